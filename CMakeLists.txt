@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(reel VERSION 0.1.0 DESCRIPTION "A fast, reproducible neural-network framework" LANGUAGES CXX)
+
+option(REEL_CUDA "Build the CUDA back end if the toolkit is found" ON)
+option(REEL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(REEL_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(REEL_WERROR "Treat warnings as errors" OFF)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Compiler)
+include(Cuda)
+include(Layer)
+
+find_package(fmt REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+add_subdirectory(core)
+add_subdirectory(kernels)
+add_subdirectory(autograd)
+add_subdirectory(nn)
+add_subdirectory(data)
+add_subdirectory(train)
+add_subdirectory(apps)
+
+if(REEL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(REEL_BENCH)
+  add_subdirectory(bench)
+endif()

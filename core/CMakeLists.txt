@@ -1,0 +1,1 @@
+reel_layer(core SOURCES src/random.cpp)
