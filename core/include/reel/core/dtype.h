@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+namespace reel {
+
+/// The type of a tensor's elements. Only float32 and float64 have gradients.
+enum class DType : std::uint8_t { float32, float64, int32, int64, uint8, boolean };
+
+/// The DType that stores a T.
+template <class T>
+constexpr DType dtype_of() {
+  if constexpr (std::is_same_v<T, float>) return DType::float32;
+  if constexpr (std::is_same_v<T, double>) return DType::float64;
+  if constexpr (std::is_same_v<T, std::int32_t>) return DType::int32;
+  if constexpr (std::is_same_v<T, std::int64_t>) return DType::int64;
+  if constexpr (std::is_same_v<T, std::uint8_t>) return DType::uint8;
+  if constexpr (std::is_same_v<T, bool>) return DType::boolean;
+}
+
+constexpr bool is_floating(DType dtype) {
+  return dtype == DType::float32 || dtype == DType::float64;
+}
+
+/// Bytes in one element.
+std::int64_t size_of(DType dtype);
+
+std::string_view to_string(DType dtype);
+
+}  // namespace reel

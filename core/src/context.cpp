@@ -1,0 +1,89 @@
+#include "reel/core/context.h"
+
+#include <algorithm>
+#include <fstream>
+
+#include <omp.h>
+
+#include "reel/core/fail.h"
+#include "reel/core/integers.h"
+
+#include "backends.h"
+#include "pool.h"
+
+namespace reel {
+namespace {
+
+constexpr int most_threads = 1024;
+
+thread_local Context* innermost = nullptr;
+
+// OpenMP knows the affinity mask, but not a container's quota of CPU time.
+int usable_cores() {
+  std::int64_t cores = std::min(omp_get_max_threads(), most_threads);
+  std::int64_t quota = 0;
+  std::int64_t period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && quota > 0 && period > 0) {
+    cores = std::min(cores, ceil_div(quota, period));
+  }
+  return static_cast<int>(cores);
+}
+
+std::unique_ptr<Backend> make_backend(Device device, int threads) {
+  if (device.is_dry_run()) return make_dry_run_backend();
+  return device.is_cuda() ? make_cuda_backend(device.index()) : make_cpu_backend(threads);
+}
+
+}  // namespace
+
+Context::Context(ContextOptions options) : options_(options), outer_(innermost) {
+  if (options.threads < 0 || options.threads > most_threads) {
+    fail("Context: threads must be from 0 to {}, got {}", most_threads, options.threads);
+  }
+  if (options.memory_limit < 0) {
+    fail("Context: the memory limit is negative: {}", options.memory_limit);
+  }
+  if (options.threads == 0) options_.threads = usable_cores();
+  // Each context has its own streams, so work is handed over complete, in both directions.
+  if (outer_ != nullptr) outer_->finish_work();
+  innermost = this;
+}
+
+Context::~Context() {
+  finish_work();
+  Context** link = &innermost;
+  while (*link != nullptr && *link != this) link = &(*link)->outer_;
+  if (*link == this) *link = outer_;
+}
+
+Context& Context::current() {
+  if (innermost == nullptr) {
+    static thread_local Context default_context;  // stays outermost until the thread ends
+    return default_context;
+  }
+  return *innermost;
+}
+
+MemoryUse Context::memory(Device device) { return pool(device)->use(); }
+
+void Context::reset_peak(Device device) { pool(device)->reset_peak(); }
+
+void Context::wait(Device device) { pool(device)->backend().wait(); }
+
+const std::shared_ptr<Pool>& Context::pool(Device device) {
+  for (const auto& pool : pools_) {
+    if (pool->device() == device) return pool;
+  }
+  return pools_.emplace_back(
+      std::make_shared<Pool>(device, make_backend(device, threads()), options_));
+}
+
+void Context::finish_work() noexcept {
+  for (const auto& pool : pools_) pool->backend().finish();
+}
+
+const std::shared_ptr<Pool>& pool_of(Device device) { return Context::current().pool(device); }
+
+Backend& backend_of(Device device) { return pool_of(device)->backend(); }
+
+}  // namespace reel

@@ -1,0 +1,139 @@
+#include "reel/core/cuda_backend.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "reel/core/fail.h"
+
+#include "backends.h"
+
+namespace reel {
+namespace {
+
+constexpr std::int64_t stage_bytes = 2 << 20;
+
+std::string why_no_gpu() {
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (driver == 0) return "no NVIDIA driver is installed";
+  if (driver / 1000 < CUDART_VERSION / 1000) {
+    return fmt::format("the driver supports CUDA {}, and this build needs {}", driver / 1000,
+                       CUDART_VERSION / 1000);
+  }
+  return fmt::format("the driver shows {} GPU(s)", count_cuda_devices());
+}
+
+}  // namespace
+
+void check_cuda(cudaError_t status, const char* call) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // or the next call that asks would take the blame
+  fail("{}: {}", call, cudaGetErrorString(status));
+}
+
+int count_cuda_devices() {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) == cudaSuccess) return count;
+  cudaGetLastError();
+  return 0;
+}
+
+std::unique_ptr<Backend> make_cuda_backend(int index) {
+  if (index >= count_cuda_devices()) fail("cuda:{} is not available: {}", index, why_no_gpu());
+  return std::make_unique<CudaBackend>(index);
+}
+
+CudaBackend::CudaBackend(int index) : index_(index) {
+  activate();
+  cudaStream_t stream = nullptr;
+  check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreate");
+  stream_.reset(stream);
+  void* fault = nullptr;
+  check_cuda(cudaMalloc(&fault, sizeof(Fault)), "cudaMalloc");
+  fault_.reset(fault);
+  clear_fault();
+}
+
+CudaBackend::~CudaBackend() { finish(); }
+
+void CudaBackend::activate() const { check_cuda(cudaSetDevice(index_), "cudaSetDevice"); }
+
+std::string CudaBackend::description() const {
+  cudaDeviceProp properties{};
+  check_cuda(cudaGetDeviceProperties(&properties, index_), "cudaGetDeviceProperties");
+  return properties.name;
+}
+
+void* CudaBackend::allocate(std::int64_t bytes) {
+  activate();
+  void* block = nullptr;
+  const cudaError_t status = cudaMalloc(&block, bytes);
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    return nullptr;
+  }
+  check_cuda(status, "cudaMalloc");
+  return block;
+}
+
+void CudaBackend::release(void* block) noexcept {
+  finish();  // queued kernels may still use the block
+  cudaFree(block);
+}
+
+CudaBackend::Stage& CudaBackend::free_stage() {
+  Stage& stage = stages_[next_stage_++ % stages_.size()];
+  if (stage.copied) {
+    check_cuda(cudaEventSynchronize(stage.copied.get()), "cudaEventSynchronize");
+    return stage;
+  }
+  void* memory = nullptr;
+  check_cuda(cudaMallocHost(&memory, stage_bytes), "cudaMallocHost");
+  stage.memory.reset(memory);
+  cudaEvent_t event = nullptr;
+  check_cuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate");
+  stage.copied.reset(event);
+  return stage;
+}
+
+void CudaBackend::upload(void* to, const void* host, std::int64_t bytes) {
+  activate();
+  for (std::int64_t done = 0; done < bytes; done += stage_bytes) {
+    const std::int64_t part = std::min(stage_bytes, bytes - done);
+    const Stage& stage = free_stage();
+    std::memcpy(stage.memory.get(), static_cast<const std::byte*>(host) + done, part);
+    check_cuda(cudaMemcpyAsync(static_cast<std::byte*>(to) + done, stage.memory.get(), part,
+                               cudaMemcpyHostToDevice, stream()),
+               "cudaMemcpyAsync");
+    check_cuda(cudaEventRecord(stage.copied.get(), stream()), "cudaEventRecord");
+  }
+}
+
+void CudaBackend::download(void* host, const void* from, std::int64_t bytes) {
+  activate();
+  check_cuda(cudaMemcpyAsync(host, from, bytes, cudaMemcpyDeviceToHost, stream()),
+             "cudaMemcpyAsync");
+  wait();
+}
+
+void CudaBackend::wait() {
+  activate();
+  Fault fault;
+  check_cuda(cudaMemcpyAsync(&fault, fault_.get(), sizeof fault, cudaMemcpyDeviceToHost, stream()),
+             "cudaMemcpyAsync");
+  check_cuda(cudaStreamSynchronize(stream()), "cudaStreamSynchronize");
+  if (fault.kind == Fault::none) return;
+  clear_fault();
+  throw_fault(fault);
+}
+
+void CudaBackend::finish() noexcept {
+  cudaSetDevice(index_);
+  cudaStreamSynchronize(stream());
+}
+
+void CudaBackend::clear_fault() {
+  check_cuda(cudaMemsetAsync(fault_.get(), 0, sizeof(Fault), stream()), "cudaMemsetAsync");
+}
+
+}  // namespace reel

@@ -1,0 +1,23 @@
+#include "reel/core/dtype.h"
+
+#include "reel/core/visit_dtype.h"
+
+namespace reel {
+
+std::int64_t size_of(DType dtype) {
+  return visit_dtype(dtype, []<class T>(T) { return std::int64_t{sizeof(T)}; });
+}
+
+std::string_view to_string(DType dtype) {
+  switch (dtype) {
+    case DType::float32: return "float32";
+    case DType::float64: return "float64";
+    case DType::int32: return "int32";
+    case DType::int64: return "int64";
+    case DType::uint8: return "uint8";
+    case DType::boolean: return "bool";
+  }
+  return "unknown";
+}
+
+}  // namespace reel

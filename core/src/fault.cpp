@@ -1,0 +1,16 @@
+#include "reel/core/fault.h"
+
+#include "reel/core/fail.h"
+
+namespace reel {
+
+void throw_fault(const Fault& fault) {
+  if (fault.kind == Fault::class_index) {
+    fail("cross_entropy: class index {:.0f} is outside the {} classes of the logits", fault.value,
+         fault.context);
+  }
+  fail("training diverged: the loss is {} at step {}; try a lower learning rate", fault.value,
+       fault.context);
+}
+
+}  // namespace reel

@@ -1,0 +1,64 @@
+#include <cstdlib>
+#include <cstring>
+
+#include <sys/mman.h>
+
+#include "reel/core/fail.h"
+
+#include "backends.h"
+
+namespace reel {
+namespace {
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(int threads) : threads_(threads) {}
+
+  std::string description() const override {
+    return fmt::format("{} thread{}", threads_, threads_ == 1 ? "" : "s");
+  }
+
+  void* allocate(std::int64_t bytes) override {
+    // Huge pages spare the TLB when a kernel walks down the columns of a large matrix.
+    constexpr std::int64_t huge_page = 2 << 20;
+    const bool huge = bytes >= huge_page;
+    void* block = nullptr;
+    if (posix_memalign(&block, huge ? huge_page : 64, bytes) != 0) return nullptr;
+    if (huge) madvise(block, bytes, MADV_HUGEPAGE);
+    return block;
+  }
+  void release(void* block) noexcept override { std::free(block); }
+
+  void upload(void* to, const void* host, std::int64_t bytes) override {
+    std::memcpy(to, host, bytes);
+  }
+  void download(void* host, const void* from, std::int64_t bytes) override {
+    std::memcpy(host, from, bytes);
+  }
+
+ private:
+  int threads_;
+};
+
+class DryRunBackend final : public Backend {
+ public:
+  std::string description() const override { return "shapes only"; }
+
+  void* allocate(std::int64_t) override { return this; }  // any address will do: none is followed
+  void release(void*) noexcept override {}
+
+  void upload(void*, const void*, std::int64_t) override {}
+  void download(void*, const void*, std::int64_t) override {
+    fail("a tensor on a dry-run device has a shape but no values to read");
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cpu_backend(int threads) {
+  return std::make_unique<CpuBackend>(threads);
+}
+
+std::unique_ptr<Backend> make_dry_run_backend() { return std::make_unique<DryRunBackend>(); }
+
+}  // namespace reel

@@ -1,0 +1,101 @@
+#include "pool.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "reel/core/error.h"
+#include "reel/core/integers.h"
+#include "reel/core/units.h"
+
+namespace reel {
+
+Pool::Pool(Device device, std::unique_ptr<Backend> backend, const ContextOptions& options)
+    : device_(device),
+      backend_(std::move(backend)),
+      // A dry run must get to the end to tell how much is needed.
+      limit_(options.memory_limit == 0 || device.is_dry_run()
+                 ? std::numeric_limits<std::int64_t>::max()
+                 : options.memory_limit),
+      reuse_(options.reuse_memory) {}
+
+Pool::~Pool() { release_cached(); }
+
+// Sixteen classes for each doubling, so at most 6.25% of a large block is waste.
+std::int64_t Pool::rounded(std::int64_t bytes) const {
+  if (!reuse_) return bytes;
+  const auto step = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
+  return round_up(bytes, std::max<std::int64_t>(256, step / 16));
+}
+
+void* Pool::take(std::int64_t bytes) {
+  if (bytes == 0) return nullptr;
+  const std::int64_t size = rounded(bytes);
+  const std::scoped_lock lock(mutex_);
+  void* block = nullptr;
+  if (auto found = cached_.find(size); found != cached_.end() && !found->second.empty()) {
+    block = found->second.back();  // the most recently used is the likeliest to be in cache
+    found->second.pop_back();
+    use_.cached -= size;
+  } else {
+    block = take_from_system(size);
+  }
+  use_.live += size;
+  use_.peak = std::max(use_.peak, use_.live);
+  return block;
+}
+
+void* Pool::take_from_system(std::int64_t size) {
+  const auto out_of_memory = [&](const std::string& reason) {
+    return OutOfMemory(
+        fmt::format("out of memory on {}: {} more is needed with {} in use, and {}",
+                    to_string(device_), format_bytes(size), format_bytes(use_.live), reason),
+        use_.live + size);
+  };
+  if (size > limit_ - use_.live) throw out_of_memory("the limit is " + format_bytes(limit_));
+  if (size > limit_ - use_.live - use_.cached) release_cached();
+
+  void* block = backend_->allocate(size);
+  if (block == nullptr) {
+    release_cached();
+    block = backend_->allocate(size);
+  }
+  if (block == nullptr) throw out_of_memory("the device has no more");
+  ++use_.system_allocations;
+  return block;
+}
+
+void Pool::give_back(void* block, std::int64_t bytes) noexcept {
+  if (block == nullptr) return;
+  const std::int64_t size = rounded(bytes);
+  const std::scoped_lock lock(mutex_);
+  use_.live -= size;
+  if (reuse_) {
+    cached_[size].push_back(block);
+    use_.cached += size;
+  } else {
+    backend_->release(block);
+  }
+}
+
+void Pool::release_cached() noexcept {
+  for (const auto& [size, blocks] : cached_) {
+    for (void* block : blocks) backend_->release(block);
+  }
+  cached_.clear();
+  use_.cached = 0;
+}
+
+MemoryUse Pool::use() const {
+  const std::scoped_lock lock(mutex_);
+  return use_;
+}
+
+void Pool::reset_peak() {
+  const std::scoped_lock lock(mutex_);
+  use_.peak = use_.live;
+}
+
+}  // namespace reel

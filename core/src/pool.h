@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "reel/core/backend.h"
+#include "reel/core/context.h"
+
+namespace reel {
+
+/// Keeps freed blocks by size class, so that a repeated step takes nothing from the system.
+/// Locked, because the last owner of a tensor may be another thread.
+class Pool {
+ public:
+  Pool(Device device, std::unique_ptr<Backend> backend, const ContextOptions& options);
+  ~Pool();
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+
+  Device device() const { return device_; }
+  Backend& backend() const { return *backend_; }
+
+  /// Null for zero bytes. Throws OutOfMemory.
+  void* take(std::int64_t bytes);
+  void give_back(void* block, std::int64_t bytes) noexcept;
+
+  MemoryUse use() const;
+  void reset_peak();
+
+ private:
+  std::int64_t rounded(std::int64_t bytes) const;
+  void* take_from_system(std::int64_t size);
+  void release_cached() noexcept;
+
+  Device device_;
+  std::unique_ptr<Backend> backend_;
+  std::int64_t limit_;
+  bool reuse_;
+
+  mutable std::mutex mutex_;
+  std::unordered_map<std::int64_t, std::vector<void*>> cached_;
+  MemoryUse use_;
+};
+
+/// The current context's pool for `device`, made at first use.
+const std::shared_ptr<Pool>& pool_of(Device device);
+
+/// A block that tensors share. It keeps its pool alive.
+class Storage {
+ public:
+  Storage(std::shared_ptr<Pool> pool, std::int64_t bytes)
+      : pool_(std::move(pool)), bytes_(bytes), block_(pool_->take(bytes)) {}
+  ~Storage() { pool_->give_back(block_, bytes_); }
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+
+  std::byte* data() const { return static_cast<std::byte*>(block_); }
+  std::int64_t bytes() const { return bytes_; }
+
+ private:
+  std::shared_ptr<Pool> pool_;
+  std::int64_t bytes_;
+  void* block_;
+};
+
+}  // namespace reel

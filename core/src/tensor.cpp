@@ -1,0 +1,110 @@
+#include "reel/core/tensor.h"
+
+#include "reel/core/fail.h"
+#include "reel/core/layout.h"
+#include "reel/core/visit_dtype.h"
+
+#include "pool.h"
+
+namespace reel {
+namespace {
+
+template <class To, class From>
+void append_values(const Tensor& tensor, int dim, const From* from, std::vector<To>& values) {
+  if (dim == tensor.dim()) return values.push_back(static_cast<To>(*from));
+  for (std::int64_t i = 0; i < tensor.shape()[dim]; ++i) {
+    append_values(tensor, dim + 1, from + i * tensor.strides()[dim], values);
+  }
+}
+
+}  // namespace
+
+Tensor Tensor::empty(const Shape& shape, TensorOptions options) {
+  Tensor tensor;
+  tensor.storage_ =
+      std::make_shared<Storage>(pool_of(options.device), shape.numel() * size_of(options.dtype));
+  tensor.shape_ = shape;
+  tensor.strides_ = dense_strides(shape, natural_order(shape.size()));
+  tensor.options_ = options;
+  return tensor;
+}
+
+std::int64_t Tensor::size(int dim) const { return shape_[checked_dim("size", dim, this->dim())]; }
+
+std::int64_t Tensor::stride(int dim) const {
+  return strides_[checked_dim("stride", dim, this->dim())];
+}
+
+bool Tensor::is_contiguous() const { return has_order(*this, natural_order(dim())); }
+
+Tensor Tensor::as_strided(const Shape& shape, const Strides& strides, std::int64_t offset) const {
+  if (!defined()) fail("cannot view an undefined tensor");
+  if (shape.size() != strides.size() || (!strides.empty() && std::ranges::min(strides) < 0)) {
+    fail("as_strided: shape {} needs one stride a dimension, none negative; got {}",
+         to_string(shape), to_string(strides));
+  }
+  Tensor view = *this;
+  view.shape_ = shape;
+  view.strides_ = strides;
+  const std::int64_t span = span_of(shape, strides);
+  view.offset_ = span == 0 ? 0 : offset_ + offset;
+  if (view.offset_ < 0 || view.offset_ + span > storage_->bytes() / size_of(dtype())) {
+    fail("as_strided: shape {} with strides {} at offset {} reaches outside the storage",
+         to_string(shape), to_string(strides), offset);
+  }
+  return view;
+}
+
+Tensor Tensor::to(Device device) const {
+  if (!defined()) fail("to: the tensor is undefined");
+  if (device == this->device()) return *this;
+  if (this->device().is_cuda() && device.is_cuda() && !device.is_dry_run()) {
+    return to(Device::cpu()).to(device);
+  }
+  const std::int64_t span = span_of(shape_, strides_);
+  const std::int64_t bytes = span * size_of(dtype());
+  const Tensor copy = empty({span}, {dtype(), device});
+  if (bytes > 0 && !device.is_dry_run()) {
+    if (this->device() == Device::cpu()) {
+      backend_of(device).upload(copy.raw_data(), raw_data(), bytes);
+    } else {
+      backend_of(this->device()).download(copy.raw_data(), raw_data(), bytes);
+    }
+  }
+  return copy.as_strided(shape_, strides_);
+}
+
+template <class T>
+std::vector<T> Tensor::to_vector() const {
+  const Tensor host = to(Device::cpu());
+  std::vector<T> values;
+  if (numel() == 0) return values;
+  values.reserve(numel());
+  visit_dtype(dtype(), [&]<class From>(From) { append_values(host, 0, host.data<From>(), values); });
+  return values;
+}
+
+template std::vector<float> Tensor::to_vector() const;
+template std::vector<double> Tensor::to_vector() const;
+template std::vector<std::int32_t> Tensor::to_vector() const;
+template std::vector<std::int64_t> Tensor::to_vector() const;
+template std::vector<std::uint8_t> Tensor::to_vector() const;
+template std::vector<bool> Tensor::to_vector() const;
+
+void* Tensor::raw_data() const {
+  if (!defined()) return nullptr;
+  if (device().is_dry_run()) fail("a tensor on a dry-run device has a shape but no values to read");
+  return storage_->data() + offset_ * size_of(dtype());
+}
+
+void Tensor::expect_one_element() const {
+  if (numel() != 1) fail("item: expected one element, got shape {}", to_string(shape_));
+}
+
+void Tensor::expect_dtype(DType dtype) const {
+  if (defined() && dtype != this->dtype()) {
+    fail("data: asked for {}, but the tensor holds {}", to_string(dtype), to_string(this->dtype()));
+  }
+}
+
+}  // namespace reel
