@@ -1,0 +1,10 @@
+reel_layer(kernels USES core SOURCES
+  src/compute.cpp
+  src/launch.cpp
+  src/tensors.cpp
+  src/walk.cpp)
+
+include(cpu/sources.cmake)
+if(REEL_HAS_CUDA)
+  include(cuda/sources.cmake)
+endif()

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "reel/autograd/var.h"
+
+namespace reel {
+
+struct GradcheckOptions {
+  double step = 1e-6;       ///< of the central differences
+  double tolerance = 1e-6;  ///< absolute, plus the same share of the numerical gradient
+};
+
+/// Checks the gradients of `function` against finite differences, for every element of every
+/// input. Works on float64 copies, on the inputs' device. Throws an Error that names the first
+/// element at fault, with both values.
+void gradcheck(const std::function<Var(const std::vector<Var>&)>& function,
+               const std::vector<Tensor>& inputs, GradcheckOptions options = {});
+
+}  // namespace reel

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "reel/core/tensor.h"
+
+namespace reel {
+
+namespace detail {
+struct Node;
+struct Access;
+}  // namespace detail
+
+/// A tensor that is learned: a handle, whose copies all see one value and one gradient.
+class Parameter {
+ public:
+  /// Undefined, which stands for "none".
+  Parameter() = default;
+  /// Shares `value`'s elements if it is dense, and else copies them.
+  explicit Parameter(const Tensor& value);
+
+  bool defined() const { return node_ != nullptr; }
+  const Tensor& value() const;
+
+  /// Whether a backward pass has written the gradient since it was last cleared.
+  bool has_grad() const;
+  /// An error unless has_grad(). The next backward pass reuses these elements.
+  const Tensor& grad() const;
+  /// Makes the next contribution overwrite the gradient. Nothing is zeroed.
+  void zero_grad() const;
+
+  /// The value, for writing into. A tape that has used the old value then refuses backward().
+  const Tensor& edit() const;
+  /// Takes another value, perhaps on another device, and drops the gradient.
+  void assign(const Tensor& value) const;
+
+ private:
+  friend struct detail::Access;
+  detail::Node& node() const;
+
+  std::shared_ptr<detail::Node> node_;
+};
+
+/// A tensor with a place on a tape. Ops take and return Vars, and never change one in place.
+class Var {
+ public:
+  /// Undefined, which stands for "none".
+  Var() = default;
+  /// A constant.
+  Var(Tensor value) : value_(std::move(value)) {}
+  Var(const Parameter& parameter);
+
+  bool defined() const { return value_.defined(); }
+  const Tensor& value() const { return value_; }
+  /// Whether it is a parameter, or was computed from one under a tape.
+  bool requires_grad() const { return node_ != nullptr; }
+
+  const Shape& shape() const { return value_.shape(); }
+  int dim() const { return value_.dim(); }
+  std::int64_t size(int dim) const { return value_.size(dim); }
+  DType dtype() const { return value_.dtype(); }
+  Device device() const { return value_.device(); }
+  template <class T = float>
+  T item() const {
+    return value_.item<T>();
+  }
+
+ private:
+  friend struct detail::Access;
+
+  Tensor value_;
+  std::shared_ptr<detail::Node> node_;  // null for a constant
+};
+
+}  // namespace reel

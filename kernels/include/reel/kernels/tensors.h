@@ -1,0 +1,33 @@
+// Making, copying and converting tensors. All of it runs on the tensor's device.
+#pragma once
+
+#include "reel/core/random.h"
+#include "reel/core/tensor.h"
+
+namespace reel {
+
+Tensor full(const Shape& shape, double value, TensorOptions options = {});
+Tensor zeros(const Shape& shape, TensorOptions options = {});
+Tensor ones(const Shape& shape, TensorOptions options = {});
+
+/// Uniform between `low` and `high`. A stream gives the same bits on every device.
+Tensor uniform(const Shape& shape, double low, double high, RandomStream stream,
+               TensorOptions options = {});
+Tensor normal(const Shape& shape, double mean, double deviation, RandomStream stream,
+              TensorOptions options = {});
+
+/// Overwrites every element of `to`.
+void fill(const Tensor& to, double value);
+/// Overwrites `to` with `from`, broadcast and converted. They must not overlap.
+void copy(const Tensor& to, const Tensor& from);
+
+/// A copy with storage of its own, in the same memory order.
+Tensor clone(const Tensor& tensor);
+
+// These return the tensor itself, or a view of it, when that will do.
+
+Tensor contiguous(const Tensor& tensor);
+Tensor reshape(const Tensor& tensor, const Shape& shape);
+Tensor cast(const Tensor& tensor, DType dtype);
+
+}  // namespace reel

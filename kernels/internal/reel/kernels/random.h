@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "reel/core/philox.h"
+#include "reel/kernels/launch.h"
+
+namespace reel::kernels {
+
+/// offset + scale * (a standard uniform or normal number), drawn a Philox block at a time.
+struct Distribution {
+  std::uint64_t key;
+  bool normal;
+  double offset, scale;
+
+  template <class T>
+  static constexpr int per_block = 16 / sizeof(T);
+
+  /// Elements block * per_block<T> and onwards.
+  template <class T>
+  REEL_HOST_DEVICE void draw(std::uint64_t block, T (&values)[per_block<T>]) const {
+    const auto words = philox(key, block);
+    for (int i = 0; i < per_block<T>; ++i) {
+      if constexpr (sizeof(T) == 4) {
+        values[i] = T(words[i] >> 8) * 0x1p-24F;
+      } else {
+        values[i] = T((std::uint64_t{words[2 * i + 1]} << 32 | words[2 * i]) >> 11) * 0x1p-53;
+      }
+    }
+    for (int i = 0; normal && i < per_block<T>; i += 2) {  // Box-Muller
+      const T radius = std::sqrt(T(-2) * std::log(T(1) - values[i]));
+      const T angle = T(2 * M_PI) * values[i + 1];
+      values[i] = radius * std::cos(angle);
+      values[i + 1] = radius * std::sin(angle);
+    }
+    // Fused by hand, so that no compiler's choice changes the bits.
+    for (T& value : values) value = std::fma(value, T(scale), T(offset));
+  }
+};
+
+struct RandomFill {
+  Tensor out;  // contiguous
+  Distribution distribution;
+};
+void run(const Cpu&, const RandomFill&);
+void run(const Cuda&, const RandomFill&);
+
+}  // namespace reel::kernels

@@ -1,0 +1,87 @@
+// The optimizers' arithmetic, as PyTorch defines it, written once for both back ends.
+// rule.at<T>(rate, step) gives the function that updates one weight and its `states` numbers.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <variant>
+
+#include "reel/core/host_device.h"
+
+namespace reel::kernels {
+
+struct SgdRule {
+  static constexpr int states = 0;
+  double weight_decay;
+
+  template <class T>
+  REEL_HOST_DEVICE auto at(double rate, std::int64_t) const {
+    return [rate = T(rate), decay = T(weight_decay)](T& weight, T gradient, T*) {
+      weight -= rate * (gradient + decay * weight);
+    };
+  }
+};
+
+struct MomentumRule {
+  static constexpr int states = 1;
+  double momentum, weight_decay;
+  bool nesterov;
+
+  template <class T>
+  REEL_HOST_DEVICE auto at(double rate, std::int64_t) const {
+    return [momentum = T(momentum), decay = T(weight_decay),
+            gradient_rate = T(nesterov ? rate : 0),
+            velocity_rate = T(nesterov ? rate * momentum : rate)](T& weight, T gradient, T* state) {
+      T& velocity = state[0];
+      gradient += decay * weight;
+      velocity = momentum * velocity + gradient;
+      weight -= gradient_rate * gradient + velocity_rate * velocity;
+    };
+  }
+};
+
+struct AdamRule {
+  static constexpr int states = 2;
+  double beta1, beta2, epsilon;
+  double weight_decay;     // added to the gradient: Adam
+  double decoupled_decay;  // taken from the weight: AdamW
+
+  template <class T>
+  REEL_HOST_DEVICE auto at(double rate, std::int64_t step) const {
+    // Both bias corrections move into the rate and epsilon, which spares a division a weight.
+    const double root = std::sqrt(1 - std::pow(beta2, double(step)));
+    const double corrected_rate = rate * root / (1 - std::pow(beta1, double(step)));
+    return [rate = T(corrected_rate), epsilon = T(epsilon * root), fresh1 = T(1 - beta1),
+            fresh2 = T(1 - beta2), decay = T(weight_decay),
+            keep = T(1 - rate * decoupled_decay)](T& weight, T gradient, T* state) {
+      T& mean = state[0];
+      T& square = state[1];
+      gradient += decay * weight;
+      mean += fresh1 * (gradient - mean);
+      square += fresh2 * (gradient * gradient - square);
+      weight = keep * weight - rate * mean / (std::sqrt(square) + epsilon);
+    };
+  }
+};
+
+struct RmspropRule {
+  static constexpr int states = 2;
+  double alpha, epsilon, momentum, weight_decay;
+
+  template <class T>
+  REEL_HOST_DEVICE auto at(double rate, std::int64_t) const {
+    return [rate = T(rate), fresh = T(1 - alpha), epsilon = T(epsilon), momentum = T(momentum),
+            decay = T(weight_decay)](T& weight, T gradient, T* state) {
+      T& square = state[0];
+      T& velocity = state[1];
+      gradient += decay * weight;
+      square += fresh * (gradient * gradient - square);
+      velocity = momentum * velocity + gradient / (std::sqrt(square) + epsilon);
+      weight -= rate * velocity;
+    };
+  }
+};
+
+using UpdateRule = std::variant<SgdRule, MomentumRule, AdamRule, RmspropRule>;
+
+}  // namespace reel::kernels

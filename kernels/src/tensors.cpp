@@ -1,0 +1,97 @@
+#include "reel/kernels/tensors.h"
+
+#include "reel/core/fail.h"
+#include "reel/core/layout.h"
+#include "reel/kernels/compute.h"
+#include "reel/kernels/random.h"
+
+namespace reel {
+namespace {
+
+void check_writable(std::string_view op, const Tensor& to) {
+  if (!to.defined()) fail("{}: the destination is undefined", op);
+  for (int d = 0; d < to.dim(); ++d) {
+    if (to.strides()[d] == 0 && to.shape()[d] > 1) {
+      fail("{}: the destination is broadcast along dimension {}; clone() it first", op, d);
+    }
+  }
+}
+
+Tensor draw(std::string_view op, const Shape& shape, kernels::Distribution distribution,
+            TensorOptions options) {
+  if (!is_floating(options.dtype)) {
+    fail("{}: expected float32 or float64, got {}", op, to_string(options.dtype));
+  }
+  Tensor out = Tensor::empty(shape, options);
+  kernels::launch(out.device(), kernels::RandomFill{out, distribution});
+  return out;
+}
+
+}  // namespace
+
+Tensor full(const Shape& shape, double value, TensorOptions options) {
+  Tensor out = Tensor::empty(shape, options);
+  fill(out, value);
+  return out;
+}
+
+Tensor zeros(const Shape& shape, TensorOptions options) { return full(shape, 0, options); }
+
+Tensor ones(const Shape& shape, TensorOptions options) { return full(shape, 1, options); }
+
+Tensor uniform(const Shape& shape, double low, double high, RandomStream stream,
+               TensorOptions options) {
+  return draw("uniform", shape,
+              {.key = stream.key(), .normal = false, .offset = low, .scale = high - low}, options);
+}
+
+Tensor normal(const Shape& shape, double mean, double deviation, RandomStream stream,
+              TensorOptions options) {
+  return draw("normal", shape,
+              {.key = stream.key(), .normal = true, .offset = mean, .scale = deviation}, options);
+}
+
+void fill(const Tensor& to, double value) {
+  check_writable("fill", to);
+  kernels::launch(to.device(), kernels::Fill{to, value});
+}
+
+void copy(const Tensor& to, const Tensor& from) {
+  check_writable("copy", to);
+  if (!from.defined()) fail("copy: the source is undefined");
+  if (to.device() != from.device()) {
+    fail("copy: the destination is on {}, the source on {}; move one with .to()",
+         to_string(to.device()), to_string(from.device()));
+  }
+  if (broadcast_shapes("copy", to.shape(), from.shape()) != to.shape()) {
+    fail("copy: {} does not fit into {}", to_string(from.shape()), to_string(to.shape()));
+  }
+  kernels::launch(to.device(), kernels::Copy{to, from.expand(to.shape())});
+}
+
+Tensor clone(const Tensor& tensor) {
+  Tensor out = empty_like(tensor);
+  copy(out, tensor);
+  return out;
+}
+
+Tensor contiguous(const Tensor& tensor) {
+  return kernels::in_order(tensor, natural_order(tensor.dim()));
+}
+
+Tensor reshape(const Tensor& tensor, const Shape& shape) {
+  const Shape resolved = resolve_shape("reshape", tensor.shape(), shape);
+  if (const auto strides = view_strides(tensor, resolved)) {
+    return tensor.as_strided(resolved, *strides);
+  }
+  return contiguous(tensor).view(resolved);
+}
+
+Tensor cast(const Tensor& tensor, DType dtype) {
+  if (tensor.dtype() == dtype) return tensor;
+  Tensor out = empty_in_order(tensor.shape(), memory_order(tensor), {dtype, tensor.device()});
+  copy(out, tensor);
+  return out;
+}
+
+}  // namespace reel

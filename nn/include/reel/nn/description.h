@@ -1,0 +1,59 @@
+// Models from text: "conv(32, padding=1) batchnorm relu 2*[residual[...]] flatten linear(classes)".
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "reel/kernels/activation.h"
+#include "reel/nn/model.h"
+
+namespace reel::nn {
+
+/// One use of a word in a description, as the function that builds its layer sees it.
+class Word {
+ public:
+  virtual ~Word() = default;
+
+  /// The layer's scope. Its parameters get their values once the whole model is known to be sound.
+  virtual Scope scope() const = 0;
+  /// The shape of one sample on its way into the layer, such as [C, H, W].
+  virtual const Shape& input() const = 0;
+
+  // Each call takes the argument called `name`, or else the next one without a name. With no
+  // `fallback`, the argument is required. An argument that no call takes is an error.
+
+  virtual std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback) = 0;
+  virtual double number(std::string_view name, std::optional<double> fallback) = 0;
+  virtual bool boolean(std::string_view name, std::optional<bool> fallback) = 0;
+  std::int64_t integer(std::string_view name) { return integer(name, std::nullopt); }
+  double number(std::string_view name) { return number(name, std::nullopt); }
+
+  /// The layers in the word's brackets, for samples of shape `input`.
+  virtual Layer body(const Shape& input) = 0;
+  /// Takes over the next word if it is an activation, which the layer must then apply.
+  virtual Activation fold_activation() = 0;
+};
+
+/// The words that descriptions may use. A program adds its own layers to a copy.
+using Vocabulary = std::map<std::string, std::function<Layer(Word&)>, std::less<>>;
+
+/// linear, conv, batchnorm, maxpool, avgpool, flatten, relu, sigmoid, logsigmoid, softmax, residual
+Vocabulary standard_words();
+
+struct Description {
+  std::string text;
+  /// The shape of one sample, without the batch.
+  Shape input;
+  /// What `classes` in the text stands for; 0 if nothing.
+  std::int64_t classes = 0;
+};
+
+/// Weights are named as torch.nn.Sequential names them. An error names the word and its column.
+Model build_model(const Description& description, ModelOptions options = {},
+                  const Vocabulary& words = standard_words());
+
+}  // namespace reel::nn

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "reel/autograd/var.h"
+#include "reel/core/random.h"
+
+namespace reel::nn {
+
+/// Makes a parameter's or buffer's first value, on the CPU and in any dtype.
+using Init = std::function<Tensor(const Shape& shape, RandomStream stream)>;
+
+namespace init {
+Init constant(double value);
+Init uniform(double low, double high);
+Init normal(double mean, double deviation);
+/// PyTorch's default for weights and biases: uniform within 1 / sqrt(fan_in).
+Init fan_in(std::int64_t inputs);
+}  // namespace init
+
+/// A tensor that belongs to a model, and moves with it, but is not learned. A handle.
+class Buffer {
+ public:
+  const Tensor& value() const { return *value_; }
+
+ private:
+  friend class Scope;
+  explicit Buffer(std::shared_ptr<Tensor> value) : value_(std::move(value)) {}
+
+  std::shared_ptr<Tensor> value_;
+};
+
+class Store;
+
+/// A place in a model's tree of names. A layer takes all of its state from its scope.
+class Scope {
+ public:
+  /// A child: scope / "first" names its parameters "first.weight" and so on.
+  Scope operator/(std::string_view name) const;
+  Scope operator/(std::int64_t number) const;
+
+  /// `order` lists the dimensions from the slowest in memory to the fastest; row-major if empty.
+  Parameter parameter(std::string_view name, const Shape& shape, Init init,
+                      const Dims& order = {}) const;
+  /// Saved with the weights. Floating-point values take the model's dtype.
+  Buffer buffer(std::string_view name, Tensor value) const;
+  /// A buffer that is not saved, such as a table that the layer can make again.
+  Buffer constant(Tensor value) const;
+
+  /// The model's mode at the time of the call.
+  bool training() const;
+  /// Keyed by the model's seed and this scope's name.
+  RandomStream random() const;
+
+ private:
+  friend class Model;
+  friend class ModelBuilder;
+  Scope(std::shared_ptr<Store> store, std::string path);
+
+  std::shared_ptr<Store> store_;
+  std::string path_;
+};
+
+}  // namespace reel::nn
