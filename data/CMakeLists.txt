@@ -1,0 +1,31 @@
+find_package(Boost REQUIRED CONFIG COMPONENTS iostreams)
+find_package(nlohmann_json 3.11 REQUIRED)
+
+reel_layer(data USES core SOURCES
+  src/atomic_file.cpp
+  src/dataset.cpp
+  src/decompress.cpp
+  src/excerpt.cpp
+  src/input_file.cpp
+  src/line_reader.cpp
+  src/loader.cpp
+  src/pack.cpp
+  src/safetensors_header.cpp
+  src/safetensors_load.cpp
+  src/safetensors_save.cpp
+  src/chess/encoding.cpp
+  src/chess/fen.cpp
+  src/chess/game.cpp
+  src/chess/games.cpp
+  src/chess/games_file.cpp
+  src/chess/legal_moves.cpp
+  src/chess/move.cpp
+  src/chess/perft.cpp
+  src/chess/pgn_lexer.cpp
+  src/chess/pgn_read.cpp
+  src/chess/pgn_write.cpp
+  src/chess/position.cpp
+  src/chess/random_games.cpp
+  src/chess/san.cpp)
+target_link_libraries(reel_data PRIVATE
+  Boost::iostreams nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+
+namespace reel {
+
+/// Bytes that come a piece at a time.
+class ByteStream {
+ public:
+  virtual ~ByteStream() = default;
+
+  /// Puts the next bytes at the start of `buffer` and returns their number: 0 only at the end.
+  virtual std::int64_t read(std::span<char> buffer) = 0;
+};
+
+/// The contents of a file or pipe that is plain, gzip or zstd, as its first bytes tell. A damaged
+/// or truncated archive is an error, and so is any other well-known kind of archive.
+std::unique_ptr<ByteStream> open_decompressed(const std::filesystem::path& path);
+
+}  // namespace reel

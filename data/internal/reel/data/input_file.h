@@ -1,0 +1,38 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+
+namespace reel {
+
+static_assert(std::endian::native == std::endian::little,
+              "numbers are stored as they lie in memory");
+
+/// A file or pipe that is read from start to end. Every error names it.
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path);
+
+  const std::string& name() const { return name_; }
+  /// In bytes. An error for a pipe, which has no size.
+  std::int64_t size() const;
+
+  /// Fills `bytes` as far as the file goes, and returns how far that was.
+  std::int64_t read_some(std::span<std::byte> bytes);
+  /// Fills all of `bytes`.
+  void read(std::span<std::byte> bytes);
+
+ private:
+  [[noreturn]] void fail_with_errno() const;
+
+  std::string name_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+};
+
+}  // namespace reel

@@ -1,0 +1,99 @@
+#include "reel/data/chess/games.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "reel/core/fail.h"
+#include "reel/core/random.h"
+
+namespace reel::chess {
+namespace {
+
+void check_room(std::int64_t positions) {
+  if (positions < 0 || positions > Games::max_positions) {
+    fail("games: a collection holds from 0 to {} positions, not {}", Games::max_positions,
+         positions);
+  }
+}
+
+// The games with these numbers, in their original order.
+Games select(const Games& games, std::span<std::int64_t> numbers) {
+  std::ranges::sort(numbers);
+  std::int64_t positions = 0;
+  for (const std::int64_t number : numbers) positions += std::ssize(games.game(number));
+  Games selection;
+  selection.reserve(positions);
+  for (const std::int64_t number : numbers) selection.add(games.game(number));
+  return selection;
+}
+
+}  // namespace
+
+Position Games::position(std::int64_t number) const {
+  if (number < 0 || number >= position_count()) {
+    fail("games: there is no position {} among {}", number, position_count());
+  }
+  return Position::unpack(positions_[number]);
+}
+
+std::span<const PackedPosition> Games::game(std::int64_t number) const {
+  if (number < 0 || number >= game_count()) {
+    fail("games: there is no game {} among {}", number, game_count());
+  }
+  const std::int64_t begin = number == 0 ? 0 : ends_[number - 1];
+  return std::span(positions_).subspan(begin, ends_[number] - begin);
+}
+
+void Games::reserve(std::int64_t positions) {
+  check_room(positions);
+  positions_.reserve(positions);
+}
+
+void Games::add(std::span<const PackedPosition> game) {
+  check_room(position_count() + std::ssize(game));
+  positions_.insert(positions_.end(), game.begin(), game.end());
+  ends_.push_back(position_count());
+}
+
+void Games::append(const Games& other) {
+  reserve(position_count() + other.position_count());
+  const std::int64_t count = other.game_count();
+  for (std::int64_t number = 0; number < count; ++number) add(other.game(number));
+}
+
+Games Games::first_positions(std::int64_t count) const {
+  if (count < 0) fail("games: the number of positions must not be negative, got {}", count);
+  if (count >= position_count()) return *this;
+  Games first;
+  first.reserve(count);
+  for (std::int64_t number = 0; first.position_count() < count; ++number) {
+    const std::span<const PackedPosition> next = game(number);
+    first.add(next.first(std::min<std::int64_t>(std::ssize(next), count - first.position_count())));
+  }
+  return first;
+}
+
+GameSplit split_by_game(const Games& games, double test_ratio, std::uint64_t seed) {
+  if (std::isnan(test_ratio) || test_ratio < 0 || test_ratio >= 1) {
+    fail("split_by_game: the test ratio must be at least 0 and below 1, got {}", test_ratio);
+  }
+  std::vector<std::int64_t> numbers =
+      RandomSequence(RandomStream(seed) / "split by game").permutation(games.game_count());
+  std::erase_if(numbers, [&](std::int64_t number) { return games.game(number).empty(); });
+
+  const std::int64_t count = std::ssize(numbers);
+  std::int64_t test_count = 0;
+  if (test_ratio > 0) {
+    if (count < 2) {
+      fail(
+          "split_by_game: training and testing need at least 2 games with moves, got {}; use "
+          "more positions or a test ratio of 0",
+          count);
+    }
+    test_count = std::clamp<std::int64_t>(std::llround(test_ratio * count), 1, count - 1);
+  }
+  return {.train = select(games, std::span(numbers).subspan(test_count)),
+          .test = select(games, std::span(numbers).first(test_count))};
+}
+
+}  // namespace reel::chess

@@ -1,0 +1,156 @@
+#include "reel/data/decompress.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <boost/iostreams/filter/gzip.hpp>
+#include <boost/iostreams/filter/zstd.hpp>
+
+#include "reel/core/fail.h"
+#include "reel/data/input_file.h"
+
+namespace reel {
+namespace {
+
+namespace io = boost::iostreams;
+using namespace std::string_view_literals;
+
+constexpr int buffer_bytes = 1 << 16;
+
+// Buffered, so that the first bytes of a pipe can be looked at and still be read.
+class PlainStream final : public ByteStream {
+ public:
+  explicit PlainStream(const std::filesystem::path& path) : file_(path), buffer_(buffer_bytes) {}
+
+  const std::string& name() const { return file_.name(); }
+
+  // The next bytes; none at the end.
+  std::string_view peek() {
+    if (unread_.empty()) {
+      const std::size_t count = file_.read_some(std::as_writable_bytes(std::span(buffer_)));
+      unread_ = {buffer_.data(), count};
+    }
+    return unread_;
+  }
+  void skip(std::size_t count) { unread_.remove_prefix(count); }
+
+  std::int64_t read(std::span<char> buffer) override {
+    const std::size_t count = peek().copy(buffer.data(), buffer.size());
+    skip(count);
+    return static_cast<std::int64_t>(count);
+  }
+
+ private:
+  InputFile file_;
+  std::vector<char> buffer_;
+  std::string_view unread_;
+};
+
+class GzipStream final : public ByteStream {
+ public:
+  explicit GzipStream(std::unique_ptr<PlainStream> file) : source_{.file = std::move(file)} {}
+
+  std::int64_t read(std::span<char> buffer) override {
+    try {
+      return std::max<std::int64_t>(0, gzip_.read(source_, buffer.data(), std::ssize(buffer)));
+    } catch (const std::ios_base::failure&) {
+      fail("{}: the gzip archive is truncated or damaged", source_.file->name());
+    }
+  }
+
+ private:
+  struct Source {
+    using char_type = char;
+    using category = io::source_tag;
+
+    std::streamsize read(char* bytes, std::streamsize count) const {
+      const std::int64_t got = file->read({bytes, bytes + count});
+      return got > 0 ? got : -1;
+    }
+
+    std::unique_ptr<PlainStream> file;
+  };
+
+  Source source_;
+  io::gzip_decompressor gzip_{io::gzip::default_window_bits, buffer_bytes};
+};
+
+class ZstdStream final : public ByteStream {
+ public:
+  explicit ZstdStream(std::unique_ptr<PlainStream> file) : file_(std::move(file)) {}
+
+  std::int64_t read(std::span<char> buffer) override {
+    while (true) {
+      const std::string_view input = file_->peek();
+      const auto [used, made] = decode(input, buffer);
+      file_->skip(used);
+      if (made > 0) return made;
+      if (input.empty()) break;
+    }
+    if (!between_frames()) fail_as_damaged();
+    return 0;
+  }
+
+ private:
+  struct Progress {
+    std::int64_t used, made;
+  };
+
+  Progress decode(std::string_view input, std::span<char> output) {
+    const char* in = input.data();
+    char* out = output.data();
+    try {
+      zstd_.filter().filter(in, in + input.size(), out, out + output.size(), false);
+    } catch (const io::zstd_error&) {
+      fail_as_damaged();
+    }
+    return {in - input.data(), out - output.data()};
+  }
+
+  // Boost does not tell whether the input ended inside a frame. So we offer one more, a run of
+  // seven z's, which decodes as such only if the frame before it was complete.
+  bool between_frames() {
+    constexpr auto frame = "\x28\xb5\x2f\xfd\x20\x07\x3b\x00\x00z"sv;
+    std::array<char, 16> output{};
+    const std::size_t made = decode(frame, output).made;
+    return std::string_view(output.data(), made) == "zzzzzzz";
+  }
+
+  [[noreturn]] void fail_as_damaged() const {
+    fail("{}: the zstd archive is truncated or damaged, or was packed with --long above 27",
+         file_->name());
+  }
+
+  std::unique_ptr<PlainStream> file_;
+  io::zstd_decompressor zstd_;
+};
+
+}  // namespace
+
+std::unique_ptr<ByteStream> open_decompressed(const std::filesystem::path& path) {
+  auto file = std::make_unique<PlainStream>(path);
+  const std::string_view start = file->peek();
+  if (start.starts_with("\x1f\x8b")) return std::make_unique<GzipStream>(std::move(file));
+  // The second is a skippable frame, with which pzstd begins.
+  if (start.starts_with("\x28\xb5\x2f\xfd") || start.starts_with("\x50\x2a\x4d\x18")) {
+    return std::make_unique<ZstdStream>(std::move(file));
+  }
+
+  constexpr std::pair<std::string_view, std::string_view> other_archives[] = {{"PK\x03\x04", "zip"},
+                                                                              {"BZh", "bzip2"},
+                                                                              {"\3757zXZ", "xz"},
+                                                                              {"7z\xbc\xaf", "7z"},
+                                                                              {"Rar!\x1a", "rar"}};
+  for (const auto& [magic, kind] : other_archives) {
+    if (start.starts_with(magic)) {
+      fail("{}: only gzip and zstd archives are read, and this is {}; unpack it first",
+           file->name(), kind);
+    }
+  }
+  return file;
+}
+
+}  // namespace reel

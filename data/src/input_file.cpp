@@ -1,0 +1,43 @@
+#include "reel/data/input_file.h"
+
+#include <cerrno>
+#include <system_error>
+
+#include <sys/stat.h>
+
+#include "reel/core/fail.h"
+
+namespace reel {
+
+InputFile::InputFile(const std::filesystem::path& path)
+    : name_(path.string()), file_(std::fopen(path.c_str(), "rbe"), &std::fclose) {
+  if (!file_) fail_with_errno();
+  if (std::filesystem::is_directory(path)) fail("cannot read {}: it is a folder", name_);
+}
+
+std::int64_t InputFile::size() const {
+  struct stat status{};
+  if (::fstat(::fileno(file_.get()), &status) != 0) fail_with_errno();
+  if (!S_ISREG(status.st_mode)) {
+    fail("cannot read {}: it is a device or a pipe, not a regular file", name_);
+  }
+  return status.st_size;
+}
+
+std::int64_t InputFile::read_some(std::span<std::byte> bytes) {
+  if (bytes.empty()) return 0;
+  const std::size_t count = std::fread(bytes.data(), 1, bytes.size(), file_.get());
+  if (std::ferror(file_.get())) fail_with_errno();
+  return static_cast<std::int64_t>(count);
+}
+
+void InputFile::read(std::span<std::byte> bytes) {
+  if (read_some(bytes) != std::ssize(bytes)) fail("{}: the file is truncated", name_);
+}
+
+void InputFile::fail_with_errno() const {
+  const std::error_code error(errno, std::generic_category());
+  fail("cannot read {}: {}", name_, error.message());
+}
+
+}  // namespace reel
