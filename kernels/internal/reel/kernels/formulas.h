@@ -86,7 +86,7 @@ struct BceGradient : Formula<3> {
 
 /// Calls `body` with the activation's formula.
 template <class Body>
-decltype(auto) visit_activation(Activation activation, const Body& body) {
+REEL_HOST_DEVICE decltype(auto) visit_activation(Activation activation, const Body& body) {
   switch (activation) {
     case Activation::relu: return body(Relu{});
     case Activation::sigmoid: return body(Sigmoid{});

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+namespace reel::kernels::gpu {
+
+inline constexpr int widest_access_bytes = 16;
+
+/// Neighbouring elements that a thread loads or stores with one instruction.
+template <class T, int Size = widest_access_bytes / sizeof(T)>
+struct alignas(Size * sizeof(T)) Pack {
+  static constexpr int size = Size;
+  T values[Size];
+};
+
+/// Whether the widest packs may be accessed at this address.
+inline bool is_pack_aligned(const void* address) {
+  return reinterpret_cast<std::uintptr_t>(address) % widest_access_bytes == 0;
+}
+
+}  // namespace reel::kernels::gpu
