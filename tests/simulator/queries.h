@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+
+/// What a test can ask of, and set in, the simulated GPU that its program is linked with.
+namespace reel::sim {
+
+/// Totals over all host threads since the program started. Subtract two to measure a step.
+struct Counts {
+  std::int64_t kernel_launches =
+      0;  ///< a captured launch counts once, however often it is replayed
+  std::int64_t graph_launches = 0;
+  std::int64_t cublas_calls = 0;  ///< matrix products; a batch is one
+  std::int64_t allocations = 0;   ///< device and pinned
+  std::int64_t host_waits = 0;    ///< for a stream, an event or the device; freeing waits too
+  std::int64_t copies_to_host = 0;
+
+  friend Counts operator-(const Counts& after, const Counts& before);
+};
+Counts counts();
+
+/// Allocations fail beyond this many live bytes. Returns the old capacity, at first 4 GiB.
+std::int64_t set_memory_capacity(std::int64_t bytes);
+
+/// Names of the kernels that have run so far, with template arguments.
+std::set<std::string> kernels_run();
+/// Names of the program's other `__global__` functions and instantiations.
+std::set<std::string> kernels_not_run();
+
+/// The order of blocks, warps, lanes and streams. REEL_SIMULATOR_ORDER gives the first value.
+enum class Order : std::uint8_t { forward, reversed };
+void set_order(Order order);
+
+/// How the program's kernels were instrumented.
+enum class Mode : std::uint8_t { plain, asan, tsan };
+Mode mode();
+
+}  // namespace reel::sim

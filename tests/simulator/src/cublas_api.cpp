@@ -1,0 +1,107 @@
+// The cuBLAS entry points. A simulated program exports them, for dlsym to find.
+
+#include <cublas_v2.h>
+
+#include "simulator.h"
+
+namespace {
+
+using reel::sim::Gemm;
+using reel::sim::Matrices;
+using reel::sim::Simulator;
+
+template <class Action>
+cublasStatus_t call(Action action) {
+  switch (Simulator::instance().attempt(action)) {
+    case cudaSuccess: return CUBLAS_STATUS_SUCCESS;
+    case cudaErrorInvalidValue: return CUBLAS_STATUS_INVALID_VALUE;
+    default: return CUBLAS_STATUS_EXECUTION_FAILED;
+  }
+}
+
+/// `rows` and `columns` are those of op(matrix).
+template <class T>
+Matrices<const T> operand(cublasOperation_t operation, const T* data, int64_t rows, int64_t columns,
+                          int64_t leading, int64_t stride) {
+  if (operation == CUBLAS_OP_N) return {data, rows, columns, leading, stride};
+  if (operation != CUBLAS_OP_T && operation != CUBLAS_OP_C) {
+    throw reel::sim::Refusal{cudaErrorInvalidValue};
+  }
+  return {data, columns, rows, leading, stride, true};
+}
+
+template <class T>
+cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,
+                    int64_t m, int64_t n, int64_t k, const T* alpha, const T* a, int64_t lda,
+                    int64_t stride_a, const T* b, int64_t ldb, int64_t stride_b, const T* beta,
+                    T* c, int64_t ldc, int64_t stride_c, int64_t batch) {
+  return call([&](Simulator& gpu) {
+    const Gemm<T> product{.a = operand(op_a, a, m, k, lda, stride_a),
+                          .b = operand(op_b, b, k, n, ldb, stride_b),
+                          .c = {c, m, n, ldc, stride_c},
+                          .batch = batch};
+    gpu.cublas.enqueue(handle, product, alpha, beta);
+    ++gpu.counts.cublas_calls;
+  });
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): ours follow the house style
+
+cublasStatus_t cublasCreate_v2(cublasHandle_t* handle) {
+  return call([&](Simulator& gpu) { *handle = gpu.cublas.create(); });
+}
+
+cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
+  return call([&](Simulator& gpu) { gpu.cublas.destroy(handle); });
+}
+
+cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) {
+  return call([&](Simulator& gpu) { gpu.cublas.set_stream(handle, stream); });
+}
+
+cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void* workspace, size_t bytes) {
+  return call([&](Simulator& gpu) { gpu.cublas.set_workspace(handle, {workspace, bytes}); });
+}
+
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+  const int precision = mode & ~CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
+  const bool tf32 = precision == CUBLAS_TF32_TENSOR_OP_MATH;
+  if (!tf32 && precision != CUBLAS_DEFAULT_MATH && precision != CUBLAS_PEDANTIC_MATH) {
+    reel::sim::diagnose("cuBLAS math mode {} is not modelled", precision);
+  }
+  return call([&](Simulator& gpu) { gpu.cublas.allow_tf32(handle, tf32); });
+}
+
+const char* cublasGetStatusString(cublasStatus_t status) {
+  switch (status) {
+    case CUBLAS_STATUS_SUCCESS: return "success";
+    case CUBLAS_STATUS_INVALID_VALUE: return "invalid value";
+    case CUBLAS_STATUS_EXECUTION_FAILED: return "execution failed";
+    default: return "a status that the simulator never returns";
+  }
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types
+#define REEL_GEMM(single, batched, T, Int)                                                       \
+  cublasStatus_t single(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,   \
+                        Int m, Int n, Int k, const T* alpha, const T* a, Int lda, const T* b,    \
+                        Int ldb, const T* beta, T* c, Int ldc) {                                 \
+    return gemm(handle, op_a, op_b, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta, c, ldc, 0, 1);   \
+  }                                                                                              \
+  cublasStatus_t batched(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,  \
+                         Int m, Int n, Int k, const T* alpha, const T* a, Int lda,               \
+                         long long stride_a, const T* b, Int ldb, long long stride_b,            \
+                         const T* beta, T* c, Int ldc, long long stride_c, Int batch) {          \
+    return gemm(handle, op_a, op_b, m, n, k, alpha, a, lda, stride_a, b, ldb, stride_b, beta, c, \
+                ldc, stride_c, batch);                                                           \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+REEL_GEMM(cublasSgemm_v2, cublasSgemmStridedBatched, float, int)
+REEL_GEMM(cublasDgemm_v2, cublasDgemmStridedBatched, double, int)
+REEL_GEMM(cublasSgemm_v2_64, cublasSgemmStridedBatched_64, float, int64_t)
+REEL_GEMM(cublasDgemm_v2_64, cublasDgemmStridedBatched_64, double, int64_t)
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
