@@ -1,0 +1,11 @@
+find_package(Boost REQUIRED CONFIG COMPONENTS iostreams)
+
+reel_test(data
+  encoding_test.cpp
+  files_test.cpp
+  games_test.cpp
+  loader_test.cpp
+  pgn_test.cpp
+  position_test.cpp
+  safetensors_test.cpp)
+target_link_libraries(data_tests PRIVATE Boost::iostreams)

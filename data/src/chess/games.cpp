@@ -56,9 +56,8 @@ void Games::add(std::span<const PackedPosition> game) {
 }
 
 void Games::append(const Games& other) {
-  reserve(position_count() + other.position_count());
-  const std::int64_t count = other.game_count();
-  for (std::int64_t number = 0; number < count; ++number) add(other.game(number));
+  if (&other == this) return append(Games(other));
+  for (std::int64_t number = 0; number < other.game_count(); ++number) add(other.game(number));
 }
 
 Games Games::first_positions(std::int64_t count) const {

@@ -90,6 +90,7 @@ std::size_t move_number_length(std::string_view word) {
 
 // Whether text outside a game begins one that has no tags, as "1. e4" and "e2e4" do.
 bool begins_moves(std::string_view text) {
+  text = text.substr(0, PgnLexer::max_word_bytes);
   const bool numbered_first =
       text.starts_with("1.") && count_leading(text.substr(2), is_digit) == 0;
   text.remove_prefix(move_number_length(text.substr(0, word_length(text))));
