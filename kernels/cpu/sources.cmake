@@ -1,0 +1,31 @@
+find_package(hwy REQUIRED)
+
+set(cpu_sources
+  cpu/batch_norm.cpp
+  cpu/block_product.cpp
+  cpu/convolution.cpp
+  cpu/copy.cpp
+  cpu/gemm.cpp
+  cpu/map.cpp
+  cpu/panels.cpp
+  cpu/parallel.cpp
+  cpu/patches.cpp
+  cpu/pooling.cpp
+  cpu/random.cpp
+  cpu/simd.cpp
+  cpu/softmax.cpp
+  cpu/sum.cpp
+  cpu/update.cpp
+  cpu/winograd.cpp
+  cpu/winograd_filter_gradient.cpp
+  cpu/winograd_transforms.cpp)
+target_sources(reel_kernels PRIVATE ${cpu_sources})
+target_include_directories(reel_kernels PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(reel_kernels PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
+
+# Giving up errno and traps changes no value, and lets loops with sqrt or a comparison vectorise.
+# The targets left are AVX-512, AVX2, NEON and the portable fallback.
+set_source_files_properties(${cpu_sources} PROPERTIES
+  COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math;$<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>"
+  COMPILE_DEFINITIONS
+    "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

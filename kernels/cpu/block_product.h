@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+
+#include "reel/kernels/activation.h"
+
+#include "cpu/panels.h"
+
+namespace reel::kernels::cpu {
+
+/// A matrix product on one thread, blocked for the caches: c = a b, or c += a b.
+template <class T>
+struct BlockProduct {
+  /// The columns of b that stay in the second-level cache together.
+  static constexpr std::int64_t block_columns = 1024 / sizeof(T);
+
+  T* c;
+  std::int64_t c_stride;
+  Matrix<const T> a, b;
+  std::int64_t rows, columns, depth;
+  bool accumulate = false;
+
+  /// Enough for any product up to these sizes.
+  static std::int64_t scratch_elements(std::int64_t columns, std::int64_t depth);
+  void run(T* scratch) const;
+};
+
+/// Adds the bias, which may be null, to each row and applies the activation.
+template <class T>
+void finish_rows(T* c, std::int64_t c_stride, std::int64_t rows, std::int64_t columns,
+                 const T* bias, Activation activation);
+
+}  // namespace reel::kernels::cpu

@@ -1,0 +1,45 @@
+#include "cpu/convolution_methods.h"
+#include "cpu/winograd_tiles.h"
+
+namespace reel::kernels {
+namespace {
+
+// Winograd saves up to three quarters of the multiplications. Its transforms eat that gain when
+// channels are few, or tiles are mostly outside the image.
+bool suits_winograd(const ConvShape& shape) {
+  const auto plain = [](const WindowAxis& axis) {
+    return axis.size == 3 && axis.stride == 1 && axis.dilation == 1 && axis.padding <= 2;
+  };
+  const Window& window = shape.window;
+  return plain(window.rows) && plain(window.columns) && shape.groups == 1 &&
+         shape.in_channels >= 4 && shape.out_channels >= 4 &&
+         window.out_pixels() > 6 * cpu::WinogradTiles(window).count();
+}
+
+template <class Kernel>
+std::unique_ptr<cpu::Pass> plan(const Cpu& cpu, const Kernel& kernel) {
+  return suits_winograd(kernel.shape) ? cpu::by_winograd(kernel, cpu.threads)
+                                      : cpu::by_patches(kernel, cpu.threads);
+}
+
+}  // namespace
+
+std::int64_t workspace_bytes(const Cpu& cpu, const Conv& conv) {
+  return plan(cpu, conv)->workspace_bytes();
+}
+std::int64_t workspace_bytes(const Cpu& cpu, const ConvInputGradient& gradient) {
+  return plan(cpu, gradient)->workspace_bytes();
+}
+std::int64_t workspace_bytes(const Cpu& cpu, const ConvFilterGradient& gradient) {
+  return plan(cpu, gradient)->workspace_bytes();
+}
+
+void run(const Cpu& cpu, const Conv& conv) { plan(cpu, conv)->run(cpu.workspace); }
+void run(const Cpu& cpu, const ConvInputGradient& gradient) {
+  plan(cpu, gradient)->run(cpu.workspace);
+}
+void run(const Cpu& cpu, const ConvFilterGradient& gradient) {
+  plan(cpu, gradient)->run(cpu.workspace);
+}
+
+}  // namespace reel::kernels

@@ -1,0 +1,40 @@
+// The CPU's two ways to convolve. Each pass is planned from shapes alone, as a Pass.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "reel/kernels/convolution.h"
+
+#include "cpu/scratch.h"
+
+namespace reel::kernels::cpu {
+
+class Pass {
+ public:
+  virtual ~Pass() = default;
+  std::int64_t workspace_bytes() const { return scratch.bytes(); }
+  virtual void run(std::byte* workspace) const = 0;
+
+ protected:
+  Scratch scratch;
+};
+
+/// A Method<float> or a Method<double>.
+template <template <class> class Method, class... Args>
+std::unique_ptr<Pass> make_pass(DType dtype, const Args&... args) {
+  if (dtype == DType::float64) return std::make_unique<Method<double>>(args...);
+  return std::make_unique<Method<float>>(args...);
+}
+
+// 3 x 3 filters with a stride, dilation and group count of 1, and padding up to 2.
+std::unique_ptr<Pass> by_winograd(const Conv& conv, int threads);
+std::unique_ptr<Pass> by_winograd(const ConvInputGradient& gradient, int threads);
+std::unique_ptr<Pass> by_winograd(const ConvFilterGradient& gradient, int threads);
+
+// Any shape.
+std::unique_ptr<Pass> by_patches(const Conv& conv, int threads);
+std::unique_ptr<Pass> by_patches(const ConvInputGradient& gradient, int threads);
+std::unique_ptr<Pass> by_patches(const ConvFilterGradient& gradient, int threads);
+
+}  // namespace reel::kernels::cpu

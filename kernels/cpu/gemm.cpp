@@ -1,0 +1,119 @@
+// Threads share out blocks of the result and nothing else, so they never wait for each other.
+#include "reel/kernels/gemm.h"
+
+#include "reel/core/visit_dtype.h"
+
+#include "cpu/block_product.h"
+#include "cpu/parallel.h"
+#include "cpu/scratch.h"
+
+namespace reel::kernels {
+namespace {
+
+using namespace cpu;
+
+// Multiply-adds below which a second thread costs more than it saves.
+constexpr std::int64_t least_shared_work = 1 << 20;
+// Packing b costs about as much as multiplying by a dozen rows.
+constexpr std::int64_t most_task_rows = 1536;
+// The widest panel; column blocks start on a multiple, so their vector tails are always the same.
+constexpr std::int64_t column_unit = 64;
+
+// The stride of a dimension with one element means nothing; the unit stride is made explicit.
+template <class T>
+Matrix<const T> matrix_of(const Tensor& batch, std::int64_t index) {
+  const T* data = batch.data<T>() + index * batch.strides()[0];
+  return is_row_major(batch) ? Matrix<const T>{data, batch.strides()[1], 1}
+                             : Matrix<const T>{data, 1, batch.strides()[2]};
+}
+
+// A column-major result is the row-major transpose of b' a'.
+Gemm with_row_major_result(const Gemm& gemm) {
+  if (is_row_major(gemm.out)) return gemm;
+  return {.out = gemm.out.transpose(1, 2),
+          .a = gemm.b.transpose(1, 2),
+          .b = gemm.a.transpose(1, 2),
+          .accumulate = gemm.accumulate};
+}
+
+template <class T>
+class Plan {
+ public:
+  Plan(const Gemm& gemm, int threads)
+      : gemm_(with_row_major_result(gemm)),
+        batches_(gemm_.out.size(0)),
+        rows_(gemm_.out.size(1)),
+        columns_(gemm_.out.size(2)),
+        depth_(gemm_.a.size(2)),
+        task_rows_(even_block(rows_, most_task_rows, band_rows)),
+        task_columns_(even_block(columns_, BlockProduct<T>::block_columns, column_unit)) {
+    const double work = static_cast<double>(gemm_.out.numel()) * static_cast<double>(depth_);
+    threads_ = work < least_shared_work ? 1 : threads;
+    split_until_balanced();
+    thread_scratch_ = scratch_.add<T>(BlockProduct<T>::scratch_elements(task_columns_, depth_),
+                                      std::min<std::int64_t>(threads_, tasks()));
+  }
+
+  std::int64_t workspace_bytes() const { return scratch_.bytes(); }
+
+  void run(std::byte* workspace) const {
+    parallel_for(threads_, tasks(), [&](std::int64_t task, int worker) {
+      const std::int64_t column = task % column_blocks() * task_columns_;
+      const std::int64_t row = task / column_blocks() % row_blocks() * task_rows_;
+      const std::int64_t batch = task / column_blocks() / row_blocks();
+      const Strides& strides = gemm_.out.strides();
+      const BlockProduct<T> block{
+          .c = gemm_.out.data<T>() + batch * strides[0] + row * strides[1] + column,
+          .c_stride = strides[1],
+          .a = matrix_of<T>(gemm_.a, batch).from(row, 0),
+          .b = matrix_of<T>(gemm_.b, batch).from(0, column),
+          .rows = std::min(task_rows_, rows_ - row),
+          .columns = std::min(task_columns_, columns_ - column),
+          .depth = depth_,
+          .accumulate = gemm_.accumulate};
+      block.run(thread_scratch_.in(workspace, worker));
+      const T* bias = gemm_.bias.defined() ? gemm_.bias.data<T>() + column : nullptr;
+      finish_rows(block.c, block.c_stride, block.rows, block.columns, bias, gemm_.activation);
+    });
+  }
+
+ private:
+  std::int64_t row_blocks() const { return ceil_div(rows_, task_rows_); }
+  std::int64_t column_blocks() const { return ceil_div(columns_, task_columns_); }
+  std::int64_t tasks() const { return batches_ * row_blocks() * column_blocks(); }
+
+  // Cuts the longer side of a task until the last round leaves few threads idle.
+  void split_until_balanced() {
+    while (8 * tasks() < 7 * round_up(tasks(), threads_)) {
+      const bool can_cut_rows = task_rows_ > 2 * band_rows;
+      if (task_columns_ > column_unit && (task_columns_ >= task_rows_ || !can_cut_rows)) {
+        task_columns_ = even_block(columns_, task_columns_ - column_unit, column_unit);
+      } else if (can_cut_rows) {
+        task_rows_ = even_block(rows_, task_rows_ - band_rows, band_rows);
+      } else {
+        return;
+      }
+    }
+  }
+
+  Gemm gemm_;
+  std::int64_t batches_, rows_, columns_, depth_;
+  std::int64_t task_rows_, task_columns_;
+  int threads_;
+  Scratch scratch_;
+  Scratch::Array<T> thread_scratch_;
+};
+
+}  // namespace
+
+std::int64_t workspace_bytes(const Cpu& cpu, const Gemm& gemm) {
+  return visit_floating(gemm.out.dtype(),
+                        [&]<class T>(T) { return Plan<T>(gemm, cpu.threads).workspace_bytes(); });
+}
+
+void run(const Cpu& cpu, const Gemm& gemm) {
+  visit_floating(gemm.out.dtype(),
+                 [&]<class T>(T) { Plan<T>(gemm, cpu.threads).run(cpu.workspace); });
+}
+
+}  // namespace reel::kernels

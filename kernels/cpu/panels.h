@@ -1,0 +1,47 @@
+// The inner matrix product, on which GEMM and both convolutions are built. The right-hand matrix
+// is packed into panels: [ceil(columns / width)][depth][width], padded with zeros. A band of rows
+// times one panel is a tile of the result, and fits the vector registers.
+#pragma once
+
+#include <cstdint>
+
+namespace reel::kernels::cpu {
+
+constexpr std::int64_t band_rows = 6;
+
+template <class T>
+struct Matrix {
+  T* data;
+  std::int64_t row_stride, column_stride;
+
+  Matrix from(std::int64_t row, std::int64_t column) const {
+    return {data + row * row_stride + column * column_stride, row_stride, column_stride};
+  }
+  Matrix transposed() const { return {data, column_stride, row_stride}; }
+};
+
+/// c = a b, or c += a b. Each element is one chain of multiply-adds in order of depth, so its bits
+/// do not depend on how rows and columns are shared out.
+template <class T>
+struct PanelProduct {
+  T* c;
+  std::int64_t c_stride;
+  Matrix<const T> a;
+  const T* panels;
+  std::int64_t rows, columns, depth;
+  bool accumulate = false;
+};
+
+/// For the best instruction set at hand.
+template <class T>
+struct Panels {
+  static Panels get();
+
+  std::int64_t lanes;  // of a vector
+  std::int64_t width;  // of a panel
+  /// `panels` is aligned to 64 bytes.
+  void (*pack)(Matrix<const T> b, std::int64_t depth, std::int64_t columns, T* panels);
+  void (*multiply)(const PanelProduct<T>& product);
+};
+
+}  // namespace reel::kernels::cpu

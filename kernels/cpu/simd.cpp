@@ -1,0 +1,55 @@
+#include "reel/kernels/simd.h"
+
+#include "reel/core/fail.h"
+
+#include "cpu/vectorized.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+namespace reel::kernels::cpu::HWY_NAMESPACE {
+
+InstructionSet this_target() {
+  if (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL) return InstructionSet::avx512;
+  return HWY_TARGET == HWY_AVX2 ? InstructionSet::avx2 : InstructionSet::baseline;
+}
+
+}  // namespace reel::kernels::cpu::HWY_NAMESPACE
+
+#if HWY_ONCE
+namespace reel::kernels {
+namespace cpu {
+
+HWY_EXPORT(this_target);
+
+InstructionSet instruction_set() { return HWY_DYNAMIC_DISPATCH(this_target)(); }
+
+}  // namespace cpu
+
+namespace {
+
+// Asked once, before use_simd_target() can narrow Highway's answer.
+const std::vector<std::int64_t>& supported() {
+  static const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  return targets;
+}
+
+}  // namespace
+
+std::vector<std::string> simd_targets() {
+  std::vector<std::string> names;
+  for (const std::int64_t target : supported()) names.emplace_back(hwy::TargetName(target));
+  return names;
+}
+
+void use_simd_target(std::string_view name) {
+  for (const std::int64_t target : supported()) {
+    if (name == hwy::TargetName(target)) return hwy::SetSupportedTargetsForTest(target);
+  }
+  fail("the SIMD target '{}' is not available on this processor", name);
+}
+
+}  // namespace reel::kernels
+#endif
