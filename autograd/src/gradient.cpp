@@ -1,0 +1,63 @@
+#include "reel/autograd/tape.h"
+#include "reel/core/fail.h"
+#include "reel/core/layout.h"
+#include "reel/kernels/compute.h"
+#include "reel/kernels/formulas.h"
+#include "reel/kernels/tensors.h"
+
+#include "node.h"
+
+namespace reel {
+namespace {
+
+// A parameter keeps one buffer, laid out like its value, from step to step. Any other Var borrows
+// the first tensor that it is given, and may write into it only once nobody else can see it.
+bool owns_buffer(detail::Node& node) {
+  if (!node.is_parameter()) return node.grad.is_sole_owner() && is_dense(node.grad);
+  if (!node.grad.defined()) node.grad = empty_like(node.value);
+  return true;
+}
+
+void check_fits(const Tensor& value, const detail::Node& node) {
+  if (!value.defined()) fail("backward: a gradient is undefined");
+  if (value.device() != node.options.device || value.dtype() != node.options.dtype ||
+      broadcast_shapes("backward", node.shape, value.shape()) != value.shape()) {
+    fail("backward: expected a {} gradient of shape {} on {}, got {} {} on {}",
+         to_string(node.options.dtype), to_string(node.shape), to_string(node.options.device),
+         to_string(value.dtype()), to_string(value.shape()), to_string(value.device()));
+  }
+}
+
+}  // namespace
+
+void Gradient::add(const Tensor& value) const {
+  if (!needed()) return;
+  detail::Node& node = *node_;
+  check_fits(value, node);
+  const Tensor part = value.shape() == node.shape ? value : kernels::sum_to(value, node.shape);
+
+  if (!owns_buffer(node)) {
+    node.grad = node.written ? kernels::map(kernels::Add{}, node.grad, part) : part;
+  } else if (node.written) {
+    kernels::map_into(node.grad, kernels::Add{}, node.grad, part);
+  } else {
+    copy(node.grad, part);
+  }
+  node.written = true;
+}
+
+void Gradient::write(const Dims& order, const std::function<void(const Target&)>& write) const {
+  if (!needed()) return;
+  detail::Node& node = *node_;
+  if (owns_buffer(node) && has_order(node.grad, order)) {
+    write({.tensor = node.grad, .accumulate = node.written});
+    node.written = true;
+    return;
+  }
+  const Target fresh{.tensor = empty_in_order(node.shape, order, node.options),
+                     .accumulate = false};
+  write(fresh);
+  add(fresh.tensor);
+}
+
+}  // namespace reel

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "reel/autograd/tape.h"
+
+namespace reel::detail {
+
+/// Where one Var's gradient gathers. Nodes do not point at each other: the tape holds the graph,
+/// so a long chain is freed in a loop.
+struct Node {
+  Shape shape;
+  TensorOptions options;
+  Tensor grad;
+  bool written = false;  // else the next contribution overwrites
+
+  std::uint64_t tape = 0;  // that recorded it; 0 for a parameter
+  Tensor value;            // a parameter's
+  std::uint64_t version = 0;
+
+  bool is_parameter() const { return tape == 0; }
+};
+
+/// The private parts of Var, Gradient and Tape, for this layer alone.
+struct Access {
+  static const std::shared_ptr<Node>& node(const Var& var) { return var.node_; }
+  static const std::shared_ptr<Node>& node(const Parameter& parameter) { return parameter.node_; }
+  static void attach(Var& var, std::shared_ptr<Node> node) { var.node_ = std::move(node); }
+
+  static Gradient gradient_of(const Var& var) {
+    Gradient gradient;
+    gradient.node_ = var.node_;
+    gradient.version_ = var.node_ ? var.node_->version : 0;
+    return gradient;
+  }
+  static bool is_stale(const Gradient& gradient) {
+    return gradient.node_ && gradient.node_->version != gradient.version_;
+  }
+
+  static bool is_recording(const Tape& tape) { return !tape.finished_; }
+  static std::uint64_t id(const Tape& tape) { return tape.id_; }
+  static auto& entries(Tape& tape) { return tape.entries_; }
+};
+
+}  // namespace reel::detail

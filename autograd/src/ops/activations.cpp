@@ -1,0 +1,63 @@
+#include "reel/kernels/formulas.h"
+#include "reel/kernels/softmax.h"
+
+#include "support.h"
+
+namespace reel {
+namespace {
+
+using kernels::map;
+
+template <class Function>
+Var activate(std::string_view op, const Var& x) {
+  check_operands(op, {{"the input", x.value()}});
+  const Tensor y = map(Function{}, x.value());
+  return record(op, y, {x}, [y](const Tensor& dy, Gradients inputs) {
+    inputs[0].add(map(kernels::GradientOf<Function>{}, dy, y));
+  });
+}
+
+// `tensor`, whose last dimension in memory is `dim`, as a matrix with that dimension for its rows.
+Tensor rows_along(int dim, const Tensor& tensor) {
+  Shape others = tensor.shape();
+  others.erase(dim);
+  return tensor.as_strided({others.numel(), tensor.size(dim)}, {tensor.size(dim), 1});
+}
+
+}  // namespace
+
+Var relu(const Var& x) { return activate<kernels::Relu>("relu", x); }
+
+Var sigmoid(const Var& x) { return activate<kernels::Sigmoid>("sigmoid", x); }
+
+Var logsigmoid(const Var& x) {
+  check_operands("logsigmoid", {{"the input", x.value()}});
+  return record("logsigmoid", map(kernels::LogSigmoid{}, x.value()), {x},
+                [x = x.value()](const Tensor& dy, Gradients inputs) {
+                  inputs[0].add(map(kernels::LogSigmoidGradient{}, dy, x));
+                });
+}
+
+Var softmax(const Var& x, int dim) {
+  check_operands("softmax", {{"the input", x.value()}});
+  dim = checked_dim("softmax", dim, x.dim());
+  Dims order = natural_order(x.dim());
+  order.erase(dim);
+  order.push_back(dim);
+
+  const Tensor y = empty_in_order(x.shape(), order, x.value().options());
+  kernels::launch(y.device(),
+                  kernels::Softmax{.y = rows_along(dim, y),
+                                   .x = rows_along(dim, kernels::in_order(x.value(), order))});
+
+  return record("softmax", y, {x}, [y, dim, order](const Tensor& dy, Gradients inputs) {
+    const Tensor dx = empty_in_order(y.shape(), order, y.options());
+    kernels::launch(y.device(),
+                    kernels::SoftmaxGradient{.dx = rows_along(dim, dx),
+                                             .dy = rows_along(dim, kernels::in_order(dy, order)),
+                                             .y = rows_along(dim, y)});
+    inputs[0].add(dx);
+  });
+}
+
+}  // namespace reel

@@ -1,0 +1,98 @@
+#include "reel/kernels/batch_norm.h"
+
+#include "reel/kernels/formulas.h"
+
+#include "support.h"
+
+namespace reel {
+namespace {
+
+constexpr std::string_view op = "batch_norm";
+
+void check(const Tensor& x, const Tensor& weight, const Tensor& bias,
+           const RunningStatistics& running, bool training) {
+  const Operand input{"the input", x};
+  const Operand per_channel[] = {{"the weight", weight},
+                                 {"the bias", bias},
+                                 {"the running mean", running.mean, /*optional=*/training},
+                                 {"the running variance", running.variance, /*optional=*/training}};
+  for (const Operand& operand : per_channel) check_operands(op, {input, operand});
+  if (x.dim() < 2) fail("{}: expected an input [N, C, ...], got {}", op, to_string(x.shape()));
+  for (const Operand& operand : per_channel) check_shape(op, operand, {x.size(1)});
+
+  check_same_device(op, input, {"the count of batches", running.batches});
+  if (running.batches.defined() &&
+      (running.batches.dtype() != DType::int64 || running.batches.numel() != 1)) {
+    fail("{}: the count of batches must be one int64, got {} {}", op,
+         to_string(running.batches.dtype()), to_string(running.batches.shape()));
+  }
+  if (training && x.numel() > 0 && x.numel() == x.size(1)) {
+    fail("{}: training needs more than one value per channel, got {}; use a larger batch", op,
+         to_string(x.shape()));
+  }
+}
+
+// Fills in forward.mean and forward.inverse_deviation from the batch.
+void measure(kernels::BatchNorm& forward, const RunningStatistics& running,
+             BatchNormOptions options) {
+  forward.mean = empty_like(forward.weight);
+  forward.inverse_deviation = empty_like(forward.weight);
+  if (forward.x.numel() == 0) {  // an empty batch teaches nothing
+    fill(forward.mean, 0);
+    fill(forward.inverse_deviation, 1);
+    return;
+  }
+  const kernels::BatchNormStatistics statistics{
+      .mean = forward.mean,
+      .inverse_deviation = forward.inverse_deviation,
+      .x = forward.x,
+      .running_mean = contiguous_if_defined(running.mean),
+      .running_variance = contiguous_if_defined(running.variance),
+      .batches = running.batches,
+      .momentum = options.momentum,
+      .epsilon = options.eps};
+  launch(forward.x.device(), statistics);
+  if (!running.mean.is_contiguous()) copy(running.mean, statistics.running_mean);
+  if (!running.variance.is_contiguous()) copy(running.variance, statistics.running_variance);
+}
+
+}  // namespace
+
+Var batch_norm(const Var& x, const Var& weight, const Var& bias, const RunningStatistics& running,
+               BatchNormOptions options) {
+  check(x.value(), weight.value(), bias.value(), running, options.training);
+
+  const Tensor y = empty_channels_last(x.shape(), x.value().options());
+  kernels::BatchNorm forward{.y = channel_rows(y),
+                             .x = channel_rows(channels_last(x.value())),
+                             .weight = contiguous(weight.value()),
+                             .bias = contiguous(bias.value()),
+                             .activation = options.activation};
+  if (options.training) {
+    measure(forward, running, options);
+  } else {
+    forward.mean = clone(running.mean);  // training may move it before backward reads it
+    forward.inverse_deviation =
+        kernels::map(kernels::InverseDeviation{.epsilon = options.eps}, running.variance);
+  }
+  launch(y.device(), forward);
+
+  const std::int64_t rows = forward.x.size(0);
+  const double share = options.training && rows > 0 ? 1 / static_cast<double>(rows) : 0;
+  return record(op, y, {x, weight, bias}, [forward, share](const Tensor& dy, Gradients inputs) {
+    const Tensor dy_rows = channel_rows(channels_last(dy));
+    const Tensor dweight = empty_like(forward.weight);
+    const Tensor dbias = empty_like(forward.weight);
+    launch(dy.device(), kernels::BatchNormWeightGradient{dweight, dbias, dy_rows, forward});
+    if (inputs[0].needed()) {
+      const Tensor dx = empty_channels_last(dy.shape(), dy.options());
+      launch(dy.device(), kernels::BatchNormInputGradient{channel_rows(dx), dy_rows, dweight, dbias,
+                                                          share, forward});
+      inputs[0].add(dx);
+    }
+    inputs[1].add(dweight);
+    inputs[2].add(dbias);
+  });
+}
+
+}  // namespace reel

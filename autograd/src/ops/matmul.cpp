@@ -1,0 +1,107 @@
+#include "reel/kernels/gemm.h"
+
+#include "support.h"
+
+namespace reel {
+namespace {
+
+Shape without_last(Shape shape, int count) {
+  while (count-- > 0) shape.erase(shape.size() - 1);
+  return shape;
+}
+
+Shape with_last(Shape shape, const Shape& more) {
+  for (const std::int64_t size : more) shape.push_back(size);
+  return shape;
+}
+
+Tensor gemm_operand(const Tensor& matrices) {
+  return kernels::is_gemm_operand(matrices) ? matrices : contiguous(matrices);
+}
+
+// [..., m, n] broadcast over `batch`, as [batches, m, n].
+Tensor as_batch(const Tensor& matrices, const Shape& batch) {
+  const Shape matrix{matrices.size(-2), matrices.size(-1)};
+  const Tensor expanded = gemm_operand(matrices).expand(with_last(batch, matrix));
+  return gemm_operand(reshape(expanded, with_last({batch.numel()}, matrix)));
+}
+
+// [..., n] as [1, rows, n].
+Tensor as_rows(const Tensor& tensor) {
+  return gemm_operand(
+      reshape(tensor, {1, without_last(tensor.shape(), 1).numel(), tensor.size(-1)}));
+}
+
+Tensor product(const Tensor& a, const Tensor& b) {
+  const Shape batch =
+      broadcast_shapes("matmul", without_last(a.shape(), 2), without_last(b.shape(), 2));
+  Tensor out = Tensor::empty(with_last(batch, {a.size(-2), b.size(-1)}), a.options());
+  kernels::launch(
+      out.device(),
+      kernels::Gemm{.out = as_batch(out, batch), .a = as_batch(a, batch), .b = as_batch(b, batch)});
+  return out;
+}
+
+void add_product(const Gradient& gradient, const Dims& order, const Tensor& a, const Tensor& b) {
+  gradient.write(order, [&](const Gradient::Target& target) {
+    kernels::launch(
+        a.device(),
+        kernels::Gemm{
+            .out = as_rows(target.tensor), .a = a, .b = b, .accumulate = target.accumulate});
+  });
+}
+
+}  // namespace
+
+Var matmul(const Var& a, const Var& b) {
+  check_operands("matmul", {{"left", a.value()}, {"right", b.value()}});
+  if (a.dim() < 2 || b.dim() < 2) {
+    fail("matmul: expected matrices, got {} x {}", to_string(a.shape()), to_string(b.shape()));
+  }
+  if (a.size(-1) != b.size(-2)) {
+    fail("matmul: inner sizes differ: {} x {}", to_string(a.shape()), to_string(b.shape()));
+  }
+  // One matrix for the whole batch is one product, and so is its gradient.
+  if (b.dim() == 2) return linear(a, transpose(b, 0, 1));
+
+  const auto backward = [left = keep_for(b, a.value()), right = keep_for(a, b.value())](
+                            const Tensor& dy, Gradients inputs) {
+    if (inputs[0].needed()) inputs[0].add(product(dy, right.transpose(-1, -2)));
+    if (inputs[1].needed()) inputs[1].add(product(left.transpose(-1, -2), dy));
+  };
+  return record("matmul", product(a.value(), b.value()), {a, b}, backward);
+}
+
+Var linear(const Var& x, const Var& weight, const Var& bias, LinearOptions options) {
+  check_operands("linear", {{"the input", x.value()},
+                            {"the weight", weight.value()},
+                            {"the bias", bias.value(), /*optional=*/true}});
+  if (x.dim() < 1 || weight.dim() != 2 || x.size(-1) != weight.size(1)) {
+    fail("linear: expected an input [..., in] and a weight [out, in], got {} and {}",
+         to_string(x.shape()), to_string(weight.shape()));
+  }
+  check_shape("linear", {"a bias", bias.value()}, {weight.size(0)});
+
+  const Tensor rows = as_rows(x.value());
+  const Tensor matrix = as_rows(weight.value());
+  const Tensor y =
+      Tensor::empty(with_last(without_last(x.shape(), 1), {weight.size(0)}), rows.options());
+  kernels::launch(y.device(), kernels::Gemm{.out = as_rows(y),
+                                            .a = rows,
+                                            .b = matrix.transpose(1, 2),
+                                            .bias = contiguous_if_defined(bias.value()),
+                                            .activation = options.activation});
+
+  const auto backward = [rows = keep_for(weight, rows), matrix = keep_for(x, matrix),
+                         y = keep_for(options.activation, y), activation = options.activation,
+                         weight_order = memory_order(weight.value())](const Tensor& dy,
+                                                                      Gradients inputs) {
+    const Tensor dz = as_rows(contiguous(before_activation(activation, dy, y)));
+    add_product(inputs[0], natural_order(dy.dim()), dz, matrix);
+    add_product(inputs[1], weight_order, dz.transpose(1, 2), rows);
+    add_column_sums(inputs[2], dz.select(0, 0));
+  };
+  return record("linear", y, {x, weight, bias}, backward);
+}
+
+}  // namespace reel

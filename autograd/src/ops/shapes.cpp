@@ -1,0 +1,46 @@
+#include "support.h"
+
+namespace reel {
+
+Var reshape(const Var& x, const Shape& shape) {
+  return record(
+      "reshape", reshape(x.value(), shape), {x},
+      [from = x.shape()](const Tensor& dy, Gradients inputs) { inputs[0].add(reshape(dy, from)); });
+}
+
+Var flatten(const Var& x, int start) {
+  const auto* first = x.shape().begin() + checked_dim("flatten", start, x.dim());
+  Shape shape(std::span(x.shape().begin(), first));
+  shape.push_back(Shape(std::span(first, x.shape().end())).numel());
+  return reshape(x, shape);
+}
+
+Var permute(const Var& x, const Dims& order) {
+  const Tensor y = x.value().permute(order);
+  Dims from_zero;
+  for (const std::int64_t dim : order) from_zero.push_back(checked_dim("permute", dim, x.dim()));
+  return record("permute", y, {x},
+                [undo = inverse_order(from_zero)](const Tensor& dy, Gradients inputs) {
+                  inputs[0].add(dy.permute(undo));
+                });
+}
+
+Var transpose(const Var& x, int first, int second) {
+  return record("transpose", x.value().transpose(first, second), {x},
+                [first, second](const Tensor& dy, Gradients inputs) {
+                  inputs[0].add(dy.transpose(first, second));
+                });
+}
+
+Var slice(const Var& x, int dim, std::int64_t start, std::int64_t stop, std::int64_t step) {
+  const auto backward = [=, shape = x.shape(), order = memory_order(x.value())](const Tensor& dy,
+                                                                                Gradients inputs) {
+    const Tensor dx = empty_in_order(shape, order, dy.options());
+    fill(dx, 0);
+    copy(dx.slice(dim, start, stop, step), dy);
+    inputs[0].add(dx);
+  };
+  return record("slice", x.value().slice(dim, start, stop, step), {x}, backward);
+}
+
+}  // namespace reel

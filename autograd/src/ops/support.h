@@ -1,0 +1,61 @@
+// What the op families share.
+#pragma once
+
+#include <initializer_list>
+#include <span>
+#include <string_view>
+
+#include "reel/autograd/ops.h"
+#include "reel/autograd/tape.h"
+#include "reel/core/fail.h"
+#include "reel/core/layout.h"
+#include "reel/kernels/compute.h"
+#include "reel/kernels/tensors.h"
+#include "reel/kernels/window.h"
+
+namespace reel {
+
+using Gradients = std::span<const Gradient>;
+
+struct Operand {
+  std::string_view name;
+  const Tensor& value;
+  bool optional = false;
+};
+
+/// Each is defined unless optional, and all share one device and one floating-point dtype.
+void check_operands(std::string_view op, std::initializer_list<Operand> operands);
+void check_same_device(std::string_view op, const Operand& first, const Operand& other);
+/// An undefined operand passes.
+void check_shape(std::string_view op, const Operand& operand, const Shape& expected);
+
+/// `value` if the gradient of `input` will be asked for; else nothing is kept alive.
+inline Tensor keep_for(const Var& input, const Tensor& value) {
+  return input.requires_grad() ? value : Tensor();
+}
+
+/// An op's output if its fused activation needs it for the gradient.
+inline Tensor keep_for(Activation activation, const Tensor& y) {
+  return activation == Activation::none ? Tensor() : y;
+}
+
+/// The gradient before a fused activation, from the one after it and the output.
+Tensor before_activation(Activation activation, const Tensor& dy, const Tensor& y);
+
+/// Contiguous, or undefined if `tensor` is.
+Tensor contiguous_if_defined(const Tensor& tensor);
+
+/// [N, C, ...] with its channels last in memory.
+Tensor channels_last(const Tensor& tensor);
+Tensor empty_channels_last(const Shape& shape, TensorOptions options);
+/// A channels-last [N, C, ...] seen as [N * ..., C].
+Tensor channel_rows(const Tensor& tensor);
+
+/// A bias's gradient: the sums down the columns of a contiguous matrix.
+void add_column_sums(const Gradient& gradient, const Tensor& matrix);
+
+/// Checks that `image` is [N, C, H, W] and that the window fits it.
+kernels::Window make_window(std::string_view op, const Shape& image, Size2d kernel, Size2d stride,
+                            Size2d padding, Size2d dilation = 1);
+
+}  // namespace reel

@@ -1,0 +1,114 @@
+#include "reel/autograd/tape.h"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "reel/core/fail.h"
+#include "reel/kernels/tensors.h"
+
+#include "node.h"
+
+namespace reel {
+
+using detail::Access;
+
+struct Tape::Entry {
+  std::string_view op;
+  std::shared_ptr<detail::Node> output;
+  std::vector<Gradient> inputs;
+  Backward backward;
+};
+
+namespace {
+
+thread_local Tape* current_tape = nullptr;
+
+// Addresses would not do: the next step's tape takes the place of the last one's.
+std::uint64_t next_tape_id() {
+  static std::atomic<std::uint64_t> last = 0;
+  return ++last;
+}
+
+void check_on_tape(std::string_view op, const Var& var, const Tape& tape) {
+  const auto& node = Access::node(var);
+  if (node && !node->is_parameter() && node->tape != Access::id(tape)) {
+    fail(
+        "{}: a Var belongs to another tape, so its gradient cannot be followed; compute it again "
+        "under this tape, or pass its value() as a constant",
+        op);
+  }
+}
+
+}  // namespace
+
+Var record(std::string_view op, Tensor output,
+           std::initializer_list<std::reference_wrapper<const Var>> inputs, Backward backward) {
+  Var result(std::move(output));
+  Tape* tape = current_tape;
+  if (tape == nullptr || !Access::is_recording(*tape) ||
+      std::ranges::none_of(inputs, &Var::requires_grad)) {
+    return result;
+  }
+  std::vector<Gradient> gradients;
+  gradients.reserve(inputs.size());
+  for (const Var& input : inputs) {
+    check_on_tape(op, input, *tape);
+    gradients.push_back(Access::gradient_of(input));
+  }
+  auto node = std::make_shared<detail::Node>(detail::Node{
+      .shape = result.shape(), .options = result.value().options(), .tape = Access::id(*tape)});
+  Access::attach(result, node);
+  Access::entries(*tape).push_back(
+      {op, std::move(node), std::move(gradients), std::move(backward)});
+  return result;
+}
+
+Tape::Tape() : id_(next_tape_id()), outer_(std::exchange(current_tape, this)) {}
+
+Tape::~Tape() {
+  Tape** link = &current_tape;
+  while (*link != nullptr && *link != this) link = &(*link)->outer_;
+  if (*link == this) *link = outer_;
+}
+
+void Tape::backward(const Var& loss) {
+  if (!loss.defined() || loss.value().numel() != 1) {
+    fail("backward: expected a loss with one element, got {}; take its sum() or mean()",
+         loss.defined() ? "shape " + to_string(loss.shape()) : "an undefined Var");
+  }
+  backward(loss, ones(loss.shape(), loss.value().options()));
+}
+
+void Tape::backward(const Var& output, const Tensor& gradient) {
+  if (finished_) fail("backward: this tape is finished; make a new Tape for each pass");
+  if (!output.requires_grad()) {
+    fail("backward: the output depends on no parameter, or was computed without a tape");
+  }
+  if (gradient.shape() != output.shape()) {
+    fail("backward: the output is {}, its gradient {}", to_string(output.shape()),
+         to_string(gradient.shape()));
+  }
+  check_on_tape("backward", output, *this);
+  for (const Entry& entry : entries_) {
+    if (std::ranges::any_of(entry.inputs, Access::is_stale)) {
+      fail(
+          "backward: a parameter of {} was changed after the forward pass; call backward() before "
+          "the optimizer's step()",
+          entry.op);
+    }
+  }
+
+  Access::gradient_of(output).add(gradient);
+  finished_ = true;
+  for (; !entries_.empty(); entries_.pop_back()) {
+    const Entry& entry = entries_.back();
+    if (entry.output->written) entry.backward(std::exchange(entry.output->grad, {}), entry.inputs);
+  }
+}
+
+NoGrad::NoGrad() : suspended_(std::exchange(current_tape, nullptr)) {}
+
+NoGrad::~NoGrad() { current_tape = suspended_; }
+
+}  // namespace reel
