@@ -1,0 +1,10 @@
+reel_layer(nn USES autograd SOURCES
+  src/layers.cpp
+  src/model.cpp
+  src/optimizer.cpp
+  src/scope.cpp
+  src/store.cpp
+  src/description/arguments.cpp
+  src/description/builder.cpp
+  src/description/parser.cpp
+  src/description/words.cpp)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "parser.h"
+
+namespace reel::nn {
+
+/// A word's arguments, handed out by name or position as Word describes.
+class Arguments {
+ public:
+  Arguments(std::vector<Argument> arguments, std::int64_t classes)
+      : left_(std::move(arguments)), classes_(classes) {}
+
+  std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback);
+  double number(std::string_view name, std::optional<double> fallback);
+  bool boolean(std::string_view name, std::optional<bool> fallback);
+
+  void check_all_taken() const;
+
+ private:
+  std::optional<std::string> take(std::string_view name, bool required);
+
+  std::vector<Argument> left_;
+  std::int64_t classes_;
+  std::string asked_for_;  // the names so far, for messages
+};
+
+}  // namespace reel::nn

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "reel/nn/model.h"
+
+namespace reel::nn {
+
+/// All of one model's state. Layers hold handles into it.
+class Store {
+ public:
+  struct NamedParameter {
+    std::string name;
+    Parameter parameter;
+  };
+  struct NamedBuffer {
+    std::string name;  // empty for a constant
+    std::shared_ptr<Tensor> value;
+  };
+
+  /// A store that is `planning` holds only shapes, on a dry-run device, until materialize().
+  Store(ModelOptions options, bool planning) : options(options), planning_(planning) {}
+
+  Parameter add_parameter(const std::string& name, const Shape& shape, const Dims& order,
+                          Init init);
+  std::shared_ptr<Tensor> add_buffer(const std::string& name, Tensor value);
+  void materialize();
+
+  /// Where the tensors are at present.
+  TensorOptions tensor_options() const;
+  RandomStream random(std::string_view name) const;
+  std::int64_t parameter_count() const { return parameter_count_; }
+
+  ModelOptions options;
+  bool training = true;
+  std::vector<NamedParameter> parameters;
+  std::vector<NamedBuffer> buffers;
+
+ private:
+  void claim(const std::string& name);
+  /// Runs `give_value` now, or at materialize() if planning.
+  void when_real(std::function<void()> give_value);
+
+  bool planning_;
+  std::int64_t parameter_count_ = 0;
+  std::set<std::string> names_;
+  std::vector<std::function<void()>> pending_;
+};
+
+}  // namespace reel::nn
