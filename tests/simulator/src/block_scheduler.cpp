@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string_view>
+#include <utility>
 
 #include "diagnosis.h"
 #include "fiber.h"
@@ -50,7 +51,7 @@ void BlockScheduler::prepare_threads(dim3 size) {
   const auto run_kernels = [this] {
     while (true) {
       grid_->call(grid_->closure.begin);
-      suspend(State::done);
+      if (!hand_fiber_to_next_lane()) suspend(State::done);
     }
   };
   for (int number = std::ssize(threads_); number < volume(size); ++number) {
@@ -69,7 +70,7 @@ void BlockScheduler::unset_shared_memory() {
 /// Returns whether the block met a barrier.
 bool BlockScheduler::run_block() {
   checker_.begin_block();
-  for (Thread& thread : block_) thread.state = State::ready;
+  for (Thread& thread : block_) thread.state = State::unstarted;
   const std::int64_t warps = (std::ssize(block_) + warp_size - 1) / warp_size;
   for (bool synchronized = false;; synchronized = true) {
     for (std::int64_t i = 0; i < warps; ++i) {
@@ -84,17 +85,32 @@ void BlockScheduler::run_warp(std::span<Thread> warp) {
   do {
     for (std::int64_t i = 0; i < std::ssize(warp); ++i) {
       Thread& thread = warp[in_order(i, std::ssize(warp))];
-      if (thread.state == State::ready) resume(thread);
+      if (thread.state != State::unstarted && thread.state != State::ready) continue;
+      make_current(thread);
+      thread.fiber->resume();
     }
   } while (complete_exchanges(warp));
 }
 
-void BlockScheduler::resume(Thread& thread) {
+void BlockScheduler::make_current(Thread& thread) {
   current_ = &thread;
   position.thread = thread.index;
   position.lane = thread.number % warp_size;
   checker_.switch_to(thread.number, thread.fiber->stack());
-  thread.fiber->resume();
+}
+
+/// A finished thread lets the next one start on its stack. This spares most kernels most switches.
+bool BlockScheduler::hand_fiber_to_next_lane() {
+  const int step = order_ == Order::reversed ? -1 : 1;
+  const int lane = position.lane + step;
+  const int number = current_->number + step;
+  if (lane < 0 || lane >= warp_size || number >= std::ssize(block_)) return false;
+  Thread& next = block_[number];
+  if (next.state != State::unstarted) return false;
+  current_->state = State::done;
+  std::swap(current_->fiber, next.fiber);
+  make_current(next);
+  return true;
 }
 
 std::uint64_t BlockScheduler::suspend(State state) {

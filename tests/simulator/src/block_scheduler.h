@@ -37,7 +37,7 @@ class BlockScheduler {
                               int source);
 
  private:
-  enum class State : std::uint8_t { ready, at_warp_exchange, at_barrier, done };
+  enum class State : std::uint8_t { unstarted, ready, at_warp_exchange, at_barrier, done };
 
   struct Thread {
     std::unique_ptr<Fiber> fiber;
@@ -59,7 +59,8 @@ class BlockScheduler {
   void unset_shared_memory();
   bool run_block();
   void run_warp(std::span<Thread> warp);
-  void resume(Thread& thread);
+  void make_current(Thread& thread);
+  bool hand_fiber_to_next_lane();
   std::uint64_t suspend(State state);
   bool complete_exchanges(std::span<Thread> warp);
   bool complete_exchange(std::span<Thread> warp, const Thread& leader);
