@@ -85,6 +85,7 @@ void run(const Cpu& cpu, const SoftmaxGradient& gradient) {
 
 void run(const Cpu& cpu, const CrossEntropy& entropy) {
   const std::int64_t count = entropy.logits.size(1);
+  if (entropy.logits.numel() == 0) return;  // no indices would look like probabilities
   const std::int64_t* classes = checked_classes(entropy.target, count);
   visit_floating(entropy.logits.dtype(), [&]<class T>(T) {
     T* losses = entropy.losses.data<T>();
@@ -110,6 +111,7 @@ void run(const Cpu& cpu, const CrossEntropy& entropy) {
 
 void run(const Cpu& cpu, const CrossEntropyGradient& gradient) {
   const std::int64_t count = gradient.logits.size(1);
+  if (gradient.logits.numel() == 0) return;  // no indices would look like probabilities
   const std::int64_t* classes = checked_classes(gradient.target, count);
   visit_floating(gradient.logits.dtype(), [&]<class T>(T) {
     T* dlogits = gradient.dlogits.data<T>();
