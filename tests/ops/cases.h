@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "reference.h"
+
+namespace reel::testing {
+
+/// An operand, whose values are drawn uniformly from `low` to `high`.
+struct Input {
+  enum class Kind : std::uint8_t { variable, constant, indices };
+
+  Shape shape;
+  double low = -1;
+  double high = 1;
+  Kind kind = Kind::variable;  ///< only a variable gets a gradient; indices are int64
+  bool whole = false;          ///< rounded down, which makes ties
+};
+
+using Vars = std::vector<Var>;
+using Arrays = std::vector<reference::Array>;
+
+struct Case {
+  std::string name;
+  std::vector<Input> inputs;
+  std::function<Var(const Vars&)> op;
+  std::function<reference::Array(const Arrays&)> reference;
+  /// Multiplies the tolerances, for a case that is ill-conditioned by nature.
+  double slack = 1;
+};
+
+std::vector<Case> op_cases();
+
+}  // namespace reel::testing
