@@ -1,0 +1,17 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_library(reel_apps STATIC
+  common/command_line.cpp
+  common/config_file.cpp
+  common/flag.cpp
+  common/run.cpp
+  common/training_flags.cpp)
+target_include_directories(reel_apps PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(reel_apps PRIVATE REEL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(reel_apps
+  PUBLIC reel::reel reel_train_internal fmt::fmt
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+add_executable(reel-chess chess/main.cpp chess/games.cpp chess/play.cpp chess/train.cpp)
+target_link_libraries(reel-chess PRIVATE reel_apps)

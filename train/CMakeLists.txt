@@ -1,0 +1,27 @@
+find_package(Boost REQUIRED CONFIG COMPONENTS filesystem iostreams)
+find_package(nlohmann_json REQUIRED)
+find_path(GNUPLOT_IOSTREAM_INCLUDE_DIR gnuplot-iostream.h REQUIRED)
+
+reel_layer(train USES nn data SOURCES
+  src/fit.cpp
+  src/memory.cpp
+  src/model_file.cpp
+  src/recipe.cpp
+  src/step.cpp
+  src/chess/models.cpp
+  src/chess/network.cpp
+  src/chess/pictures.cpp
+  src/chess/play.cpp
+  src/chess/training.cpp
+  src/chess/words.cpp
+  src/report/gnuplot.cpp
+  src/report/observer.cpp
+  src/report/progress.cpp)
+target_include_directories(reel_train SYSTEM PRIVATE ${GNUPLOT_IOSTREAM_INCLUDE_DIR})
+target_link_libraries(reel_train PRIVATE
+  Boost::filesystem Boost::iostreams nlohmann_json::nlohmann_json)
+
+# What a program links: every layer, and <reel/reel.h>.
+add_library(reel INTERFACE)
+target_link_libraries(reel INTERFACE reel_train)
+add_library(reel::reel ALIAS reel)

@@ -1,0 +1,165 @@
+// CLI11 splits the command line and writes the help. Values stay text until a Flag reads them, so
+// that the command line and a configuration file get the same checks and messages.
+#include "common/command_line.h"
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <iostream>
+#include <new>
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+#include "reel/core/fail.h"
+
+#include "common/config_file.h"
+
+namespace reel::apps {
+namespace {
+
+void declare(CLI::App& app, const Flag& flag) {
+  const std::string names = (flag.letter.empty() ? "" : '-' + flag.letter + ',') + flag.spelling();
+  if (flag.kind == Flag::Kind::toggle) {
+    app.add_flag(names)->description(flag.help)->group(flag.group);
+    return;
+  }
+  std::string shown = flag.toml();
+  std::erase(shown, '"');
+  CLI::Option* option = app.add_option(names)->group(flag.group)->take_all();
+  option->description(shown.empty() ? flag.help
+                                    : fmt::format("{} [default: {}]", flag.help, shown));
+  if (flag.kind == Flag::Kind::list) option->expected(1, -1)->allow_extra_args();
+  if (flag.kind == Flag::Kind::positional) {
+    option->option_text(" ");
+  } else {
+    option->option_text(flag.placeholder + (flag.kind == Flag::Kind::list ? "..." : ""));
+  }
+}
+
+void declare(CLI::App& app, const Command& command, const std::vector<Flag>& common) {
+  for (const Flag& flag : command.flags) declare(app, flag);
+  for (const Flag& flag : common) declare(app, flag);
+  app.set_help_flag("-h,--help", "Show this help")->group(common.front().group);
+  app.set_version_flag("--version", "reel " REEL_VERSION, "Show the version")
+      ->group(common.front().group);
+  app.footer(fmt::format("Examples:\n  {}", fmt::join(command.examples, "\n  ")));
+  app.get_formatter()->column_width(26);
+}
+
+// Lays what `app` got on the command line over `settings`.
+void take_given(const CLI::App& app, const std::vector<Flag>& flags, Settings& settings) {
+  for (const Flag& flag : flags) {
+    const CLI::Option* option = app.get_option_no_throw(flag.spelling());
+    if (option == nullptr || option->empty()) continue;
+    std::vector<std::string> values = option->results();
+    if (flag.kind != Flag::Kind::list) values = {values.back()};
+    settings[flag.name] = {values, flag.spelling()};
+  }
+}
+
+void add_config(const std::vector<Flag>& flags, const std::string& command, Settings& settings) {
+  const std::string path = settings.at("config").values.front();
+  if (path.empty()) return;  // the flag itself will complain
+  const Settings given = settings;
+  for (const auto& [name, setting] : read_config(path, command)) {
+    const auto flag = std::ranges::find(flags, name, &Flag::name);
+    if (flag == flags.end() || name == "config") {
+      fail("{}: unknown key; the keys are the flags that --help lists", setting.origin);
+    }
+    if (!given.contains(flag->rival)) settings.try_emplace(name, setting);
+  }
+}
+
+void set_variable(const Flag& flag, const Settings& settings) {
+  const auto found = settings.find(flag.name);
+  if (found == settings.end()) {
+    if (flag.required && !settings.contains(flag.rival)) {
+      fail("{}{} is required; see --help", flag.spelling(),
+           flag.rival.empty() ? "" : " or --" + flag.rival);
+    }
+    return;
+  }
+  const auto& [values, origin] = found->second;
+  if (settings.contains(flag.rival)) {
+    fail("{} and {} exclude each other", origin, settings.at(flag.rival).origin);
+  }
+  if (values.empty() || (flag.kind != Flag::Kind::list && values.size() > 1)) {
+    fail("{}: expected one value, got '{}'", origin, fmt::join(values, "', '"));
+  }
+  try {
+    for (const std::string& value : values) flag.set(value);
+  } catch (const Error& error) {
+    fail("{}: {}", origin, error.what());
+  }
+}
+
+// A command whose flags' variables have their values.
+struct Invocation {
+  const Command* command;
+  std::string name;  // "reel-chess train"
+  std::vector<Flag> flags;
+};
+
+Invocation read_flags(const CLI::App& app, const Command& program,
+                      const std::vector<Flag>& common) {
+  Invocation chosen{&program, program.name, {}};
+  const CLI::App* innermost = &app;
+  std::vector<std::string> names;
+  for (const Command& subcommand : program.subcommands) {
+    names.push_back(subcommand.name);
+    if (!app.got_subcommand(subcommand.name)) continue;
+    chosen = {&subcommand, program.name + ' ' + subcommand.name, {}};
+    innermost = app.get_subcommand(subcommand.name);
+  }
+  if (!chosen.command->run) fail("expected a command: {}; see --help", fmt::join(names, ", "));
+  chosen.flags = chosen.command->flags;
+  chosen.flags.insert(chosen.flags.end(), common.begin(), common.end());
+
+  Settings settings;
+  take_given(app, chosen.flags, settings);
+  take_given(*innermost, chosen.flags, settings);
+  if (settings.contains("config")) add_config(chosen.flags, chosen.command->name, settings);
+  for (const Flag& flag : chosen.flags) set_variable(flag, settings);
+  return chosen;
+}
+
+}  // namespace
+
+int run_program(const Command& program, int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);  // a closed pipe is then an error like any other
+  int status = 2;
+  const auto report = [&](std::string_view message) {
+    std::cerr << program.name << ": " << message << '\n';
+    return status;
+  };
+
+  CommonFlags common;
+  const std::vector<Flag> common_flags = common.declare();
+  CLI::App app(program.help, program.name);
+  try {
+    app.require_subcommand(0, 1);
+    declare(app, program, common_flags);
+    for (const Command& subcommand : program.subcommands) {
+      declare(*app.add_subcommand(subcommand.name, subcommand.help), subcommand, common_flags);
+    }
+    app.parse(argc, argv);
+    const Invocation chosen = read_flags(app, program, common_flags);
+
+    status = 1;
+    Run run(chosen.name, common, chosen.flags);
+    chosen.command->run(run);
+    run.print_summary();
+    return 0;
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::Error& error) {
+    return report(fmt::format("{}; see --help", error.what()));
+  } catch (const std::bad_alloc&) {
+    return report("out of memory");
+  } catch (const std::exception& error) {
+    return report(error.what());
+  }
+}
+
+}  // namespace reel::apps

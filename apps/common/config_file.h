@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/flag.h"
+
+namespace reel::apps {
+
+/// The values for one flag, and where they came from: "--lr", or "run.toml:3: lr".
+struct Setting {
+  std::vector<std::string> values;
+  std::string origin;
+};
+/// By flag name.
+using Settings = std::map<std::string, Setting>;
+
+/// Reads TOML with one `name = value` a line. They may stand in a table named after the command.
+Settings read_config(const std::filesystem::path& path, const std::string& command);
+
+/// The flags' present values, as a file that read_config takes.
+std::string config_text(std::span<const Flag> flags, const std::string& invocation);
+
+}  // namespace reel::apps

@@ -1,0 +1,171 @@
+#include "common/run.h"
+
+#include <algorithm>
+#include <ctime>
+#include <iostream>
+#include <system_error>
+
+#include <fmt/chrono.h>
+#include <nlohmann/json.hpp>
+
+#include "reel/core/fail.h"
+#include "reel/data/atomic_file.h"
+
+#include "common/config_file.h"
+
+namespace reel::apps {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* config_name = "config.toml";
+
+Format<std::string> device_name() {
+  Format<std::string> format = formats::text("auto|cpu|cuda[:N]");
+  format.read = [](std::string_view name) {
+    if (name != "auto") Device::parse(name);  // "auto" would start the GPU's driver
+    return std::string(name);
+  };
+  return format;
+}
+
+// False if the folder was there already.
+bool make_folder(const fs::path& folder) {
+  std::error_code error;
+  const bool made = fs::create_directories(folder, error);
+  if (error) fail("cannot make the folder {}: {}", folder.string(), error.message());
+  return made;
+}
+
+int thread_count(const CommonFlags& common) { return static_cast<int>(common.threads.value_or(0)); }
+
+}  // namespace
+
+std::vector<Flag> CommonFlags::declare() {
+  std::vector<Flag> flags{
+      flag("device", device, device_name(), "Where to compute; auto takes a GPU if there is one"),
+      flag("threads", threads, formats::integer(1, 1024),
+           "CPU threads [default: the cores this process may use]"),
+      flag("seed", seed, formats::seed(), "Decides everything that is random"),
+      flag("out", out, formats::path("DIR"), "Folder for the results [default: a new one in runs/]")
+          .unsaved(),
+      toggle("overwrite", overwrite, "Replace an earlier run's results").unsaved(),
+      flag("config", config, formats::path(), "TOML file with these names; flags win").unsaved(),
+      toggle("json", json, "Print the summary as one JSON object").unsaved(),
+      toggle("no-plots", no_plots, "Draw no pictures"),
+      toggle("quiet", quiet, "Show no progress").unsaved(),
+  };
+  for (Flag& each : flags) each.group = "Common options";
+  return flags;
+}
+
+Run::Run(std::string name, CommonFlags& common, std::span<const Flag> flags)
+    : name_(std::move(name)), common_(common), flags_(flags), can_draw_(!common.no_plots) {
+  context_.emplace(ContextOptions{.threads = thread_count(common)});
+  if (!common.out.empty()) protect(common.out / config_name);
+}
+
+void Run::limit_memory(std::int64_t bytes) {
+  context_.emplace(ContextOptions{.threads = thread_count(common_), .memory_limit = bytes});
+}
+
+Device Run::choose_device() {
+  const Device device = Device::parse(common_.device);
+  say("device: " + describe(device));
+  common_.device = to_string(device);  // another device would give other bits
+  return device;
+}
+
+void Run::say(std::string_view line) const {
+  if (!common_.quiet) std::cerr << line << '\n';
+}
+
+void Run::warn(std::string_view line) const { std::cerr << name_ << ": warning: " << line << '\n'; }
+
+void Run::show(std::string_view text) const {
+  if (common_.json) return say(text);
+  std::cout << text << '\n';
+}
+
+void Run::protect(const fs::path& file) const {
+  std::error_code error;
+  if (!common_.overwrite && fs::file_size(file, error) > 0 && !error) {
+    fail("{} exists already; choose another place, or pass --overwrite", file.string());
+  }
+}
+
+fs::path Run::make_new_folder() const {
+  std::string stem = fmt::format("{}-{:%Y%m%d-%H%M%S}", name_, fmt::localtime(std::time(nullptr)));
+  std::ranges::replace(stem, ' ', '-');
+  fs::path folder = fs::path("runs") / stem;
+  for (int number = 2; !make_folder(folder); ++number) {
+    folder.replace_filename(fmt::format("{}-{}", stem, number));
+  }
+  return folder;
+}
+
+fs::path Run::open_folder(const std::vector<std::string>& results) {
+  folder_ = common_.out.empty() ? make_new_folder() : common_.out;
+  results_ = results;
+  make_folder(folder_);
+  for (const std::string& result : results) protect(folder_ / result);
+  write_file(folder_ / config_name, config_text(flags_, name_));
+  // An earlier run's file must not pass for this one's. Only its weights stay until they are
+  // replaced, since nothing could bring them back.
+  for (const std::string& result : results) {
+    if (!result.ends_with(".safetensors")) fs::remove(folder_ / result);
+  }
+  return folder_;
+}
+
+void Run::draw(const std::string& name, const std::function<void(const fs::path&)>& draw) {
+  if (!can_draw_) return;
+  try {
+    draw(folder_ / name);
+  } catch (const Error& error) {
+    warn(error.what());
+    can_draw_ = false;
+  }
+}
+
+void Run::report(std::string key, Value value) {
+  summary_.emplace_back(std::move(key), std::move(value));
+}
+
+std::string Run::summary_as_json() const {
+  using Json = nlohmann::ordered_json;
+  const auto to_json = []<class T>(const T& value) {
+    if constexpr (std::is_same_v<T, std::monostate>) {
+      return Json();
+    } else {
+      return Json(value);
+    }
+  };
+  Json object = Json::object();
+  for (const auto& [key, value] : summary_) object[key] = std::visit(to_json, value);
+  if (!folder_.empty()) object["out"] = folder_.string();
+  return object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string Run::summary_as_text() const {
+  std::string text;
+  const auto add = [&](std::string_view key, const auto& value) {
+    text += fmt::format("{:<15} {}\n", key, value);
+  };
+  for (const auto& [key, value] : summary_) {
+    if (const auto* count = std::get_if<std::int64_t>(&value)) add(key, *count);
+    if (const auto* number = std::get_if<double>(&value)) add(key, fmt::format("{:.5g}", *number));
+    if (const auto* words = std::get_if<std::string>(&value)) add(key, *words);
+  }
+  for (const std::string& result : results_) {
+    if (fs::exists(folder_ / result)) add("wrote", (folder_ / result).string());
+  }
+  return text;
+}
+
+void Run::print_summary() const {
+  std::cout << (common_.json ? summary_as_json() : summary_as_text()) << std::flush;
+  if (!std::cout) fail("cannot write the summary to standard output");
+}
+
+}  // namespace reel::apps

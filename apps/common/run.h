@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "reel/core/context.h"
+
+#include "common/flag.h"
+
+namespace reel::apps {
+
+/// The flags that every command takes.
+struct CommonFlags {
+  std::string device = "auto";
+  std::optional<std::int64_t> threads;
+  std::uint64_t seed = 0;
+  std::filesystem::path out, config;
+  bool overwrite = false;
+  bool json = false;
+  bool no_plots = false;
+  bool quiet = false;
+
+  std::vector<Flag> declare();
+};
+
+/// One run of a command: its context, its folder, its messages and its summary.
+class Run {
+ public:
+  /// `flags` are all of the command's, and go into its config.toml.
+  Run(std::string name, CommonFlags& common, std::span<const Flag> flags);
+
+  const CommonFlags& common() const { return common_; }
+  /// Must come before the first tensor.
+  void limit_memory(std::int64_t bytes);
+  /// Settles what "auto" means, and says so.
+  Device choose_device();
+
+  /// On standard error; --quiet silences say() only.
+  void say(std::string_view line) const;
+  void warn(std::string_view line) const;
+  /// A result for people: on standard output, unless --json has that.
+  void show(std::string_view text) const;
+
+  /// Fails if `file` holds something, unless --overwrite was given.
+  void protect(const std::filesystem::path& file) const;
+  /// Makes the folder and saves config.toml there. `results` are the other files that the command
+  /// may write. Call it once the input is known to be good, and before the real work.
+  std::filesystem::path open_folder(const std::vector<std::string>& results);
+  /// Has `draw` make a picture in the folder. A failure costs the pictures and one warning.
+  void draw(const std::string& name, const std::function<void(const std::filesystem::path&)>& draw);
+
+  /// std::monostate is JSON's null, for what was not measured. Only JSON shows a list.
+  using Value = std::variant<std::monostate, std::int64_t, double, std::string, std::vector<float>>;
+  void report(std::string key, Value value);
+  void print_summary() const;
+
+ private:
+  std::filesystem::path make_new_folder() const;
+  std::string summary_as_json() const;
+  std::string summary_as_text() const;
+
+  std::string name_;
+  CommonFlags& common_;
+  std::span<const Flag> flags_;
+  std::optional<Context> context_;
+  std::filesystem::path folder_;
+  std::vector<std::string> results_;
+  bool can_draw_;
+  std::vector<std::pair<std::string, Value>> summary_;
+};
+
+}  // namespace reel::apps

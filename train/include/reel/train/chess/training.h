@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "reel/train/chess/network.h"
+#include "reel/train/recipe.h"
+
+namespace reel::chess {
+
+/// chess-net, chess-mlp and chess-conv.
+std::vector<Recipe> named_models();
+/// A named model, or a description with plain settings.
+Recipe recipe_for(std::string_view name_or_description);
+
+/// make_loss's names, and "bce+cross-entropy". Targets mark the legal moves; cross-entropy takes
+/// them as a uniform distribution.
+Loss legal_move_loss(std::string_view name, nn::Output output = nn::Output::logits);
+
+/// In the model's present mode. A move counts as predicted if its probability is above 0.5.
+///   test_loss       plain BCE, the mean over positions and all 4096 outputs
+///   test_accuracy   the share of positions whose predicted moves are exactly the legal ones
+///   precision       the share of predicted moves that are legal; 0 if there are none
+///   recall          the share of legal moves that are predicted
+///   legal_top_move  the share of positions whose most probable move is legal
+Scores evaluate(const nn::Model& model, const LegalMoveDataset& data, std::int64_t batch_size = 64);
+
+/// Trains with the recipe's settings, and evaluates on the test games if there are any.
+FitResult train(Network& network, const Recipe& recipe, GameSplit games);
+/// Trains on one batch of random numbers, which is made once: for timing.
+FitResult train_on_fake_data(Network& network, const Recipe& recipe);
+
+/// What a run has to do, as far as memory goes.
+struct Workload {
+  /// For fake data, one batch.
+  std::int64_t train_positions = 0;
+  std::int64_t test_positions = 0;
+  /// Played after training.
+  std::int64_t games = 0;
+};
+/// The peak memory of a run, from a dry run.
+std::int64_t peak_bytes(const Recipe& recipe, const Workload& workload, Device device = {});
+
+}  // namespace reel::chess

@@ -1,0 +1,36 @@
+// Model files: safetensors whose metadata says how to build the model and how to feed it.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "reel/nn/description.h"
+
+namespace reel {
+
+/// All that a model file holds beside the weights.
+struct ModelInfo {
+  nn::Description description;
+  /// How raw data becomes the model's input, such as {"planes", "full"}.
+  std::map<std::string, std::string> preprocessing;
+  std::vector<std::string> class_names;
+};
+
+struct SavedModel {
+  nn::Model model;
+  ModelInfo info;
+};
+
+/// Replaces the file atomically. Its bytes depend on the weights and `info` alone.
+void save_model(const std::filesystem::path& path, const nn::Model& model, const ModelInfo& info);
+
+/// Builds the model again, in evaluation mode. A damaged or newer file is refused by name.
+SavedModel load_model(const std::filesystem::path& path, Device device = {},
+                      const nn::Vocabulary& words = nn::standard_words());
+
+/// Copies in the weights of a model file, or of a PyTorch state_dict saved as safetensors.
+void load_weights(const std::filesystem::path& path, nn::Model& model);
+
+}  // namespace reel

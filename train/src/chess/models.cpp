@@ -1,0 +1,70 @@
+// The named chess models: each is a description with the settings that train it.
+#include "reel/core/fail.h"
+#include "reel/train/chess/training.h"
+
+namespace reel::chess {
+namespace {
+
+Recipe chess_net() {
+  return {
+      .name = "chess-net",
+      .description =
+          "conv(64, padding=1, bias=false) batchnorm relu "
+          "4*[residual[conv(64, padding=1, bias=false) batchnorm relu "
+          "conv(64, padding=1, bias=false) batchnorm boardmax] relu] "
+          "movehead",
+      .input = input_shape(Planes::full),
+      .loss = "bce+cross-entropy",
+      .optimizer = {.name = "adamw", .lr = 0.006, .beta1 = 0.9, .beta2 = 0.95, .eps = 1e-10},
+      .fit = {.batch_size = 64,
+              .decay = Schedule::Decay::linear,
+              .warmup = 0.03,
+              .evaluate_every = 1000},
+  };
+}
+
+Recipe chess_mlp() {
+  return {
+      .name = "chess-mlp",
+      .description = "flatten linear(4096) relu linear(classes)",
+      .input = input_shape(Planes::classic),
+      .loss = "bce",
+      // The loss is a mean over 4096 outputs, so its gradients are small.
+      .optimizer = {.name = "sgd", .lr = 100},
+      .fit = {.batch_size = 256},
+  };
+}
+
+Recipe chess_conv() {
+  return {
+      .name = "chess-conv",
+      .description =
+          "8*[conv(128, padding=1) batchnorm relu] "
+          "flatten linear(1024) relu linear(classes)",
+      .input = input_shape(Planes::classic),
+      .loss = "bce",
+      .optimizer = {.name = "adam", .lr = 0.001},
+      .fit = {.batch_size = 64},
+  };
+}
+
+}  // namespace
+
+std::vector<Recipe> named_models() { return {chess_net(), chess_mlp(), chess_conv()}; }
+
+Recipe recipe_for(std::string_view name_or_description) {
+  std::string names;
+  for (const Recipe& recipe : named_models()) {
+    if (recipe.name == name_or_description) return recipe;
+    names += recipe.name + ", ";
+  }
+  if (name_or_description.find_first_of(" \t\n([") == std::string_view::npos &&
+      !words().contains(name_or_description)) {
+    fail("unknown model '{}'; use {}or a description", name_or_description, names);
+  }
+  return {.description = std::string(name_or_description),
+          .input = input_shape(Planes::full),
+          .loss = "bce"};
+}
+
+}  // namespace reel::chess
