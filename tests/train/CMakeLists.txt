@@ -1,0 +1,1 @@
+reel_test(train chess_test.cpp fit_test.cpp model_file_test.cpp report_test.cpp)

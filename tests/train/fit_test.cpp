@@ -1,0 +1,182 @@
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include <gmock/gmock.h>
+
+#include "reel/reel.h"
+
+#include "support/errors.h"
+#include "support/temp_folder.h"
+
+namespace reel {
+namespace {
+
+using ::testing::ElementsAre;
+using testing::fails_with;
+using ::testing::IsEmpty;
+using ::testing::UnorderedElementsAreArray;
+
+// Row n is x = n and y = 2n.
+TensorDataset line(std::int64_t rows) {
+  std::vector<float> x(rows);
+  std::iota(x.begin(), x.end(), 0.0F);
+  const Tensor inputs = Tensor::from(x, {rows, 1});
+  return {inputs, (2.0 * Var(inputs)).value()};
+}
+
+// y = w * x from w = 0, which notes the inputs that it is trained on.
+struct Probe {
+  std::vector<float> seen;
+  nn::Model model{[this](const nn::Scope& scope) {
+    return [this, scope, w = scope.parameter("w", {1}, nn::init::constant(0))](const Var& x) {
+      if (scope.training()) std::ranges::copy(x.value().to_vector(), std::back_inserter(seen));
+      return x * w;
+    };
+  }};
+
+  FitResult fit(const Dataset& data, const FitOptions& options, double lr = 0) {
+    nn::Sgd optimizer(model.parameters(), {.lr = lr});
+    return reel::fit(model, optimizer, mse_loss, data, options);
+  }
+};
+
+std::vector<std::int64_t> steps_of(const Observer& observer, std::string_view name) {
+  std::vector<std::int64_t> steps;
+  for (const Observer::Point& point : observer.series(name)) steps.push_back(point.step);
+  return steps;
+}
+
+TEST(Fit, FollowsGradientDescentWorkedByHand) {
+  const TensorDataset data = line(5);
+  double w = 0;
+  std::vector<double> losses;
+  for (const double mean_square : {0.5, 6.5, 16.0}) {  // of the batches {0, 1}, {2, 3} and {4}
+    losses.push_back(mean_square * (w - 2) * (w - 2));
+    w -= 0.01 * 2 * mean_square * (w - 2);
+  }
+
+  Probe probe;
+  Observer observer;
+  const FitResult result =
+      probe.fit(data, {.batch_size = 2, .shuffle = false, .observer = &observer}, 0.01);
+  EXPECT_EQ(result.steps, 3);
+  EXPECT_EQ(result.samples_seen, 5);
+  EXPECT_NEAR(result.train_loss, (2 * losses[0] + 2 * losses[1] + losses[2]) / 5, 1e-4);
+  EXPECT_NEAR(probe.model.parameters()[0].value().item(), w, 1e-6);
+  ASSERT_THAT(steps_of(observer, "train_loss"), ElementsAre(1, 2, 3));
+  EXPECT_NEAR(observer.series("train_loss")[1].value, losses[1], 1e-4);
+}
+
+TEST(Fit, ShufflesEachEpochByTheSeed) {
+  const TensorDataset data = line(20);
+  const auto order = [&](std::uint64_t seed) {
+    Probe probe;
+    probe.fit(data, {.batch_size = 8, .epochs = 2, .seed = seed});
+    return probe.seen;
+  };
+  const std::vector<float> seen = order(1);
+  ASSERT_EQ(seen.size(), 40);
+  const std::vector<float> first(seen.begin(), seen.begin() + 20);
+  const std::vector<float> second(seen.begin() + 20, seen.end());
+  EXPECT_THAT(first, UnorderedElementsAreArray(second));
+  EXPECT_NE(first, second);
+  EXPECT_EQ(seen, order(1));
+  EXPECT_NE(seen, order(2));
+}
+
+TEST(Fit, TrainsSeventeenRowsAtBatchSixteenWithBatchNorm) {
+  nn::Model model = nn::build_model({"linear(4) batchnorm linear(1)", {1}});
+  nn::Adam optimizer(model.parameters());
+  EXPECT_EQ(fit(model, optimizer, mse_loss, line(17), {.batch_size = 16}).samples_seen, 17);
+}
+
+TEST(Fit, EvaluatesBetweenEpochsInEvaluationMode) {
+  Probe probe;
+  Observer observer;
+  const TensorDataset data = line(5);
+  const auto evaluate = [&](const nn::Model& model) {
+    EXPECT_FALSE(model.training());
+    return Scores{{"test_loss", mean_loss(model, mse_loss, data, 4)}};
+  };
+  const FitResult result =
+      probe.fit(data, {.batch_size = 2, .steps = 7, .evaluate = evaluate, .observer = &observer});
+  EXPECT_THAT(steps_of(observer, "test_loss"), ElementsAre(3, 6, 7));
+  EXPECT_EQ(probe.seen.size(), 12);  // so every step was in training mode
+  EXPECT_TRUE(probe.model.training());
+  EXPECT_DOUBLE_EQ(result.scores.at("test_loss"), 24);  // the mean over batches would be 39
+}
+
+TEST(Fit, StoppingEarlyLeavesTheScheduleAsItIs) {
+  Probe probe;
+  Observer observer;
+  const FitResult result = probe.fit(line(4),
+                                     {.batch_size = 2,
+                                      .epochs = 5,
+                                      .decay = Schedule::Decay::linear,
+                                      .warmup = 0.2,
+                                      .stop_after_epochs = 2,
+                                      .observer = &observer},
+                                     0.008);
+  EXPECT_EQ(result.steps, 4);
+  std::vector<float> rates;
+  for (const Observer::Point& point : observer.series("lr")) rates.push_back(float(point.value));
+  EXPECT_THAT(rates, ElementsAre(0.004F, 0.008F, 0.008F, 0.007F));
+}
+
+TEST(Fit, ATimeLimitEndsAnEndlessRun) {
+  Probe probe;
+  const FitResult result =
+      probe.fit(line(4), {.steps = 1'000'000'000'000, .time_limit_seconds = 1e-12});
+  EXPECT_EQ(result.steps, 1);
+  EXPECT_TRUE(std::isfinite(result.step_ms));
+}
+
+TEST(Fit, ALossThatIsNotFiniteStopsTheRunAndKeepsTheRecords) {
+  const testing::TempFolder folder;
+  Observer observer(folder / "metrics.csv");
+  const Tensor x = Tensor::from<float>({1, 1, std::numeric_limits<float>::quiet_NaN()}, {3, 1});
+  Probe probe;
+  EXPECT_THAT(
+      [&] {
+        probe.fit(TensorDataset(x, ones({3, 1})),
+                  {.batch_size = 1, .epochs = 2, .shuffle = false, .observer = &observer});
+      },
+      fails_with("diverged", "step 3"));
+  EXPECT_EQ(folder.read("metrics.csv"),
+            "step,epoch,lr,train_loss\n1,0.333333333,0,1\n2,0.666666667,0,1\n");
+}
+
+TEST(Fit, RefusesBadOptions) {
+  Probe probe;
+  EXPECT_THAT([&] { probe.fit(line(4), {.epochs = 0}); }, fails_with("epochs", "0"));
+  EXPECT_THAT([&] { probe.fit(line(4), {.steps = -3}); }, fails_with("steps", "-3"));
+  EXPECT_THAT([&] { probe.fit(line(4), {.batch_size = 0}); }, fails_with("batch"));
+  EXPECT_THAT([&] { probe.fit(line(4), {.warmup = NAN}); }, fails_with("warmup"));
+  EXPECT_THAT(probe.seen, IsEmpty());
+}
+
+TEST(Fit, WarmStepsTakeNoMemoryFromTheSystem) {
+  const auto allocations = [](std::int64_t steps) {
+    Context context;
+    nn::Model model = nn::build_model({"linear(8) relu linear(3)", {5}});
+    nn::Adam optimizer(model.parameters());
+    fit(model, optimizer, mse_loss, Batch{ones({4, 5}), ones({4, 3})}, {.steps = steps});
+    return context.memory().system_allocations;
+  };
+  EXPECT_EQ(allocations(3), allocations(50));
+}
+
+TEST(Recipe, OptimizersAndLossesComeByName) {
+  const nn::Model model = nn::build_model({"linear(1)", {1}});
+  EXPECT_EQ(make_optimizer(model, {.name = "rmsprop"}).lr(), 0.01);
+  EXPECT_EQ(make_optimizer(model, {.name = "sgd", .lr = 0.5}).lr(), 0.5);
+  EXPECT_THAT([&] { make_optimizer(model, {.name = "lion"}); }, fails_with("lion", "adamw"));
+
+  EXPECT_FLOAT_EQ(make_loss("mse")(zeros({1, 2}), ones({1, 2})).item(), 1);
+  EXPECT_FLOAT_EQ(make_loss("mse", nn::Output::sigmoid)(zeros({1, 2}), ones({1, 2})).item(), 0.25);
+  EXPECT_THAT([] { make_loss("hinge"); }, fails_with("hinge", "cross-entropy"));
+}
+
+}  // namespace
+}  // namespace reel
