@@ -14,6 +14,11 @@ void Streams::Stream::run_until(std::int64_t count) {
   }
 }
 
+bool Streams::Stream::invalidate_capture() {
+  if (capture) capture->invalidated = true;
+  return capture.has_value();
+}
+
 const std::shared_ptr<Streams::Stream>& Streams::find(cudaStream_t handle) {
   if (!handle || handle == cudaStreamLegacy || handle == cudaStreamPerThread) {
     diagnose("use of the default stream; name a stream");
@@ -31,17 +36,17 @@ void Streams::destroy(cudaStream_t handle) {
 
 void Streams::enqueue(cudaStream_t handle, Work work) {
   Stream& stream = *find(handle);
-  if (!stream.capture) return stream.pending.push_back(std::move(work));
+  if (!stream.capture) {
+    stream.pending.push_back(std::move(work));
+    return;
+  }
   if (stream.capture->invalidated) throw Refusal{cudaErrorStreamCaptureInvalidated};
   stream.capture->nodes.push_back(std::move(work));
 }
 
 void Streams::synchronize(cudaStream_t handle) {
   Stream& stream = *find(handle);
-  if (stream.capture) {
-    stream.capture->invalidated = true;
-    throw Refusal{cudaErrorStreamCaptureUnsupported};
-  }
+  if (stream.invalidate_capture()) throw Refusal{cudaErrorStreamCaptureUnsupported};
   refuse_if_capturing();
   stream.run_until(stream.submitted());
 }
@@ -66,17 +71,14 @@ void Streams::wait(cudaStream_t stream_handle, cudaEvent_t handle) {
     if (event.stream == stream && stream->capture) return;
     diagnose("a wait for a captured event from outside its capturing stream is not modelled");
   }
-  if (stream->capture) {
-    stream->capture->invalidated = true;
-    throw Refusal{cudaErrorStreamCaptureIsolation};
-  }
+  if (stream->invalidate_capture()) throw Refusal{cudaErrorStreamCaptureIsolation};
   enqueue(stream_handle, [event] { event.stream->run_until(event.count); });
 }
 
 Streams::Event& Streams::find_for_host(cudaEvent_t handle) {
   Event& event = events_[handle];
   if (event.captured) {
-    if (event.stream->capture) event.stream->capture->invalidated = true;
+    event.stream->invalidate_capture();
     throw Refusal{cudaErrorCapturedEvent};
   }
   refuse_if_capturing();

@@ -65,6 +65,7 @@ class Streams {
 
     std::int64_t submitted() const { return done + std::ssize(pending); }
     void run_until(std::int64_t count);
+    bool invalidate_capture();  ///< false if there is none
   };
 
   /// A point in a stream; with no stream, the event has never been recorded.

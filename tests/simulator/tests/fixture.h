@@ -51,8 +51,8 @@ class Gpu {
   template <class T = float>
   T* upload(const std::vector<T>& values) {
     T* data = allocate<T>(values.size());
-    ok(cudaMemcpyAsync(data, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice,
-                       stream));
+    ok(cudaMemcpyAsync(static_cast<void*>(data), static_cast<const void*>(values.data()),
+                       values.size() * sizeof(T), cudaMemcpyHostToDevice, stream));
     wait();
     return data;
   }

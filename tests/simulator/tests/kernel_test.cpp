@@ -152,9 +152,9 @@ TEST_F(Kernels, ShuffleInBranch) {
 }
 
 TEST_F(Kernels, WriteJustPastAllocation) {
-  const char* diagnosis = mode() == Mode::plain ? "scale_kernel.* wrote outside a device allocation"
-                          : mode() == Mode::asan ? "AddressSanitizer: use-after-poison"
-                                                 : "access outside a device allocation";
+  const char* diagnosis = "scale_kernel.* wrote outside a device allocation";
+  if (mode() == Mode::asan) diagnosis = "AddressSanitizer: use-after-poison";
+  if (mode() == Mode::tsan) diagnosis = "access outside a device allocation";
   EXPECT_DEATH(scale_and_wait(allocate(101), allocate(100), 101), diagnosis);
 }
 
