@@ -1,6 +1,7 @@
 #include "reel/core/layout.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "reel/core/fail.h"
 
@@ -133,7 +134,13 @@ Tensor empty_like(const Tensor& like) {
 std::int64_t span_of(const Shape& shape, const Strides& strides) {
   if (shape.numel() == 0) return 0;
   std::int64_t span = 1;
-  for (int d = 0; d < shape.size(); ++d) span += (shape[d] - 1) * strides[d];
+  for (int d = 0; d < shape.size(); ++d) {
+    std::int64_t reach = 0;
+    if (__builtin_mul_overflow(shape[d] - 1, strides[d], &reach) ||
+        __builtin_add_overflow(span, reach, &span)) {
+      return std::numeric_limits<std::int64_t>::max();
+    }
+  }
   return span;
 }
 

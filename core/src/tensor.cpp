@@ -47,11 +47,12 @@ Tensor Tensor::as_strided(const Shape& shape, const Strides& strides, std::int64
   view.shape_ = shape;
   view.strides_ = strides;
   const std::int64_t span = span_of(shape, strides);
-  view.offset_ = span == 0 ? 0 : offset_ + offset;
-  if (view.offset_ < 0 || view.offset_ + span > storage_->bytes() / size_of(dtype())) {
+  const std::int64_t room = storage_->bytes() / size_of(dtype()) - offset_;
+  if (span > 0 && (offset < -offset_ || offset > room || span > room - offset)) {
     fail("as_strided: shape {} with strides {} at offset {} reaches outside the storage",
          to_string(shape), to_string(strides), offset);
   }
+  view.offset_ = span == 0 ? 0 : offset_ + offset;
   return view;
 }
 
@@ -80,7 +81,8 @@ std::vector<T> Tensor::to_vector() const {
   std::vector<T> values;
   if (numel() == 0) return values;
   values.reserve(numel());
-  visit_dtype(dtype(), [&]<class From>(From) { append_values(host, 0, host.data<From>(), values); });
+  visit_dtype(dtype(),
+              [&]<class From>(From) { append_values(host, 0, host.data<From>(), values); });
   return values;
 }
 

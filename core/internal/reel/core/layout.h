@@ -40,7 +40,7 @@ Tensor empty_in_order(const Shape& shape, const Dims& order, TensorOptions optio
 /// Dense, with the shape, options and memory order of `like`.
 Tensor empty_like(const Tensor& like);
 
-/// Elements from the first that the strides reach to the last, inclusive.
+/// Elements from the first that the strides reach to the last, inclusive. Saturates.
 std::int64_t span_of(const Shape& shape, const Strides& strides);
 
 }  // namespace reel
