@@ -30,8 +30,21 @@ std::uint64_t next_tape_id() {
   return ++last;
 }
 
+// Whether a parameter's Var still shows the parameter's value, rather than one that it replaced.
+bool is_current(const Tensor& shown, const Tensor& value) {
+  return shown.shape() == value.shape() && shown.strides() == value.strides() &&
+         shown.device() == value.device() &&
+         (shown.device().is_dry_run() || shown.raw_data() == value.raw_data());
+}
+
 void check_on_tape(std::string_view op, const Var& var, const Tape& tape) {
   const auto& node = Access::node(var);
+  if (node && node->is_parameter() && !is_current(var.value(), node->value)) {
+    fail(
+        "{}: a Var holds a parameter's value from before assign() or to(); keep the Parameter "
+        "instead",
+        op);
+  }
   if (node && !node->is_parameter() && node->tape != Access::id(tape)) {
     fail(
         "{}: a Var belongs to another tape, so its gradient cannot be followed; compute it again "
