@@ -29,8 +29,7 @@ struct MomentumRule {
 
   template <class T>
   REEL_HOST_DEVICE auto at(double rate, std::int64_t) const {
-    return [momentum = T(momentum), decay = T(weight_decay),
-            gradient_rate = T(nesterov ? rate : 0),
+    return [momentum = T(momentum), decay = T(weight_decay), gradient_rate = T(nesterov ? rate : 0),
             velocity_rate = T(nesterov ? rate * momentum : rate)](T& weight, T gradient, T* state) {
       T& velocity = state[0];
       gradient += decay * weight;
@@ -51,14 +50,14 @@ struct AdamRule {
     // Both bias corrections move into the rate and epsilon, which spares a division a weight.
     const double root = std::sqrt(1 - std::pow(beta2, double(step)));
     const double corrected_rate = rate * root / (1 - std::pow(beta1, double(step)));
-    return [rate = T(corrected_rate), epsilon = T(epsilon * root), fresh1 = T(1 - beta1),
-            fresh2 = T(1 - beta2), decay = T(weight_decay),
+    return [rate = T(corrected_rate), epsilon = T(epsilon * root), old1 = T(beta1),
+            fresh1 = T(1 - beta1), old2 = T(beta2), fresh2 = T(1 - beta2), decay = T(weight_decay),
             keep = T(1 - rate * decoupled_decay)](T& weight, T gradient, T* state) {
       T& mean = state[0];
       T& square = state[1];
       gradient += decay * weight;
-      mean += fresh1 * (gradient - mean);
-      square += fresh2 * (gradient * gradient - square);
+      mean = old1 * mean + fresh1 * gradient;
+      square = old2 * square + fresh2 * gradient * gradient;
       weight = keep * weight - rate * mean / (std::sqrt(square) + epsilon);
     };
   }
@@ -70,12 +69,12 @@ struct RmspropRule {
 
   template <class T>
   REEL_HOST_DEVICE auto at(double rate, std::int64_t) const {
-    return [rate = T(rate), fresh = T(1 - alpha), epsilon = T(epsilon), momentum = T(momentum),
-            decay = T(weight_decay)](T& weight, T gradient, T* state) {
+    return [rate = T(rate), old = T(alpha), fresh = T(1 - alpha), epsilon = T(epsilon),
+            momentum = T(momentum), decay = T(weight_decay)](T& weight, T gradient, T* state) {
       T& square = state[0];
       T& velocity = state[1];
       gradient += decay * weight;
-      square += fresh * (gradient * gradient - square);
+      square = old * square + fresh * gradient * gradient;
       velocity = momentum * velocity + gradient / (std::sqrt(square) + epsilon);
       weight -= rate * velocity;
     };
