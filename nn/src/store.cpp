@@ -21,10 +21,8 @@ Parameter Store::add_parameter(const std::string& name, const Shape& shape, cons
   parameters.push_back({name, parameter});
   parameter_count_ += shape.numel();
 
-  when_real([=, this, init = std::move(init)] {
-    if (parameter.value().device() != options.device) {
-      parameter.assign(empty_in_order(shape, order, tensor_options()));
-    }
+  when_real([=, this, planned = planning_, init = std::move(init)] {
+    if (planned) parameter.assign(empty_in_order(shape, order, tensor_options()));
     if (options.device.is_dry_run()) return;
     // The first value is scaffolding: it stays out of the model's memory and its limit.
     const Context scratch({.threads = Context::current().threads()});
@@ -46,10 +44,8 @@ std::shared_ptr<Tensor> Store::add_buffer(const std::string& name, Tensor value)
       std::make_shared<Tensor>(Tensor::empty(value.shape(), {dtype, tensor_options().device}));
   buffers.push_back({name, buffer});
 
-  when_real([=, this, value = std::move(value)] {
-    if (buffer->device() != options.device) {
-      *buffer = Tensor::empty(value.shape(), {dtype, options.device});
-    }
+  when_real([=, this, planned = planning_, value = std::move(value)] {
+    if (planned) *buffer = Tensor::empty(value.shape(), {dtype, options.device});
     copy(*buffer, value.to(options.device));
   });
   return buffer;
