@@ -23,8 +23,12 @@ std::optional<Number> parse(std::string_view text) {
 
 std::optional<std::string> Arguments::take(std::string_view name, bool required) {
   asked_for_ += fmt::format("{}{}", asked_for_.empty() ? "" : ", ", name);
-  auto found = std::ranges::find(left_, name, &Argument::name);
-  if (found == left_.end()) found = std::ranges::find(left_, "", &Argument::name);
+  const auto by_position = std::ranges::find(left_, "", &Argument::name);
+  const auto by_name = std::ranges::find(left_, name, &Argument::name);
+  if (by_position != left_.end() && by_name != left_.end()) {
+    fail("'{}' is given twice: as {} by position, and by name", name, by_position->value);
+  }
+  const auto found = std::min(by_position, by_name);
   if (found == left_.end()) {
     if (required) fail("the argument '{}' is missing", name);
     return std::nullopt;

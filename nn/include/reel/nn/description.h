@@ -23,8 +23,8 @@ class Word {
   /// The shape of one sample on its way into the layer, such as [C, H, W].
   virtual const Shape& input() const = 0;
 
-  // Each call takes the argument called `name`, or else the next one without a name. With no
-  // `fallback`, the argument is required. An argument that no call takes is an error.
+  // Each call takes the next argument without a name or the one called `name`; to have both is an
+  // error, as is an argument that no call takes. With no `fallback`, the argument is required.
 
   virtual std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback) = 0;
   virtual double number(std::string_view name, std::optional<double> fallback) = 0;
