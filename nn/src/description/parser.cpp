@@ -11,6 +11,9 @@ namespace {
 constexpr std::size_t most_characters = 1 << 16;
 constexpr std::int64_t most_layers = 10'000;
 constexpr int most_nesting = 32;
+// A repeat copies its words, so these bound the memory that a description can take.
+constexpr std::size_t most_arguments = 32;
+constexpr std::size_t longest_token = 64;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
@@ -77,6 +80,9 @@ class Parser {
     count_layers(1);
     if (accept('(') && !accept(')')) {
       do {
+        if (parsed.arguments.size() == most_arguments) {
+          throw DescriptionError(column(), fmt::format("more than {} arguments", most_arguments));
+        }
         parsed.arguments.push_back(argument());
       } while (accept(','));
       if (!accept(')')) expected("',' or ')'");
@@ -118,6 +124,10 @@ class Parser {
   std::string take_while(bool (*belongs)(char)) {
     const std::size_t start = at_;
     while (at_ < text_.size() && belongs(text_[at_])) ++at_;
+    if (at_ - start > longest_token) {
+      throw DescriptionError(
+          start + 1, fmt::format("a name or value has more than {} characters", longest_token));
+    }
     return std::string(text_.substr(start, at_ - start));
   }
 
