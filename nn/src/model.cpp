@@ -1,5 +1,7 @@
 #include "reel/nn/model.h"
 
+#include <set>
+
 #include "reel/autograd/ops.h"
 #include "reel/core/fail.h"
 #include "reel/kernels/tensors.h"
@@ -32,6 +34,20 @@ void check_matches(const State& own, const State& given) {
   for (std::size_t i = 1; i < std::min(shown, problems.size()); ++i) list += "; " + problems[i];
   if (problems.size() > shown) list += fmt::format("; and {} more", problems.size() - shown);
   fail("the weights do not match the model: {}", list);
+}
+
+// Copies those of the model's own tensors that are given, since loading might overwrite one before
+// it has been read.
+State without_aliases(State given, const State& own) {
+  std::set<const void*> addresses;
+  for (const auto& [name, tensor] : own) {
+    if (tensor.device().is_dry_run()) return given;
+    addresses.insert(tensor.raw_data());
+  }
+  for (auto& [name, tensor] : given) {
+    if (addresses.contains(tensor.raw_data())) tensor = clone(tensor);
+  }
+  return given;
 }
 
 }  // namespace
@@ -74,12 +90,14 @@ State Model::state_dict() const {
 }
 
 void Model::load_state_dict(const State& state) {
-  check_matches(state_dict(), state);
+  const State own = state_dict();
+  check_matches(own, state);
+  const State sources = without_aliases(state, own);
   for (const auto& [name, parameter] : store_->parameters) {
-    copy(parameter.edit(), state.at(name).to(device()));
+    copy(parameter.edit(), sources.at(name).to(device()));
   }
   for (const auto& [name, value] : store_->buffers) {
-    if (!name.empty()) copy(*value, state.at(name).to(device()));
+    if (!name.empty()) copy(*value, sources.at(name).to(device()));
   }
 }
 
