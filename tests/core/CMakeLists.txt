@@ -1,0 +1,1 @@
+reel_test(core context_test.cpp random_test.cpp tensor_test.cpp)
