@@ -1,0 +1,1 @@
+reel_test(nn description_test.cpp model_test.cpp optimizer_test.cpp)
