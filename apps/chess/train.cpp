@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 constexpr std::int64_t default_positions = 500'000;
 constexpr double default_test_ratio = 0.02;
 
-// White may castle on one side only, may capture en passant, and has a pinned knight.
+// White has a pinned knight, may capture en passant, and may not castle through a check.
 constexpr const char* sample_fen =
     "r2qk2r/p1p2ppp/bpn2n2/3pP3/1b6/2N2NP1/PPP2PBP/R1BQK2R w KQkq d6";
 

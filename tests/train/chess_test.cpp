@@ -22,7 +22,7 @@ constexpr int e2e5 = 64 * 12 + 36;
 // A network that gives the same logits in every position: -100, but for those named.
 Network fixed_network(const std::map<int, float>& named) {
   std::vector<float> logits(move_indices, -100);
-  for (const auto [move, logit] : named) logits[move] = logit;
+  for (const auto& [move, logit] : named) logits[move] = logit;
   const auto layer = [row = Tensor::from(logits)](const Var& x) {
     return Var(row.expand({x.size(0), move_indices}));
   };
@@ -171,8 +171,8 @@ TEST(ChessPlay, AnIllegalMoveForfeitsAndIsNotCounted) {
   EXPECT_EQ(match.count(Outcome::forfeit), 2);
   EXPECT_EQ(match.mean_plies(), 1.5);
   EXPECT_EQ(match.finished_share(), 0);
-  EXPECT_THAT(match.pgn(), HasSubstr("{White forfeits with the illegal move e2e4} 0-1"));
-  EXPECT_THAT(match.pgn(), HasSubstr("{Black forfeits with the illegal move e2e4} 1-0"));
+  EXPECT_THAT(match.pgn(), HasSubstr("{ White forfeits with the illegal move e2e4 } 0-1"));
+  EXPECT_THAT(match.pgn(), HasSubstr("{ Black forfeits with the illegal move e2e4 } 1-0"));
 }
 
 TEST(ChessPlay, MovesAreSampledInProportionToTheSigmoids) {

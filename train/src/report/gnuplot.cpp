@@ -89,15 +89,14 @@ std::string quote(std::string_view text) {
 
 std::string chart(std::string_view title, std::string_view x_label, std::string_view y_label) {
   return fmt::format(R"(
-set title {} font ',15'
+set label {} at screen 0.53,0.955 center font ',15'
 set xlabel {} textcolor rgb '#444444'
 set ylabel {} textcolor rgb '#444444'
 set border 3 lc rgb '#888888'
 set tics nomirror out scale 0.6, 0.3 textcolor rgb '#444444'
-set style line 101 lc rgb '#dcdcdc' lw 1
-set style line 102 lc rgb '#f2f2f2' lw 1
-set grid xtics ytics back ls 101
-set key below Left reverse samplen 2 width 2
+set grid xtics ytics back lt 1 lw 1 lc rgb '#e2e2e2'
+set key at screen 0.53,0.915 center top horizontal Left reverse samplen 2 width 1
+set tmargin 5.5
 set rmargin 4
 )",
                      quote(title), quote(x_label), quote(y_label));

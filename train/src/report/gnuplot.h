@@ -20,7 +20,7 @@ inline constexpr std::array palette{"#0072b2", "#d55e00", "#009e73",
 /// A string literal in which nothing is run or interpreted. All users' text must go through it.
 std::string quote(std::string_view text);
 
-/// The commands that give a chart its look. Line styles 101 and 102 are the major and minor grid.
+/// The commands that give a chart its look.
 std::string chart(std::string_view title, std::string_view x_label, std::string_view y_label);
 
 /// Runs a script that plots once, and replaces `png` with the result. An Error says why not.

@@ -27,6 +27,17 @@ struct Curve {
   std::vector<Observer::Point> points;  // finite, and at least one
 };
 
+// gnuplot labels only the powers of ten, which are too few for a range of two or three of them.
+std::string log_axis(double low, double high) {
+  std::string script = fmt::format("set logscale y\nset yrange [{}:{}]\n", low, high);
+  if (high > 1e5 * low) return script;
+  std::vector<double> tics;
+  for (int power = int(std::floor(std::log10(low))); power <= std::log10(high); ++power) {
+    for (const int digit : {1, 2, 5}) tics.push_back(digit * std::pow(10.0, power));
+  }
+  return fmt::format("{}set ytics ({})\n", script, fmt::join(tics, ", "));
+}
+
 std::string axes(const std::vector<Curve>& curves) {
   double lowest = std::numeric_limits<double>::infinity();
   double highest = -lowest;
@@ -43,8 +54,7 @@ std::string axes(const std::vector<Curve>& curves) {
                                    first_step, 1.02 * static_cast<double>(last_step));
   if (last_step - first_step < 10) script += "set xtics 1\n";
   if (lowest > 0 && highest > 20 * lowest) {
-    script += fmt::format("set logscale y\nset yrange [{}:{}]\n", lowest / 1.5, highest * 1.5);
-    script += "set mytics 10\nset grid mytics ls 101, ls 102\n";
+    script += log_axis(lowest / 1.5, highest * 1.5);
   } else {
     const double margin = 0.06 * (highest > lowest ? highest - lowest : std::abs(highest) + 1);
     script += fmt::format("set yrange [{}:{}]\n", lowest - margin, highest + margin);
