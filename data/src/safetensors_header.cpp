@@ -99,7 +99,10 @@ class Collector {
 
  private:
   void add(const Json& object) {
-    if (name_ != metadata_key) return header_.entries.push_back(parse_entry(name_, object));
+    if (name_ != metadata_key) {
+      header_.entries.push_back(parse_entry(name_, object));
+      return;
+    }
     for (const auto& item : object.items()) {
       if (!item.value().is_string()) {
         fail("the metadata {} must be a string, got {}", excerpt(item.key()),

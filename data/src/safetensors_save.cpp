@@ -21,8 +21,9 @@ safetensors::Header lay_out(const TensorFile& contents) {
     if (tensor.device().is_dry_run()) fail("tensor {} is from a dry run", excerpt(name));
     header.entries.push_back({name, safetensors::stored_type(tensor.dtype()), tensor.shape()});
   }
-  std::ranges::stable_sort(header.entries, std::greater(),
-                           [](const safetensors::Entry& entry) { return entry.type.bytes; });
+  std::ranges::sort(header.entries, {}, [](const safetensors::Entry& entry) {
+    return std::pair(-entry.type.bytes, std::string_view(entry.name));
+  });
   std::int64_t offset = 0;
   for (safetensors::Entry& entry : header.entries) {
     entry.begin = offset;
@@ -35,8 +36,9 @@ safetensors::Header lay_out(const TensorFile& contents) {
 // Halves the tensor until the pieces are small enough to download or pack.
 void write_values(AtomicFile& file, const Tensor& tensor) {
   const std::int64_t bytes = tensor.numel() * size_of(tensor.dtype());
-  if (bytes > max_piece_bytes) {
-    if (tensor.size(0) == 1) return write_values(file, tensor.select(0, 0));
+  if (bytes > max_piece_bytes && tensor.size(0) == 1) {
+    write_values(file, tensor.select(0, 0));
+  } else if (bytes > max_piece_bytes) {
     const std::int64_t half = tensor.size(0) / 2;
     write_values(file, tensor.slice(0, 0, half));
     write_values(file, tensor.slice(0, half, tensor.size(0)));

@@ -56,7 +56,10 @@ void Games::add(std::span<const PackedPosition> game) {
 }
 
 void Games::append(const Games& other) {
-  if (&other == this) return append(Games(other));
+  if (&other == this) {
+    append(Games(other));
+    return;
+  }
   for (std::int64_t number = 0; number < other.game_count(); ++number) add(other.game(number));
 }
 

@@ -37,14 +37,12 @@ void check_pieces(const Position& position) {
 // Whether the king and the rook stand where a castling right needs them.
 bool supports_castling(const Position& position, Square corner, StaleRights stale) {
   const Color color = rank_of(corner) == 0 ? Color::white : Color::black;
-  for (const auto& [piece, square] :
-       {std::pair(Piece::king, king_home(color)), std::pair(Piece::rook, corner)}) {
-    if (position.pieces(color, piece) & bit(square)) continue;
-    if (stale == StaleRights::drop) return false;
-    fail("{} has a castling right but no {} on {}", color_name(color),
-         piece == Piece::king ? "king" : "rook", square_name(square));
-  }
-  return true;
+  const bool has_king = position.pieces(color, Piece::king) & bit(king_home(color));
+  const bool has_rook = position.pieces(color, Piece::rook) & bit(corner);
+  if (has_king && has_rook) return true;
+  if (stale == StaleRights::drop) return false;
+  fail("{} has a castling right but no {} on {}", color_name(color), has_king ? "rook" : "king",
+       square_name(has_king ? corner : king_home(color)));
 }
 
 // Whether the last move can have been a pawn's double step over `target`.

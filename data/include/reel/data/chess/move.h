@@ -57,7 +57,7 @@ class MoveList {
   const Move* begin() const { return moves_.data(); }
   const Move* end() const { return moves_.data() + size_; }
 
-  bool contains(Move move) const { return std::find(begin(), end(), move) != end(); }
+  bool contains(Move move) const { return std::ranges::find(begin(), end(), move) != end(); }
   /// The move with this Move::index(), if there is one. A promotion is to a queen.
   std::optional<Move> find(int index) const;
 
