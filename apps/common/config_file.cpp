@@ -82,10 +82,11 @@ Settings read_config(const std::filesystem::path& path, const std::string& comma
   for (int number = 1; std::getline(text, line); ++number) {
     line.erase(0, line.find_first_not_of(" \t"));
     line.erase(line.find_last_not_of(" \t\r") + 1);
-    if (line.empty() || line.starts_with('#') || line == '[' + command + ']') continue;
     const std::string place = fmt::format("{}:{}", path.string(), number);
+    if (line.find('\r') != std::string::npos)
+      fail("{}: lines must end in LF or CRLF, not CR", place);
+    if (line.empty() || line.starts_with('#') || line == '[' + command + ']') continue;
     try {
-      if (line.find('\r') != std::string::npos) fail("lines must end in LF or CRLF, not in CR");
       const CLI::ConfigItem item = read_line(line);
       if (item.name == version_key) {
         expect_known_version(item.inputs);

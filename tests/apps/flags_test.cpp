@@ -82,6 +82,7 @@ TEST_F(ReelChess, ConfigurationFilesAreReadAsPeopleSaveThem) {
   expect_refusal("lr = -1", "'-1'");
   expect_refusal("lr = 0,5", "one value");
   expect_refusal("lr", "name = value");
+  expect_refusal("# old Mac\rlr = 1", "not CR");
   expect_refusal("seed = 2", "twice");
   expect_refusal("model = \"movehead", "quote");
   expect_refusal("no-plots = maybe", "true or false");

@@ -70,7 +70,7 @@ TEST_F(ModelFile, DamageIsNamed) {
   expect_refusal("description");
   edit([](TensorFile& file) { file.metadata["input_shape"] = "[1,4.5,4]"; });
   expect_refusal("input_shape");
-  edit([](TensorFile& file) { file.metadata["input_shape"] = "[1,40000,400000]"; });
+  edit([](TensorFile& file) { file.metadata["input_shape"] = "[1,20000,20000]"; });
   expect_refusal("3.weight");
   edit([](TensorFile& file) { file.tensors.erase("1.running_var"); });
   expect_refusal("1.running_var");

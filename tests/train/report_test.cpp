@@ -36,7 +36,7 @@ TEST(Observer, NamesStayTextInPlots) {
   const std::string touch = "touch " + (folder / "ran").string();
   for (const std::string& text :
        {'`' + touch + '`', "'\"`" + touch + "`\"'", "x'\n!" + touch + "\n", "'; system '" + touch,
-        std::string("a_b^c @d $e #f {/g} %s \\")}) {
+        "x''`" + touch + '`', std::string("a_b^c @d $e #f {/g} %s \\")}) {
     Observer observer;
     observer.record(1, text, 1);
     observer.plot(folder / "it's `a` plot.png", {.title = text, .label = text});

@@ -114,9 +114,10 @@ std::string arrow(Move move, std::string_view color, double weight, bool dashed 
     return fmt::format("set label '' at {},{} front point pt 6 ps 4 {}\n", file, rank, pen);
   }
   const double gap = 0.3 / std::hypot(files, ranks);  // leaves the moving piece in view
-  return fmt::format("set arrow from {},{} to {},{} front head noborder size 0.24,22 fixed {} dt {}\n",
-                     file + gap * files, rank + gap * ranks, file + files, rank + ranks, pen,
-                     dashed ? "(3,4)" : "solid");
+  return fmt::format(
+      "set arrow from {},{} to {},{} front head noborder size 0.24,22 fixed {} dt {}\n",
+      file + gap * files, rank + gap * ranks, file + files, rank + ranks, pen,
+      dashed ? "(3,4)" : "solid");
 }
 
 std::string arrows_and_legend(const Verdict& verdict) {

@@ -77,12 +77,17 @@ std::string render(Size size, std::string_view script) {
 
 }  // namespace
 
-// Within double quotes gnuplot would run backquoted text as a shell command.
+// Within double quotes gnuplot would run backquoted text as a shell command. Within single ones,
+// doubling a quote is not enough: gnuplot 5.4 ends the literal at a doubled quote that comes first
+// or follows another. So a quote becomes a typographic apostrophe.
 std::string quote(std::string_view text) {
   std::string literal = "'";
   for (const char c : text) {
-    const bool control = static_cast<unsigned char>(c) < ' ';
-    literal.append(c == '\'' ? 2 : 1, control ? ' ' : c);
+    if (c == '\'') {
+      literal += "’";
+    } else {
+      literal += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
+    }
   }
   return literal + "'";
 }

@@ -53,7 +53,7 @@ std::string axes(const std::vector<Curve>& curves) {
   std::string script = fmt::format("set xrange [{}:{}]\nset format x '%.0f'\nset format y '%g'\n",
                                    first_step, 1.02 * static_cast<double>(last_step));
   if (last_step - first_step < 10) script += "set xtics 1\n";
-  if (lowest > 0 && highest > 20 * lowest) {
+  if (lowest > 0 && highest > 8 * lowest) {
     script += log_axis(lowest / 1.5, highest * 1.5);
   } else {
     const double margin = 0.06 * (highest > lowest ? highest - lowest : std::abs(highest) + 1);
