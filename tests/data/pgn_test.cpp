@@ -71,10 +71,9 @@ TEST(ReadPgn, TakesMovesHoweverTheyAreWritten) {
            "1. e2-e4 1...e7-e5 2. Ng1-f3 2. ... Nc6 3.\nBc4\tBc5 4. O-O Nf6 0-1",
            "1. e4! e5?! 2. Nf3$1 $14 Nc6 +- 3. Bc4 N Bc5 +/= 4. O-O!! Nf6 = *",
            "1.\u00a0e4 1…e5 2. ♘f3 ♞c6 ± 3. ♗c4⩲ ♝c5 4. O–O ♞f6 ½–½",
-           "{first} 1. e4{[%clk 0:03:00]}{ ( ; \n[%eval 0.2]\n} e5 ; 2. d4 {\n2. Nf3 Nc6\n"
-           "% 3. d4\n3. Bc4 Bc5 4. O-O Nf6 * {last}",
-           "1. e4 (1. d4 d5 (1... f5 {)} 1-0) (1... --)) 1... e5 2. Nf3(2. Ke3)Nc6 3. Bc4 Bc5 "
-           "4. O-O Nf6 *",
+           "{first} 1. e4{[%clk 0:03:00]}{ ( ; \n[%eval 0.2]\n} e5 Nf3 Nc6 Bc4 Bc5 O-O Nf6",
+           "1. e4 e5 ; 2. d4 {\n2. Nf3 Nc6\n% 3. d4\n3. Bc4 Bc5 4. O-O Nf6 * {last}",
+           "1. e4 (1. d4 d5 (1... f5 {)} 1-0) (1... --)) 1... e5 Nf3(Ke3)Nc6 Bc4 Bc5 O-O Nf6",
            "1. e4 e5 2. Nf3 Nc6 3. Bc4 Bc5 4. O-O Nf6 5. -- Nxe4 *",
            "1. e4 e5 2. Nf3 Nc6 3. Bc4 Bc5 4. O-O Nf6 5. Z0 Nxe4 *",
        }) {
@@ -92,8 +91,7 @@ TEST(ReadPgn, FindsGamesHoweverTheyAreSeparated) {
            "[Event \"a\"]\r; note\r1. e4 e5 *\r[Event \"b\"]\r1. d4 d5 *",
            "[Event \"a\"]\n\n[Site \"?\"]\n\n\n[Date \"?\"]\n1. e4 e5\n[Event \"b\"]\n1. d4 d5",
            R"([Event "a"] [Site "?"] 1. e4 e5 1-0[Event "b"]1. d4 d5 0-1)",
-           "2024 Open (round 1\n\n[Event \"a\"]\n1. e4 e5 *\n-----\nGame 2:\n[Event \"b\"]\n1. d4 "
-           "d5 *",
+           "2024 Open (A\n[Event \"a\"]\n1. e4 e5 *\n---\nGame 2:\n[Event \"b\"]\n1. d4 d5 *",
            "1. e4 e5 1-0\n1. d4 d5 0-1\n",
            "1. e4 e5\n\n1. d4 d5\n",
        }) {
