@@ -36,6 +36,7 @@ struct Library {
     return reinterpret_cast<Function*>(address);
   }
 
+  // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
 #define REEL_CUBLAS_FUNCTION(member, name) decltype(name)* member = find<decltype(name)>(#name)
   REEL_CUBLAS_FUNCTION(create, cublasCreate_v2);
   REEL_CUBLAS_FUNCTION(destroy, cublasDestroy_v2);
