@@ -1,0 +1,251 @@
+// What the table of ops does not reach: kernels without an op, and the GPU's own thresholds.
+#include <array>
+#include <numeric>
+
+#include "reel/autograd/ops.h"
+#include "reel/autograd/tape.h"
+#include "reel/core/layout.h"
+#include "reel/kernels/compute.h"
+#include "reel/kernels/convolution.h"
+#include "reel/kernels/formulas.h"
+#include "reel/kernels/sum.h"
+#include "reel/kernels/update.h"
+
+#include "fixture.h"
+
+namespace reel::testing {
+namespace {
+
+using namespace kernels;
+using Kernel = GpuTest;
+using LargeKernel = GpuTest;
+
+constexpr std::array all_dtypes{DType::float32, DType::float64, DType::int32,
+                                DType::int64,   DType::uint8,   DType::boolean};
+
+/// Whole numbers from 0 to 99, which every dtype but boolean keeps.
+Tensor whole_numbers(const Shape& shape, TensorOptions options) {
+  const Tensor numbers = cast(uniform(shape, 0, 100, RandomStream(1)), DType::int32);
+  return cast(numbers, options.dtype).to(options.device);
+}
+
+TEST_F(Kernel, CopiesBetweenAllDtypes) {
+  for (const DType from : all_dtypes) {
+    for (const DType to : all_dtypes) {
+      SCOPED_TRACE(std::string(to_string(from)) + " to " + std::string(to_string(to)));
+      expect_same_as_cpu([&](Device device) {
+        const Tensor source = whole_numbers({7, 45}, {from, device});
+        const Tensor with_gaps = ones({7, 90}, {to, device});
+        copy(with_gaps.slice(1, 0, 90, 2), source);
+        return Tensors{clone(cast(source, to)), with_gaps};
+      });
+    }
+  }
+}
+
+TEST_F(Kernel, TransposesWholeAndPartialTiles) {
+  for (const DType dtype : all_dtypes) {
+    SCOPED_TRACE(to_string(dtype));
+    expect_same_as_cpu([&](Device device) {
+      const Tensor source = whole_numbers({2, 33, 3, 70}, {dtype, device});
+      return Tensors{contiguous(source.permute({0, 3, 2, 1})),
+                     contiguous(source.slice(3, 1, 9).permute({3, 2, 0, 1}))};
+    });
+  }
+}
+
+TEST_F(Kernel, GathersColumnsAndFillsTheRest) {
+  expect_near_cpu(
+      [](TensorOptions options) {
+        const Tensor index = Tensor::from(std::vector<std::int32_t>{4, -1, 0, 0, 5, 2, 99});
+        Tensors results;
+        for (const std::int64_t rows : {0, 90}) {
+          results.push_back(Tensor::empty({rows, 7}, options));
+          launch(options.device, GatherColumns{results.back(), noise({rows, 5}, options),
+                                               index.to(options.device), -30});
+        }
+        return results;
+      },
+      0);
+}
+
+TEST_F(Kernel, DrawsTheSameUniformBitsAsTheCpu) {
+  const RandomStream stream = RandomStream(7) / "weights";
+  expect_near_cpu(
+      [&](TensorOptions options) {
+        Tensors results;
+        for (const std::int64_t count : {0, 1, 3, 2051}) {
+          results.push_back(uniform({count}, -0.3, 1.7, stream, options));
+        }
+        return results;
+      },
+      0);
+  expect_near_cpu(
+      [&](TensorOptions options) { return Tensors{normal({2051}, 1, 0.5, stream, options)}; }, 32);
+}
+
+template <class Formula>
+void map_packed_and_strided(TensorOptions options, Formula formula, Tensors& results) {
+  for (const std::int64_t step : {1, 2}) {
+    const Shape shape{1027};
+    Map<Formula> map{formula, Tensor::empty(shape, options), {}};
+    for (int k = 0; k < Formula::inputs; ++k) {
+      const Tensor numbers = uniform({shape[0] * step}, 0.5, 1, RandomStream(k), options);
+      map.in[k] = numbers.slice(0, 0, numbers.numel(), step);
+    }
+    map.out = step == 1 ? map.in[0] : map.out;  // in place
+    launch(options.device, map);
+    results.push_back(map.out);
+  }
+}
+
+template <class Formula>
+Formula with_settings() {
+  if constexpr (std::is_empty_v<Formula>) {
+    return {};
+  } else {
+    return {{}, 0.75};
+  }
+}
+
+TEST_F(Kernel, MapsEveryFormulaPackedAndStrided) {
+  expect_near_cpu(
+      [](TensorOptions options) {
+        Tensors results;
+#define REEL_MAP(Formula) map_packed_and_strided(options, with_settings<Formula>(), results);
+        REEL_FOR_EACH_FORMULA(REEL_MAP)
+#undef REEL_MAP
+        return results;
+      },
+      16);
+}
+
+TEST_F(Kernel, SumsColumnsWholeAndInParts) {
+  expect_near_cpu(
+      [](TensorOptions options) {
+        Tensors results;
+        for (const Shape& shape : {Shape{2, 0, 3}, {3, 9, 5}, {2, 8195, 1}, {2, 391, 35}}) {
+          const Tensor out = ones({shape[0], shape[2]}, options);
+          launch(options.device, Sum{out, noise(shape, options), 1.0 / 64, /*accumulate=*/true});
+          results.push_back(out);
+        }
+        return results;
+      },
+      16);
+}
+
+TEST_F(Kernel, NormalizesABatchInParts) {
+  expect_near_cpu(
+      [](TensorOptions options) {
+        const Parameter x(noise({391, 35}, options, 1));
+        const Parameter weight(noise({35}, options, 2));
+        const Parameter bias(noise({35}, options, 3));
+        Tape tape;
+        const Var y = batch_norm(x, weight, bias, {}, {.activation = Activation::sigmoid});
+        tape.backward(y, noise(y.shape(), options, 4));
+        return Tensors{y.value(), x.grad(), weight.grad(), bias.grad()};
+      },
+      256);
+}
+
+/// Takes steps of every rule. The last slot has no gradient at the first step, so its count lags.
+Tensors update_by_every_rule(const std::vector<std::int64_t>& sizes, TensorOptions options,
+                             int step_count) {
+  // A small epsilon would magnify the rounding of gradients near zero.
+  const std::array<UpdateRule, 4> rules{SgdRule{0.1}, MomentumRule{0.9, 0.1, true},
+                                        AdamRule{0.9, 0.95, 0.05, 0.1, 0.2},
+                                        RmspropRule{0.9, 0.05, 0.5, 0.1}};
+  const Schedule schedule{.decay = Schedule::Decay::cosine, .steps = 5, .warmup_steps = 1};
+  const std::int64_t total = std::reduce(sizes.begin(), sizes.end());
+  Tensors results;
+  for (const UpdateRule& rule : rules) {
+    const int states = std::visit([](const auto& chosen) { return chosen.states; }, rule);
+    const Tensor weights = noise({total}, options, 1);
+    const Tensor gradients = noise({total}, options, 2);
+    const Tensor state = zeros({2, total}, options);
+    const Tensor steps = zeros({std::ssize(sizes) + 1}, {DType::int64, options.device});
+
+    std::vector<UpdateSlot> slots;
+    for (std::int64_t first = 0; const std::int64_t size : sizes) {
+      const auto part = [&](const Tensor& all) { return all.slice(0, first, first + size); };
+      UpdateSlot slot{part(weights), part(gradients), {}, std::ssize(sizes) - std::ssize(slots)};
+      for (int k = 0; k < states; ++k) slot.state[k] = part(state.select(0, k));
+      slots.push_back(slot);
+      first += size;
+    }
+    for (int step = 0; step < step_count; ++step) {
+      const auto with_gradient = std::span(slots).first(slots.size() - (step == 0 ? 1 : 0));
+      launch(options.device, Update{rule, 0.01, schedule, steps, with_gradient});
+    }
+    results.insert(results.end(), {weights, state, steps});
+  }
+  return results;
+}
+
+TEST_F(Kernel, UpdatesByEveryRule) {
+  expect_near_cpu(
+      [](TensorOptions options) {
+        return update_by_every_rule({0, 1, 2049, 0, 0, 2048, 0, 300}, options, 3);
+      },
+      64);
+}
+
+TEST_F(Kernel, CountsAStepWithoutSlots) {
+  expect_near_cpu([](TensorOptions options) { return update_by_every_rule({5}, options, 1); }, 0);
+}
+
+TEST_F(Kernel, UpdatesMoreSlotsThanOneLaunchHolds) {
+  // A launch holds 576. Most are left empty here, because each block is slow to simulate.
+  std::vector<std::int64_t> sizes(1160);
+  for (const int slot : {0, 575, 576, 1159}) sizes[slot] = 3 + slot % 7;
+  expect_near_cpu([&](TensorOptions options) { return update_by_every_rule(sizes, options, 2); },
+                  64);
+}
+
+TEST_F(LargeKernel, LoopsOverWhatLiesBeyondTheGrid) {
+  expect_same_as_cpu(
+      [](Device device) {
+        // The largest grid has 4096 blocks of 256 threads.
+        const Var tall = noise({4100, 257}, {.device = device});
+        const Var narrow = tall.value().slice(1, 0, 3);
+        const Tensor tiles = tall.value().slice(1, 0, 64).view({4100, 8, 8});
+        return Tensors{(tall * slice(tall, 1, 0, 1)).value(), softmax(narrow).value(),
+                       sum(narrow, {1}).value(), contiguous(tiles.transpose(1, 2))};
+      },
+      1e-6);
+}
+
+TEST_F(LargeKernel, ConvolvesInSeveralBandsOfPatches) {
+  // Two bands, which meet in the middle of a row of the second image.
+  const Window window{
+      .batch = 3,
+      .rows = {.in = 124, .out = 61, .size = 5, .stride = 2, .padding = 3, .dilation = 2},
+      .columns = {.in = 60, .out = 60, .size = 5, .stride = 1, .padding = 2, .dilation = 1}};
+  const ConvShape shape{.window = window, .in_channels = 16, .out_channels = 2, .groups = 2};
+  const auto convolve = [&](Device device) {
+    const auto make = [&](const Shape& sizes, const Dims& order, std::uint64_t seed) {
+      return in_order(noise(sizes, {DType::float64}, seed), order).to(device);
+    };
+    const Tensor x = make({3, 16, 124, 60}, channels_last_order(4), 1);
+    const Tensor dy = make({3, 2, 61, 60}, channels_last_order(4), 2);
+    const Tensor filter = make({2, 8, 5, 5}, filter_order(), 3);
+
+    const Conv forward{shape, empty_like(dy), x, filter};
+    const std::int64_t all_patches = window.out_pixels() * window.taps() * 16 * sizeof(double);
+    EXPECT_EQ(workspace_bytes(Cuda{}, forward), all_patches / 2);
+    launch(device, forward);
+    Tensors results{forward.y};
+    for (const bool accumulate : {false, true}) {
+      const Tensor dx = clone(x);
+      const Tensor dfilter = clone(filter);
+      launch(device, ConvInputGradient{shape, dx, dy, filter, accumulate});
+      launch(device, ConvFilterGradient{shape, dfilter, dy, x, accumulate});
+      results.insert(results.end(), {dx, dfilter});
+    }
+    return results;
+  };
+  expect_same_as_cpu(convolve, 1e-11);
+}
+
+}  // namespace
+}  // namespace reel::testing

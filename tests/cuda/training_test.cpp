@@ -1,0 +1,46 @@
+#include "reel/autograd/ops.h"
+
+#include "fixture.h"
+#include "tiny_chess.h"
+
+namespace reel::testing {
+namespace {
+
+using Training = GpuTest;
+
+/// Each step's loss, then every weight and running statistic, then an output in evaluation mode.
+Tensors train_tiny_chess(TensorOptions options, bool adam) {
+  TinyChess chess(options);
+  nn::Model& model = chess.network.model;
+  nn::Optimizer optimizer = adam ? nn::Optimizer(nn::AdamW(model.parameters(), {.lr = 0.02}))
+                                 : nn::Sgd(model.parameters(), {.lr = 0.2, .momentum = 0.9});
+  optimizer.set_schedule({.decay = Schedule::Decay::linear, .steps = 6, .warmup_steps = 2});
+
+  Tensors results;
+  for (int step = 0; step < 4; ++step) results.push_back(chess.step(optimizer, chess.batch(step)));
+  EXPECT_LT(results.back().item(), results.front().item());
+  for (const auto& entry : model.state_dict()) results.push_back(entry.second);
+  model.eval();
+  results.push_back(sigmoid(model.logits(chess.batch(9).x)).value());
+  return results;
+}
+
+// Adam magnifies the rounding of a gradient near zero, so it is compared in float64.
+TEST_F(Training, AdamWStepsMatchTheCpuInFloat64) {
+  expect_same_as_cpu([](Device device) { return train_tiny_chess({DType::float64, device}, true); },
+                     1e-9);
+}
+
+TEST_F(Training, MomentumStepsMatchTheCpuInFloat32) {
+  expect_same_as_cpu([](Device device) { return train_tiny_chess({.device = device}, false); },
+                     2e-5);
+}
+
+TEST_F(Training, GivesTheSameBitsTwice) {
+  const Tensors first = train_tiny_chess({.device = gpu}, true);
+  const Tensors second = train_tiny_chess({.device = gpu}, true);
+  for (std::size_t i = 0; i < first.size(); ++i) EXPECT_TRUE(is_near(second[i], first[i], 0));
+}
+
+}  // namespace
+}  // namespace reel::testing
