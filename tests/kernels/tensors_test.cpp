@@ -35,7 +35,7 @@ class Tensors : public ::testing::Test {
         copy(arranged, source);
         EXPECT_TRUE(values_of(arranged) == expected) << shape << " into order " << order;
         EXPECT_TRUE(values_of(contiguous(arranged)) == expected) << shape << " from " << order;
-      } while (std::next_permutation(order.begin(), order.end()));
+      } while (std::ranges::next_permutation(order).found);
     });
   }
 

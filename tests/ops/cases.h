@@ -28,8 +28,6 @@ struct Case {
   std::vector<Input> inputs;
   std::function<Var(const Vars&)> op;
   std::function<reference::Array(const Arrays&)> reference;
-  /// Multiplies the tolerances, for a case that is ill-conditioned by nature.
-  double slack = 1;
 };
 
 std::vector<Case> op_cases();

@@ -1,6 +1,7 @@
 // Inputs on which frameworks have been known to go wrong, with answers worked out by hand.
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "reel/autograd/ops.h"
 #include "reel/autograd/tape.h"
@@ -77,7 +78,7 @@ TEST_F(EdgeCase, BceIsExactFarOutAndAtZero) {
   struct Row {
     double logit, target, loss, gradient;
   };
-  for (const Row& row : {Row{-50, 1, 50, -1}, Row{0, 0, std::log(2.0), 0.5}, Row{50, 0, 50, 1},
+  for (const Row& row : {Row{-50, 1, 50, -1}, Row{0, 0, std::numbers::ln2, 0.5}, Row{50, 0, 50, 1},
                          Row{-1e4, 1, 1e4, -1}, Row{1e4, 1, 0, 0}, Row{-200, 0, 0, 0}}) {
     at_every_width([&](int64_t n) {
       const Parameter x(filled({n}, row.logit));
@@ -126,7 +127,7 @@ TEST_F(EdgeCase, CrossEntropyIgnoresMaskedClasses) {
     for (const Tensor& target : {indices({1}), tensor({0, 1, 0}, {1, 3})}) {
       const Parameter x(tensor({-inf, 3, 3}, {1, 3}));
       EXPECT_THAT(differentiate([&] { return cross_entropy(x, target); }),
-                  are({std::log(2.0)}, 1e-6));
+                  are({std::numbers::ln2}, 1e-6));
       EXPECT_THAT(values_of(x.grad()), are({0, -0.5, 0.5}, 1e-6));
     }
   });

@@ -1,8 +1,7 @@
 // Makes a test suite of each case in the table, named like Conv_2x3x4x4_2x3x3x3. The heavy ones
 // start with "Large", so a slow device can leave them out with --gtest_filter=-Large*.
 #include <algorithm>
-#include <cstring>
-#include <limits>
+#include <bit>
 #include <memory>
 #include <optional>
 #include <set>
@@ -261,8 +260,8 @@ class Subject {
     });
   }
 
-  void expect_close(const Outcome& actual, const Outcome& expected, DType dtype) const {
-    const double share = tolerance(dtype) * case_.slack;
+  static void expect_close(const Outcome& actual, const Outcome& expected, DType dtype) {
+    const double share = tolerance(dtype);
     EXPECT_TRUE(is_close(actual.y, expected.y, share)) << "the output";
     for (std::size_t i = 0; i < expected.gradients.size(); ++i) {
       EXPECT_TRUE(is_close(actual.gradients[i], expected.gradients[i], share))

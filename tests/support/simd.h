@@ -12,7 +12,10 @@ namespace reel::testing {
 /// Runs `body` on every SIMD target of this processor, or once if `device` is a GPU. A failure
 /// ends the round, since the other targets would mostly repeat it.
 inline void for_each_target(Device device, const std::function<void()>& body) {
-  if (!device.is_cpu()) return body();
+  if (!device.is_cpu()) {
+    body();
+    return;
+  }
   const auto targets = kernels::simd_targets();
   for (const auto& target : targets) {
     SCOPED_TRACE(target);
