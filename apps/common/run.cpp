@@ -83,8 +83,11 @@ void Run::say(std::string_view line) const {
 void Run::warn(std::string_view line) const { std::cerr << name_ << ": warning: " << line << '\n'; }
 
 void Run::show(std::string_view text) const {
-  if (common_.json) return say(text);
-  std::cout << text << '\n';
+  if (common_.json) {
+    say(text);
+  } else {
+    std::cout << text << '\n';
+  }
 }
 
 void Run::protect(const fs::path& file) const {

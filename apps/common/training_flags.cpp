@@ -1,5 +1,7 @@
 #include "common/training_flags.h"
 
+#include <type_traits>
+
 #include <fmt/core.h>
 
 namespace reel::apps {
@@ -8,8 +10,12 @@ namespace {
 // The flag wins if it was given; afterwards both hold the same.
 template <class T, class Setting>
 void merge(std::optional<T>& flag, Setting& setting) {
-  if (flag) setting = *flag;
-  flag = setting;
+  if (!flag) flag = setting;
+  if constexpr (std::is_same_v<Setting, T>) {
+    setting = flag.value_or(setting);
+  } else {
+    setting = flag;
+  }
 }
 
 void warn_of_unused(const OptimizerSettings& settings, const Run& run) {

@@ -23,34 +23,35 @@ constexpr int e2e5 = 64 * 12 + 36;
 Network fixed_network(const std::map<int, float>& named) {
   std::vector<float> logits(move_indices, -100);
   for (const auto& [move, logit] : named) logits[move] = logit;
-  const auto layer = [row = Tensor::from(logits)](const Var& x) {
+  auto layer = [row = Tensor::from(logits)](const Var& x) {
     return Var(row.expand({x.size(0), move_indices}));
   };
   return {nn::Model([&](const nn::Scope&) { return layer; }), "", Planes::classic};
 }
 
+std::string fen_of(const std::vector<float>& planes) {
+  std::string fen;
+  for (int rank = 7; rank >= 0; --rank) {
+    int gap = 0;
+    for (Square square = 8 * rank; square < 8 * rank + 8; ++square) {
+      int piece = 0;
+      while (piece < 6 && planes[64 * (piece + 1) + square] == 0) ++piece;
+      if (piece == 6) {
+        ++gap;
+        continue;
+      }
+      if (gap > 0) fen += std::to_string(std::exchange(gap, 0));
+      fen += (planes[64 * (piece + 1) + square] > 0 ? "PNBRQK" : "pnbrqk")[piece];
+    }
+    fen += (gap > 0 ? std::to_string(gap) : "") + (rank > 0 ? "/" : "");
+  }
+  return fen + (planes[0] > 0 ? " w - -" : " b - -");
+}
+
 // A network that reads the board back from the classic planes and marks the legal moves. Those
 // planes show no castling rights or en passant, so it leaves such moves out.
 Network oracle() {
-  const auto fen_of = [](const std::vector<float>& planes) {
-    std::string fen;
-    for (int rank = 7; rank >= 0; --rank) {
-      int gap = 0;
-      for (Square square = 8 * rank; square < 8 * rank + 8; ++square) {
-        int piece = 0;
-        while (piece < 6 && planes[64 * (piece + 1) + square] == 0) ++piece;
-        if (piece == 6) {
-          ++gap;
-          continue;
-        }
-        if (gap > 0) fen += std::to_string(std::exchange(gap, 0));
-        fen += (planes[64 * (piece + 1) + square] > 0 ? "PNBRQK" : "pnbrqk")[piece];
-      }
-      fen += (gap > 0 ? std::to_string(gap) : "") + (rank > 0 ? "/" : "");
-    }
-    return fen + (planes[0] > 0 ? " w - -" : " b - -");
-  };
-  const auto layer = [=](const Var& x) {
+  auto layer = [](const Var& x) {
     const Tensor logits = full({x.size(0), move_indices}, -100);
     for (std::int64_t row = 0; row < x.size(0); ++row) {
       const Position position = Position::from_fen(fen_of(x.value().select(0, row).to_vector()));

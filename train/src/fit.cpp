@@ -213,7 +213,7 @@ FitResult fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, cons
 
 FitResult fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, const Batch& batch,
               const FitOptions& options) {
-  const Batch on_device{batch.x.to(model.device()), batch.y.to(model.device())};
+  Batch on_device{batch.x.to(model.device()), batch.y.to(model.device())};
   const auto the_same = [&](std::int64_t) { return on_device; };
   return fit_batches(model, optimizer, loss, {steps_per_epoch_of_one_batch, the_same}, options);
 }

@@ -4,7 +4,7 @@
 #include <array>
 #include <cctype>
 #include <cmath>
-#include <functional>
+#include <utility>
 #include <vector>
 
 #include "reel/core/fail.h"
@@ -51,7 +51,9 @@ Verdict judge(const Position& position, std::span<const float> probabilities) {
     }
   }
   for (auto* moves : {&verdict.found, &verdict.missed, &verdict.illegal}) {
-    std::ranges::stable_sort(*moves, std::greater(), &RatedMove::probability);
+    std::ranges::sort(*moves, {}, [](RatedMove rated) {
+      return std::pair(-rated.probability, rated.move.index());
+    });
   }
   verdict.illegal.resize(std::min(verdict.illegal.size(), most_illegal_shown));
   verdict.chance_of_legal = on_all > 0 ? on_legal / on_all : 0;

@@ -77,7 +77,10 @@ std::string Progress::line(bool finished) const {
 void Progress::show(bool finished) const {
   if (!options_.visible) return;
   std::string text = line(finished);
-  if (!terminal_) return print(fmt::format("{}: {}\n", options_.label, text));
+  if (!terminal_) {
+    print(fmt::format("{}: {}\n", options_.label, text));
+    return;
+  }
 
   // A line that wraps could not be erased, so the bar takes only the room that is left.
   const int room = std::max(0, terminal_columns() - static_cast<int>(options_.label.size()) - 3);
