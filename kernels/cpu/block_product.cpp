@@ -1,5 +1,5 @@
-// A block of b is packed into the second-level cache. One band of a at a time stays in the first
-// level while the block's panels stream past it.
+// A block of a is packed once for all the columns. Narrow blocks of b are packed one after another,
+// each prefetched while the one before it is multiplied, and stay close to the core.
 #include "cpu/block_product.h"
 
 #include <algorithm>
@@ -13,73 +13,105 @@
 namespace reel::kernels::cpu {
 namespace {
 
-constexpr std::int64_t block_depth = 256;
-constexpr std::int64_t group_rows = 8 * band_rows;  // of a, copied at a time
-constexpr std::int64_t row_padding = 16;
+constexpr std::int64_t block_depth = 384;
+constexpr std::int64_t line_padding = 16;
 
-// Rows that lie a multiple of 2 KiB apart compete for a few sets of the cache.
+// A block of a, as bands of rows that lie `band_stride` apart.
 template <class T>
-bool rows_collide(Matrix<const T> a) {
-  return a.row_stride * sizeof(T) % 2048 == 0;
+struct Bands {
+  Matrix<const T> first;
+  std::int64_t band_stride;
+};
+
+// Rows that lie a power of two apart compete for a few sets of each cache; copied, they do not.
+template <class T>
+Bands<T> pack_rows(Matrix<const T> a, std::int64_t rows, std::int64_t depth, T* copy) {
+  const std::int64_t stride = depth + line_padding;
+  for (std::int64_t r = 0; r < rows; ++r) std::copy_n(a.from(r, 0).data, depth, copy + r * stride);
+  return {{copy, stride, 1}, band_rows * stride};
 }
 
-// From a row-major `a`.
+// A column-major block becomes bands of [depth][band_rows].
 template <class T>
-void multiply_from_rows(const Panels<T>& panels, PanelProduct<T> product, T* copy) {
-  if (!rows_collide(product.a) || product.columns <= 2 * panels.width) {
-    return panels.multiply(product);
-  }
-  const Matrix<const T> a = product.a;
-  const std::int64_t rows = product.rows;
-  product.a = {copy, product.depth + row_padding, 1};
-  for (std::int64_t first = 0; first < rows; first += band_rows) {
-    product.rows = std::min(band_rows, rows - first);
-    for (std::int64_t r = 0; r < product.rows; ++r) {
-      std::copy_n(a.from(first + r, 0).data, product.depth, copy + r * product.a.row_stride);
-    }
-    panels.multiply(product);
-    product.c += band_rows * product.c_stride;
-  }
-}
-
-// From a column-major `a`, which is copied into bands of [depth][band_rows].
-template <class T>
-void multiply_from_columns(const Panels<T>& panels, PanelProduct<T> product, T* copy) {
-  const Matrix<const T> a = product.a;
-  const std::int64_t rows = product.rows;
-  const std::int64_t band_size = band_rows * product.depth + row_padding;
-  for (std::int64_t first = 0; first < rows; first += group_rows) {
-    const std::int64_t count = std::min(group_rows, rows - first);
-    for (std::int64_t k = 0; k < product.depth; ++k) {
-      const T* from = a.from(first, k).data;
-      T* to = copy + k * band_rows;
-      std::int64_t r = 0;
-      for (; r + band_rows <= count; r += band_rows, to += band_size) {
-        std::memcpy(to, from + r, band_rows * sizeof(T));
+Bands<T> pack_columns(Matrix<const T> a, std::int64_t rows, std::int64_t depth, T* copy) {
+  const std::int64_t band_stride = band_rows * depth + line_padding;
+  constexpr std::int64_t together = 8;  // columns read side by side, so that their misses overlap
+  for (std::int64_t left = 0; left < depth; left += together) {
+    const std::int64_t right = std::min(left + together, depth);
+    for (std::int64_t r = 0; r < rows; r += band_rows) {
+      T* band = copy + r / band_rows * band_stride;
+      for (std::int64_t k = left; k < right; ++k) {
+        if (r + band_rows <= rows) {
+          std::memcpy(band + k * band_rows, a.from(r, k).data, band_rows * sizeof(T));
+        } else {
+          std::copy_n(a.from(r, k).data, rows - r, band + k * band_rows);
+        }
       }
-      for (; r < count; ++r) *to++ = from[r];
-    }
-    for (std::int64_t r = 0; r < count; r += band_rows) {
-      product.a = {copy + r / band_rows * band_size, 1, band_rows};
-      product.rows = std::min(band_rows, count - r);
-      panels.multiply(product);
-      product.c += band_rows * product.c_stride;
     }
   }
+  return {{copy, 1, band_rows}, band_stride};
 }
 
 template <class T>
-std::int64_t packed_elements(std::int64_t columns, std::int64_t depth) {
-  return std::min(depth, block_depth) *
-         round_up(std::min(columns, BlockProduct<T>::block_columns), Panels<T>::get().width);
+Bands<T> bands_of(Matrix<const T> a, std::int64_t rows, std::int64_t columns, std::int64_t depth,
+                  T* copy) {
+  // A copy does not pay if the block is nearly dense already, or is read only once.
+  const bool by_rows = a.column_stride == 1;
+  const bool read_once = columns <= block_columns;
+  const std::int64_t gap = (by_rows ? a.row_stride : a.column_stride) * sizeof(T);
+  const bool as_it_is = by_rows ? gap <= 1024 || read_once : gap <= 256 && read_once;
+  if (as_it_is) return {a, band_rows * a.row_stride};
+  return by_rows ? pack_rows(a, rows, depth, copy) : pack_columns(a, rows, depth, copy);
+}
+
+template <class T>
+Lookahead lookahead_of(Matrix<const T> b, std::int64_t depth, std::int64_t columns) {
+  if (b.column_stride != 1) return lookahead_of<T>({b.data, b.column_stride, 1}, columns, depth);
+  constexpr std::int64_t size = sizeof(T);
+  return {b.data, depth, columns * size, b.row_stride * size};
+}
+
+template <class T>
+std::int64_t panel_elements(std::int64_t depth) {
+  return std::min(depth, block_depth) * block_columns;
+}
+
+// One block of a, times all the columns.
+template <class T>
+void multiply_block(const BlockProduct<T>& block, T* scratch) {
+  const Panels<T> panels = Panels<T>::get();
+  const Bands<T> a = bands_of(block.a, block.rows, block.columns, block.depth,
+                              scratch + panel_elements<T>(block.depth));
+  for (std::int64_t first = 0; first < block.columns; first += block_columns) {
+    const std::int64_t end = std::min(first + block_columns, block.columns);
+    panels.pack(block.b.from(0, first), block.depth, end - first, scratch);
+    Lookahead next;
+    if (end < block.columns) {
+      next = lookahead_of(block.b.from(0, end), block.depth,
+                          std::min(block_columns, block.columns - end));
+    }
+    for (std::int64_t row = 0; row < block.rows; row += band_rows) {
+      Matrix<const T> band = a.first;
+      band.data += row / band_rows * a.band_stride;
+      panels.multiply({.c = block.c + row * block.c_stride + first,
+                       .c_stride = block.c_stride,
+                       .a = band,
+                       .panels = scratch,
+                       .rows = std::min(band_rows, block.rows - row),
+                       .columns = end - first,
+                       .depth = block.depth,
+                       .accumulate = block.accumulate,
+                       .lookahead = &next});
+    }
+  }
 }
 
 }  // namespace
 
 template <class T>
-std::int64_t BlockProduct<T>::scratch_elements(std::int64_t columns, std::int64_t depth) {
-  return packed_elements<T>(columns, depth) +
-         group_rows * (std::min(depth, block_depth) + row_padding);
+std::int64_t BlockProduct<T>::scratch_elements(std::int64_t rows, std::int64_t depth) {
+  return panel_elements<T>(depth) + round_up(std::min(rows, block_rows), band_rows) *
+                                        (std::min(depth, block_depth) + line_padding);
 }
 
 template <class T>
@@ -87,26 +119,19 @@ void BlockProduct<T>::run(T* scratch) const {
   if (depth == 0 && !accumulate) {
     for (std::int64_t r = 0; r < rows; ++r) std::fill_n(c + r * c_stride, columns, T(0));
   }
-  const Panels<T> panels = Panels<T>::get();
-  T* a_copy = scratch + packed_elements<T>(columns, depth);
-  const std::int64_t depth_step = even_block(depth, block_depth, 4);
-  const std::int64_t column_step = even_block(columns, block_columns, panels.width);
-  for (std::int64_t first = 0; first < columns; first += column_step) {
+  const std::int64_t row_step = even_block(rows, block_rows, band_rows);
+  const std::int64_t depth_step = even_block(depth, block_depth, 16);
+  for (std::int64_t row = 0; row < rows; row += row_step) {
     for (std::int64_t k = 0; k < depth; k += depth_step) {
-      const PanelProduct<T> product{.c = c + first,
-                                    .c_stride = c_stride,
-                                    .a = a.from(0, k),
-                                    .panels = scratch,
-                                    .rows = rows,
-                                    .columns = std::min(column_step, columns - first),
-                                    .depth = std::min(depth_step, depth - k),
-                                    .accumulate = accumulate || k > 0};
-      panels.pack(b.from(k, first), product.depth, product.columns, scratch);
-      if (a.column_stride == 1) {
-        multiply_from_rows(panels, product, a_copy);
-      } else {
-        multiply_from_columns(panels, product, a_copy);
-      }
+      multiply_block<T>({.c = c + row * c_stride,
+                         .c_stride = c_stride,
+                         .a = a.from(row, k),
+                         .b = b.from(k, 0),
+                         .rows = std::min(row_step, rows - row),
+                         .columns = columns,
+                         .depth = std::min(depth_step, depth - k),
+                         .accumulate = accumulate || k > 0},
+                        scratch);
     }
   }
 }

@@ -8,12 +8,14 @@
 
 namespace reel::kernels::cpu {
 
+/// The rows of a that are packed together: a whole number of bands, and room for a batch of 256.
+constexpr std::int64_t block_rows = 44 * band_rows;
+/// The columns of b that are packed together: a whole number of panels on every instruction set.
+constexpr std::int64_t block_columns = 64;
+
 /// A matrix product on one thread, blocked for the caches: c = a b, or c += a b.
 template <class T>
 struct BlockProduct {
-  /// The columns of b that stay in the second-level cache together.
-  static constexpr std::int64_t block_columns = 1024 / sizeof(T);
-
   T* c;
   std::int64_t c_stride;
   Matrix<const T> a, b;
@@ -21,7 +23,7 @@ struct BlockProduct {
   bool accumulate = false;
 
   /// Enough for any product up to these sizes.
-  static std::int64_t scratch_elements(std::int64_t columns, std::int64_t depth);
+  static std::int64_t scratch_elements(std::int64_t rows, std::int64_t depth);
   void run(T* scratch) const;
 };
 

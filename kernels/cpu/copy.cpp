@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 
 #include "reel/core/visit_dtype.h"
 #include "reel/kernels/elementwise.h"
@@ -9,6 +10,8 @@ namespace reel::kernels {
 namespace {
 
 using namespace cpu;
+
+constexpr std::int64_t side = 16;  // of a tile in a transposing copy
 
 template <class To, class From>
 void copy_runs(int threads, const Walk& walk, To* to, const From* from) {
@@ -23,11 +26,46 @@ void copy_runs(int threads, const Walk& walk, To* to, const From* from) {
   });
 }
 
-// The destination runs along dimension 0 and the source along `across`. Square tiles use each
-// cache line of both in full.
+void transpose_4x4(float* to, std::int64_t to_stride, const float* from, std::int64_t from_stride) {
+  using Four [[gnu::vector_size(16)]] = float;
+  Four in[4];
+  for (int i = 0; i < 4; ++i) std::memcpy(&in[i], from + i * from_stride, sizeof(Four));
+  const Four low01 = __builtin_shufflevector(in[0], in[1], 0, 4, 1, 5);
+  const Four low23 = __builtin_shufflevector(in[2], in[3], 0, 4, 1, 5);
+  const Four high01 = __builtin_shufflevector(in[0], in[1], 2, 6, 3, 7);
+  const Four high23 = __builtin_shufflevector(in[2], in[3], 2, 6, 3, 7);
+  const Four out[4] = {__builtin_shufflevector(low01, low23, 0, 1, 4, 5),
+                       __builtin_shufflevector(low01, low23, 2, 3, 6, 7),
+                       __builtin_shufflevector(high01, high23, 0, 1, 4, 5),
+                       __builtin_shufflevector(high01, high23, 2, 3, 6, 7)};
+  for (int i = 0; i < 4; ++i) std::memcpy(to + i * to_stride, &out[i], sizeof(Four));
+}
+
+// to[run, i] = from[i, run], in tiles that use each cache line of both in full.
+template <class T>
+void transpose_band(T* to, std::int64_t to_stride, const T* from, std::int64_t from_stride,
+                    std::int64_t runs, std::int64_t length) {
+  for (std::int64_t first = 0; first < length; first += side) {
+    const std::int64_t end = std::min(first + side, length);
+    std::int64_t run = 0;
+    if constexpr (std::is_same_v<T, float>) {
+      for (; run + 4 <= runs && end == first + side; run += 4) {
+        for (std::int64_t i = first; i < first + side; i += 4) {
+          transpose_4x4(to + run * to_stride + i, to_stride, from + i * from_stride + run,
+                        from_stride);
+        }
+      }
+    }
+    for (; run < runs; ++run) {
+      for (std::int64_t i = first; i < end; ++i)
+        to[run * to_stride + i] = from[i * from_stride + run];
+    }
+  }
+}
+
+// The destination runs along dimension 0 and the source along `across`.
 template <class T>
 void copy_transposing(int threads, const Walk& walk, int across, T* to, const T* from) {
-  constexpr std::int64_t side = 16;
   Walk bands = walk;  // one step for each band of `side` destination runs
   bands.sizes[0] = 1;
   bands.sizes[across] = ceil_div(walk.sizes[across], side);
@@ -44,14 +82,7 @@ void copy_transposing(int threads, const Walk& walk, int across, T* to, const T*
       std::int64_t at[3];
       bands.locate(band, at);
       const std::int64_t runs = std::min(side, walk.sizes[across] - at[2]);
-      for (std::int64_t first = 0; first < length; first += side) {
-        const std::int64_t count = std::min(side, length - first);
-        for (std::int64_t run = 0; run < runs; ++run) {
-          T* out = to + at[0] + run * to_stride + first;
-          const T* in = from + at[1] + run + first * from_stride;
-          for (std::int64_t i = 0; i < count; ++i) out[i] = in[i * from_stride];
-        }
-      }
+      transpose_band(to + at[0], to_stride, from + at[1], from_stride, runs, length);
     }
   });
 }

@@ -14,10 +14,8 @@ using namespace cpu;
 
 // Multiply-adds below which a second thread costs more than it saves.
 constexpr std::int64_t least_shared_work = 1 << 20;
-// Packing b costs about as much as multiplying by a dozen rows.
-constexpr std::int64_t most_task_rows = 1536;
-// The widest panel; column blocks start on a multiple, so their vector tails are always the same.
-constexpr std::int64_t column_unit = 64;
+// Wide enough to repay the packing of a, and narrow enough for the result to stay in cache.
+constexpr std::int64_t most_task_columns = 1024;
 
 // The stride of a dimension with one element means nothing; the unit stride is made explicit.
 template <class T>
@@ -45,12 +43,12 @@ class Plan {
         rows_(gemm_.out.size(1)),
         columns_(gemm_.out.size(2)),
         depth_(gemm_.a.size(2)),
-        task_rows_(even_block(rows_, most_task_rows, band_rows)),
-        task_columns_(even_block(columns_, BlockProduct<T>::block_columns, column_unit)) {
+        task_rows_(even_block(rows_, block_rows, band_rows)),
+        task_columns_(even_block(columns_, most_task_columns, block_columns)) {
     const double work = static_cast<double>(gemm_.out.numel()) * static_cast<double>(depth_);
     threads_ = work < least_shared_work ? 1 : threads;
     split_until_balanced();
-    thread_scratch_ = scratch_.add<T>(BlockProduct<T>::scratch_elements(task_columns_, depth_),
+    thread_scratch_ = scratch_.add<T>(BlockProduct<T>::scratch_elements(task_rows_, depth_),
                                       std::min<std::int64_t>(threads_, tasks()));
   }
 
@@ -86,8 +84,8 @@ class Plan {
   void split_until_balanced() {
     while (8 * tasks() < 7 * round_up(tasks(), threads_)) {
       const bool can_cut_rows = task_rows_ > 2 * band_rows;
-      if (task_columns_ > column_unit && (task_columns_ >= task_rows_ || !can_cut_rows)) {
-        task_columns_ = even_block(columns_, task_columns_ - column_unit, column_unit);
+      if (task_columns_ > block_columns && (task_columns_ >= task_rows_ || !can_cut_rows)) {
+        task_columns_ = even_block(columns_, task_columns_ - block_columns, block_columns);
       } else if (can_cut_rows) {
         task_rows_ = even_block(rows_, task_rows_ - band_rows, band_rows);
       } else {

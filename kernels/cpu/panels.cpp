@@ -24,80 +24,143 @@ constexpr std::int64_t lanes = hn::MaxLanes(hn::ScalableTag<T>());
 template <class T>
 constexpr std::int64_t width = panel_vectors * lanes<T>;
 
-template <class T, int Rows, int Vectors>
-void multiply_tile(Matrix<const T> a, const T* panel, std::int64_t depth, T* c,
-                   std::int64_t c_stride, bool accumulate) {
-  const hn::ScalableTag<T> d;
-  hn::Vec<decltype(d)> sums[Rows][Vectors];
-  _Pragma("GCC unroll 6") for (int r = 0; r < Rows; ++r) {
-    _Pragma("GCC unroll 4") for (int v = 0; v < Vectors; ++v) {
-      sums[r][v] = hn::Zero(d);
-      __builtin_prefetch(c + r * c_stride + v * lanes<T>, 1);
-    }
-  }
+#define REEL_UNROLLED _Pragma("GCC unroll 6")
+#define REEL_ROLLED _Pragma("GCC unroll 1")
 
-  _Pragma("GCC unroll 4") for (std::int64_t k = 0; k < depth; ++k) {
-    hn::Vec<decltype(d)> b[Vectors];
-    _Pragma("GCC unroll 4") for (int v = 0; v < Vectors; ++v) {
-      b[v] = hn::Load(d, panel + v * lanes<T>);
-    }
-    _Pragma("GCC unroll 6") for (int r = 0; r < Rows; ++r) {
-      const auto factor = hn::Set(d, a.data[r * a.row_stride]);
-      _Pragma("GCC unroll 4") for (int v = 0; v < Vectors; ++v) {
-        sums[r][v] = hn::MulAdd(factor, b[v], sums[r][v]);
+template <class T, int Rows, int Vectors>
+class Tile {
+ public:
+  // The tile's place in c arrives in the cache while the sums are made.
+  HWY_INLINE Tile(const T* c, std::int64_t c_stride) {
+    REEL_UNROLLED for (int r = 0; r < Rows; ++r, c += c_stride) {
+      REEL_UNROLLED for (int v = 0; v < Vectors; ++v) {
+        sums_[r][v] = hn::Zero(D());
+        if (v * lanes<T> * sizeof(T) % 64 == 0) __builtin_prefetch(c + v * lanes<T>, 1);
       }
     }
-    a.data += a.column_stride;
-    panel += width<T>;
   }
 
-  _Pragma("GCC unroll 6") for (int r = 0; r < Rows; ++r) {
-    _Pragma("GCC unroll 4") for (int v = 0; v < Vectors; ++v) {
-      T* to = c + r * c_stride + v * lanes<T>;
-      hn::StoreU(accumulate ? hn::Add(sums[r][v], hn::LoadU(d, to)) : sums[r][v], d, to);
+  // One step of depth.
+  HWY_INLINE void add_products(const T* a, std::int64_t a_stride, const T* b) {
+    hn::Vec<D> row[Vectors];
+    REEL_UNROLLED for (int v = 0; v < Vectors; ++v) row[v] = hn::Load(D(), b + v * lanes<T>);
+    REEL_UNROLLED for (int r = 0; r < Rows; ++r) {
+      const auto factor = hn::Set(D(), a[r * a_stride]);
+      REEL_UNROLLED for (int v = 0; v < Vectors; ++v) {
+        sums_[r][v] = hn::MulAdd(factor, row[v], sums_[r][v]);
+      }
+    }
+  }
+
+  HWY_INLINE void store(T* c, std::int64_t c_stride, bool accumulate) const {
+    REEL_UNROLLED for (int r = 0; r < Rows; ++r, c += c_stride) {
+      REEL_UNROLLED for (int v = 0; v < Vectors; ++v) {
+        T* to = c + v * lanes<T>;
+        hn::StoreU(accumulate ? sums_[r][v] + hn::LoadU(D(), to) : sums_[r][v], D(), to);
+      }
+    }
+  }
+
+ private:
+  using D = hn::ScalableTag<T>;
+  hn::Vec<D> sums_[Rows][Vectors];
+};
+
+// A part of a product that whole tiles cover.
+template <class T, int Rows, int Vectors>
+void multiply_tiles(const PanelProduct<T>& product) {
+  const std::int64_t a_stride = product.a.row_stride;
+  const std::int64_t a_step = product.a.column_stride;
+  for (std::int64_t row = 0; row < product.rows; row += Rows) {
+    const T* b = product.panels;
+    for (std::int64_t column = 0; column < product.columns; column += width<T>) {
+      T* c = product.c + row * product.c_stride + column;
+      Tile<T, Rows, Vectors> tile(c, product.c_stride);
+      const T* a = product.a.data + row * a_stride;
+      const T* const end = b + product.depth * width<T>;
+      if (product.lookahead != nullptr && !product.lookahead->done()) {
+        Lookahead ahead = *product.lookahead;
+        REEL_ROLLED while (end - b >= 4 * width<T>) {
+          ahead.prefetch_line();
+          REEL_ROLLED for (const T* stop = b + 4 * width<T>; b != stop; b += width<T>) {
+            tile.add_products(a, a_stride, b);
+            a += a_step;
+          }
+        }
+        *product.lookahead = ahead;
+      }
+      _Pragma("GCC unroll 4") for (; b != end; a += a_step, b += width<T>) {
+        tile.add_products(a, a_stride, b);
+      }
+      tile.store(c, product.c_stride, product.accumulate);
     }
   }
 }
 
-// Indexed by (rows - 1) * panel_vectors + vectors - 1.
 template <class T, int... Index>
 constexpr auto tile_table(std::integer_sequence<int, Index...>) {
-  return std::array{&multiply_tile<T, Index / panel_vectors + 1, Index % panel_vectors + 1>...};
+  return std::array{&multiply_tiles<T, Index / panel_vectors + 1, Index % panel_vectors + 1>...};
 }
 
 template <class T>
-void multiply_band(const PanelProduct<T>& product, std::int64_t first_row, std::int64_t rows) {
-  static constexpr auto tiles =
+auto tiles_of(std::int64_t rows, std::int64_t vectors) {
+  static constexpr auto table =
       tile_table<T>(std::make_integer_sequence<int, band_rows * panel_vectors>());
-  const Matrix<const T> a = product.a.from(first_row, 0);
-  for (std::int64_t first = 0; first < product.columns; first += width<T>) {
-    const std::int64_t columns = std::min(width<T>, product.columns - first);
-    const auto tile = tiles[(rows - 1) * panel_vectors + (columns - 1) / lanes<T>];
-    const T* panel = product.panels + first * product.depth;
-    T* c = product.c + first_row * product.c_stride + first;
-    if (columns % lanes<T> == 0) {
-      tile(a, panel, product.depth, c, product.c_stride, product.accumulate);
-      continue;
-    }
-    T edge[band_rows][width<T>];
-    tile(a, panel, product.depth, edge[0], width<T>, false);
-    for (std::int64_t r = 0; r < rows; ++r, c += product.c_stride) {
-      for (std::int64_t j = 0; j < columns; ++j) {
-        c[j] = product.accumulate ? edge[r][j] + c[j] : edge[r][j];
+  return table[(rows - 1) * panel_vectors + vectors - 1];
+}
+
+// A last panel that ends within a vector goes through a buffer.
+template <class T>
+void multiply_ragged(const PanelProduct<T>& product, std::int64_t band) {
+  T buffer[band_rows][width<T>];
+  PanelProduct<T> tile = product;
+  tile.c = buffer[0];
+  tile.c_stride = width<T>;
+  tile.rows = band;
+  tile.accumulate = false;
+  for (std::int64_t first = 0; first < product.rows; first += band) {
+    tile.a = product.a.from(first, 0);
+    tiles_of<T>(band, product.columns / lanes<T> + 1)(tile);
+    for (std::int64_t r = 0; r < band; ++r) {
+      T* c = product.c + (first + r) * product.c_stride;
+      for (std::int64_t j = 0; j < product.columns; ++j) {
+        c[j] = product.accumulate ? buffer[r][j] + c[j] : buffer[r][j];
       }
     }
   }
+}
+
+// `rows` rows from `first` on, in bands of `band`.
+template <class T>
+HWY_INLINE void multiply_bands(PanelProduct<T> part, std::int64_t first, std::int64_t rows,
+                               std::int64_t band) {
+  if (rows == 0) return;
+  const std::int64_t rest = part.columns % width<T>;
+  part.c += first * part.c_stride;
+  part.a = part.a.from(first, 0);
+  part.rows = rows;
+  part.columns -= rest;
+  if (part.columns > 0) tiles_of<T>(band, panel_vectors)(part);
+  if (rest == 0) return;
+
+  part.c += part.columns;
+  part.panels += part.columns * part.depth;
+  part.columns = rest;
+  if (rest % lanes<T> == 0) return tiles_of<T>(band, rest / lanes<T>)(part);
+  multiply_ragged(part, band);
 }
 
 template <class T>
 void multiply(const PanelProduct<T>& product) {
-  for (std::int64_t row = 0; row < product.rows;) {
-    // A band of one or two rows has too few sums to hide the latency: 8 goes as 4 + 4.
-    const std::int64_t left = product.rows - row;
-    const std::int64_t rows = left == 7 || left == 8 ? 4 : std::min(left, band_rows);
-    multiply_band(product, row, rows);
-    row += rows;
-  }
+  // A band of one or two rows has too few sums to hide the latency: 8 rows go as 4 + 4.
+  std::int64_t rest = product.rows % band_rows;
+  const bool halve = product.rows > band_rows && (rest == 1 || rest == 2);
+  const std::int64_t whole = product.rows - rest - (halve ? band_rows : 0);
+  const std::int64_t half = halve ? 4 : 0;
+  rest = product.rows - whole - half;
+  multiply_bands(product, 0, whole, band_rows);
+  multiply_bands(product, whole, half, half);
+  multiply_bands(product, whole + half, rest, rest);
 }
 
 #if HWY_TARGET != HWY_SCALAR

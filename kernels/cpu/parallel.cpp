@@ -1,5 +1,6 @@
 #include "cpu/parallel.h"
 
+#include <array>
 #include <atomic>
 
 #include <omp.h>
@@ -37,6 +38,19 @@ class FlushDenormals {
   std::uint64_t before_ = float_mode();
 };
 
+// Each thread starts on its own stretch of the tasks, and helps with the others' when that is done.
+// So kernel after kernel, a core finds the same rows of a batch in its own caches.
+struct alignas(64) Share {
+  std::atomic<std::int64_t> next;
+  std::int64_t end;
+
+  std::int64_t take() {
+    const std::int64_t seen = next.load(std::memory_order_relaxed);
+    return seen < end ? next.fetch_add(1, std::memory_order_relaxed) : seen;
+  }
+};
+constexpr int most_shares = 64;
+
 }  // namespace
 
 void parallel_for(int threads, std::int64_t tasks, FunctionRef<void(std::int64_t, int)> body) {
@@ -45,12 +59,22 @@ void parallel_for(int threads, std::int64_t tasks, FunctionRef<void(std::int64_t
     for (std::int64_t task = 0; task < tasks; ++task) body(task, 0);
     return;
   }
+  std::array<Share, most_shares> shares;
+  const int count = static_cast<int>(std::min<std::int64_t>({threads, most_shares, tasks}));
+  for (int i = 0; i < count; ++i) {
+    shares[i].next.store(ceil_div(tasks * i, count), std::memory_order_relaxed);
+    shares[i].end = ceil_div(tasks * (i + 1), count);
+  }
   // The team keeps its size even when tasks are few: libgomp ends the threads that a region omits.
-  std::atomic<std::int64_t> next = 0;
 #pragma omp parallel num_threads(threads)
   if (const int worker = omp_get_thread_num(); worker < tasks) {
     const FlushDenormals flush;
-    for (std::int64_t task = next++; task < tasks; task = next++) body(task, worker);
+    for (int i = 0; i < count; ++i) {
+      Share& share = shares[(worker + i) % count];
+      for (std::int64_t task = share.take(); task < share.end; task = share.take()) {
+        body(task, worker);
+      }
+    }
   }
 }
 

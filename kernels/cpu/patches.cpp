@@ -1,10 +1,10 @@
 // Convolution of any shape as matrix products. The patch of an output pixel is the row of inputs
 // that its window covers; a thread gathers a cache-sized block of them at a time.
 #include <algorithm>
-#include <bit>
 
 #include "cpu/block_product.h"
 #include "cpu/convolution_methods.h"
+#include "cpu/filter_slices.h"
 #include "cpu/parallel.h"
 #include "cpu/taps.h"
 #include "cpu/vectorized.h"
@@ -176,56 +176,41 @@ class InputGradient final : public Patches<T> {
   ConvInputGradient gradient_;
 };
 
-// dfilter = patches' x dy. The pixels are cut into slices by shape alone, each with a sum of its
-// own, and those are added in order.
+// dfilter = patches' x dy
 template <class T>
 class FilterGradient final : public Patches<T> {
  public:
   FilterGradient(const ConvFilterGradient& gradient, int threads)
-      : Patches<T>(gradient.shape, threads), gradient_(gradient), size_(gradient.dfilter.numel()) {
-    constexpr std::uint64_t room = 1 << 22;  // elements of all the slices' sums
-    const std::int64_t most = std::clamp<std::int64_t>(std::bit_floor(room / size_), 2, 32);
-    slice_pixels_ = std::max(ceil_div(this->pixels, most), this->block_pixels);
-    slices_ = ceil_div(this->pixels, slice_pixels_);
-    sums_ = this->scratch.template add<T>(size_, slices_);
-  }
+      : Patches<T>(gradient.shape, threads),
+        gradient_(gradient),
+        slices_(gradient, this->pixels, this->block_pixels, /*least=*/2, this->scratch) {}
 
   void run(std::byte* workspace) const override {
-    parallel_for(this->threads, slices_, [&](std::int64_t slice, int worker) {
-      const std::int64_t begin = slice * slice_pixels_;
-      const std::int64_t end = std::min(begin + slice_pixels_, this->pixels);
+    parallel_for(this->threads, slices_.count(), [&](std::int64_t slice, int worker) {
+      const auto [begin, end, sum, accumulate] = slices_.at(slice, workspace);
       for (std::int64_t first = begin; first < end; first += this->block_pixels) {
         const std::int64_t count = std::min(this->block_pixels, end - first);
         for (std::int64_t group = 0; group < this->shape.groups; ++group) {
           const Matrix<const T> patches = this->gather(gradient_.x.data<T>(), group, first, count,
                                                        this->patches(workspace, worker));
-          this->multiply({.c = sums_.in(workspace, slice) + group * this->group_out,
+          this->multiply({.c = sum + group * this->group_out,
                           .c_stride = this->shape.out_channels,
                           .a = patches.transposed(),
                           .b = this->group_columns(gradient_.dy, group).from(first, 0),
                           .rows = this->patch_size,
                           .columns = this->group_out,
                           .depth = count,
-                          .accumulate = first > begin},
+                          .accumulate = accumulate || first > begin},
                          workspace, worker);
         }
       }
     });
-
-    T* dfilter = gradient_.dfilter.data<T>();
-    parallel_ranges(this->threads, size_, 4, [&](std::int64_t begin, std::int64_t end) {
-      if (!gradient_.accumulate) std::fill(dfilter + begin, dfilter + end, T(0));
-      for (std::int64_t slice = 0; slice < slices_; ++slice) {
-        const T* sum = sums_.in(workspace, slice);
-        for (std::int64_t i = begin; i < end; ++i) dfilter[i] += sum[i];
-      }
-    });
+    slices_.add_up(this->threads, workspace);
   }
 
  private:
   ConvFilterGradient gradient_;
-  std::int64_t size_, slice_pixels_, slices_;
-  Scratch::Array<T> sums_;
+  FilterSlices<T> slices_;
 };
 
 }  // namespace

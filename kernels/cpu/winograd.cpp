@@ -11,8 +11,11 @@
 namespace reel::kernels::cpu {
 namespace {
 
-// Each block streams the whole transformed filter, so a block should not be much smaller.
-constexpr std::int64_t most_block_tiles = 4 * band_rows;
+// Each block of tiles streams the whole transformed filter, so blocks are as large as the cache
+// allows for their products with one panel.
+constexpr std::int64_t product_bytes = 192 << 10;
+constexpr std::int64_t least_block_tiles = 4 * band_rows;
+constexpr std::int64_t most_block_tiles = 11 * band_rows;
 
 template <class T>
 class Winograd final : public Pass {
@@ -26,7 +29,9 @@ class Winograd final : public Pass {
         tiles_(conv.shape.window),
         in_(conv.shape.in_channels),
         out_(conv.shape.out_channels) {
-    const std::int64_t blocks = round_up(ceil_div(tiles_.count(), most_block_tiles), threads);
+    const std::int64_t fit = product_bytes / (winograd_points * panels_.width * sizeof(T));
+    const std::int64_t limit = std::clamp(fit, least_block_tiles, most_block_tiles);
+    const std::int64_t blocks = round_up(ceil_div(tiles_.count(), limit), threads);
     block_tiles_ = ceil_div(tiles_.count(), blocks);
     input_row_ = round_up(in_, 64 / sizeof(T));
     input_point_ = spread_stride<T>(block_tiles_ * input_row_);
@@ -86,13 +91,16 @@ class Winograd final : public Pass {
       const std::int64_t count = std::min(panels_.width, out_ - first);
       const T* filter = filter_.in(workspace, first / panels_.width);
       for (std::int64_t point = 0; point < winograd_points; ++point) {
+        const std::int64_t bytes = filter_point_ * std::int64_t{sizeof(T)};
+        Lookahead next(filter + (point + 1) * filter_point_, 1, bytes, bytes);
         panels_.multiply({.c = products + point * product_point_,
                           .c_stride = panels_.width,
                           .a = {inputs + point * input_point_, input_row_, 1},
                           .panels = filter + point * filter_point_,
                           .rows = tiles,
                           .columns = round_up(count, panels_.lanes),
-                          .depth = in_});
+                          .depth = in_,
+                          .lookahead = &next});
       }
       for (std::int64_t t = 0; t < tiles; ++t) {
         transforms_.output(products + t * panels_.width, product_point_, outputs[t], first, count,

@@ -1,9 +1,10 @@
 // The filter's gradient by Winograd: at each of the 36 points, the transformed inputs times the
-// transformed dy, summed over the tiles. Tiles go a chunk at a time and threads share out the
-// points, so the sums run in one order at any thread count and need no partial copies.
+// transformed dy, summed over the tiles. A task takes a slice of the tiles and a range of output
+// channels, and all that it transforms stays with its thread.
 #include <algorithm>
 
 #include "cpu/convolution_methods.h"
+#include "cpu/filter_slices.h"
 #include "cpu/panels.h"
 #include "cpu/parallel.h"
 #include "cpu/winograd_tiles.h"
@@ -11,8 +12,10 @@
 namespace reel::kernels::cpu {
 namespace {
 
+// Tiles that are summed before the result is transformed back.
 constexpr std::int64_t most_chunk_tiles = 128;
-constexpr std::int64_t task_tiles = 8;
+// Output channels in hand at a time: a whole number of panels on every instruction set.
+constexpr std::int64_t strip_channels = 64;
 
 template <class T>
 class WinogradFilterGradient final : public Pass {
@@ -23,75 +26,104 @@ class WinogradFilterGradient final : public Pass {
         tiles_(gradient.shape.window),
         in_(gradient.shape.in_channels),
         out_(gradient.shape.out_channels),
-        chunk_tiles_(even_block(tiles_.count(), most_chunk_tiles)),
-        input_row_(spread_stride<T>(in_)),
-        input_point_(spread_stride<T>(chunk_tiles_ * input_row_)),
-        dy_point_(spread_stride<T>(chunk_tiles_ * round_up(out_, panels_.width))),
-        sum_row_(round_up(out_, panels_.lanes)),
-        sum_point_(spread_stride<T>(in_ * sum_row_)),
-        inputs_(scratch.add<T>(winograd_points * input_point_)),
-        dys_(scratch.add<T>(winograd_points * dy_point_)),
-        sums_(scratch.add<T>(winograd_points * sum_point_)) {}
-
-  void run(std::byte* workspace) const override {
-    T* inputs = inputs_.in(workspace);  // [point][tile][in]
-    T* dys = dys_.in(workspace);        // [point][panel][tile][width]
-    T* sums = sums_.in(workspace);      // [point][in][out]
-    for (std::int64_t first = 0; first < tiles_.count(); first += chunk_tiles_) {
-      const std::int64_t tiles = std::min(chunk_tiles_, tiles_.count() - first);
-      transform_chunk(first, tiles, inputs, dys);
-      parallel_for(threads_, winograd_points, [&](std::int64_t point, int) {
-        panels_.multiply({.c = sums + point * sum_point_,
-                          .c_stride = sum_row_,
-                          .a = {inputs + point * input_point_, 1, input_row_},
-                          .panels = dys + point * dy_point_,
-                          .rows = in_,
-                          .columns = sum_row_,
-                          .depth = tiles,
-                          .accumulate = first > 0});
-      });
-    }
-    transform_back(sums);
+        slices_(gradient, tiles_.count(), most_chunk_tiles, /*least=*/1, scratch) {
+    // Each further range transforms the inputs again, so there are only as many as threads need.
+    const std::int64_t ranges = ceil_div(threads, slices_.count());
+    range_channels_ = round_up(ceil_div(out_, ranges), panels_.width);
+    chunk_tiles_ = even_block(slices_.longest(), most_chunk_tiles);
+    strip_ = std::min(strip_channels, range_channels_);
+    input_row_ = spread_stride<T>(in_);
+    input_point_ = spread_stride<T>(chunk_tiles_ * input_row_);
+    dy_point_ = spread_stride<T>(chunk_tiles_ * strip_);
+    sum_point_ = spread_stride<T>(in_ * strip_);
+    inputs_ = scratch.add<T>(winograd_points * input_point_, threads);
+    dys_ = scratch.add<T>(winograd_points * dy_point_, threads);
+    sums_ = scratch.add<T>(winograd_points * sum_point_, threads);
   }
 
- private:
-  void transform_chunk(std::int64_t first_tile, std::int64_t tiles, T* inputs, T* dys) const {
-    const T* x = gradient_.x.data<T>();
-    const T* dy = gradient_.dy.data<T>();
-    parallel_for(threads_, ceil_div(tiles, task_tiles), [&](std::int64_t task, int) {
-      for (std::int64_t t = task * task_tiles; t < std::min(tiles, (task + 1) * task_tiles); ++t) {
-        transforms_.input(tiles_.inputs(first_tile + t, x, in_), 0, in_, inputs + t * input_row_,
-                          input_point_);
-        const Cells<const T> pixels = tiles_.outputs(first_tile + t, dy, out_);
-        for (std::int64_t first = 0; first < out_; first += panels_.width) {
-          transforms_.output_adjoint(pixels, first, std::min(panels_.width, out_ - first),
-                                     dys + first * tiles + t * panels_.width, dy_point_);
+  void run(std::byte* workspace) const override {
+    const std::int64_t ranges = ceil_div(out_, range_channels_);
+    parallel_for(threads_, slices_.count() * ranges, [&](std::int64_t task, int worker) {
+      const auto slice = slices_.at(task / ranges, workspace);
+      const std::int64_t first_out = task % ranges * range_channels_;
+      const std::int64_t end_out = std::min(first_out + range_channels_, out_);
+      for (std::int64_t first = slice.begin; first < slice.end; first += chunk_tiles_) {
+        const Chunk chunk{.first = first,
+                          .tiles = std::min(chunk_tiles_, slice.end - first),
+                          .inputs = inputs_.in(workspace, worker),
+                          .dys = dys_.in(workspace, worker),
+                          .sums = sums_.in(workspace, worker)};
+        transform_inputs(chunk);
+        for (std::int64_t out = first_out; out < end_out; out += strip_) {
+          const std::int64_t count = std::min(strip_, end_out - out);
+          transform_dy(chunk, out, count);
+          multiply(chunk, count);
+          transform_back(chunk, out, count, slice.sum, slice.accumulate || first > slice.begin);
         }
       }
     });
+    slices_.add_up(threads_, workspace);
   }
 
-  void transform_back(const T* sums) const {
-    T* dfilter = gradient_.dfilter.data<T>();
-    parallel_ranges(threads_, in_, 9 * out_, [&](std::int64_t channel, std::int64_t end) {
-      for (; channel < end; ++channel) {
-        Cells<T> taps{};
-        for (int tap = 0; tap < 9; ++tap) taps[tap] = dfilter + (tap * in_ + channel) * out_;
-        transforms_.filter_adjoint(sums + channel * sum_row_, sum_point_, taps, 0, out_,
-                                   gradient_.accumulate);
+ private:
+  struct Chunk {
+    std::int64_t first, tiles;
+    T* inputs;  // [point][tile][in]
+    T* dys;     // [point][panel][tile][width]
+    T* sums;    // [point][in][strip]
+  };
+
+  void transform_inputs(const Chunk& chunk) const {
+    const T* x = gradient_.x.data<T>();
+    for (std::int64_t t = 0; t < chunk.tiles; ++t) {
+      transforms_.input(tiles_.inputs(chunk.first + t, x, in_), 0, in_,
+                        chunk.inputs + t * input_row_, input_point_);
+    }
+  }
+
+  void transform_dy(const Chunk& chunk, std::int64_t first_out, std::int64_t count) const {
+    const T* dy = gradient_.dy.data<T>();
+    for (std::int64_t t = 0; t < chunk.tiles; ++t) {
+      const Cells<const T> pixels = tiles_.outputs(chunk.first + t, dy, out_);
+      for (std::int64_t c = 0; c < count; c += panels_.width) {
+        transforms_.output_adjoint(pixels, first_out + c, std::min(panels_.width, count - c),
+                                   chunk.dys + c * chunk.tiles + t * panels_.width, dy_point_);
       }
-    });
+    }
+  }
+
+  void multiply(const Chunk& chunk, std::int64_t count) const {
+    for (std::int64_t point = 0; point < winograd_points; ++point) {
+      panels_.multiply({.c = chunk.sums + point * sum_point_,
+                        .c_stride = strip_,
+                        .a = {chunk.inputs + point * input_point_, 1, input_row_},
+                        .panels = chunk.dys + point * dy_point_,
+                        .rows = in_,
+                        .columns = round_up(count, panels_.lanes),
+                        .depth = chunk.tiles});
+    }
+  }
+
+  void transform_back(const Chunk& chunk, std::int64_t first_out, std::int64_t count, T* dfilter,
+                      bool accumulate) const {
+    Cells<T> taps{};
+    for (std::int64_t channel = 0; channel < in_; ++channel) {
+      for (int tap = 0; tap < 9; ++tap) taps[tap] = dfilter + (tap * in_ + channel) * out_;
+      transforms_.filter_adjoint(chunk.sums + channel * strip_, sum_point_, taps, first_out, count,
+                                 accumulate);
+    }
   }
 
   ConvFilterGradient gradient_;
   int threads_;
   WinogradTiles tiles_;
   std::int64_t in_, out_;
+  FilterSlices<T> slices_;
   Panels<T> panels_ = Panels<T>::get();
   WinogradTransforms<T> transforms_ = WinogradTransforms<T>::get();
 
-  std::int64_t chunk_tiles_;
-  std::int64_t input_row_, input_point_, dy_point_, sum_row_, sum_point_;  // strides
+  std::int64_t range_channels_, chunk_tiles_, strip_;
+  std::int64_t input_row_, input_point_, dy_point_, sum_point_;  // strides
   Scratch::Array<T> inputs_, dys_, sums_;
 };
 

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 
 #include "reel/core/host_device.h"
 
@@ -25,9 +26,12 @@ REEL_HOST_DEVICE inline float exp(float x) {
 
   // x = n ln 2 + r. Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
   constexpr float rounder = 0x1.8p23F;
-  const float shifted = x * 0x1.715476p0F + rounder;
+  constexpr float ln2_high =
+      0x1.62e4p-1F;  // NOLINT(modernize-use-std-numbers): n times it is exact
+  constexpr float ln2_low = 0x1.7f7d1cp-20F;
+  const float shifted = x * std::numbers::log2e_v<float> + rounder;
   const float n = shifted - rounder;
-  const float r = (x - n * 0x1.62e4p-1F) - n * 0x1.7f7d1cp-20F;
+  const float r = (x - n * ln2_high) - n * ln2_low;
 
   float series = 1.0F / 5040;
   series = series * r + 1.0F / 720;
@@ -39,8 +43,8 @@ REEL_HOST_DEVICE inline float exp(float x) {
   series = series * r + 1.0F;
 
   // 2^n as two factors, since n itself may be outside a float's exponents.
-  const auto biased = std::bit_cast<std::uint32_t>(shifted) -
-                      std::bit_cast<std::uint32_t>(rounder) + 2 * 127;
+  const auto biased =
+      std::bit_cast<std::uint32_t>(shifted) - std::bit_cast<std::uint32_t>(rounder) + 2 * 127;
   const std::uint32_t half = biased / 2;
   return series * std::bit_cast<float>(half << 23) * std::bit_cast<float>((biased - half) << 23);
 #endif
