@@ -8,6 +8,7 @@ reel_layer(train USES nn data SOURCES
   src/model_file.cpp
   src/recipe.cpp
   src/step.cpp
+  src/chess/geometry.cpp
   src/chess/models.cpp
   src/chess/network.cpp
   src/chess/pictures.cpp

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "reel/core/fail.h"
 #include "reel/data/atomic_file.h"
 #include "reel/data/chess/pgn.h"
 
@@ -60,6 +61,11 @@ Command Generate::command() {
 }
 
 void Generate::operator()(Run& run) const {
+  for (const std::filesystem::path& input : pgn) {
+    if (std::error_code missing; std::filesystem::equivalent(input, output, missing)) {
+      fail("{} is both an input and the output", output.string());
+    }
+  }
   run.protect(output);
   if (!run.common().out.empty()) run.open_folder({});
   {

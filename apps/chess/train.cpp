@@ -39,6 +39,15 @@ std::string model_help() {
   return help + "\n ";
 }
 
+void warn_of_other_output(const Run& run, std::string_view loss, nn::Output output) {
+  const bool softmax = output == nn::Output::softmax;
+  if (softmax ? loss.starts_with("bce")
+              : output == nn::Output::sigmoid && loss == "cross-entropy") {
+    run.warn(fmt::format("the model ends in {}, but the loss {} trains a {} of its logits",
+                         softmax ? "softmax" : "sigmoid", loss, softmax ? "sigmoid" : "softmax"));
+  }
+}
+
 }  // namespace
 
 Command Train::command() {
@@ -51,7 +60,8 @@ Command Train::command() {
       flag("positions", positions, formats::integer(1, chess::Games::max_positions),
            fmt::format("Positions to use, test ones included [default: {}, or all of a file]",
                        default_positions)),
-      flag("planes", planes, encoding, "How the network sees the board [default: full]"),
+      flag("planes", planes, encoding,
+           "How the network sees the board [default: the model's, or full]"),
       flag("games", games, formats::integer(0, most_games_played), "Games to play afterwards"),
   };
   for (Flag& shared :
@@ -77,6 +87,9 @@ chess::GameSplit Train::read_games(const Run& run) {
     all = chess::random_positions(*positions, seed);
   } else {
     all = chess::Games::load(data);
+    if (positions && *positions > all.position_count()) {
+      run.warn(fmt::format("{} holds only {} positions", data.string(), all.position_count()));
+    }
     if (positions && *positions < all.position_count()) all = all.first_positions(*positions);
     if (all.position_count() == 0) fail("{} holds no positions", data.string());
   }
@@ -93,9 +106,8 @@ chess::GameSplit Train::read_games(const Run& run) {
 }
 
 void Train::operator()(Run& run) {
-  Recipe recipe = training.settle(chess::recipe_for(model), run);
-  planes = planes.value_or(chess::planes_of(recipe.input));
-  recipe.input = chess::input_shape(*planes);
+  Recipe recipe = training.settle(chess::recipe_for(model, planes), run);
+  planes = chess::planes_of(recipe.input);
   run.limit_memory(training.memory_limit.value_or(0));
   const Device device = run.choose_device();
 
@@ -104,10 +116,11 @@ void Train::operator()(Run& run) {
   const chess::Workload workload =
       fake ? chess::Workload{.train_positions = recipe.fit.batch_size}
            : chess::Workload{split.train.position_count(), split.test.position_count(), games};
-  expect_to_fit(chess::peak_bytes(recipe, workload, device), device);
+  check_memory(chess::peak_bytes(recipe, workload, device), device);
 
   chess::Network network = chess::make_network(recipe.description, chess::planes_of(recipe.input),
                                                {.seed = run.common().seed, .device = device});
+  warn_of_other_output(run, recipe.loss, network.model.output());
   if (!training.init.empty()) load_weights(training.init, network.model);
   run.say(fmt::format("model: {}, with {} parameters", model, network.model.parameter_count()));
 

@@ -27,6 +27,7 @@ TEST_F(ReelChess, GenerateReadsPgnAndReportsSkippedGames) {
 
   expect_failure("generate --games 1 -o real.games", {"real.games", "--overwrite"});
   expect_failure("generate --games 1 --pgn a.pgn -o new", {"--games", "--pgn"});
+  expect_failure("generate --pgn a.pgn -o ./a.pgn --overwrite", {"a.pgn", "input"});
   expect_failure("generate -o new", {"--games or --pgn"});
   expect_failure("generate --pgn absent.pgn -o new", {"absent.pgn"});
   EXPECT_FALSE(exists("new"));
@@ -88,7 +89,7 @@ TEST_F(ReelChess, FakeDataOnlyTimes) {
   const Summary result =
       summary("train --model movehead --data fake --steps 10 --no-plots --out run");
   EXPECT_EQ(result.at("samples_seen"), 640);
-  EXPECT_EQ(result.at("parameters"), 64 * 21 + 64);
+  EXPECT_EQ(result.at("parameters"), (2 * 64 + 1) * (21 + 1));
   EXPECT_GT(result.at("step_ms"), 0);
   EXPECT_TRUE(std::isnan(result.at("mean_plies")));
   EXPECT_FALSE(exists("run/games.pgn"));
@@ -100,7 +101,8 @@ TEST_F(ReelChess, InitStartsFromEarlierWeights) {
   summary(train + "--out first");
   summary(train + "--out second --init first/model.safetensors --lr 0 --seed 5");
   EXPECT_TRUE(folder.read("first/model.safetensors") == folder.read("second/model.safetensors"));
-  expect_failure(train + "--planes 7 --init first/model.safetensors", {"first/model", "0.weight"});
+  expect_failure(train + "--planes 7 --init first/model.safetensors",
+                 {"first/model", "0.from.weight"});
 
   folder.write("cut", folder.read("first/model.safetensors").substr(0, 500));
   expect_failure("play cut", {"cut"});

@@ -13,7 +13,7 @@ namespace reel::testing {
 struct TinyChess {
   explicit TinyChess(TensorOptions options)
       : network(chess::make_network(
-            "conv(4, padding=1, bias=false) batchnorm relu "
+            "conv(4, padding=1, bias=false) batchnorm relu sight(2) "
             "residual[conv(4, padding=1, bias=false) batchnorm boardmax] "
             "relu movehead",
             chess::Planes::full, {.seed = 1, .dtype = options.dtype, .device = options.device})) {}

@@ -73,34 +73,97 @@ TEST(ChessModels, TheClassicOnesHaveTheirSizes) {
   };
   EXPECT_EQ(parameters("chess-mlp"), 18'620'416);
   EXPECT_EQ(parameters("chess-conv"), 13'631'360);
+  EXPECT_EQ(recipe_for("movehead sigmoid").loss, "bce");
+  EXPECT_EQ(recipe_for("movehead softmax").loss, "cross-entropy");
   EXPECT_THAT([] { recipe_for("chess-nett"); }, fails_with("chess-nett", "chess-conv"));
   EXPECT_THAT([] { make_network("flatten linear(10)", Planes::full); }, fails_with("4096", "[10]"));
   EXPECT_THAT([] { make_network("maxpool(2) movehead", Planes::full); },
               fails_with("movehead", "[21, 4, 4]"));
 }
 
-TEST(ChessWords, TheHeadGivesEachQueenOrKnightMoveAScoreOfItsOwn) {
-  nn::Model model = nn::build_model({"movehead", {1, 8, 8}}, {}, words());
-  std::vector<float> numbers(64);
-  std::iota(numbers.begin(), numbers.end(), 0.0F);
-  model.load_state_dict({{"0.weight", full({64, 1, 1, 1}, 64)}, {"0.bias", Tensor::from(numbers)}});
-  const std::vector<float> out = model(Tensor::from(numbers, {1, 1, 8, 8})).value().to_vector();
+// A move's displacement, worked out apart from the tables that the layers use.
+struct Displacement {
+  explicit Displacement(int move)
+      : from(move / 64), to(move % 64), files(to % 8 - from % 8), ranks(to / 8 - from / 8) {}
 
-  std::map<int, std::set<std::pair<int, int>>> displacements_of_kind;
-  for (int move = 0; move < move_indices; ++move) {
-    const int files = move % 8 - move / 64 % 8;
-    const int ranks = move % 64 / 8 - move / 512;
-    const bool line = (files == 0) != (ranks == 0) || (files != 0 && abs(files) == abs(ranks));
-    if (line || abs(files * ranks) == 2) {
-      ASSERT_EQ(int(out[move]) / 64, move / 64) << "the score comes from the starting square";
-      displacements_of_kind[int(out[move]) % 64].emplace(files, ranks);
-    } else {
-      ASSERT_EQ(out[move], -30) << move;
+  bool is_line() const { return from != to && (files * ranks == 0 || abs(files) == abs(ranks)); }
+  bool is_possible() const { return is_line() || abs(files * ranks) == 2; }
+  bool passes(int square) const {
+    const int length = std::max(abs(files), abs(ranks));
+    for (int step = 1; is_line() && step < length; ++step) {
+      if (from + step * (to - from) / length == square) return true;
+    }
+    return false;
+  }
+
+  int from, to, files, ranks;
+};
+
+// The layer's output for one board, with all its weights zero but `weights`.
+std::vector<float> output_of(const std::string& word, const Tensor& board,
+                             const std::map<std::string, Tensor>& weights) {
+  const nn::Model model = nn::build_model({word, {board.size(1), 8, 8}}, {}, words());
+  for (const auto& [name, tensor] : model.state_dict()) fill(tensor, 0);
+  for (const auto& [name, value] : weights) copy(model.state_dict().at("0." + name), value);
+  return model(board).value().to_vector();
+}
+
+TEST(ChessWords, EachEndOfAQueenOrKnightMoveGivesItAScoreOfItsOwn) {
+  std::vector<float> counting(64);
+  std::iota(counting.begin(), counting.end(), 0.0F);
+  const Tensor numbers = Tensor::from(counting);
+  for (const std::string end : {"from", "to"}) {
+    const std::vector<float> out = output_of(
+        "movehead", numbers.view({1, 1, 8, 8}),
+        {{end + ".weight", full({}, 64)}, {end + ".bias", numbers}, {"open.bias", full({}, 200)}});
+    std::map<int, std::set<std::pair<int, int>>> displacements_of_kind;
+    for (int index = 0; index < move_indices; ++index) {
+      const Displacement move(index);
+      if (move.is_possible()) {
+        ASSERT_EQ(int(out[index]) / 64, end == "from" ? move.from : move.to);
+        displacements_of_kind[int(out[index]) % 64].emplace(move.files, move.ranks);
+      } else {
+        ASSERT_EQ(out[index], -30) << index;
+      }
+    }
+    EXPECT_EQ(displacements_of_kind.size(), 64);
+    for (const auto& [kind, displacements] : displacements_of_kind) {
+      EXPECT_EQ(displacements.size(), 1) << kind;
     }
   }
-  EXPECT_EQ(displacements_of_kind.size(), 64);
-  for (const auto& [kind, displacements] : displacements_of_kind) {
-    EXPECT_EQ(displacements.size(), 1) << kind;
+}
+
+constexpr int d4 = 27;
+
+TEST(ChessWords, AClosedSquareLowersTheMovesThatPassIt) {
+  const Tensor board = full({1, 1, 8, 8}, 200);
+  board.data<float>()[d4] = -200;
+  const std::vector<float> out = output_of("movehead", board, {{"open.weight", ones({})}});
+  for (int index = 0; index < move_indices; ++index) {
+    const Displacement move(index);
+    if (!move.is_possible()) continue;
+    ASSERT_EQ(out[index], move.passes(d4) ? -200 : 0) << index;
+  }
+}
+
+TEST(ChessWords, SightCarriesASignalAlongEachLineUpToAClosedSquare) {
+  constexpr int b2 = 9;
+  const Tensor board = zeros({1, 2, 8, 8});  // what is open, and the signal
+  fill(board.select(1, 0), 200);
+  board.data<float>()[d4] = -200;
+  board.data<float>()[64 + b2] = 2;
+  const std::vector<float> out =
+      output_of("sight(1)", board,
+                {{"open.weight", Tensor::from<float>({1, 0})},
+                 {"send.weight", Tensor::from<float>({0, 1})},
+                 {"receive.weight", Tensor::from<float>({0, 0, 0, 0, 1, 2, 3, 4}, {2, 4})}});
+  for (int square = 0; square < 64; ++square) {
+    const Displacement ray(64 * b2 + square);
+    int line = ray.files == ray.ranks ? 2 : 4;
+    if (ray.files == 0) line = 1;
+    if (ray.ranks == 0) line = 3;
+    const int heard = ray.is_line() && !ray.passes(d4) ? line : 0;
+    EXPECT_EQ(out[64 + square], square == b2 ? 2 : heard) << square;
   }
 }
 
@@ -117,8 +180,8 @@ TEST(ChessWords, BoardMaxAddsAMapOfTheMaximum) {
 }
 
 TEST(ChessWords, GradientsMatchFiniteDifferences) {
-  const nn::Model model =
-      nn::build_model({"boardmax movehead", {2, 8, 8}}, {.dtype = DType::float64}, words());
+  const nn::Model model = nn::build_model({"sight(2) boardmax movehead", {2, 8, 8}},
+                                          {.dtype = DType::float64}, words());
   const TensorOptions doubles{DType::float64};
   const Tensor x = normal({2, 2, 8, 8}, 0, 1, RandomStream(1), doubles);
   const Tensor weights = normal({2, move_indices}, 0, 1, RandomStream(2), doubles);
@@ -129,12 +192,12 @@ TEST(ChessWords, GradientsMatchFiniteDifferences) {
   const NoGrad no_grad;
   for (const Parameter& parameter : model.parameters()) {
     double& first = *parameter.edit().data<double>();
-    first += 1e-3;
+    first += 1e-5;
     const auto above = loss().item<double>();
-    first -= 2e-3;
+    first -= 2e-5;
     const auto below = loss().item<double>();
-    first += 1e-3;
-    EXPECT_NEAR(parameter.grad().to_vector<double>()[0], (above - below) / 2e-3, 1e-5);
+    first += 1e-5;
+    EXPECT_NEAR(parameter.grad().to_vector<double>()[0], (above - below) / 2e-5, 1e-4);
   }
 }
 

@@ -5,12 +5,13 @@
 namespace reel::chess {
 namespace {
 
+// The first convolution is 1x1, so that sight gets unmixed squares and soon learns which are open.
 Recipe chess_net() {
   return {
       .name = "chess-net",
       .description =
-          "conv(64, padding=1, bias=false) batchnorm relu "
-          "4*[residual[conv(64, padding=1, bias=false) batchnorm relu "
+          "conv(64, kernel=1, bias=false) batchnorm relu sight "
+          "3*[residual[conv(64, padding=1, bias=false) batchnorm relu "
           "conv(64, padding=1, bias=false) batchnorm boardmax] relu] "
           "movehead",
       .input = input_shape(Planes::full),
@@ -52,9 +53,10 @@ Recipe chess_conv() {
 
 std::vector<Recipe> named_models() { return {chess_net(), chess_mlp(), chess_conv()}; }
 
-Recipe recipe_for(std::string_view name_or_description) {
+Recipe recipe_for(std::string_view name_or_description, std::optional<Planes> planes) {
   std::string names;
-  for (const Recipe& recipe : named_models()) {
+  for (Recipe recipe : named_models()) {
+    if (planes) recipe.input = input_shape(*planes);
     if (recipe.name == name_or_description) return recipe;
     names += recipe.name + ", ";
   }
@@ -62,9 +64,11 @@ Recipe recipe_for(std::string_view name_or_description) {
       !words().contains(name_or_description)) {
     fail("unknown model '{}'; use {}or a description", name_or_description, names);
   }
-  return {.description = std::string(name_or_description),
-          .input = input_shape(Planes::full),
-          .loss = "bce"};
+  const Network plan = make_network(std::string(name_or_description), planes.value_or(Planes::full),
+                                    {.device = Device::cpu().dry_run()});
+  return {.description = plan.description,
+          .input = input_shape(plan.planes),
+          .loss = plan.model.output() == nn::Output::softmax ? "cross-entropy" : "bce"};
 }
 
 }  // namespace reel::chess

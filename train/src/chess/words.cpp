@@ -1,9 +1,5 @@
-// The layers that know about the board, as words for descriptions.
-#include <algorithm>
-#include <array>
-#include <cstdint>
-#include <vector>
-
+// The layers that know the shape of the board, as words for descriptions. What stands on it, and
+// how pieces move or block, is all learned.
 #include "reel/autograd/ops.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/fail.h"
@@ -11,6 +7,8 @@
 #include "reel/kernels/tensors.h"
 #include "reel/nn/layers.h"
 #include "reel/train/chess/network.h"
+
+#include "chess/geometry.h"
 
 namespace reel::chess {
 namespace {
@@ -21,6 +19,14 @@ std::int64_t board_channels(const nn::Word& word) {
     fail("expected a board of shape [C, 8, 8], got {}", to_string(input));
   }
   return input[0];
+}
+
+// [N, C, 8, 8] as [N, 64, C], and back. Channels lie last in memory, so neither copies.
+Var by_square(const Var& boards) {
+  return reshape(permute(boards, {0, 2, 3, 1}), {boards.size(0), 64, boards.size(1)});
+}
+Var as_boards(const Var& squares) {
+  return permute(reshape(squares, {squares.size(0), 8, 8, squares.size(2)}), {0, 3, 1, 2});
 }
 
 // Tells every square at once of what holds anywhere on the board, such as a check.
@@ -35,47 +41,46 @@ struct BoardMax {
   }
 };
 
-// A kind of move is a displacement: 1 to 7 squares along one of 8 lines, or one of 8 jumps.
-constexpr int move_kinds = 64;
+// Each square says how likely it is to be open. For each of the 4096 pairs of squares, this is the
+// log of the chance that all the squares between them are.
+struct OpenPaths {
+  // Nearly open at first, so that distant squares get a gradient.
+  static constexpr double first_log_odds = 2;
 
-struct Step {
-  int files, ranks;
+  Parameter weight, bias;
+  nn::Buffer between;
+
+  OpenPaths(const nn::Scope& scope, std::int64_t channels)
+      : weight(scope.parameter("weight", {1, channels}, nn::init::fan_in(channels))),
+        bias(scope.parameter("bias", {1}, nn::init::constant(first_log_odds))),
+        between(scope.constant(between_matrix())) {}
+
+  Var operator()(const Var& squares) const {
+    return matmul(logsigmoid(flatten(linear(squares, weight, bias))), between.value());
+  }
 };
 
-std::vector<Step> displacements() {
-  constexpr std::array<Step, 8> lines{
-      {{0, 1}, {1, 1}, {1, 0}, {1, -1}, {0, -1}, {-1, -1}, {-1, 0}, {-1, 1}}};
-  std::vector<Step> all;
-  for (const auto [files, ranks] : lines) {
-    for (int length = 1; length <= 7; ++length) all.push_back({length * files, length * ranks});
-  }
-  all.insert(all.end(), {{1, 2}, {2, 1}, {2, -1}, {1, -2}, {-1, -2}, {-2, -1}, {-2, 1}, {-1, 2}});
-  return all;
-}
+// Each square sends signals along its four lines, as far as they are open, and hears each line
+// apart. One such layer shows a pin or a check, which a 3x3 window needs up to seven for.
+struct Sight {
+  OpenPaths open;
+  nn::Linear send, receive;
+  nn::Buffer lines;
 
-// For each score, numbered move_kinds * from + kind, its Move::index(); -1 if it leaves the board.
-std::vector<std::int32_t> move_of_each_score() {
-  const std::vector<Step> steps = displacements();
-  std::vector<std::int32_t> moves;
-  for (Square from = 0; from < 64; ++from) {
-    for (const auto [files, ranks] : steps) {
-      const int file = from % 8 + files;
-      const int rank = from / 8 + ranks;
-      const bool on_board = file >= 0 && file < 8 && rank >= 0 && rank < 8;
-      moves.push_back(on_board ? Move::between(from, 8 * rank + file).index() : -1);
-    }
-  }
-  return moves;
-}
+  Sight(const nn::Scope& scope, std::int64_t channels, std::int64_t signals)
+      : open(scope / "open", channels),
+        send(scope / "send", channels, signals),
+        receive(scope / "receive", line_kinds * signals, channels),
+        lines(scope.constant(line_masks())) {}
 
-std::vector<std::int32_t> score_of_each_move() {
-  const std::vector<std::int32_t> moves = move_of_each_score();
-  std::vector<std::int32_t> scores(move_indices, -1);
-  for (int score = 0; score < std::ssize(moves); ++score) {
-    if (moves[score] >= 0) scores[moves[score]] = score;
+  Var operator()(const Var& x) const {
+    const std::int64_t boards = x.size(0);
+    const Var squares = by_square(x);
+    const Var visible = reshape(sigmoid(open(squares)), {boards, 64, 1, 64}) * lines.value();
+    const Var heard = matmul(reshape(visible, {boards, 64 * line_kinds, 64}), send(squares));
+    return x + as_boards(receive(reshape(heard, {boards, 64, line_kinds * heard.size(2)})));
   }
-  return scores;
-}
+};
 
 Tensor gather_columns(const Tensor& in, const Tensor& index, double fill) {
   Tensor out = Tensor::empty({in.size(0), index.size(0)}, in.options());
@@ -83,29 +88,45 @@ Tensor gather_columns(const Tensor& in, const Tensor& index, double fill) {
   return out;
 }
 
-struct MoveHead {
-  // About 22 of the 1,792 moves that stay on the board are legal.
-  static constexpr double log_odds_of_legal = -4.4;
-  // For the moves that no piece can make.
-  static constexpr double log_odds_of_impossible = -30;
+// The square at one end scores each kind of move, and the scores are put among the 4096.
+struct MoveScores {
+  // Each end gives half: about 22 of the 1,792 moves that stay on the board are legal,
+  static constexpr double first_log_odds = -4.4 / 2;
+  // and no piece can make the others.
+  static constexpr double log_odds_of_impossible = -30.0 / 2;
 
   Parameter weight, bias;
   nn::Buffer score_of_move, move_of_score;
 
-  MoveHead(const nn::Scope& scope, std::int64_t channels)
-      : weight(scope.parameter("weight", {move_kinds, channels, 1, 1}, nn::init::fan_in(channels))),
-        bias(scope.parameter("bias", {move_kinds}, nn::init::constant(log_odds_of_legal))),
-        score_of_move(scope.constant(Tensor::from(score_of_each_move()))),
-        move_of_score(scope.constant(Tensor::from(move_of_each_score()))) {}
+  MoveScores(const nn::Scope& scope, std::int64_t channels, const MoveTables& tables)
+      : weight(scope.parameter("weight", {move_kinds, channels}, nn::init::fan_in(channels))),
+        bias(scope.parameter("bias", {move_kinds}, nn::init::constant(first_log_odds))),
+        score_of_move(scope.constant(tables.score_of_move)),
+        move_of_score(scope.constant(tables.move_of_score)) {}
 
-  Var operator()(const Var& x) const {
-    // Channels lie last in memory, so this order of the scores costs no copy.
-    const Var scores = flatten(permute(conv2d(x, weight, bias), {0, 2, 3, 1}));
+  Var operator()(const Var& squares) const {
+    const Var scores = flatten(linear(squares, weight, bias));
     return record(
         "movehead", gather_columns(scores.value(), score_of_move.value(), log_odds_of_impossible),
         {scores}, [index = move_of_score.value()](const Tensor& dy, std::span<const Gradient> in) {
           in[0].add(gather_columns(dy, index, 0));
         });
+  }
+};
+
+// Logits add, so the start, the end and the way between can each rule a move out.
+struct MoveHead {
+  MoveScores from, to;
+  OpenPaths open;
+
+  MoveHead(const nn::Scope& scope, std::int64_t channels)
+      : from(scope / "from", channels, move_tables(MoveEnd::from)),
+        to(scope / "to", channels, move_tables(MoveEnd::to)),
+        open(scope / "open", channels) {}
+
+  Var operator()(const Var& x) const {
+    const Var squares = by_square(x);
+    return from(squares) + to(squares) + open(squares);
   }
 };
 
@@ -115,6 +136,11 @@ nn::Vocabulary words() {
   nn::Vocabulary all = nn::standard_words();
   all["boardmax"] = [](nn::Word& word) { return BoardMax(word.scope(), board_channels(word)); };
   all["movehead"] = [](nn::Word& word) { return MoveHead(word.scope(), board_channels(word)); };
+  all["sight"] = [](nn::Word& word) {
+    const std::int64_t signals = word.integer("signals", 16);
+    if (signals < 1) fail("'signals' must be at least 1, got {}", signals);
+    return Sight(word.scope(), board_channels(word), signals);
+  };
   return all;
 }
 

@@ -10,9 +10,10 @@
 
 namespace reel::chess {
 
-/// The standard words, and these two for samples of shape [C, 8, 8]:
+/// The standard words, and these for samples of shape [C, 8, 8]:
+///   sight     passes signals along ranks, files and diagonals, as far as it finds them open;
 ///   boardmax  adds a linear map of each channel's maximum over the board to every square;
-///   movehead  scores the 64 kinds of move from each square, and puts them among the 4096.
+///   movehead  scores each of the 4096 moves by its start, its end and the squares between.
 nn::Vocabulary words();
 
 /// The shape of one encoded position, and the encoding that has a given shape.

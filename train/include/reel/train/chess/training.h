@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -11,8 +12,8 @@ namespace reel::chess {
 
 /// chess-net, chess-mlp and chess-conv.
 std::vector<Recipe> named_models();
-/// A named model, or a description with plain settings.
-Recipe recipe_for(std::string_view name_or_description);
+/// A named model, or a description with plain settings and the loss that suits its last word.
+Recipe recipe_for(std::string_view name_or_description, std::optional<Planes> planes = {});
 
 /// make_loss's names, and "bce+cross-entropy". Targets mark the legal moves; cross-entropy takes
 /// them as a uniform distribution.
