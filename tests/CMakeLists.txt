@@ -22,3 +22,13 @@ endforeach()
 if(REEL_HAS_CUDA)
   add_subdirectory(cuda)
 endif()
+
+# The README's program, built as a user's would be.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md)
+file(READ ${PROJECT_SOURCE_DIR}/README.md readme)
+string(REGEX MATCH "```cpp\n([^`]*)```" program "${readme}")
+file(CONFIGURE OUTPUT readme.cpp CONTENT "${CMAKE_MATCH_1}" @ONLY)
+add_executable(readme_program ${CMAKE_CURRENT_BINARY_DIR}/readme.cpp)
+target_link_libraries(readme_program PRIVATE reel::reel)
+add_test(NAME readme COMMAND readme_program)
+set_tests_properties(readme PROPERTIES PASS_REGULAR_EXPRESSION "^0 1 1 0 ")
