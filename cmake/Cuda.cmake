@@ -2,15 +2,26 @@
 
 set(REEL_HAS_CUDA OFF)
 if(REEL_CUDA)
+  if(NOT CMAKE_CUDA_COMPILER)
+    unset(CMAKE_CUDA_COMPILER CACHE)  # look again: the toolkit may have been installed since
+  endif()
   include(CheckLanguage)
   check_language(CUDA)
+  set(nvcc_version 0)
   if(CMAKE_CUDA_COMPILER)
+    execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_banner)
+    string(REGEX REPLACE ".*release ([0-9.]+).*" "\\1" nvcc_version "${nvcc_banner}")
+  endif()
+
+  if(NOT nvcc_version VERSION_GREATER_EQUAL 12.1)  # the first with large kernel parameters
+    message(NOTICE "reel: no nvcc 12.1 or newer was found, so CUDA and its tests are left out")
+  else()
     if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
       # Native code for Hopper; the driver compiles the sm_75 PTX for every other GPU.
       set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90-real)
     endif()
     enable_language(CUDA)
-    find_package(CUDAToolkit 12.1 REQUIRED)  # the first with large kernel parameters
+    find_package(CUDAToolkit REQUIRED)
     if(CMAKE_VERSION VERSION_LESS 3.25.2)  # Debian 12's CMake does not know nvcc's flag for C++20
       set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
       set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)

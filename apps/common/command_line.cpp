@@ -149,7 +149,7 @@ int run_program(const Command& program, int argc, char** argv) {
     status = 1;
     Run run(chosen.name, common, chosen.flags);
     chosen.command->run(run);
-    run.print_summary();
+    run.finish();
     return 0;
   } catch (const CLI::Success& request) {
     return app.exit(request);

@@ -18,7 +18,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* config_name = "config.toml";
+constexpr const char* model_name = "model.safetensors";
+// An earlier model waits here until the run that overwrites it has succeeded.
+constexpr const char* previous_model_name = "model.previous.safetensors";
 
 Format<std::string> device_name() {
   Format<std::string> format = formats::text("auto|cpu|cuda[:N]");
@@ -62,7 +64,6 @@ std::vector<Flag> CommonFlags::declare() {
 Run::Run(std::string name, CommonFlags& common, std::span<const Flag> flags)
     : name_(std::move(name)), common_(common), flags_(flags), can_draw_(!common.no_plots) {
   context_.emplace(ContextOptions{.threads = thread_count(common)});
-  if (!common.out.empty()) protect(common.out / config_name);
 }
 
 void Run::limit_memory(std::int64_t bytes) {
@@ -111,13 +112,19 @@ fs::path Run::open_folder(const std::vector<std::string>& results) {
   folder_ = common_.out.empty() ? make_new_folder() : common_.out;
   results_ = results;
   make_folder(folder_);
+  const bool has_model = fs::exists(folder_ / model_name);
+  const bool makes_model = std::ranges::count(results, model_name) > 0;
+  // The settings that made a model stay with it: `play` there saves its own as play.toml.
+  const std::string config =
+      (has_model && !makes_model ? name_.substr(name_.rfind(' ') + 1) : "config") + ".toml";
+  protect(folder_ / config);
   for (const std::string& result : results) protect(folder_ / result);
-  write_file(folder_ / config_name, config_text(flags_, name_));
-  // An earlier run's file must not pass for this one's. Only its weights stay until they are
-  // replaced, since nothing could bring them back.
-  for (const std::string& result : results) {
-    if (!result.ends_with(".safetensors")) fs::remove(folder_ / result);
-  }
+  write_file(folder_ / config, config_text(flags_, name_));
+
+  // An earlier run's file must not pass for this one's.
+  replaces_model_ = has_model && makes_model;
+  if (replaces_model_) fs::rename(folder_ / model_name, folder_ / previous_model_name);
+  for (const std::string& result : results) fs::remove(folder_ / result);
   return folder_;
 }
 
@@ -166,7 +173,8 @@ std::string Run::summary_as_text() const {
   return text;
 }
 
-void Run::print_summary() const {
+void Run::finish() const {
+  if (replaces_model_) fs::remove(folder_ / previous_model_name);
   std::cout << (common_.json ? summary_as_json() : summary_as_text()) << std::flush;
   if (!std::cout) fail("cannot write the summary to standard output");
 }

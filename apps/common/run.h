@@ -60,7 +60,8 @@ class Run {
   /// std::monostate is JSON's null, for what was not measured. Only JSON shows a list.
   using Value = std::variant<std::monostate, std::int64_t, double, std::string, std::vector<float>>;
   void report(std::string key, Value value);
-  void print_summary() const;
+  /// Call it when the command has succeeded. Prints the summary.
+  void finish() const;
 
  private:
   std::filesystem::path make_new_folder() const;
@@ -73,6 +74,7 @@ class Run {
   std::optional<Context> context_;
   std::filesystem::path folder_;
   std::vector<std::string> results_;
+  bool replaces_model_ = false;
   bool can_draw_;
   std::vector<std::pair<std::string, Value>> summary_;
 };

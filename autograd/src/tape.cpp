@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <string>
 #include <utility>
 
 #include "reel/core/fail.h"
@@ -14,7 +15,7 @@ namespace reel {
 using detail::Access;
 
 struct Tape::Entry {
-  std::string_view op;
+  std::string op;
   std::shared_ptr<detail::Node> output;
   std::vector<Gradient> inputs;
   Backward backward;
@@ -23,6 +24,7 @@ struct Tape::Entry {
 namespace {
 
 thread_local Tape* current_tape = nullptr;
+thread_local std::uint64_t suspended_tape = 0;  // by id, so that it may end while it is suspended
 
 // Addresses would not do: the next step's tape takes the place of the last one's.
 std::uint64_t next_tape_id() {
@@ -59,7 +61,7 @@ Var record(std::string_view op, Tensor output,
            std::initializer_list<std::reference_wrapper<const Var>> inputs, Backward backward) {
   Var result(std::move(output));
   Tape* tape = current_tape;
-  if (tape == nullptr || !Access::is_recording(*tape) ||
+  if (tape == nullptr || !Access::is_recording(*tape) || Access::id(*tape) == suspended_tape ||
       std::ranges::none_of(inputs, &Var::requires_grad)) {
     return result;
   }
@@ -73,7 +75,7 @@ Var record(std::string_view op, Tensor output,
       .shape = result.shape(), .options = result.value().options(), .tape = Access::id(*tape)});
   Access::attach(result, node);
   Access::entries(*tape).push_back(
-      {op, std::move(node), std::move(gradients), std::move(backward)});
+      {std::string(op), std::move(node), std::move(gradients), std::move(backward)});
   return result;
 }
 
@@ -120,8 +122,9 @@ void Tape::backward(const Var& output, const Tensor& gradient) {
   }
 }
 
-NoGrad::NoGrad() : suspended_(std::exchange(current_tape, nullptr)) {}
+NoGrad::NoGrad()
+    : outer_(std::exchange(suspended_tape, current_tape ? Access::id(*current_tape) : 0)) {}
 
-NoGrad::~NoGrad() { current_tape = suspended_; }
+NoGrad::~NoGrad() { suspended_tape = outer_; }
 
 }  // namespace reel

@@ -1,5 +1,7 @@
 #include "reel/core/fault.h"
 
+#include <cmath>
+
 #include "reel/core/fail.h"
 
 namespace reel {
@@ -9,8 +11,8 @@ void throw_fault(const Fault& fault) {
     fail("cross_entropy: class index {:.0f} is outside the {} classes of the logits", fault.value,
          fault.context);
   }
-  fail("training diverged: the loss is {} at step {}; try a lower learning rate", fault.value,
-       fault.context);
+  fail("training diverged: the loss is {} at step {}; try a lower learning rate",
+       std::isnan(fault.value) ? "nan" : fmt::format("{}", fault.value), fault.context);
 }
 
 }  // namespace reel

@@ -49,7 +49,7 @@ class Plan {
     threads_ = work < least_shared_work ? 1 : threads;
     split_until_balanced();
     thread_scratch_ = scratch_.add<T>(BlockProduct<T>::scratch_elements(task_rows_, depth_),
-                                      std::min<std::int64_t>(threads_, tasks()));
+                                      workers_for(threads_, tasks()));
   }
 
   std::int64_t workspace_bytes() const { return scratch_.bytes(); }

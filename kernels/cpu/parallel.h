@@ -14,8 +14,11 @@ namespace reel::kernels::cpu {
 /// Elements of light work that are worth waking another thread for.
 constexpr std::int64_t task_elements = 1 << 14;
 
-/// Calls `body(task, worker)` for each task, with `worker` below min(threads, tasks). It must not
-/// throw.
+constexpr std::int64_t workers_for(int threads, std::int64_t tasks) {
+  return std::min<std::int64_t>(threads, tasks);
+}
+
+/// Calls `body(task, worker)` for each task, with `worker` below workers_for(). It must not throw.
 void parallel_for(int threads, std::int64_t tasks, FunctionRef<void(std::int64_t, int)> body);
 
 /// Calls `body(begin, end)` on ranges of `count` items of `cost` elements each. The ranges do not

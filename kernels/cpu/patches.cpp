@@ -25,8 +25,10 @@ class Patches : public Pass {
         patch_size(shape.window.taps() * group_in),
         block_pixels(std::clamp<std::int64_t>((1 << 16) / patch_size, 96, 256)) {
     const std::int64_t longest = std::max({patch_size, group_out, block_pixels});
-    patches_ = scratch.add<T>(is_pointwise() ? 0 : block_pixels * patch_size, threads);
-    product_scratch_ = scratch.add<T>(BlockProduct<T>::scratch_elements(longest, longest), threads);
+    // In every pass, each task but the last has at least half a block of pixels.
+    const std::int64_t workers = workers_for(threads, 2 * ceil_div(pixels, block_pixels) + 1);
+    patches_ = scratch.add<T>(is_pointwise() ? 0 : block_pixels * patch_size, workers);
+    product_scratch_ = scratch.add<T>(BlockProduct<T>::scratch_elements(longest, longest), workers);
   }
 
   // Then the images are their own patches.

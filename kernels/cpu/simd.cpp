@@ -12,7 +12,8 @@
 namespace reel::kernels::cpu::HWY_NAMESPACE {
 
 InstructionSet this_target() {
-  if (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL) return InstructionSet::avx512;
+  // NOLINTNEXTLINE(misc-redundant-expression): Highway numbers better targets lower
+  if (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3) return InstructionSet::avx512;
   return HWY_TARGET == HWY_AVX2 ? InstructionSet::avx2 : InstructionSet::baseline;
 }
 

@@ -38,8 +38,9 @@ class Winograd final : public Pass {
     filter_point_ = spread_stride<T>(in_ * panels_.width);
     product_point_ = spread_stride<T>(block_tiles_ * panels_.width);
     filter_ = scratch.add<T>(winograd_points * filter_point_, ceil_div(out_, panels_.width));
-    inputs_ = scratch.add<T>(winograd_points * input_point_, threads);
-    products_ = scratch.add<T>(winograd_points * product_point_, threads);
+    const std::int64_t workers = workers_for(threads, ceil_div(tiles_.count(), block_tiles_));
+    inputs_ = scratch.add<T>(winograd_points * input_point_, workers);
+    products_ = scratch.add<T>(winograd_points * product_point_, workers);
   }
 
   void run(std::byte* workspace) const override {

@@ -36,9 +36,11 @@ class WinogradFilterGradient final : public Pass {
     input_point_ = spread_stride<T>(chunk_tiles_ * input_row_);
     dy_point_ = spread_stride<T>(chunk_tiles_ * strip_);
     sum_point_ = spread_stride<T>(in_ * strip_);
-    inputs_ = scratch.add<T>(winograd_points * input_point_, threads);
-    dys_ = scratch.add<T>(winograd_points * dy_point_, threads);
-    sums_ = scratch.add<T>(winograd_points * sum_point_, threads);
+    const std::int64_t workers =
+        workers_for(threads, slices_.count() * ceil_div(out_, range_channels_));
+    inputs_ = scratch.add<T>(winograd_points * input_point_, workers);
+    dys_ = scratch.add<T>(winograd_points * dy_point_, workers);
+    sums_ = scratch.add<T>(winograd_points * sum_point_, workers);
   }
 
   void run(std::byte* workspace) const override {

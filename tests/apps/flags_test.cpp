@@ -101,8 +101,22 @@ TEST_F(ReelChess, EarlierResultsAreNotOverwrittenUnasked) {
   summary(tiny + "--out run --seed 1 --overwrite --no-plots");
   EXPECT_FALSE(folder.read("run/model.safetensors") == model);
   EXPECT_FALSE(exists("run/loss.png"));
+  EXPECT_FALSE(exists("run/model.previous.safetensors"));
 
   expect_failure(tiny + "--out run/metrics.csv/inside", {"run/metrics.csv/inside"});
+}
+
+TEST_F(ReelChess, AModelKeepsItsSettingsAndOutlivesAFailedRun) {
+  summary(tiny + "--out run --no-plots");
+  const std::string model = folder.read("run/model.safetensors");
+  const std::string config = folder.read("run/config.toml");
+  summary("play run --out run --games 2 --overwrite --no-plots");
+  EXPECT_EQ(folder.read("run/config.toml"), config);
+  EXPECT_TRUE(exists("run/play.toml"));
+
+  expect_failure(tiny + "--out run --overwrite --lr 1e38 --quiet", {"diverged"});
+  EXPECT_FALSE(exists("run/model.safetensors"));
+  EXPECT_TRUE(folder.read("run/model.previous.safetensors") == model);
 }
 
 TEST_F(ReelChess, EachRunGetsANewFolder) {

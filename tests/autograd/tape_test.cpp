@@ -67,6 +67,17 @@ TEST_F(Taping, NoGradMakesConstantsAndNests) {
   EXPECT_THAT(values_of(x.grad()), are({10, 20}));
 }
 
+TEST_F(Taping, TapesMayStartAndEndUnderNoGrad) {
+  auto tape = std::make_unique<Tape>();
+  {
+    const NoGrad no_grad;
+    tape.reset();
+    differentiate([&] { return x * 3; });
+  }
+  EXPECT_FALSE((x * 2).requires_grad());
+  EXPECT_THAT(values_of(x.grad()), are({3, 3}));
+}
+
 TEST_F(Taping, InnerTapeLeavesTheOuterOneAlone) {
   const Parameter other(floats({5}));
   differentiate([&] {

@@ -37,7 +37,7 @@ void rehearse_fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, 
   if (options.evaluate) options.evaluate(model);
 }
 
-void expect_to_fit(std::int64_t bytes, Device device) {
+void check_memory(std::int64_t bytes, Device device) {
   const auto expect_at_most = [&](std::int64_t most, const char* what) {
     if (bytes <= most) return;
     throw OutOfMemory(

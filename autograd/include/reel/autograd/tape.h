@@ -41,7 +41,7 @@ class Gradient {
 using Backward = std::function<void(const Tensor& dy, std::span<const Gradient> inputs)>;
 
 /// Makes an op's result. If a tape is current and an input needs a gradient, `backward` goes on
-/// the tape; it should capture tensors, and only those it needs. `op` must outlive the tape.
+/// the tape; it should capture tensors, and only those it needs.
 Var record(std::string_view op, Tensor output,
            std::initializer_list<std::reference_wrapper<const Var>> inputs, Backward backward);
 
@@ -78,7 +78,7 @@ class NoGrad {
   NoGrad& operator=(const NoGrad&) = delete;
 
  private:
-  Tape* suspended_;
+  std::uint64_t outer_;
 };
 
 }  // namespace reel

@@ -12,12 +12,22 @@ enum class DType : std::uint8_t { float32, float64, int32, int64, uint8, boolean
 /// The DType that stores a T.
 template <class T>
 constexpr DType dtype_of() {
-  if constexpr (std::is_same_v<T, float>) return DType::float32;
-  if constexpr (std::is_same_v<T, double>) return DType::float64;
-  if constexpr (std::is_same_v<T, std::int32_t>) return DType::int32;
-  if constexpr (std::is_same_v<T, std::int64_t>) return DType::int64;
-  if constexpr (std::is_same_v<T, std::uint8_t>) return DType::uint8;
-  if constexpr (std::is_same_v<T, bool>) return DType::boolean;
+  if constexpr (std::is_const_v<T>) {
+    return dtype_of<std::remove_const_t<T>>();
+  } else if constexpr (std::is_same_v<T, float>) {
+    return DType::float32;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return DType::float64;
+  } else if constexpr (std::is_same_v<T, std::int32_t>) {
+    return DType::int32;
+  } else if constexpr (std::is_same_v<T, std::int64_t>) {
+    return DType::int64;
+  } else if constexpr (std::is_same_v<T, std::uint8_t>) {
+    return DType::uint8;
+  } else {
+    static_assert(std::is_same_v<T, bool>, "no DType stores this type");
+    return DType::boolean;
+  }
 }
 
 constexpr bool is_floating(DType dtype) {

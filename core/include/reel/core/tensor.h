@@ -72,7 +72,7 @@ class Tensor {
   /// Any view that stays inside the storage; `offset` counts from this tensor's first element.
   Tensor as_strided(const Shape& shape, const Strides& strides, std::int64_t offset = 0) const;
 
-  /// The same values and strides on `device`; this very tensor if it is there already.
+  /// The same values and memory order on `device`; this very tensor if it is there already.
   Tensor to(Device device) const;
 
   /// The values in row-major order, converted to T. Waits for the device.

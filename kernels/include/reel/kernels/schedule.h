@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 
 #include "reel/core/host_device.h"
 
@@ -23,7 +24,7 @@ struct Schedule {
     if (decay == Decay::constant) return 1;
     if (done >= steps) return 0;
     const double progress = double(done - warmup_steps) / double(steps - warmup_steps);
-    return decay == Decay::linear ? 1 - progress : (1 + std::cos(M_PI * progress)) / 2;
+    return decay == Decay::linear ? 1 - progress : (1 + std::cos(std::numbers::pi * progress)) / 2;
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 
 #include "reel/core/philox.h"
 #include "reel/kernels/launch.h"
@@ -30,7 +31,7 @@ struct Distribution {
     }
     for (int i = 0; normal && i < per_block<T>; i += 2) {  // Box-Muller
       const T radius = std::sqrt(T(-2) * std::log(T(1) - values[i]));
-      const T angle = T(2 * M_PI) * values[i + 1];
+      const T angle = T(2 * std::numbers::pi) * values[i + 1];
       values[i] = radius * std::cos(angle);
       values[i + 1] = radius * std::sin(angle);
     }

@@ -18,6 +18,6 @@ void rehearse_fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, 
                   std::int64_t rows, const FitOptions& options);
 
 /// Throws OutOfMemory, with the amount, if `bytes` pass the context's limit or the machine's RAM.
-void expect_to_fit(std::int64_t bytes, Device device);
+void check_memory(std::int64_t bytes, Device device);
 
 }  // namespace reel
