@@ -4,8 +4,7 @@
 
 #include "cpu/runs.h"
 
-namespace reel::kernels {
-namespace cpu {
+namespace reel::kernels::cpu {
 
 template <class T>
 void for_each_run(int threads, const Tensor& out, std::span<const Tensor> in,
@@ -47,7 +46,9 @@ template void for_each_run(int, const Tensor&, std::span<const Tensor>,
 template void for_each_run(int, const Tensor&, std::span<const Tensor>,
                            FunctionRef<void(double*, const double* const*, std::int64_t)>);
 
-}  // namespace cpu
+}  // namespace reel::kernels::cpu
+
+namespace reel::kernels {
 
 #define REEL_INSTANTIATE(Formula) template void run(const Cpu&, const Map<Formula>&);
 REEL_FOR_EACH_FORMULA(REEL_INSTANTIATE)

@@ -60,7 +60,7 @@ void parallel_for(int threads, std::int64_t tasks, FunctionRef<void(std::int64_t
     return;
   }
   std::array<Share, most_shares> shares;
-  const int count = static_cast<int>(std::min<std::int64_t>({threads, most_shares, tasks}));
+  const int count = static_cast<int>(workers_for(std::min(threads, most_shares), tasks));
   for (int i = 0; i < count; ++i) {
     shares[i].next.store(ceil_div(tasks * i, count), std::memory_order_relaxed);
     shares[i].end = ceil_div(tasks * (i + 1), count);

@@ -10,6 +10,7 @@
 #include <hwy/highway.h>
 
 namespace reel::kernels::cpu::HWY_NAMESPACE {
+namespace {
 
 InstructionSet this_target() {
   // NOLINTNEXTLINE(misc-redundant-expression): Highway numbers better targets lower
@@ -17,6 +18,7 @@ InstructionSet this_target() {
   return HWY_TARGET == HWY_AVX2 ? InstructionSet::avx2 : InstructionSet::baseline;
 }
 
+}  // namespace
 }  // namespace reel::kernels::cpu::HWY_NAMESPACE
 
 #if HWY_ONCE
@@ -47,7 +49,9 @@ std::vector<std::string> simd_targets() {
 
 void use_simd_target(std::string_view name) {
   for (const std::int64_t target : supported()) {
-    if (name == hwy::TargetName(target)) return hwy::SetSupportedTargetsForTest(target);
+    if (name != hwy::TargetName(target)) continue;
+    hwy::SetSupportedTargetsForTest(target);
+    return;
   }
   fail("the SIMD target '{}' is not available on this processor", name);
 }

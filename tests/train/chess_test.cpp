@@ -207,7 +207,7 @@ TEST(ChessLoss, AddsTheCrossEntropyOfTheNormalisedOutputs) {
   const double bce = -(2 * std::log(0.5) + std::log(0.75)) / 3;
   const double cross_entropy = -(std::log(0.5 / 1.75) + std::log(0.75 / 1.75)) / 2;
   EXPECT_NEAR(legal_move_loss("bce+cross-entropy")(logits, target).item(),
-              bce + 0.02 * cross_entropy, 1e-6);
+              bce + 0.02 * (cross_entropy - std::log(2.0)), 1e-6);
 }
 
 TEST(ChessEvaluation, MatchesCountsMadeByHand) {

@@ -23,9 +23,13 @@ Var uniform_over_legal(const Var& target) { return target / (sum(target, {1}, tr
 
 // A game is lost by the share of all probability that falls on illegal moves. BCE alone weighs
 // that little, so the second term scores the outputs as the distribution that play samples from.
+// What a perfect network would score on it is taken off, so that the loss can fall to zero.
 Var bce_and_cross_entropy(const Var& logits, const Var& target) {
-  return binary_cross_entropy_with_logits(logits, target) +
-         cross_entropy_weight * cross_entropy(logsigmoid(logits), uniform_over_legal(target));
+  const Var uniform = uniform_over_legal(target);
+  const Var perfect_logits = 100 * target;
+  const Var excess =
+      cross_entropy(logsigmoid(logits), uniform) - cross_entropy(perfect_logits, uniform);
+  return binary_cross_entropy_with_logits(logits, target) + cross_entropy_weight * excess;
 }
 
 struct Tally {
