@@ -11,6 +11,11 @@
 #include "reel/core/units.h"
 
 namespace reel {
+namespace {
+
+constexpr std::int64_t least_hoard = 64 << 20;
+
+}  // namespace
 
 Pool::Pool(Device device, std::unique_ptr<Backend> backend, const ContextOptions& options)
     : device_(device),
@@ -55,7 +60,10 @@ void* Pool::take_from_system(std::int64_t size) {
         use_.live + size);
   };
   if (size > limit_ - use_.live) throw out_of_memory("the limit is " + format_bytes(limit_));
-  if (size > limit_ - use_.live - use_.cached) release_cached();
+  // Sizes that keep changing, as a shrinking batch's do, leave blocks that are never asked for
+  // again.
+  const bool hoarding = use_.cached > std::max(2 * use_.peak, least_hoard);
+  if (hoarding || size > limit_ - use_.live - use_.cached) release_cached();
 
   void* block = backend_->allocate(size);
   if (block == nullptr) {

@@ -52,6 +52,14 @@ TEST(Context, RefusesBadOptions) {
   EXPECT_EQ(&Context::current(), &original);
 }
 
+TEST(Pool, DoesNotHoardBlocksOfEverChangingSizes) {
+  Context context;
+  const Device device = Device::cpu().dry_run();
+  for (std::int64_t rows = 1000; rows > 0; --rows)
+    Tensor::empty({rows, 1 << 16}, {.device = device});
+  EXPECT_LE(context.memory(device).cached, 3 * context.memory(device).peak);
+}
+
 TEST(Pool, ReusesAFreedBlock) {
   Context context;
   const void* first = bytes(1000).raw_data();
