@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,9 +24,16 @@ def one_command_each(build: Path, prefixes: list[Path]) -> dict[str, dict[str, s
     return commands
 
 
+@cache
+def gcc_headers() -> str:
+    """For omp.h: the packages with clang's own copy exclude each other from version to version."""
+    return subprocess.check_output(["g++", "-print-file-name=include"], text=True).strip()
+
+
 def passes(file: str, database: str) -> bool:
-    command = ["clang-tidy-19", "-p", database, "--quiet", file]
+    command = ["clang-tidy-22", "-p", database, "--quiet", file]
     command.append("--extra-arg=-Wno-unknown-warning-option")  # the commands may be g++'s
+    command.append(f"--extra-arg=-idirafter{gcc_headers()}")
     run = subprocess.run(command, capture_output=True, text=True, check=False)
     if run.returncode != 0:
         print(run.stdout or run.stderr, flush=True)

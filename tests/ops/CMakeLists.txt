@@ -1,5 +1,18 @@
 # An object library, so that the CUDA simulator can link the same tests against its own back end.
-add_library(reel_op_tests OBJECT cases.cpp edge_cases_test.cpp reference.cpp table_test.cpp trial.cpp)
+add_library(reel_op_tests OBJECT
+  cases.cpp
+  cases/batch_norm.cpp
+  cases/convolutions.cpp
+  cases/elementwise.cpp
+  cases/pooling.cpp
+  cases/products.cpp
+  cases/reductions.cpp
+  cases/softmax_and_losses.cpp
+  cases/views.cpp
+  edge_cases_test.cpp
+  reference.cpp
+  table_test.cpp
+  trial.cpp)
 target_include_directories(reel_op_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(reel_op_tests
   PUBLIC reel_autograd fmt::fmt GTest::gmock

@@ -32,4 +32,14 @@ struct Case {
 
 std::vector<Case> op_cases();
 
+// One for each file in cases/.
+void add_batch_norm(std::vector<Case>& table);
+void add_convolutions(std::vector<Case>& table);
+void add_elementwise(std::vector<Case>& table);
+void add_pooling(std::vector<Case>& table);
+void add_products(std::vector<Case>& table);
+void add_reductions(std::vector<Case>& table);
+void add_softmax_and_losses(std::vector<Case>& table);
+void add_views(std::vector<Case>& table);
+
 }  // namespace reel::testing

@@ -1,0 +1,66 @@
+#include "family.h"
+
+namespace reel::testing {
+namespace {
+
+Case linear_case(const Shape& x, int64_t out, bool bias, Activation activation) {
+  const int64_t in = x[x.size() - 1];
+  const double bound = 2 / std::sqrt(double(in) + 1);
+  std::vector<Input> inputs = {{x}, {{out, in}, -bound, bound}};
+  if (bias) inputs.push_back({{out}});
+  return {with("Linear", activation), inputs,
+          [=](const Vars& v) { return linear(v[0], v[1], bias ? v[2] : Var(), {activation}); },
+          [=](const Arrays& a) {
+            const ref::Array y = ref::linear(a[0], a[1]);
+            return ref::activate(bias ? ref::zip(y, a[2], std::plus()) : y, activation);
+          }};
+}
+
+}  // namespace
+
+void add_products(Table& table) {
+  // m, k, n
+  for (const Shape& s :
+       Shapes{{1, 1, 1},      {1, 9, 1},    {9, 1, 9},      {1, 17, 65},   {67, 17, 1},
+              {5, 3, 4},      {6, 8, 16},   {7, 9, 17},     {12, 16, 64},  {13, 15, 63},
+              {11, 33, 65},   {2, 7, 31},   {3, 5, 33},     {4, 4, 48},    {25, 6, 129},
+              {3, 255, 8},    {3, 257, 9},  {7, 513, 15},   {7, 5, 257},   {301, 5, 7},
+              {0, 3, 4},      {3, 0, 4},    {3, 4, 0},      {6, 256, 256}, {64, 512, 32},
+              {5, 1030, 530}, {2, 9000, 3}, {397, 70, 259}, {131, 521, 97}}) {
+    table.push_back(binary("Matmul", {{s[0], s[1]}}, {{s[1], s[2]}}, matmul, ref::matmul));
+  }
+  for (const auto& [a, b] : ShapePairs{{{3, 4, 5}, {3, 5, 2}},
+                                       {{3, 4, 5}, {5, 2}},
+                                       {{4, 5}, {3, 5, 2}},
+                                       {{1, 4, 5}, {3, 5, 2}},
+                                       {{2, 1, 3, 4}, {3, 4, 2}},
+                                       {{2, 3, 7, 9}, {2, 1, 9, 17}},
+                                       {{0, 3, 4}, {4, 2}},
+                                       {{3, 4}, {0, 4, 2}},
+                                       {{2, 3, 0}, {2, 0, 4}},
+                                       {{37, 20, 33}, {37, 33, 18}}}) {
+    table.push_back(binary("Matmul", {a}, {b}, matmul, ref::matmul));
+  }
+  table.push_back(unary(
+      "MatmulSquared", {{7, 7}}, [](const Var& v) { return matmul(v, v); },
+      [](const ref::Array& a) { return ref::matmul(a, a); }));
+
+  for (const Activation activation : activations) {
+    for (const bool bias : {true, false}) {
+      table.push_back(linear_case({5, 7}, 3, bias, activation));
+      table.push_back(linear_case({13, 33}, 65, bias, activation));
+    }
+    table.push_back(linear_case({7, 520}, 17, true, activation));  // activated after the last block
+    table.push_back(linear_case({3, 0}, 4, true, activation));
+  }
+  table.insert(table.end(), {linear_case({7}, 3, true, Activation::none),
+                             linear_case({2, 3, 5}, 4, true, Activation::relu),
+                             linear_case({1, 40}, 70, true, Activation::relu),
+                             linear_case({40, 9}, 1, true, Activation::sigmoid),
+                             linear_case({0, 5}, 3, true, Activation::relu),
+                             linear_case({4, 5}, 0, true, Activation::none),
+                             linear_case({64, 144}, 72, true, Activation::relu),
+                             linear_case({130, 300}, 270, true, Activation::relu)});
+}
+
+}  // namespace reel::testing
