@@ -55,6 +55,13 @@ class Tensor {
   bool is_contiguous() const;
   /// No other tensor views this storage.
   bool is_sole_owner() const { return storage_.use_count() == 1; }
+  /// Both view one storage, though perhaps different elements of it.
+  bool is_alias_of(const Tensor& other) const { return defined() && storage_ == other.storage_; }
+  /// Both are the same view of one storage.
+  bool is_set_to(const Tensor& other) const {
+    return is_alias_of(other) && offset_ == other.offset_ && shape_ == other.shape_ &&
+           strides_ == other.strides_;
+  }
 
   // Views: each shares this tensor's elements.
 
