@@ -1,4 +1,6 @@
 reel_layer(nn USES autograd SOURCES
+  src/batch_part.cpp
+  src/inspection.cpp
   src/layers.cpp
   src/model.cpp
   src/optimizer.cpp

@@ -30,6 +30,8 @@ void check_fits(const Tensor& value, const detail::Node& node) {
 
 }  // namespace
 
+bool Gradient::needed() const { return required_ && !node_->frozen; }
+
 void Gradient::add(const Tensor& value) const {
   if (!needed()) return;
   detail::Node& node = *node_;

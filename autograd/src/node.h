@@ -18,6 +18,7 @@ struct Node {
   std::uint64_t tape = 0;  // that recorded it; 0 for a parameter
   Tensor value;            // a parameter's
   std::uint64_t version = 0;
+  bool frozen = false;
 
   bool is_parameter() const { return tape == 0; }
 };
@@ -26,12 +27,16 @@ struct Node {
 struct Access {
   static const std::shared_ptr<Node>& node(const Var& var) { return var.node_; }
   static const std::shared_ptr<Node>& node(const Parameter& parameter) { return parameter.node_; }
-  static void attach(Var& var, std::shared_ptr<Node> node) { var.node_ = std::move(node); }
+  static void attach(Var& var, std::shared_ptr<Node> node) {
+    var.node_ = std::move(node);
+    var.requires_grad_ = true;
+  }
 
   static Gradient gradient_of(const Var& var) {
     Gradient gradient;
     gradient.node_ = var.node_;
     gradient.version_ = var.node_ ? var.node_->version : 0;
+    gradient.required_ = var.requires_grad_;
     return gradient;
   }
   static bool is_stale(const Gradient& gradient) {

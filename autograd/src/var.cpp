@@ -1,5 +1,8 @@
 #include "reel/autograd/var.h"
 
+#include <utility>
+
+#include "reel/autograd/swap_parameters.h"
 #include "reel/core/fail.h"
 #include "reel/core/layout.h"
 #include "reel/kernels/tensors.h"
@@ -14,9 +17,19 @@ Parameter::Parameter(const Tensor& value) : node_(std::make_shared<detail::Node>
 
 const Tensor& Parameter::value() const { return node().value; }
 
+bool Parameter::requires_grad() const { return !node().frozen; }
+
+void Parameter::set_requires_grad(bool required) const {
+  node().frozen = !required;
+  if (required) return;
+  node().grad = {};
+  node().written = false;
+}
+
 bool Parameter::has_grad() const { return node().written; }
 
 const Tensor& Parameter::grad() const {
+  if (!requires_grad()) fail("grad: this parameter is frozen");
   if (!has_grad()) {
     fail("grad: no backward pass has reached this parameter since its gradient was cleared");
   }
@@ -38,7 +51,8 @@ void Parameter::assign(const Tensor& value) const {
   node() = {.shape = value.shape(),
             .options = value.options(),
             .value = is_dense(value) ? value : clone(value),
-            .version = node().version + 1};
+            .version = node().version + 1,
+            .frozen = node().frozen};
 }
 
 detail::Node& Parameter::node() const {
@@ -47,7 +61,13 @@ detail::Node& Parameter::node() const {
 }
 
 Var::Var(const Parameter& parameter) : node_(detail::Access::node(parameter)) {
-  if (node_) value_ = node_->value;
+  if (!node_) return;
+  value_ = node_->value;
+  requires_grad_ = !node_->frozen;
+}
+
+void swap_parameters(const Parameter& a, const Parameter& b) noexcept {
+  std::swap(*detail::Access::node(a), *detail::Access::node(b));
 }
 
 }  // namespace reel

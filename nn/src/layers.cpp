@@ -10,16 +10,19 @@ Linear::Linear(const Scope& scope, std::int64_t in, std::int64_t out)
     : Linear(scope, in, out, {}) {}
 
 Linear::Linear(const Scope& scope, std::int64_t in, std::int64_t out, Options options)
-    : weight(scope.parameter("weight", {out, in}, init::fan_in(in))), options(options) {
+    : scope(scope),
+      weight(scope.parameter("weight", {out, in}, init::fan_in(in))),
+      options(options) {
   if (options.bias) bias = scope.parameter("bias", {out}, init::fan_in(in));
 }
 
 Var Linear::operator()(const Var& x) const {
-  return linear(x, weight, bias, {.activation = options.activation});
+  return scope.run("Linear",
+                   [&] { return linear(x, weight, bias, {.activation = options.activation}); });
 }
 
 Conv2d::Conv2d(const Scope& scope, std::int64_t in, std::int64_t out, Options options)
-    : options(options) {
+    : scope(scope), options(options) {
   if (options.groups < 1 || in % options.groups != 0 || out % options.groups != 0) {
     fail("Conv2d: {} input and {} output channels do not split into {} groups", in, out,
          options.groups);
@@ -32,12 +35,14 @@ Conv2d::Conv2d(const Scope& scope, std::int64_t in, std::int64_t out, Options op
 }
 
 Var Conv2d::operator()(const Var& x) const {
-  return conv2d(x, weight, bias,
-                {.stride = options.stride,
-                 .padding = options.padding,
-                 .dilation = options.dilation,
-                 .groups = options.groups,
-                 .activation = options.activation});
+  return scope.run("Conv2d", [&] {
+    return conv2d(x, weight, bias,
+                  {.stride = options.stride,
+                   .padding = options.padding,
+                   .dilation = options.dilation,
+                   .groups = options.groups,
+                   .activation = options.activation});
+  });
 }
 
 BatchNorm::BatchNorm(const Scope& scope, std::int64_t channels) : BatchNorm(scope, channels, {}) {}
@@ -52,12 +57,14 @@ BatchNorm::BatchNorm(const Scope& scope, std::int64_t channels, Options options)
       options(options) {}
 
 Var BatchNorm::operator()(const Var& x) const {
-  return batch_norm(x, weight, bias,
-                    {running_mean.value(), running_var.value(), num_batches_tracked.value()},
-                    {.training = scope.training(),
-                     .momentum = options.momentum,
-                     .eps = options.eps,
-                     .activation = options.activation});
+  return scope.run("BatchNorm", [&] {
+    return batch_norm(x, weight, bias,
+                      {running_mean.value(), running_var.value(), num_batches_tracked.value()},
+                      {.training = scope.training(),
+                       .momentum = options.momentum,
+                       .eps = options.eps,
+                       .activation = options.activation});
+  });
 }
 
 }  // namespace reel::nn

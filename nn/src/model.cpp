@@ -13,7 +13,7 @@ namespace {
 
 using State = std::map<std::string, Tensor>;
 
-void check_matches(const State& own, const State& given) {
+void check_matches(std::string_view what, const State& own, const State& given) {
   std::vector<std::string> problems;
   for (const auto& [name, tensor] : own) {
     const auto found = given.find(name);
@@ -33,7 +33,7 @@ void check_matches(const State& own, const State& given) {
   std::string list = problems[0];
   for (std::size_t i = 1; i < std::min(shown, problems.size()); ++i) list += "; " + problems[i];
   if (problems.size() > shown) list += fmt::format("; and {} more", problems.size() - shown);
-  fail("the weights do not match the model: {}", list);
+  fail("the {} do not match the model: {}", what, list);
 }
 
 // Copies those of the model's own tensors that are given, since loading might overwrite one before
@@ -48,6 +48,35 @@ State without_aliases(State given, const State& own) {
     if (addresses.contains(tensor.raw_data())) tensor = clone(tensor);
   }
   return given;
+}
+
+State buffers_of(const Store& store, BufferKind kind) {
+  State state;
+  for (const auto& buffer : store.buffers) {
+    if (buffer.kind == kind) state[buffer.name] = *buffer.value;
+  }
+  return state;
+}
+
+void load_buffers(const Store& store, BufferKind kind, const State& sources) {
+  for (const auto& [name, value] : buffers_of(store, kind)) {
+    copy(value, sources.at(name).to(value.device()));
+  }
+}
+
+void set_requires_grad(std::string_view op, const Store& store, std::string_view scope,
+                       bool required) {
+  if (scope.ends_with('.')) scope.remove_suffix(1);
+  bool found = scope.empty();
+  for (const auto& [name, parameter] : store.parameters) {
+    if (!is_within(name, scope)) continue;
+    parameter.set_requires_grad(required);
+    found = true;
+  }
+  if (!found) {
+    fail("{}: the model has no parameter '{}', and none under it; see named_parameters()", op,
+         scope);
+  }
 }
 
 }  // namespace
@@ -78,27 +107,36 @@ std::vector<Parameter> Model::parameters() const {
   return all;
 }
 
+std::vector<NamedParameter> Model::named_parameters() const { return store_->parameters; }
+
 std::int64_t Model::parameter_count() const { return store_->parameter_count(); }
 
+void Model::freeze(std::string_view name) { set_requires_grad("freeze", *store_, name, false); }
+
+void Model::unfreeze(std::string_view name) { set_requires_grad("unfreeze", *store_, name, true); }
+
 State Model::state_dict() const {
-  State state;
+  State state = buffers_of(*store_, BufferKind::saved);
   for (const auto& [name, parameter] : store_->parameters) state[name] = parameter.value();
-  for (const auto& [name, value] : store_->buffers) {
-    if (!name.empty()) state[name] = *value;
-  }
   return state;
 }
 
 void Model::load_state_dict(const State& state) {
   const State own = state_dict();
-  check_matches(own, state);
+  check_matches("weights", own, state);
   const State sources = without_aliases(state, own);
   for (const auto& [name, parameter] : store_->parameters) {
     copy(parameter.edit(), sources.at(name).to(device()));
   }
-  for (const auto& [name, value] : store_->buffers) {
-    if (!name.empty()) copy(*value, sources.at(name).to(device()));
-  }
+  load_buffers(*store_, BufferKind::saved, sources);
+}
+
+State Model::training_state() const { return buffers_of(*store_, BufferKind::training); }
+
+void Model::load_training_state(const State& state) {
+  const State own = training_state();
+  check_matches("tensors of the training state", own, state);
+  load_buffers(*store_, BufferKind::training, without_aliases(state, own));
 }
 
 void Model::to(Device device) {

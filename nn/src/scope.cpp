@@ -52,15 +52,21 @@ Parameter Scope::parameter(std::string_view name, const Shape& shape, Init init,
 }
 
 Buffer Scope::buffer(std::string_view name, Tensor value) const {
-  return Buffer(store_->add_buffer((*this / name).path_, std::move(value)));
+  return Buffer(store_->add_buffer(BufferKind::saved, (*this / name).path_, std::move(value)));
 }
 
 Buffer Scope::constant(Tensor value) const {
-  return Buffer(store_->add_buffer("", std::move(value)));
+  return Buffer(store_->add_buffer(BufferKind::constant, path_, std::move(value)));
+}
+
+Buffer Scope::training_state(std::string_view name, Tensor value) const {
+  return Buffer(store_->add_buffer(BufferKind::training, (*this / name).path_, std::move(value)));
 }
 
 bool Scope::training() const { return store_->training; }
 
 RandomStream Scope::random() const { return store_->random(path_); }
+
+std::int64_t Scope::first_row() const { return store_->first_row; }
 
 }  // namespace reel::nn

@@ -36,13 +36,13 @@ Parameter Store::add_parameter(const std::string& name, const Shape& shape, cons
   return parameter;
 }
 
-std::shared_ptr<Tensor> Store::add_buffer(const std::string& name, Tensor value) {
+std::shared_ptr<Tensor> Store::add_buffer(BufferKind kind, const std::string& name, Tensor value) {
   if (!value.defined()) fail("buffer {}: the value is undefined", name);
-  if (!name.empty()) claim(name);
+  if (kind != BufferKind::constant) claim(name);
   const DType dtype = is_floating(value.dtype()) ? options.dtype : value.dtype();
   auto buffer =
       std::make_shared<Tensor>(Tensor::empty(value.shape(), {dtype, tensor_options().device}));
-  buffers.push_back({name, buffer});
+  buffers.push_back({kind, name, buffer});
 
   when_real([=, this, planned = planning_, value = std::move(value)] {
     if (planned) *buffer = Tensor::empty(value.shape(), {dtype, options.device});

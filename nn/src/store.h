@@ -6,19 +6,24 @@
 #include <string>
 #include <vector>
 
+#include "reel/nn/inspection.h"
 #include "reel/nn/model.h"
 
 namespace reel::nn {
 
+enum class BufferKind : std::uint8_t { saved, training, constant };
+
+/// Whether `name` is `scope`, or lies under it. Everything lies under the root, "".
+inline bool is_within(std::string_view name, std::string_view scope) {
+  return scope.empty() || name == scope || (name.starts_with(scope) && name[scope.size()] == '.');
+}
+
 /// All of one model's state. Layers hold handles into it.
 class Store {
  public:
-  struct NamedParameter {
-    std::string name;
-    Parameter parameter;
-  };
   struct NamedBuffer {
-    std::string name;  // empty for a constant
+    BufferKind kind;
+    std::string name;  // a constant has its scope's
     std::shared_ptr<Tensor> value;
   };
 
@@ -27,7 +32,7 @@ class Store {
 
   Parameter add_parameter(const std::string& name, const Shape& shape, const Dims& order,
                           Init init);
-  std::shared_ptr<Tensor> add_buffer(const std::string& name, Tensor value);
+  std::shared_ptr<Tensor> add_buffer(BufferKind kind, const std::string& name, Tensor value);
   void materialize();
 
   /// Where the tensors are at present.
@@ -37,6 +42,9 @@ class Store {
 
   ModelOptions options;
   bool training = true;
+  std::int64_t first_row = 0;
+  /// If set, Scope::run has it run the layer.
+  std::function<Var(const RunningLayer&, const std::function<Var()>& layer)> around_layer;
   std::vector<NamedParameter> parameters;
   std::vector<NamedBuffer> buffers;
 

@@ -29,6 +29,15 @@ Output take_output(std::vector<ParsedWord>& words) {
   return output;
 }
 
+/// `layer`, under the name of its scope and as the words that it stands for.
+Layer named(Scope scope, std::span<const ParsedWord> words, Layer layer) {
+  std::string kind;
+  for (const ParsedWord& word : words) kind += (kind.empty() ? "" : " ") + word.name;
+  return [scope = std::move(scope), kind, layer = std::move(layer)](const Var& x) {
+    return scope.run(kind, [&] { return layer(x); });
+  };
+}
+
 }  // namespace
 
 class ModelBuilder {
@@ -139,8 +148,10 @@ Layer ModelBuilder::sequence(std::span<const ParsedWord> words, const Scope& sco
     const ParsedWord& word = words[i];
     try {
       Use use(*this, words.subspan(i), scope / static_cast<std::int64_t>(i), shape);
-      layers.push_back(look_up(word)(use));
-      i += use.finish();
+      Layer layer = look_up(word)(use);
+      const std::size_t count = use.finish();
+      layers.push_back(named(use.scope(), words.subspan(i, count), std::move(layer)));
+      i += count;
       shape = output_shape(layers.back(), shape);
       if (store_->parameter_count() > most_parameters) {
         fail("the model has more than {} parameters", most_parameters);

@@ -15,8 +15,8 @@ namespace reel {
 /// Where an op's backward function sends the gradient of one input.
 class Gradient {
  public:
-  /// False for a constant, whose gradient should not be computed.
-  bool needed() const { return node_ != nullptr; }
+  /// False for a constant or a frozen parameter, whose gradient should not be computed.
+  bool needed() const;
 
   /// Adds `value`, summed over any dimensions that broadcasting stretched. `value` is not changed
   /// while the caller holds it.
@@ -35,6 +35,7 @@ class Gradient {
 
   std::shared_ptr<detail::Node> node_;
   std::uint64_t version_ = 0;  // of a parameter, when the op read it
+  bool required_ = false;      // likewise
 };
 
 /// Gets the gradient of an op's output, and one Gradient for each input, in order.

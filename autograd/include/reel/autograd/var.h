@@ -23,6 +23,11 @@ class Parameter {
   bool defined() const { return node_ != nullptr; }
   const Tensor& value() const;
 
+  /// False if it is frozen: ops then treat it as a constant, and optimizers pass over it.
+  bool requires_grad() const;
+  /// Freezing drops the gradient.
+  void set_requires_grad(bool required) const;
+
   /// Whether a backward pass has written the gradient since it was last cleared.
   bool has_grad() const;
   /// An error unless has_grad(). The next backward pass reuses these elements.
@@ -53,8 +58,8 @@ class Var {
 
   bool defined() const { return value_.defined(); }
   const Tensor& value() const { return value_; }
-  /// Whether it is a parameter, or was computed from one under a tape.
-  bool requires_grad() const { return node_ != nullptr; }
+  /// Whether it is a parameter that is not frozen, or was computed from one under a tape.
+  bool requires_grad() const { return requires_grad_; }
 
   const Shape& shape() const { return value_.shape(); }
   int dim() const { return value_.dim(); }
@@ -71,6 +76,7 @@ class Var {
 
   Tensor value_;
   std::shared_ptr<detail::Node> node_;  // null for a constant
+  bool requires_grad_ = false;          // a frozen parameter has a node, so that changes show
 };
 
 }  // namespace reel

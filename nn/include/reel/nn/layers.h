@@ -18,6 +18,7 @@ struct Linear {
   Linear(const Scope& scope, std::int64_t in, std::int64_t out, Options options);
   Var operator()(const Var& x) const;
 
+  Scope scope;
   Parameter weight, bias;
   Options options;
 };
@@ -35,6 +36,7 @@ struct Conv2d {
   Conv2d(const Scope& scope, std::int64_t in, std::int64_t out, Options options);
   Var operator()(const Var& x) const;
 
+  Scope scope;
   Parameter weight, bias;
   Options options;
 };

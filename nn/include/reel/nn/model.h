@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "reel/nn/scope.h"
@@ -17,6 +18,11 @@ struct ModelOptions {
   std::uint64_t seed = 0;
   DType dtype = DType::float32;
   Device device = {};
+};
+
+struct NamedParameter {
+  std::string name;
+  Parameter parameter;
 };
 
 /// What a description's last word makes of the logits.
@@ -41,15 +47,26 @@ class Model {
   void eval() { train(false); }
   bool training() const;
 
-  /// In the order of their making.
+  /// In the order of their making, frozen ones too.
   std::vector<Parameter> parameters() const;
+  std::vector<NamedParameter> named_parameters() const;
   std::int64_t parameter_count() const;
+
+  /// Freezes the parameter `name`, or all in the scope of that name: "1" takes in "1.weight", but
+  /// not "10.weight", and no name takes in everything. A name that matches nothing is an error.
+  void freeze(std::string_view name = {});
+  void unfreeze(std::string_view name = {});
 
   /// Parameters and saved buffers by name. The tensors are the model's own, not copies.
   std::map<std::string, Tensor> state_dict() const;
   /// Copies values in, from any device and dtype. If names or shapes differ, it is an error that
   /// says which, and the model is unchanged.
   void load_state_dict(const std::map<std::string, Tensor>& state);
+
+  /// What a checkpoint needs beyond state_dict(), such as dropout's counts of steps. As above, the
+  /// tensors are the model's own, and loading copies.
+  std::map<std::string, Tensor> training_state() const;
+  void load_training_state(const std::map<std::string, Tensor>& state);
 
   /// Moves all parameters and buffers.
   void to(Device device);
@@ -58,6 +75,7 @@ class Model {
 
  private:
   friend class ModelBuilder;
+  friend const std::shared_ptr<Store>& store_of(const Model& model) { return model.store_; }
   Model(std::shared_ptr<Store> store, Layer layer, Output output);
 
   std::shared_ptr<Store> store_;

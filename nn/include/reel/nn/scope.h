@@ -50,11 +50,19 @@ class Scope {
   Buffer buffer(std::string_view name, Tensor value) const;
   /// A buffer that is not saved, such as a table that the layer can make again.
   Buffer constant(Tensor value) const;
+  /// A buffer that only training needs, such as a count of steps: it is in checkpoints, but is not
+  /// saved with the weights.
+  Buffer training_state(std::string_view name, Tensor value) const;
 
   /// The model's mode at the time of the call.
   bool training() const;
   /// Keyed by the model's seed and this scope's name.
   RandomStream random() const;
+  /// Where the input's first row stands in the whole batch, when that is cut into parts.
+  std::int64_t first_row() const;
+
+  /// Returns layer(), which summaries and graphs show under this scope's name, as a `kind`.
+  Var run(std::string_view kind, const std::function<Var()>& layer) const;
 
  private:
   friend class Model;

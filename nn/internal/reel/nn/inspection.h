@@ -1,0 +1,42 @@
+// Looking at what a model does, for summaries, graphs and profiles.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "reel/nn/model.h"
+
+namespace reel::nn {
+
+/// A call of Scope::run that has not returned yet.
+struct RunningLayer {
+  std::string_view path;      ///< "3.0" or "body.first"; empty for the model's root
+  std::string_view kind;      ///< the description's word, or else such as "Conv2d"
+  const RunningLayer* outer;  ///< the layer that called it, if any
+};
+
+/// The innermost on this thread; null outside any.
+const RunningLayer* running_layer();
+
+/// While it lives, the model is on its device's dry-run twin, with stand-ins for all its tensors
+/// in the current context. Afterwards its values, gradients and mode are as they were. No other
+/// thread may use the model meanwhile.
+class DryRun {
+ public:
+  DryRun(const Model& model, bool training);
+  ~DryRun();
+  DryRun(const DryRun&) = delete;
+  DryRun& operator=(const DryRun&) = delete;
+
+ private:
+  void swap_with_model() noexcept;
+
+  std::shared_ptr<Store> store_;
+  std::vector<Parameter> parameters_;
+  std::vector<Tensor> buffers_;
+  Device device_;
+  bool training_;
+};
+
+}  // namespace reel::nn

@@ -1,0 +1,55 @@
+#include "reel/nn/inspection.h"
+
+#include <utility>
+
+#include "reel/autograd/swap_parameters.h"
+
+#include "scoped_value.h"
+#include "store.h"
+
+namespace reel::nn {
+namespace {
+
+thread_local const RunningLayer* innermost_layer = nullptr;
+
+}  // namespace
+
+const RunningLayer* running_layer() { return innermost_layer; }
+
+Var Scope::run(std::string_view kind, const std::function<Var()>& layer) const {
+  // A word and the layer that it stands for share a scope, and count as one.
+  if (innermost_layer != nullptr && innermost_layer->path == path_) return layer();
+  const RunningLayer running{.path = path_, .kind = kind, .outer = innermost_layer};
+  const ScopedValue current(innermost_layer, &running);
+  return store_->around_layer ? store_->around_layer(running, layer) : layer();
+}
+
+DryRun::DryRun(const Model& model, bool training)
+    : store_(store_of(model)), device_(model.device().dry_run()), training_(training) {
+  // Always new tensors, so that they count in this context even if the model is on the twin.
+  const auto stand_in = [&](const Tensor& tensor) {
+    return Tensor::empty({tensor.numel()}, {tensor.dtype(), device_})
+        .as_strided(tensor.shape(), tensor.strides());
+  };
+  for (const auto& [name, parameter] : store_->parameters) {
+    parameters_.emplace_back(stand_in(parameter.value()))
+        .set_requires_grad(parameter.requires_grad());
+  }
+  for (const auto& buffer : store_->buffers) buffers_.push_back(stand_in(*buffer.value));
+  swap_with_model();
+}
+
+DryRun::~DryRun() { swap_with_model(); }
+
+void DryRun::swap_with_model() noexcept {
+  for (std::size_t i = 0; i < parameters_.size(); ++i) {
+    swap_parameters(parameters_[i], store_->parameters[i].parameter);
+  }
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    std::swap(buffers_[i], *store_->buffers[i].value);
+  }
+  std::swap(device_, store_->options.device);
+  std::swap(training_, store_->training);
+}
+
+}  // namespace reel::nn
