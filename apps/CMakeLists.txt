@@ -8,7 +8,6 @@ add_library(reel_apps STATIC
   common/run.cpp
   common/training_flags.cpp)
 target_include_directories(reel_apps PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(reel_apps PRIVATE REEL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(reel_apps
   PUBLIC reel::reel reel_train_internal fmt::fmt
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)

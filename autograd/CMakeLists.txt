@@ -3,13 +3,18 @@ reel_layer(autograd USES kernels SOURCES
   src/gradient.cpp
   src/tape.cpp
   src/var.cpp
-  src/ops/activations.cpp
   src/ops/arithmetic.cpp
   src/ops/batch_norm.cpp
+  src/ops/checks.cpp
+  src/ops/comparisons.cpp
   src/ops/convolution.cpp
+  src/ops/functions.cpp
+  src/ops/indexing.cpp
+  src/ops/joining.cpp
   src/ops/losses.cpp
   src/ops/matmul.cpp
   src/ops/pooling.cpp
   src/ops/reductions.cpp
   src/ops/shapes.cpp
+  src/ops/softmax.cpp
   src/ops/support.cpp)

@@ -1,5 +1,5 @@
 // Ops that are bound by memory. Bytes are the least that the op must read and write.
-#include "reel/autograd/ops.h"
+#include "reel/autograd/functional.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/layout.h"
 #include "reel/kernels/tensors.h"

@@ -6,6 +6,7 @@ reel_layer(core SOURCES
   src/host_backends.cpp
   src/layout.cpp
   src/pool.cpp
+  src/print.cpp
   src/random.cpp
   src/shape.cpp
   src/tensor.cpp
@@ -13,7 +14,9 @@ reel_layer(core SOURCES
   src/views.cpp)
 target_link_libraries(reel_core PRIVATE OpenMP::OpenMP_CXX)
 
-target_compile_definitions(reel_core_internal INTERFACE REEL_HAS_CUDA=$<BOOL:${REEL_HAS_CUDA}>)
+configure_file(config.h.in include/reel/core/config.h)
+target_include_directories(reel_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/include>)
+
 if(REEL_HAS_CUDA)
   # The static runtime loads the driver when it is first used, so programs start without one.
   target_sources(reel_core PRIVATE src/cuda_backend.cpp)

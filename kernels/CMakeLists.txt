@@ -1,6 +1,9 @@
 reel_layer(kernels USES core SOURCES
   src/compute.cpp
+  src/extreme.cpp
+  src/index.cpp
   src/launch.cpp
+  src/map.cpp
   src/tensors.cpp
   src/walk.cpp)
 

@@ -11,6 +11,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
+#include "reel/core/config.h"
 #include "reel/core/fail.h"
 
 #include "common/config_file.h"

@@ -55,14 +55,12 @@ void check_on_tape(std::string_view op, const Var& var, const Tape& tape) {
   }
 }
 
-}  // namespace
-
-Var record(std::string_view op, Tensor output,
-           std::initializer_list<std::reference_wrapper<const Var>> inputs, Backward backward) {
+template <class Inputs>
+Var record_op(std::string_view op, Tensor output, const Inputs& inputs, Backward backward) {
   Var result(std::move(output));
   Tape* tape = current_tape;
   if (tape == nullptr || !Access::is_recording(*tape) || Access::id(*tape) == suspended_tape ||
-      std::ranges::none_of(inputs, &Var::requires_grad)) {
+      !is_floating(result.dtype()) || std::ranges::none_of(inputs, &Var::requires_grad)) {
     return result;
   }
   std::vector<Gradient> gradients;
@@ -77,6 +75,17 @@ Var record(std::string_view op, Tensor output,
   Access::entries(*tape).push_back(
       {std::string(op), std::move(node), std::move(gradients), std::move(backward)});
   return result;
+}
+
+}  // namespace
+
+Var record(std::string_view op, Tensor output,
+           std::initializer_list<std::reference_wrapper<const Var>> inputs, Backward backward) {
+  return record_op(op, std::move(output), inputs, std::move(backward));
+}
+
+Var record(std::string_view op, Tensor output, std::span<const Var> inputs, Backward backward) {
+  return record_op(op, std::move(output), inputs, std::move(backward));
 }
 
 Tape::Tape() : id_(next_tape_id()), outer_(std::exchange(current_tape, this)) {}

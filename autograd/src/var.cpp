@@ -70,4 +70,14 @@ void swap_parameters(const Parameter& a, const Parameter& b) noexcept {
   std::swap(*detail::Access::node(a), *detail::Access::node(b));
 }
 
+Var Var::to(Device device) const {
+  if (defined() && device == this->device()) return *this;
+  return record("to", value_.to(device), {*this},
+                [home = this->device()](const Tensor& dy, std::span<const Gradient> inputs) {
+                  inputs[0].add(dy.to(home));
+                });
+}
+
+std::ostream& operator<<(std::ostream& stream, const Var& var) { return stream << var.value(); }
+
 }  // namespace reel

@@ -1,5 +1,9 @@
 #include "reel/core/dtype.h"
 
+#include <cmath>
+#include <limits>
+
+#include "reel/core/holds.h"
 #include "reel/core/visit_dtype.h"
 
 namespace reel {
@@ -18,6 +22,14 @@ std::string_view to_string(DType dtype) {
     case DType::boolean: return "bool";
   }
   return "unknown";
+}
+
+bool holds(DType dtype, double value) {
+  return is_floating(dtype) || visit_dtype(dtype, [value]<class T>(T) {
+           using Limits = std::numeric_limits<T>;
+           return value == std::floor(value) && value >= double(Limits::lowest()) &&
+                  value < std::ldexp(1.0, Limits::digits);
+         });
 }
 
 }  // namespace reel

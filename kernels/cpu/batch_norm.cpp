@@ -1,7 +1,7 @@
 #include "reel/kernels/batch_norm.h"
 
 #include "reel/core/visit_dtype.h"
-#include "reel/kernels/formulas.h"
+#include "reel/kernels/functions.h"
 
 #include "cpu/column_sums.h"
 
@@ -27,7 +27,7 @@ struct Forward {
   T output(std::int64_t i, std::int64_t c) const {
     return Function{}(xhat(i, c) * weight[c] + bias[c]);
   }
-  T dz(T dy, std::int64_t i) const { return Function::gradient(dy, y[i]); }
+  T dz(T dy, std::int64_t i) const { return GradientOf<Function>{}(dy, y[i]); }
 
   T* y;
   const T *x, *mean, *inverse_deviation, *weight, *bias;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "reel/kernels/formulas.h"
+#include "reel/kernels/functions.h"
 
 #include "cpu/parallel.h"
 #include "cpu/vectorized.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "reel/kernels/walk.h"
+#include "reel/kernels/detail/walk.h"
 
 #include "cpu/parallel.h"
 

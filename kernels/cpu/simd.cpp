@@ -1,15 +1,14 @@
 #include "reel/kernels/simd.h"
 
 #include "reel/core/fail.h"
-
-#include "cpu/vectorized.h"
+#include "reel/kernels/cpu.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-namespace reel::kernels::cpu::HWY_NAMESPACE {
+namespace reel::kernels::detail::HWY_NAMESPACE {
 namespace {
 
 InstructionSet this_target() {
@@ -19,17 +18,17 @@ InstructionSet this_target() {
 }
 
 }  // namespace
-}  // namespace reel::kernels::cpu::HWY_NAMESPACE
+}  // namespace reel::kernels::detail::HWY_NAMESPACE
 
 #if HWY_ONCE
 namespace reel::kernels {
-namespace cpu {
+namespace detail {
 
 HWY_EXPORT(this_target);
 
 InstructionSet instruction_set() { return HWY_DYNAMIC_DISPATCH(this_target)(); }
 
-}  // namespace cpu
+}  // namespace detail
 
 namespace {
 

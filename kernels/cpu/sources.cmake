@@ -5,8 +5,13 @@ set(cpu_sources
   cpu/block_product.cpp
   cpu/convolution.cpp
   cpu/copy.cpp
+  cpu/extreme.cpp
   cpu/gemm.cpp
+  cpu/index.cpp
   cpu/map.cpp
+  cpu/map_arithmetic.cpp
+  cpu/map_functions.cpp
+  cpu/map_losses.cpp
   cpu/panels.cpp
   cpu/parallel.cpp
   cpu/patches.cpp

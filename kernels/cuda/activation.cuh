@@ -5,7 +5,7 @@
 
 #include <cuda_runtime.h>
 
-#include "reel/kernels/formulas.h"
+#include "reel/kernels/functions.h"
 
 namespace reel::kernels::gpu {
 
@@ -18,8 +18,8 @@ __device__ T activate(Activation activation, T x) {
 template <class T>
 __device__ T gradient_through(Activation activation, const T* dy, const T* y, std::int64_t i) {
   if (activation == Activation::none) return dy[i];
-  return visit_activation(activation,
-                          [&](auto function) { return function.gradient(dy[i], y[i]); });
+  return visit_activation(
+      activation, [&](auto function) { return GradientOf<decltype(function)>{}(dy[i], y[i]); });
 }
 
 }  // namespace reel::kernels::gpu

@@ -8,12 +8,12 @@
 
 #include "reel/core/visit_dtype.h"
 #include "reel/kernels/convolution.h"
+#include "reel/kernels/detail/pack.cuh"
 #include "reel/kernels/elementwise.h"
 
 #include "blas.h"
 #include "epilogue.h"
 #include "grid.cuh"
-#include "pack.cuh"
 #include "window.cuh"
 
 namespace reel::kernels {

@@ -2,8 +2,8 @@
 #include <optional>
 
 #include "reel/core/visit_dtype.h"
+#include "reel/kernels/detail/walk.h"
 #include "reel/kernels/elementwise.h"
-#include "reel/kernels/walk.h"
 
 #include "grid.cuh"
 

@@ -3,8 +3,12 @@ set(cuda_sources
   blas.cpp
   convolution.cu
   copy.cu
+  extreme.cu
   gemm.cu
-  map.cu
+  index.cu
+  map_arithmetic.cu
+  map_functions.cu
+  map_losses.cu
   pooling.cu
   random.cu
   softmax.cu

@@ -1,7 +1,5 @@
 #include "reel/kernels/compute.h"
 
-#include <algorithm>
-
 #include "reel/core/layout.h"
 #include "reel/kernels/formulas.h"
 #include "reel/kernels/sum.h"
@@ -33,15 +31,6 @@ Tensor sum_runs(Tensor tensor, const Shape& shape, double scale) {
 }
 
 }  // namespace
-
-Tensor empty_result(std::span<const Tensor> in) {
-  Shape shape;
-  for (const Tensor& input : in) shape = broadcast_shapes("map", shape, input.shape());
-  const auto leader = std::ranges::find_if(in, [&](const Tensor& input) {
-    return input.shape() == shape && span_of(shape, input.strides()) >= shape.numel();
-  });
-  return leader != in.end() ? empty_like(*leader) : Tensor::empty(shape, in[0].options());
-}
 
 Tensor in_order(const Tensor& tensor, const Dims& order) {
   if (has_order(tensor, order)) return tensor;

@@ -1,22 +1,35 @@
 #include "reel/kernels/launch.h"
 
+#include <boost/core/demangle.hpp>
+
 #include "reel/core/fail.h"
 
 #if REEL_HAS_CUDA
 #include "reel/core/cuda_backend.h"
 #endif
 
-namespace reel::kernels {
+namespace reel::kernels::detail {
 
-Cuda enter_cuda(Device device) {
+void fail_without_cuda_kernel(const std::type_info& kernel) {
+  fail(
+      "{} has no CUDA kernel in this program; list its file in reel_kernel_sources(), or move the "
+      "tensors to the CPU",
+      boost::core::demangle(kernel.name()));
+}
+
+Launch::Launch(Device device, const std::type_info&) : device_(device) {}
+
+Launch::~Launch() = default;
+
+Cuda Launch::enter_cuda() const {
 #if REEL_HAS_CUDA
-  if (device.is_dry_run()) return {};
-  auto& backend = static_cast<CudaBackend&>(backend_of(device));
+  if (device_.is_dry_run()) return {};
+  auto& backend = static_cast<CudaBackend&>(backend_of(device_));
   backend.activate();
-  return {.backend = &backend};
+  return {.stream = backend.stream(), .backend = &backend};
 #else
-  fail("{} is not available: reel was built without the CUDA toolkit", to_string(device));
+  fail("{} is not available: reel was built without the CUDA toolkit", to_string(device_));
 #endif
 }
 
-}  // namespace reel::kernels
+}  // namespace reel::kernels::detail

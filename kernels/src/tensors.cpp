@@ -1,6 +1,10 @@
 #include "reel/kernels/tensors.h"
 
+#include <cmath>
+#include <numeric>
+
 #include "reel/core/fail.h"
+#include "reel/core/holds.h"
 #include "reel/core/layout.h"
 #include "reel/kernels/compute.h"
 #include "reel/kernels/random.h"
@@ -15,6 +19,14 @@ void check_writable(std::string_view op, const Tensor& to) {
       fail("{}: the destination is broadcast along dimension {}; clone() it first", op, d);
     }
   }
+}
+
+template <class Write>
+Tensor from_host(const Shape& shape, TensorOptions options, const Write& write) {
+  if (options.device.is_dry_run()) return Tensor::empty(shape, options);
+  const Tensor host = Tensor::empty(shape, {options.dtype});
+  write(host);
+  return host.to(options.device);
 }
 
 Tensor draw(std::string_view op, const Shape& shape, kernels::Distribution distribution,
@@ -39,6 +51,29 @@ Tensor zeros(const Shape& shape, TensorOptions options) { return full(shape, 0, 
 
 Tensor ones(const Shape& shape, TensorOptions options) { return full(shape, 1, options); }
 
+Tensor eye(std::int64_t size, TensorOptions options) {
+  Tensor out = zeros({size, size}, options);
+  fill(out.as_strided({size}, {size + 1}), 1);
+  return out;
+}
+
+Tensor arange(std::int64_t count, Device device) {
+  return from_host({count}, {DType::int64, device}, [](const Tensor& host) {
+    std::iota(host.data<std::int64_t>(), host.data<std::int64_t>() + host.numel(), std::int64_t{0});
+  });
+}
+
+Tensor linspace(double first, double last, std::int64_t count, TensorOptions options) {
+  const Tensor numbers =
+      from_host({count}, {DType::float64, options.device}, [&](const Tensor& host) {
+        auto* data = host.data<double>();
+        const double steps = std::max(double(count - 1), 1.0);
+        for (std::int64_t i = 0; i < count; ++i)
+          data[i] = std::lerp(first, last, double(i) / steps);
+      });
+  return cast(numbers, options.dtype);
+}
+
 Tensor uniform(const Shape& shape, double low, double high, RandomStream stream,
                TensorOptions options) {
   return draw("uniform", shape,
@@ -53,6 +88,7 @@ Tensor normal(const Shape& shape, double mean, double deviation, RandomStream st
 
 void fill(const Tensor& to, double value) {
   check_writable("fill", to);
+  if (!holds(to.dtype(), value)) fail("fill: {} cannot hold {}", to_string(to.dtype()), value);
   kernels::launch(to.device(), kernels::Fill{to, value});
 }
 

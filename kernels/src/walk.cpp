@@ -1,4 +1,4 @@
-#include "reel/kernels/walk.h"
+#include "reel/kernels/detail/walk.h"
 
 #include "reel/core/layout.h"
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "reel/autograd/ops.h"
+#include "reel/autograd/functional.h"
 #include "reel/core/fail.h"
 #include "reel/kernels/tensors.h"
 

@@ -1,5 +1,5 @@
 // What each op says to wrong arguments. Its right results are checked in tests/ops.
-#include "reel/autograd/ops.h"
+#include "reel/autograd/functional.h"
 #include "reel/autograd/tape.h"
 #include "reel/kernels/tensors.h"
 

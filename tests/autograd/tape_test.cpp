@@ -2,8 +2,8 @@
 
 #include <thread>
 
+#include "reel/autograd/functional.h"
 #include "reel/autograd/gradcheck.h"
-#include "reel/autograd/ops.h"
 #include "reel/core/context.h"
 #include "reel/kernels/tensors.h"
 

@@ -2,7 +2,7 @@
 #include <future>
 #include <limits>
 
-#include "reel/autograd/ops.h"
+#include "reel/autograd/functional.h"
 #include "reel/core/error.h"
 #include "reel/kernels/update.h"
 

@@ -2,12 +2,14 @@
 #include <array>
 #include <numeric>
 
-#include "reel/autograd/ops.h"
+#include "reel/autograd/functional.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/layout.h"
 #include "reel/kernels/compute.h"
 #include "reel/kernels/convolution.h"
 #include "reel/kernels/formulas.h"
+#include "reel/kernels/functions.h"
+#include "reel/kernels/loss_formulas.h"
 #include "reel/kernels/sum.h"
 #include "reel/kernels/update.h"
 
@@ -84,18 +86,30 @@ TEST_F(Kernel, DrawsTheSameUniformBitsAsTheCpu) {
       [&](TensorOptions options) { return Tensors{normal({2051}, 1, 0.5, stream, options)}; }, 32);
 }
 
-template <class Formula>
+template <int Inputs, class Formula>
 void map_packed_and_strided(TensorOptions options, Formula formula, Tensors& results) {
-  for (const std::int64_t step : {1, 2}) {
-    const Shape shape{1027};
-    Map<Formula> map{formula, Tensor::empty(shape, options), {}};
-    for (int k = 0; k < Formula::inputs; ++k) {
-      const Tensor numbers = uniform({shape[0] * step}, 0.5, 1, RandomStream(k), options);
-      map.in[k] = numbers.slice(0, 0, numbers.numel(), step);
+  constexpr detail::Signature signature = detail::signature_of<Formula>;
+  std::vector dtypes{options.dtype};
+  if (signature.takes != Takes::floats) dtypes.insert(dtypes.end(), {DType::int32, DType::int64});
+  if (signature.takes == Takes::anything) dtypes.push_back(DType::uint8);
+
+  for (const DType dtype : dtypes) {
+    for (const std::int64_t step : {1, 2}) {
+      constexpr std::int64_t count = 1027;
+      Map<Formula, Inputs> map{formula, {}, {}};
+      for (int k = 0; k < Inputs; ++k) {
+        const bool is_mask = k == 0 && signature.starts_with_mask;
+        const double high = is_floating(dtype) && !is_mask ? 0.9 : 2.5;
+        Tensor numbers = uniform({count * step}, 0.5, high, RandomStream(k), options);
+        numbers =
+            is_mask ? cast(cast(numbers, DType::int32), DType::boolean) : cast(numbers, dtype);
+        map.in[k] = numbers.slice(0, 0, numbers.numel(), step);
+      }
+      const bool in_place = step == 1 && !signature.gives_mask;
+      map.out = in_place ? map.in.back() : detail::empty_result(map.in, signature);
+      launch(options.device, map);
+      results.push_back(cast(map.out, options.dtype));
     }
-    map.out = step == 1 ? map.in[0] : map.out;  // in place
-    launch(options.device, map);
-    results.push_back(map.out);
   }
 }
 
@@ -103,8 +117,14 @@ template <class Formula>
 Formula with_settings() {
   if constexpr (std::is_empty_v<Formula>) {
     return {};
-  } else {
+  } else if constexpr (std::is_same_v<Formula, Compare>) {
+    return {.less = 1, .equal = 1};
+  } else if constexpr (requires { Formula::inputs; }) {
     return {{}, 0.75};
+  } else if constexpr (sizeof(Formula) == sizeof(double)) {
+    return {0.75};
+  } else {
+    return {0.625, 0.75};
   }
 }
 
@@ -112,8 +132,14 @@ TEST_F(Kernel, MapsEveryFormulaPackedAndStrided) {
   expect_near_cpu(
       [](TensorOptions options) {
         Tensors results;
-#define REEL_MAP(Formula) map_packed_and_strided(options, with_settings<Formula>(), results);
+#define REEL_MAP(F) map_packed_and_strided<F::inputs>(options, with_settings<F>(), results);
         REEL_FOR_EACH_FORMULA(REEL_MAP)
+        REEL_FOR_EACH_LOSS_FORMULA(REEL_MAP)
+#undef REEL_MAP
+#define REEL_MAP(F)                                                \
+  map_packed_and_strided<1>(options, with_settings<F>(), results); \
+  map_packed_and_strided<2>(options, GradientOf<F>{with_settings<F>()}, results);
+        REEL_FOR_EACH_FUNCTION(REEL_MAP)
 #undef REEL_MAP
         return results;
       },

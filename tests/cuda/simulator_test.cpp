@@ -1,7 +1,7 @@
 // What only the simulator can arrange or observe.
 #include <cstdlib>
 
-#include "reel/autograd/ops.h"
+#include "reel/autograd/functional.h"
 #include "reel/core/error.h"
 
 #include "fixture.h"

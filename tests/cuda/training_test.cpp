@@ -1,4 +1,4 @@
-#include "reel/autograd/ops.h"
+#include "reel/autograd/functional.h"
 
 #include "fixture.h"
 #include "tiny_chess.h"

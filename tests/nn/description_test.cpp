@@ -1,6 +1,6 @@
 #include "reel/nn/description.h"
 
-#include "reel/autograd/ops.h"
+#include "reel/autograd/functional.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/context.h"
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "reel/autograd/ops.h"
+#include "reel/autograd/functional.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/context.h"
 #include "reel/nn/description.h"

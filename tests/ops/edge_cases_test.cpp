@@ -3,7 +3,7 @@
 #include <limits>
 #include <numbers>
 
-#include "reel/autograd/ops.h"
+#include "reel/autograd/functional.h"
 #include "reel/autograd/tape.h"
 #include "reel/kernels/tensors.h"
 

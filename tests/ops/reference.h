@@ -7,7 +7,7 @@
 #include <functional>
 #include <vector>
 
-#include "reel/autograd/ops.h"
+#include "reel/autograd/functional.h"
 
 namespace reel::reference {
 

@@ -1,6 +1,6 @@
 #include "reel/train/recipe.h"
 
-#include "reel/autograd/ops.h"
+#include "reel/autograd/functional.h"
 #include "reel/core/fail.h"
 
 namespace reel {

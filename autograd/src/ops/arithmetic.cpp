@@ -9,15 +9,25 @@ using kernels::map;
 
 template <class Formula>
 Tensor combine(std::string_view op, Formula formula, const Var& a, const Var& b) {
-  check_operands(op, {{"left", a.value()}, {"right", b.value()}});
+  const bool integers = Formula::signature.takes == kernels::Takes::numbers &&
+                        (a.dtype() == DType::int32 || a.dtype() == DType::int64);
+  (integers ? check_alike : check_operands)(op, {{"left", a.value()}, {"right", b.value()}});
   broadcast_shapes(op, a.shape(), b.shape());
   return map(formula, a.value(), b.value());
 }
 
-Var scalar_like(const Var& like, double value) { return full({}, value, like.value().options()); }
-
 Tensor scaled(const Tensor& tensor, double factor) {
   return map(kernels::Scale{.factor = factor}, tensor);
+}
+
+Var winner(std::string_view op, double sign, const Var& a, const Var& b) {
+  const auto backward = [a = a.value(), b = b.value(),
+                         share = kernels::WinnerGradient{.sign = sign}](const Tensor& dy,
+                                                                        Gradients inputs) {
+    if (inputs[0].needed()) inputs[0].add(map(share, dy, a, b));
+    if (inputs[1].needed()) inputs[1].add(map(share, dy, b, a));
+  };
+  return record(op, combine(op, kernels::Winner{.sign = sign}, a, b), {a, b}, backward);
 }
 
 }  // namespace
@@ -58,18 +68,43 @@ Var operator/(const Var& a, const Var& b) {
 }
 
 Var operator*(const Var& a, double b) {
-  check_operands("mul", {{"the input", a.value()}});
+  if (!a.defined() || !is_floating(a.dtype())) return a * scalar_like("mul", a, b);
   return record("mul", scaled(a.value(), b), {a},
                 [b](const Tensor& dy, Gradients inputs) { inputs[0].add(scaled(dy, b)); });
 }
 
-Var operator+(const Var& a, double b) { return a + scalar_like(a, b); }
-Var operator-(const Var& a, double b) { return a - scalar_like(a, b); }
-Var operator/(const Var& a, double b) { return a / scalar_like(a, b); }
+Var operator+(const Var& a, double b) { return a + scalar_like("add", a, b); }
+Var operator-(const Var& a, double b) { return a - scalar_like("sub", a, b); }
+Var operator/(const Var& a, double b) { return a / scalar_like("div", a, b); }
 Var operator+(double a, const Var& b) { return b + a; }
-Var operator-(double a, const Var& b) { return scalar_like(b, a) - b; }
+Var operator-(double a, const Var& b) { return scalar_like("sub", b, a) - b; }
 Var operator*(double a, const Var& b) { return b * a; }
-Var operator/(double a, const Var& b) { return scalar_like(b, a) / b; }
+Var operator/(double a, const Var& b) { return scalar_like("div", b, a) / b; }
 Var operator-(const Var& x) { return x * -1.0; }
+
+Var pow(const Var& base, const Var& exponent) {
+  const auto backward = [a = base.value(), b = exponent.value()](const Tensor& dy,
+                                                                 Gradients inputs) {
+    if (inputs[0].needed()) inputs[0].add(map(kernels::BaseGradient{}, dy, a, b));
+    if (inputs[1].needed()) inputs[1].add(map(kernels::ExponentGradient{}, dy, a, b));
+  };
+  return record("pow", combine("pow", kernels::Power{}, base, exponent), {base, exponent},
+                backward);
+}
+
+Var pow(const Var& base, double exponent) {
+  check_operands("pow", {{"the input", base.value()}});
+  if (exponent == 2) return square(base);  // these two vectorise
+  if (exponent == 0.5) return sqrt(base);
+  return pow(base, scalar_like("pow", base, exponent));
+}
+
+Var pow(double base, const Var& exponent) {
+  return pow(scalar_like("pow", exponent, base), exponent);
+}
+
+Var maximum(const Var& a, const Var& b) { return winner("maximum", 1, a, b); }
+
+Var minimum(const Var& a, const Var& b) { return winner("minimum", -1, a, b); }
 
 }  // namespace reel

@@ -1,4 +1,4 @@
-#include "reel/kernels/formulas.h"
+#include "reel/kernels/loss_formulas.h"
 #include "reel/kernels/softmax.h"
 
 #include "support.h"

@@ -55,12 +55,15 @@ void add_product(const Gradient& gradient, const Dims& order, const Tensor& a, c
 
 Var matmul(const Var& a, const Var& b) {
   check_operands("matmul", {{"left", a.value()}, {"right", b.value()}});
-  if (a.dim() < 2 || b.dim() < 2) {
-    fail("matmul: expected matrices, got {} x {}", to_string(a.shape()), to_string(b.shape()));
+  if (a.dim() == 0 || b.dim() == 0) {
+    fail("matmul: expected vectors or matrices, got {} x {}", to_string(a.shape()),
+         to_string(b.shape()));
   }
-  if (a.size(-1) != b.size(-2)) {
+  if (a.size(-1) != b.size(b.dim() == 1 ? 0 : -2)) {
     fail("matmul: inner sizes differ: {} x {}", to_string(a.shape()), to_string(b.shape()));
   }
+  if (b.dim() == 1) return squeeze(matmul(a, unsqueeze(b, 1)), -1);
+  if (a.dim() == 1) return squeeze(matmul(unsqueeze(a, 0), b), -2);
   // One matrix for the whole batch is one product, and so is its gradient.
   if (b.dim() == 2) return linear(a, transpose(b, 0, 1));
 

@@ -32,6 +32,36 @@ Var transpose(const Var& x, int first, int second) {
                 });
 }
 
+Var unsqueeze(const Var& x, int dim) { return reshape(x, x.value().unsqueeze(dim).shape()); }
+
+Var squeeze(const Var& x, int dim) {
+  Shape shape = x.shape();
+  dim = checked_dim("squeeze", dim, x.dim());
+  if (shape[dim] == 1) shape.erase(dim);
+  return reshape(x, shape);
+}
+
+Var expand(const Var& x, const Shape& shape) {
+  return record("expand", x.value().expand(shape), {x},
+                [](const Tensor& dy, Gradients inputs) { inputs[0].add(dy); });
+}
+
+Var detach(const Var& x) { return x.value(); }
+
+Var cast(const Var& x, DType dtype) {
+  check_alike("cast", {{"the input", x.value()}});
+  if (dtype == x.dtype()) return x;
+  return record(
+      "cast", cast(x.value(), dtype), {x},
+      [from = x.dtype()](const Tensor& dy, Gradients inputs) { inputs[0].add(cast(dy, from)); });
+}
+
+Var select(const Var& x, int dim, std::int64_t index) {
+  const Shape shape = x.value().select(dim, index).shape();
+  if (index < 0) index += x.size(dim);
+  return reshape(slice(x, dim, index, index + 1), shape);
+}
+
 Var slice(const Var& x, int dim, std::int64_t start, std::int64_t stop, std::int64_t step) {
   const auto backward = [=, shape = x.shape(), order = memory_order(x.value())](const Tensor& dy,
                                                                                 Gradients inputs) {

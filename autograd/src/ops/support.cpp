@@ -1,42 +1,9 @@
 #include "support.h"
 
-#include "reel/kernels/formulas.h"
+#include "reel/kernels/functions.h"
 #include "reel/kernels/sum.h"
 
 namespace reel {
-
-void check_same_device(std::string_view op, const Operand& first, const Operand& other) {
-  if (other.value.defined() && other.value.device() != first.value.device()) {
-    fail("{}: {} is on {}, {} on {}; move one with .to()", op, first.name,
-         to_string(first.value.device()), other.name, to_string(other.value.device()));
-  }
-}
-
-void check_operands(std::string_view op, std::initializer_list<Operand> operands) {
-  const Operand& first = *operands.begin();
-  for (const Operand& operand : operands) {
-    if (!operand.value.defined()) {
-      if (operand.optional) continue;
-      fail("{}: {} is undefined", op, operand.name);
-    }
-    check_same_device(op, first, operand);
-    if (operand.value.dtype() != first.value.dtype()) {
-      fail("{}: {} is {}, {} is {}; convert one with cast()", op, first.name,
-           to_string(first.value.dtype()), operand.name, to_string(operand.value.dtype()));
-    }
-  }
-  if (!is_floating(first.value.dtype())) {
-    fail("{}: expected float32 or float64, but {} is {}; convert it with cast()", op, first.name,
-         to_string(first.value.dtype()));
-  }
-}
-
-void check_shape(std::string_view op, const Operand& operand, const Shape& expected) {
-  if (operand.value.defined() && operand.value.shape() != expected) {
-    fail("{}: expected {} of shape {}, got {}", op, operand.name, to_string(expected),
-         to_string(operand.value.shape()));
-  }
-}
 
 Tensor before_activation(Activation activation, const Tensor& dy, const Tensor& y) {
   return kernels::visit_activation(activation, [&]<class Function>(Function) {

@@ -5,9 +5,11 @@
 #include <span>
 #include <string_view>
 
-#include "reel/autograd/ops.h"
+#include "reel/autograd/checks.h"
+#include "reel/autograd/functional.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/fail.h"
+#include "reel/core/holds.h"
 #include "reel/core/layout.h"
 #include "reel/kernels/compute.h"
 #include "reel/kernels/tensors.h"
@@ -17,17 +19,11 @@ namespace reel {
 
 using Gradients = std::span<const Gradient>;
 
-struct Operand {
-  std::string_view name;
-  const Tensor& value;
-  bool optional = false;
-};
+/// Like check_operands, for ops that take any dtype.
+void check_alike(std::string_view op, std::initializer_list<Operand> operands);
 
-/// Each is defined unless optional, and all share one device and one floating-point dtype.
-void check_operands(std::string_view op, std::initializer_list<Operand> operands);
-void check_same_device(std::string_view op, const Operand& first, const Operand& other);
-/// An undefined operand passes.
-void check_shape(std::string_view op, const Operand& operand, const Shape& expected);
+/// A tensor of no dimensions, with the options of `like`. An error if the dtype cannot hold it.
+Var scalar_like(std::string_view op, const Var& like, double value);
 
 /// `value` if the gradient of `input` will be asked for; else nothing is kept alive.
 inline Tensor keep_for(const Var& input, const Tensor& value) {

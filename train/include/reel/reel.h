@@ -1,10 +1,12 @@
 // All of reel's public interface.
 #pragma once
 
+#include "reel/autograd/functional.h"
 #include "reel/autograd/gradcheck.h"
 #include "reel/autograd/ops.h"
 #include "reel/autograd/tape.h"
 #include "reel/autograd/var.h"
+#include "reel/core/config.h"
 #include "reel/core/context.h"
 #include "reel/core/device.h"
 #include "reel/core/dtype.h"

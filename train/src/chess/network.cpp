@@ -4,7 +4,7 @@
 #include <cmath>
 #include <span>
 
-#include "reel/autograd/ops.h"
+#include "reel/autograd/functional.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/fail.h"
 #include "reel/kernels/tensors.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "reel/autograd/ops.h"
+#include "reel/autograd/functional.h"
 #include "reel/core/fail.h"
 #include "reel/data/loader.h"
 #include "reel/kernels/tensors.h"

@@ -1,6 +1,6 @@
 // The layers that know the shape of the board, as words for descriptions. What stands on it, and
 // how pieces move or block, is all learned.
-#include "reel/autograd/ops.h"
+#include "reel/autograd/functional.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/fail.h"
 #include "reel/kernels/elementwise.h"

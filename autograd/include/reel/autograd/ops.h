@@ -1,15 +1,18 @@
-// Differentiable ops, with PyTorch's names and meanings. Operands share one device and one
-// floating-point dtype. Images are [N, C, H, W].
+// Differentiable ops on tensors, with PyTorch's names and meanings. Operands share one device and
+// one dtype: float32 or float64, unless a comment allows more. Nothing is converted silently.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
+#include <limits>
+#include <optional>
+#include <vector>
 
 #include "reel/autograd/var.h"
-#include "reel/kernels/activation.h"
 
 namespace reel {
 
-// Arithmetic, with broadcasting.
+// Arithmetic, with broadcasting. +, - and * also take int32 and int64.
 
 Var operator+(const Var& a, const Var& b);
 Var operator-(const Var& a, const Var& b);
@@ -25,87 +28,145 @@ Var operator*(double a, const Var& b);
 Var operator/(double a, const Var& b);
 Var operator-(const Var& x);
 
-// Reductions, over all dimensions or over `dims`.
+Var pow(const Var& base, const Var& exponent);
+Var pow(const Var& base, double exponent);
+Var pow(double base, const Var& exponent);
+Var maximum(const Var& a, const Var& b);
+Var minimum(const Var& a, const Var& b);
 
-Var sum(const Var& x);
-Var sum(const Var& x, const Dims& dims, bool keepdim = false);
-Var mean(const Var& x);
-Var mean(const Var& x, const Dims& dims, bool keepdim = false);
+// Comparisons, with broadcasting, of any dtype. Each gives a boolean mask.
 
-// Shapes. These share the input's elements where they can.
+Var operator==(const Var& a, const Var& b);
+Var operator!=(const Var& a, const Var& b);
+Var operator<(const Var& a, const Var& b);
+Var operator<=(const Var& a, const Var& b);
+Var operator>(const Var& a, const Var& b);
+Var operator>=(const Var& a, const Var& b);
+Var operator==(const Var& a, double b);
+Var operator!=(const Var& a, double b);
+Var operator<(const Var& a, double b);
+Var operator<=(const Var& a, double b);
+Var operator>(const Var& a, double b);
+Var operator>=(const Var& a, double b);
+Var operator==(double a, const Var& b);
+Var operator!=(double a, const Var& b);
+Var operator<(double a, const Var& b);
+Var operator<=(double a, const Var& b);
+Var operator>(double a, const Var& b);
+Var operator>=(double a, const Var& b);
+
+// And, or and not, of masks.
+
+Var operator&(const Var& a, const Var& b);
+Var operator|(const Var& a, const Var& b);
+Var operator~(const Var& mask);
+
+/// `a` where the mask is true, else `b`. All three broadcast; `a` and `b` may have any dtype.
+Var where(const Var& mask, const Var& a, const Var& b);
+Var where(const Var& mask, const Var& a, double b);
+Var where(const Var& mask, double a, const Var& b);
+
+// Functions of each element.
+
+Var exp(const Var& x);
+Var log(const Var& x);
+Var sqrt(const Var& x);
+Var square(const Var& x);
+Var abs(const Var& x);
+Var sin(const Var& x);
+Var cos(const Var& x);
+Var clamp(const Var& x, double min, double max = std::numeric_limits<double>::infinity());
+
+Var relu(const Var& x);
+Var leaky_relu(const Var& x, double negative_slope = 0.01);
+Var sigmoid(const Var& x);
+Var logsigmoid(const Var& x);
+Var tanh(const Var& x);
+Var hardtanh(const Var& x, double min = -1, double max = 1);
+Var silu(const Var& x);
+/// The exact one, with erf.
+Var gelu(const Var& x);
+Var softplus(const Var& x, double beta = 1, double threshold = 20);
+
+// Reductions. sum, max, min, argmax and argmin take any dtype; integers are exact up to 2^53.
+
+/// The dimensions to reduce: all of them by default, or one as in `1`, or several as in `{0, 2}`.
+class Axes {
+ public:
+  Axes() = default;
+  template <std::signed_integral Integer>
+  Axes(Integer dim) : dims_(Dims{dim}) {}
+  Axes(std::initializer_list<std::int64_t> dims) : dims_(Dims(dims)) {}
+  /// An empty list reduces nothing.
+  Axes(const Dims& dims) : dims_(dims) {}
+
+  /// None stands for all.
+  const std::optional<Dims>& dims() const { return dims_; }
+
+ private:
+  std::optional<Dims> dims_;
+};
+
+/// Of integers or a mask, in int64.
+Var sum(const Var& x, const Axes& axes = {}, bool keepdim = false);
+Var mean(const Var& x, const Axes& axes = {}, bool keepdim = false);
+Var logsumexp(const Var& x, const Axes& axes = {}, bool keepdim = false);
+
+struct VarianceOptions {
+  /// The sum of squares is divided by the count less this.
+  double correction = 1;
+  bool keepdim = false;
+};
+Var var(const Var& x, const Axes& axes = {}, VarianceOptions options = {});
+
+// Like torch.amax and torch.amin: NaN wins, and ties share the gradient.
+
+Var max(const Var& x, const Axes& axes = {}, bool keepdim = false);
+Var min(const Var& x, const Axes& axes = {}, bool keepdim = false);
+
+// The first place of the extreme, in int64. Over several dimensions, places count in row-major
+// order.
+
+Var argmax(const Var& x, const Axes& axes = {}, bool keepdim = false);
+Var argmin(const Var& x, const Axes& axes = {}, bool keepdim = false);
+
+// Shapes, of any dtype. These share the input's elements where they can.
 
 Var reshape(const Var& x, const Shape& shape);
 /// Merges the dimensions from `start` on. Unlike torch.flatten, it keeps the batch by default.
 Var flatten(const Var& x, int start = 1);
 Var permute(const Var& x, const Dims& order);
 Var transpose(const Var& x, int first, int second);
+Var unsqueeze(const Var& x, int dim);
+/// Drops the dimension if its size is 1.
+Var squeeze(const Var& x, int dim);
+Var expand(const Var& x, const Shape& shape);
 Var slice(const Var& x, int dim, std::int64_t start, std::int64_t stop, std::int64_t step = 1);
+Var select(const Var& x, int dim, std::int64_t index);
+/// The same values as a constant.
+Var detach(const Var& x);
+/// A gradient passes between float32 and float64.
+Var cast(const Var& x, DType dtype);
 
-// Activations.
+// Joining and picking, of any dtype. An index is int64; one that is out of range is an error.
 
-Var relu(const Var& x);
-Var sigmoid(const Var& x);
-Var logsigmoid(const Var& x);
-Var softmax(const Var& x, int dim = -1);
+Var cat(const std::vector<Var>& parts, int dim = 0);
+Var stack(const std::vector<Var>& parts, int dim = 0);
+/// The slices along `dim` that `index` [picks] names.
+Var index_select(const Var& x, int dim, const Var& index);
+/// In the shape of `index`: out[i][j] = x[i][index[i][j]] if `dim` is 1, and so on.
+Var gather(const Var& x, int dim, const Var& index);
 
-// Matrix products.
+struct PadOptions {
+  enum class Mode : std::uint8_t { constant, reflect, replicate, circular };
+  Mode mode = Mode::constant;
+  double value = 0;
+};
+/// `amounts` are pairs, before and after, from the last dimension backwards. Negative ones crop.
+Var pad(const Var& x, const std::vector<std::int64_t>& amounts, PadOptions options = {});
 
-/// [..., m, k] x [..., k, n]; the leading dimensions broadcast.
+/// [..., m, k] x [..., k, n]; the leading dimensions broadcast. A vector stands for a row on the
+/// left and for a column on the right.
 Var matmul(const Var& a, const Var& b);
-
-struct LinearOptions {
-  Activation activation = Activation::none;
-};
-/// x [..., in], weight [out, in], bias [out] or undefined.
-Var linear(const Var& x, const Var& weight, const Var& bias = {}, LinearOptions options = {});
-
-// Images.
-
-/// A setting for both sides of an image, or {for the height, for the width}.
-struct Size2d {
-  Size2d(std::int64_t both) : height(both), width(both) {}
-  Size2d(std::int64_t height, std::int64_t width) : height(height), width(width) {}
-  std::int64_t height, width;
-};
-
-struct Conv2dOptions {
-  Size2d stride = 1;
-  Size2d padding = 0;
-  Size2d dilation = 1;
-  std::int64_t groups = 1;
-  Activation activation = Activation::none;
-};
-/// weight [out, in / groups, kH, kW], bias [out] or undefined.
-Var conv2d(const Var& x, const Var& weight, const Var& bias = {}, Conv2dOptions options = {});
-
-struct Pool2dOptions {
-  Size2d stride = 0;  ///< 0 means the kernel's size
-  Size2d padding = 0;
-};
-Var max_pool2d(const Var& x, Size2d kernel, Pool2dOptions options = {});
-Var avg_pool2d(const Var& x, Size2d kernel, Pool2dOptions options = {});
-
-/// What batch norm remembers. Training updates the defined ones in place.
-struct RunningStatistics {
-  Tensor mean, variance;  ///< [C]
-  Tensor batches;         ///< one int64
-};
-struct BatchNormOptions {
-  /// Normalise by the batch's own statistics; else by the running ones.
-  bool training = true;
-  double momentum = 0.1;
-  double eps = 1e-5;
-  Activation activation = Activation::none;
-};
-/// x [N, C, ...], weight and bias [C].
-Var batch_norm(const Var& x, const Var& weight, const Var& bias,
-               const RunningStatistics& running = {}, BatchNormOptions options = {});
-
-// Losses: each is a mean. The first two take logits, and their targets get no gradient.
-
-/// logits [N, classes]; target is int64 class indices [N], or probabilities [N, classes].
-Var cross_entropy(const Var& logits, const Var& target);
-Var binary_cross_entropy_with_logits(const Var& logits, const Var& target);
-Var mse_loss(const Var& input, const Var& target);
 
 }  // namespace reel

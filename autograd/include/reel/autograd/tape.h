@@ -45,6 +45,7 @@ using Backward = std::function<void(const Tensor& dy, std::span<const Gradient> 
 /// the tape; it should capture tensors, and only those it needs.
 Var record(std::string_view op, Tensor output,
            std::initializer_list<std::reference_wrapper<const Var>> inputs, Backward backward);
+Var record(std::string_view op, Tensor output, std::span<const Var> inputs, Backward backward);
 
 /// Records the ops of its thread while it lives. Without one, ops only compute.
 class Tape {

@@ -70,6 +70,13 @@ class Var {
   T item() const {
     return value_.item<T>();
   }
+  template <class T = float>
+  std::vector<T> to_vector() const {
+    return value_.to_vector<T>();
+  }
+
+  /// The same values on `device`. The gradient comes back the same way.
+  Var to(Device device) const;
 
  private:
   friend struct detail::Access;
@@ -78,5 +85,7 @@ class Var {
   std::shared_ptr<detail::Node> node_;  // null for a constant
   bool requires_grad_ = false;          // a frozen parameter has a node, so that changes show
 };
+
+std::ostream& operator<<(std::ostream& stream, const Var& var);
 
 }  // namespace reel

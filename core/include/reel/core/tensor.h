@@ -112,4 +112,9 @@ class Tensor {
   TensorOptions options_;
 };
 
+/// Nested rows with `digits` decimals, then the dtype, shape and device. Of more than a thousand
+/// elements, only the ends of each dimension are shown. Waits for the device.
+std::string to_string(const Tensor& tensor, int digits = 4);
+std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
+
 }  // namespace reel

@@ -7,12 +7,10 @@
 #include <cuda_runtime_api.h>
 
 #include "reel/core/backend.h"
+#include "reel/core/check_cuda.h"
 #include "reel/core/fault.h"
 
 namespace reel {
-
-/// Throws if `status` is an error, naming the call.
-void check_cuda(cudaError_t status, const char* call);
 
 /// One context's share of a GPU: all its work is ordered by one stream.
 class CudaBackend final : public Backend {

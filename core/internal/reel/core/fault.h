@@ -10,6 +10,7 @@ struct Fault {
   enum Kind : std::int32_t {  // NOLINT(performance-enum-size): set by a 32-bit atomic
     none,
     class_index,      ///< `value` is the index, `context` the number of classes
+    index,            ///< `value` is the index, `context` the size of its dimension
     non_finite_loss,  ///< `value` is the loss, `context` the step, counted from 1
   };
   std::int32_t kind = none;

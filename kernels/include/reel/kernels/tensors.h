@@ -9,6 +9,12 @@ namespace reel {
 Tensor full(const Shape& shape, double value, TensorOptions options = {});
 Tensor zeros(const Shape& shape, TensorOptions options = {});
 Tensor ones(const Shape& shape, TensorOptions options = {});
+/// The identity matrix.
+Tensor eye(std::int64_t size, TensorOptions options = {});
+/// 0, 1, ..., count - 1, in int64.
+Tensor arange(std::int64_t count, Device device = {});
+/// `count` evenly spaced numbers, with both ends among them.
+Tensor linspace(double first, double last, std::int64_t count, TensorOptions options = {});
 
 /// Uniform between `low` and `high`. A stream gives the same bits on every device.
 Tensor uniform(const Shape& shape, double low, double high, RandomStream stream,

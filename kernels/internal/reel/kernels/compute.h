@@ -2,26 +2,15 @@
 // devices or dtypes: ops have made them.
 #pragma once
 
-#include <span>
-
 #include "reel/kernels/elementwise.h"
+#include "reel/kernels/map.h"
 
 namespace reel::kernels {
 
-/// An empty result for an elementwise op, in the memory order of its first full-sized input.
-Tensor empty_result(std::span<const Tensor> in);
-
+/// Like map(), into a tensor that exists.
 template <class Formula, class... Inputs>
 void map_into(const Tensor& out, Formula formula, const Inputs&... in) {
-  launch(out.device(), Map<Formula>{formula, out, {in.expand(out.shape())...}});
-}
-
-/// formula(in...), with broadcasting.
-template <class Formula, class... Inputs>
-Tensor map(Formula formula, const Inputs&... in) {
-  Tensor out = empty_result(std::array{in...});
-  map_into(out, formula, in...);
-  return out;
+  launch(out.device(), Map<Formula, sizeof...(Inputs)>{formula, out, {in.expand(out.shape())...}});
 }
 
 /// The tensor itself if it is dense in that memory order, else a copy that is.

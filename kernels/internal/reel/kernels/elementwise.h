@@ -1,23 +1,9 @@
 // Kernels that make each output element from one element of each input.
 #pragma once
 
-#include <array>
-
 #include "reel/kernels/launch.h"
 
 namespace reel::kernels {
-
-/// out = formula(in...), all of one shape, with any strides. `out` may be one of the inputs.
-template <class Formula>
-struct Map {
-  Formula formula;
-  Tensor out;
-  std::array<Tensor, Formula::inputs> in;
-};
-template <class Formula>
-void run(const Cpu&, const Map<Formula>&);
-template <class Formula>
-void run(const Cuda&, const Map<Formula>&);
 
 /// One shape; any strides and any two dtypes.
 struct Copy {

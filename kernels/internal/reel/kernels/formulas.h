@@ -1,21 +1,20 @@
-// Elementwise formulas, each written once for both back ends.
+// Formulas of arithmetic, comparison and reduction.
 #pragma once
 
-#include "reel/kernels/activation.h"
-#include "reel/kernels/math.h"
+#include <limits>
+
+#include "reel/kernels/formula.h"
 
 namespace reel::kernels {
 
 // clang-format off
-template <int Inputs> struct Formula { static constexpr int inputs = Inputs; };
-
-struct Add : Formula<2> {
+struct Add : Formula<2, Takes::numbers> {
   template <class T> REEL_HOST_DEVICE T operator()(T a, T b) const { return a + b; }
 };
-struct Subtract : Formula<2> {
+struct Subtract : Formula<2, Takes::numbers> {
   template <class T> REEL_HOST_DEVICE T operator()(T a, T b) const { return a - b; }
 };
-struct Multiply : Formula<2> {
+struct Multiply : Formula<2, Takes::numbers> {
   template <class T> REEL_HOST_DEVICE T operator()(T a, T b) const { return a * b; }
 };
 struct Divide : Formula<2> {
@@ -35,63 +34,84 @@ struct InverseDeviation : Formula<1> {
   }
 };
 
-// An activation also has gradient(dy, y). It goes by the output, so the input need not be kept.
-
-struct Identity : Formula<1> {
-  template <class T> REEL_HOST_DEVICE T operator()(T x) const { return x; }
-  template <class T> REEL_HOST_DEVICE static T gradient(T dy, T) { return dy; }
+// x^0 is flat in x even at 0, and 0^b is flat in b from 0 on.
+struct Power : Formula<2> {
+  template <class T> REEL_HOST_DEVICE T operator()(T a, T b) const { return math::pow(a, b); }
 };
-struct Relu : Formula<1> {
-  template <class T> REEL_HOST_DEVICE T operator()(T x) const { return x < T(0) ? T(0) : x; }
-  template <class T> REEL_HOST_DEVICE static T gradient(T dy, T y) { return y <= T(0) ? T(0) : dy; }
+struct BaseGradient : Formula<3> {
+  template <class T> REEL_HOST_DEVICE T operator()(T dy, T a, T b) const {
+    return b == T(0) ? T(0) : dy * b * math::pow(a, b - T(1));
+  }
 };
-struct Sigmoid : Formula<1> {
-  template <class T> REEL_HOST_DEVICE T operator()(T x) const { return math::sigmoid(x); }
-  template <class T> REEL_HOST_DEVICE static T gradient(T dy, T y) { return dy * y * (T(1) - y); }
-};
-template <class Function> struct GradientOf : Formula<2> {
-  template <class T> REEL_HOST_DEVICE T operator()(T dy, T y) const {
-    return Function::gradient(dy, y);
+struct ExponentGradient : Formula<3> {
+  template <class T> REEL_HOST_DEVICE T operator()(T dy, T a, T b) const {
+    return a == T(0) && b >= T(0) ? T(0) : dy * math::pow(a, b) * math::log(a);
   }
 };
 
-struct LogSigmoid : Formula<1> {
-  template <class T> REEL_HOST_DEVICE T operator()(T x) const { return -math::softplus(-x); }
+/// The larger of two, or with a `sign` of -1 the smaller. NaN wins.
+struct Winner : Formula<2> {
+  double sign;
+  template <class T> REEL_HOST_DEVICE T operator()(T a, T b) const {
+    return math::beats(T(sign) * b, T(sign) * a) ? b : a;
+  }
 };
-struct LogSigmoidGradient : Formula<2> {
-  template <class T> REEL_HOST_DEVICE T operator()(T dy, T x) const {
-    return dy * math::sigmoid(-x);
+/// A tie splits the gradient.
+struct WinnerGradient : Formula<3> {
+  double sign;
+  template <class T> REEL_HOST_DEVICE T operator()(T dy, T own, T other) const {
+    const T share = own == other ? dy / T(2) : dy;
+    return T(sign) * own < T(sign) * other ? T(0) : share;
+  }
+};
+/// 1 where x is the extreme that a reduction found, else 0.
+struct Attains : Formula<2> {
+  template <class T> REEL_HOST_DEVICE T operator()(T x, T extreme) const {
+    const T equal = x == extreme ? T(1) : T(0);
+    return math::is_nan(x) ? T(1) : equal;
   }
 };
 
-/// Binary cross-entropy of a logit x. The large terms cancel before the small one is added.
-struct Bce : Formula<2> {
-  template <class T> REEL_HOST_DEVICE T operator()(T x, T target) const {
-    return x * ((x < T(0) ? T(0) : T(1)) - target) + math::log1p_unit(math::exp(-math::abs(x)));
+// The halves of logsumexp. Shifting by an infinite maximum would give NaN.
+template <class T> REEL_HOST_DEVICE T finite_or_zero(T x) {
+  return math::abs(x) < std::numeric_limits<T>::infinity() ? x : T(0);
+}
+struct ShiftedExp : Formula<2> {
+  template <class T> REEL_HOST_DEVICE T operator()(T x, T largest) const {
+    return math::exp(x - finite_or_zero(largest));
   }
 };
-struct BceGradient : Formula<3> {
-  double scale;
-  template <class T> REEL_HOST_DEVICE T operator()(T dy, T x, T target) const {
-    return dy * T(scale) * (math::sigmoid(x) - target);
+struct ShiftedLog : Formula<2> {
+  template <class T> REEL_HOST_DEVICE T operator()(T sum, T largest) const {
+    return math::log(sum) + finite_or_zero(largest);
   }
 };
 
-/// The formulas that each back end instantiates Map for.
+/// All six comparisons: each field is the result for one way in which two numbers can stand.
+struct Compare {
+  static constexpr int inputs = 2;
+  static constexpr detail::Signature signature{.takes = Takes::anything, .gives_mask = true};
+  detail::Mask less = 0, equal = 0, greater = 0, unordered = 0;
+
+  template <class T> REEL_HOST_DEVICE detail::Mask operator()(T a, T b) const {
+    detail::Mask result = a == b ? equal : unordered;
+    result = a < b ? less : result;
+    return a > b ? greater : result;
+  }
+};
+struct Where {
+  static constexpr int inputs = 3;
+  static constexpr detail::Signature signature{.takes = Takes::anything, .starts_with_mask = true};
+
+  template <class T> REEL_HOST_DEVICE T operator()(detail::Mask condition, T a, T b) const {
+    return condition != 0 ? a : b;
+  }
+};
+
 #define REEL_FOR_EACH_FORMULA(DO)                                                                \
   DO(Add) DO(Subtract) DO(Multiply) DO(Divide) DO(DivisorGradient) DO(Scale)                     \
-  DO(InverseDeviation) DO(Relu) DO(GradientOf<Relu>) DO(Sigmoid) DO(GradientOf<Sigmoid>)         \
-  DO(LogSigmoid) DO(LogSigmoidGradient) DO(Bce) DO(BceGradient)
+  DO(InverseDeviation) DO(Power) DO(BaseGradient) DO(ExponentGradient) DO(Winner)                \
+  DO(WinnerGradient) DO(Attains) DO(ShiftedExp) DO(ShiftedLog) DO(Compare) DO(Where)
 // clang-format on
-
-/// Calls `body` with the activation's formula.
-template <class Body>
-REEL_HOST_DEVICE decltype(auto) visit_activation(Activation activation, const Body& body) {
-  switch (activation) {
-    case Activation::relu: return body(Relu{});
-    case Activation::sigmoid: return body(Sigmoid{});
-    default: return body(Identity{});
-  }
-}
 
 }  // namespace reel::kernels

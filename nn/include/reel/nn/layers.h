@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "reel/autograd/ops.h"
+#include "reel/autograd/functional.h"
 #include "reel/nn/scope.h"
 
 namespace reel::nn {

@@ -19,6 +19,14 @@ struct Walk {
   std::int64_t sizes[Shape::max_rank] = {};
   std::int64_t strides[max_operands][Shape::max_rank] = {};
 
+  /// Whether each of the first operands is contiguous, and in the order of the others.
+  bool is_one_run(int operands) const {
+    for (int i = 0; i < operands; ++i) {
+      if (strides[i][0] != 1) return false;
+    }
+    return rank == 1;
+  }
+
   /// Where element number `index` of the walk lies in each of the first N operands.
   template <int N>
   REEL_HOST_DEVICE void locate(std::int64_t index, std::int64_t (&offsets)[N]) const {

@@ -1,21 +1,9 @@
-#include "reel/kernels/formulas.h"
 #include "reel/kernels/softmax.h"
 
 #include "support.h"
 
 namespace reel {
 namespace {
-
-using kernels::map;
-
-template <class Function>
-Var activate(std::string_view op, const Var& x) {
-  check_operands(op, {{"the input", x.value()}});
-  const Tensor y = map(Function{}, x.value());
-  return record(op, y, {x}, [y](const Tensor& dy, Gradients inputs) {
-    inputs[0].add(map(kernels::GradientOf<Function>{}, dy, y));
-  });
-}
 
 // `tensor`, whose last dimension in memory is `dim`, as a matrix with that dimension for its rows.
 Tensor rows_along(int dim, const Tensor& tensor) {
@@ -25,18 +13,6 @@ Tensor rows_along(int dim, const Tensor& tensor) {
 }
 
 }  // namespace
-
-Var relu(const Var& x) { return activate<kernels::Relu>("relu", x); }
-
-Var sigmoid(const Var& x) { return activate<kernels::Sigmoid>("sigmoid", x); }
-
-Var logsigmoid(const Var& x) {
-  check_operands("logsigmoid", {{"the input", x.value()}});
-  return record("logsigmoid", map(kernels::LogSigmoid{}, x.value()), {x},
-                [x = x.value()](const Tensor& dy, Gradients inputs) {
-                  inputs[0].add(map(kernels::LogSigmoidGradient{}, dy, x));
-                });
-}
 
 Var softmax(const Var& x, int dim) {
   check_operands("softmax", {{"the input", x.value()}});

@@ -1,0 +1,54 @@
+#include "reel/kernels/functions.h"
+
+#include <cmath>
+
+#include "reel/autograd/elementwise.h"
+#include "reel/autograd/ops.h"
+#include "reel/core/fail.h"
+
+namespace reel {
+namespace {
+
+void check_bounds(std::string_view op, double min, double max) {
+  if (min <= max) return;
+  fail("{}: min must not be above max, got {} and {}", op, min, max);
+}
+
+}  // namespace
+
+Var exp(const Var& x) { return elementwise("exp", kernels::Exp{}, x); }
+Var log(const Var& x) { return elementwise("log", kernels::Log{}, x); }
+Var sqrt(const Var& x) { return elementwise("sqrt", kernels::Sqrt{}, x); }
+Var square(const Var& x) { return elementwise("square", kernels::Square{}, x); }
+Var abs(const Var& x) { return elementwise("abs", kernels::Abs{}, x); }
+Var sin(const Var& x) { return elementwise("sin", kernels::Sin{}, x); }
+Var cos(const Var& x) { return elementwise("cos", kernels::Cos{}, x); }
+Var relu(const Var& x) { return elementwise("relu", kernels::Relu{}, x); }
+Var sigmoid(const Var& x) { return elementwise("sigmoid", kernels::Sigmoid{}, x); }
+Var logsigmoid(const Var& x) { return elementwise("logsigmoid", kernels::LogSigmoid{}, x); }
+Var tanh(const Var& x) { return elementwise("tanh", kernels::Tanh{}, x); }
+Var silu(const Var& x) { return elementwise("silu", kernels::Silu{}, x); }
+Var gelu(const Var& x) { return elementwise("gelu", kernels::Gelu{}, x); }
+
+Var clamp(const Var& x, double min, double max) {
+  check_bounds("clamp", min, max);
+  return elementwise("clamp", kernels::Clamp{min, max}, x);
+}
+
+Var hardtanh(const Var& x, double min, double max) {
+  check_bounds("hardtanh", min, max);
+  return elementwise("hardtanh", kernels::HardTanh{min, max}, x);
+}
+
+Var leaky_relu(const Var& x, double negative_slope) {
+  return elementwise("leaky_relu", kernels::LeakyRelu{negative_slope}, x);
+}
+
+Var softplus(const Var& x, double beta, double threshold) {
+  if (beta == 0 || !std::isfinite(beta)) {
+    fail("softplus: beta must be finite and not zero, got {}", beta);
+  }
+  return elementwise("softplus", kernels::Softplus{beta, threshold}, x);
+}
+
+}  // namespace reel

@@ -1,0 +1,9 @@
+#include "reel/kernels/detail/map_cpu.h"
+#include "reel/kernels/formulas.h"
+
+namespace reel::kernels {
+
+#define REEL_INSTANTIATE(F) template void run(const Cpu&, const Map<F, F::inputs>&);
+REEL_FOR_EACH_FORMULA(REEL_INSTANTIATE)
+
+}  // namespace reel::kernels
