@@ -4,6 +4,7 @@ reel_layer(kernels USES core SOURCES
   src/index.cpp
   src/launch.cpp
   src/map.cpp
+  src/profile_section.cpp
   src/tensors.cpp
   src/walk.cpp)
 

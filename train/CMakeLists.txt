@@ -1,6 +1,7 @@
 find_package(Boost REQUIRED CONFIG COMPONENTS filesystem iostreams)
 find_package(nlohmann_json REQUIRED)
 find_path(GNUPLOT_IOSTREAM_INCLUDE_DIR gnuplot-iostream.h REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 
 reel_layer(train USES nn data SOURCES
   src/fit.cpp
@@ -15,10 +16,26 @@ reel_layer(train USES nn data SOURCES
   src/chess/play.cpp
   src/chess/training.cpp
   src/chess/words.cpp
+  src/report/confusion_matrix.cpp
+  src/report/confusion_picture.cpp
   src/report/gnuplot.cpp
+  src/report/graph.cpp
+  src/report/graph_dot.cpp
+  src/report/histogram.cpp
+  src/report/history.cpp
+  src/report/log_file.cpp
   src/report/observer.cpp
-  src/report/progress.cpp)
-target_include_directories(reel_train SYSTEM PRIVATE ${GNUPLOT_IOSTREAM_INCLUDE_DIR})
+  src/report/plot.cpp
+  src/report/profile_recorder.cpp
+  src/report/profiler.cpp
+  src/report/progress.cpp
+  src/report/resource_monitor.cpp
+  src/report/resource_picture.cpp
+  src/report/tensorboard/event_log.cpp
+  src/report/tensorboard/events.cpp
+  src/report/tensorboard/graph_def.cpp)
+target_include_directories(reel_train SYSTEM PRIVATE
+  ${GNUPLOT_IOSTREAM_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(reel_train PRIVATE
   Boost::filesystem Boost::iostreams nlohmann_json::nlohmann_json)
 

@@ -5,8 +5,10 @@
 #include <string>
 #include <utility>
 
+#include "reel/autograd/op_listener.h"
 #include "reel/core/fail.h"
 #include "reel/kernels/tensors.h"
+#include "reel/kernels/timeline.h"
 
 #include "node.h"
 
@@ -25,6 +27,7 @@ namespace {
 
 thread_local Tape* current_tape = nullptr;
 thread_local std::uint64_t suspended_tape = 0;  // by id, so that it may end while it is suspended
+thread_local OpListener* current_listener = nullptr;
 
 // Addresses would not do: the next step's tape takes the place of the last one's.
 std::uint64_t next_tape_id() {
@@ -55,8 +58,29 @@ void check_on_tape(std::string_view op, const Var& var, const Tape& tape) {
   }
 }
 
+// Tells a profiler, if there is one, how long an op's backward function runs.
+class BackwardSpan {
+ public:
+  BackwardSpan(std::string_view op, Device device) : device_(device) {
+    if (auto* timeline = kernels::timeline_for(device)) timeline->begin_backward(op);
+  }
+  ~BackwardSpan() {
+    if (auto* timeline = kernels::timeline_for(device_)) timeline->end();
+  }
+  BackwardSpan(const BackwardSpan&) = delete;
+  BackwardSpan& operator=(const BackwardSpan&) = delete;
+
+ private:
+  Device device_;
+};
+
 template <class Inputs>
 Var record_op(std::string_view op, Tensor output, const Inputs& inputs, Backward backward) {
+  if (auto* timeline = kernels::timeline_for(output.device())) timeline->end_op(op);
+  if (current_listener != nullptr) {
+    current_listener->heard(op, output, std::vector<Var>(inputs.begin(), inputs.end()));
+  }
+
   Var result(std::move(output));
   Tape* tape = current_tape;
   if (tape == nullptr || !Access::is_recording(*tape) || Access::id(*tape) == suspended_tape ||
@@ -127,7 +151,9 @@ void Tape::backward(const Var& output, const Tensor& gradient) {
   finished_ = true;
   for (; !entries_.empty(); entries_.pop_back()) {
     const Entry& entry = entries_.back();
-    if (entry.output->written) entry.backward(std::exchange(entry.output->grad, {}), entry.inputs);
+    if (!entry.output->written) continue;
+    const BackwardSpan span(entry.op, entry.output->options.device);
+    entry.backward(std::exchange(entry.output->grad, {}), entry.inputs);
   }
 }
 
@@ -135,5 +161,9 @@ NoGrad::NoGrad()
     : outer_(std::exchange(suspended_tape, current_tape ? Access::id(*current_tape) : 0)) {}
 
 NoGrad::~NoGrad() { suspended_tape = outer_; }
+
+OpListener::OpListener() : outer_(std::exchange(current_listener, this)) {}
+
+OpListener::~OpListener() { current_listener = outer_; }
 
 }  // namespace reel

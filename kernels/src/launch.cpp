@@ -3,6 +3,7 @@
 #include <boost/core/demangle.hpp>
 
 #include "reel/core/fail.h"
+#include "reel/kernels/timeline.h"
 
 #if REEL_HAS_CUDA
 #include "reel/core/cuda_backend.h"
@@ -17,9 +18,13 @@ void fail_without_cuda_kernel(const std::type_info& kernel) {
       boost::core::demangle(kernel.name()));
 }
 
-Launch::Launch(Device device, const std::type_info&) : device_(device) {}
+Launch::Launch(Device device, const std::type_info& kernel) : device_(device) {
+  if (Timeline* timeline = timeline_for(device)) timeline->begin_kernel(device, kernel);
+}
 
-Launch::~Launch() = default;
+Launch::~Launch() {
+  if (Timeline* timeline = timeline_for(device_)) timeline->end();
+}
 
 Cuda Launch::enter_cuda() const {
 #if REEL_HAS_CUDA

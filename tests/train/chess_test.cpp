@@ -86,10 +86,10 @@ struct Displacement {
   explicit Displacement(int move)
       : from(move / 64), to(move % 64), files(to % 8 - from % 8), ranks(to / 8 - from / 8) {}
 
-  bool is_line() const { return from != to && (files * ranks == 0 || abs(files) == abs(ranks)); }
-  bool is_possible() const { return is_line() || abs(files * ranks) == 2; }
+  bool is_line() const { return from != to && (files * ranks == 0 || std::abs(files) == std::abs(ranks)); }
+  bool is_possible() const { return is_line() || std::abs(files * ranks) == 2; }
   bool passes(int square) const {
-    const int length = std::max(abs(files), abs(ranks));
+    const int length = std::max(std::abs(files), std::abs(ranks));
     for (int step = 1; is_line() && step < length; ++step) {
       if (from + step * (to - from) / length == square) return true;
     }

@@ -1,11 +1,14 @@
 #include "report/gnuplot.h"
 
+#include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
 #include <system_error>
 
+#include <fmt/format.h>
 #include <gnuplot-iostream.h>
 
 #include "reel/core/fail.h"
@@ -75,6 +78,24 @@ std::string render(Size size, std::string_view script) {
   return picture;
 }
 
+bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
+
+// Once the colours are used up, dashes and the shapes of marks tell curves apart.
+std::string look_of(const Curve& curve, std::size_t number) {
+  constexpr std::array marks{7, 5, 9, 13, 11};
+  const std::size_t round = number / palette.size() % marks.size();
+  const std::string line = fmt::format("lw 2.5 dt {}", round + 1);
+  const std::size_t count = curve.x.size();
+  const double mark_size = std::clamp(7.5 / std::sqrt(static_cast<double>(count)), 0.7, 1.4);
+  const std::string mark = fmt::format("pt {} ps {:.2f}", marks[round], mark_size);
+
+  std::string look = fmt::format("linespoints {} {}", line, mark);
+  if (curve.style == Curve::Style::lines) look = "lines " + line;
+  const auto shown = std::ranges::count_if(curve.y, [](double y) { return !std::isnan(y); });
+  if (curve.style == Curve::Style::points || shown == 1) look = "points " + mark;
+  return fmt::format("{} lc rgb '{}'", look, palette[number % palette.size()]);
+}
+
 }  // namespace
 
 // Within double quotes gnuplot would run backquoted text as a shell command. Within single ones,
@@ -92,6 +113,20 @@ std::string quote(std::string_view text) {
   return literal + "'";
 }
 
+std::int64_t width_of(std::string_view text) {
+  return std::ranges::count_if(text, starts_character);
+}
+
+std::string shorten(std::string_view text, std::int64_t most) {
+  if (width_of(text) <= most) return std::string(text);
+  std::string start;
+  for (const char byte : text) {
+    if (starts_character(byte) && --most == 0) break;
+    start += byte;
+  }
+  return start + "…";
+}
+
 std::string chart(std::string_view title, std::string_view x_label, std::string_view y_label) {
   return fmt::format(R"(
 set label {} at screen 0.53,0.955 center font ',15'
@@ -105,6 +140,22 @@ set tmargin 5.5
 set rmargin 4
 )",
                      quote(title), quote(x_label), quote(y_label));
+}
+
+Drawing drawing(const std::vector<Curve>& curves, std::string_view block) {
+  std::string data;
+  std::vector<std::string> elements;
+  for (const Curve& curve : curves) {
+    const std::size_t number = elements.size();
+    data += fmt::format("${}{} << END\n", block, number);
+    for (std::size_t i = 0; i < curve.x.size(); ++i) {
+      data += std::isnan(curve.y[i]) ? "\n" : fmt::format("{} {}\n", curve.x[i], curve.y[i]);
+    }
+    data += "END\n";
+    elements.push_back(fmt::format("${}{} with {} title {}", block, number, look_of(curve, number),
+                                   quote(curve.name)));
+  }
+  return {data, fmt::format("plot {}\n", fmt::join(elements, ", "))};
 }
 
 void draw(const fs::path& png, Size size, std::string_view script) {

@@ -1,9 +1,13 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "reel/train/plot.h"
 
 namespace reel::gnuplot {
 
@@ -20,8 +24,20 @@ inline constexpr std::array palette{"#0072b2", "#d55e00", "#009e73",
 /// A string literal in which nothing is run or interpreted. All users' text must go through it.
 std::string quote(std::string_view text);
 
+/// At most `most` characters of UTF-8 text, the last an ellipsis if any were cut.
+std::string shorten(std::string_view text, std::int64_t most);
+/// The characters, rather than bytes, in UTF-8 text.
+std::int64_t width_of(std::string_view text);
+
 /// The commands that give a chart its look.
 std::string chart(std::string_view title, std::string_view x_label, std::string_view y_label);
+
+struct Drawing {
+  std::string data;  ///< defines a block for each curve
+  std::string command;
+};
+/// For curves with a finite point each; NaN breaks a line. `block` sets one drawing's data apart.
+Drawing drawing(const std::vector<Curve>& curves, std::string_view block = "curve");
 
 /// Runs a script that plots once, and replaces `png` with the result. An Error says why not.
 void draw(const std::filesystem::path& png, Size size, std::string_view script);

@@ -2,17 +2,29 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
+#include <optional>
 
 #include <fmt/format.h>
 
 #include "reel/core/fail.h"
 #include "reel/data/atomic_file.h"
+#include "reel/nn/model.h"
 
 #include "report/gnuplot.h"
+#include "report/history.h"
+#include "report/tensorboard/event_log.h"
+#include "report/tensorboard/events.h"
+#include "report/tensorboard/graph_def.h"
 
 namespace reel {
+
+struct Observer::State {
+  std::filesystem::path csv_file;
+  std::optional<tensorboard::EventLog> events;
+  History history;
+};
+
 namespace {
 
 // A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
@@ -22,114 +34,126 @@ std::string csv_text(std::string_view text) {
   return cell.find_first_of(",;\"\r\n") == std::string::npos ? cell : '"' + cell + '"';
 }
 
-struct Curve {
-  std::string name;
-  std::vector<Observer::Point> points;  // finite, and at least one
-};
-
-// gnuplot labels only the powers of ten, which are too few for a range of two or three of them.
-std::string log_axis(double low, double high) {
-  std::string script = fmt::format("set logscale y\nset yrange [{}:{}]\n", low, high);
-  if (high > 1e5 * low) return script;
-  std::vector<double> tics;
-  for (int power = int(std::floor(std::log10(low))); power <= std::log10(high); ++power) {
-    for (const int digit : {1, 2, 5}) tics.push_back(digit * std::pow(10.0, power));
+// A sparse series, such as one score an epoch, gets marks.
+Curve curve_of(const History::Series& series) {
+  Curve curve{.name = fmt::format("{}: {:.3g}", gnuplot::shorten(series.name, 36),
+                                  series.points.back().value)};
+  if (series.points.size() <= 30) curve.style = Curve::Style::lines_and_points;
+  for (const auto [step, value] : series.points) {
+    curve.x.push_back(static_cast<double>(step));
+    curve.y.push_back(value);
   }
-  return fmt::format("{}set ytics ({})\n", script, fmt::join(tics, ", "));
+  return curve;
 }
 
-std::string axes(const std::vector<Curve>& curves) {
-  double lowest = std::numeric_limits<double>::infinity();
-  double highest = -lowest;
-  std::int64_t first_step = 0;
-  std::int64_t last_step = 1;
-  for (const Curve& curve : curves) {
-    const auto [low, high] = std::ranges::minmax(curve.points, {}, &Observer::Point::value);
-    lowest = std::min(lowest, low.value);
-    highest = std::max(highest, high.value);
-    first_step = std::min(first_step, curve.points.front().step);
-    last_step = std::max(last_step, curve.points.back().step);
-  }
-  std::string script = fmt::format("set xrange [{}:{}]\nset format x '%.0f'\nset format y '%g'\n",
-                                   first_step, 1.02 * static_cast<double>(last_step));
-  if (last_step - first_step < 10) script += "set xtics 1\n";
-  if (lowest > 0 && highest > 8 * lowest) {
-    script += log_axis(lowest / 1.5, highest * 1.5);
-  } else {
-    const double margin = 0.06 * (highest > lowest ? highest - lowest : std::abs(highest) + 1);
-    script += fmt::format("set yrange [{}:{}]\n", lowest - margin, highest + margin);
-  }
-  return script;
-}
+void rewind(tensorboard::EventLog& events, const History& history) {
+  tensorboard::EventLog::Extent kept{.histograms = history.last_weights_step};
+  for (const auto& [name, points] : history.series) kept.scalars[name] = points.back().step;
+  const auto written = events.rewind(kept);
 
-// A sparse series, such as one score an epoch, gets marks: a single point would show no line.
-std::string plot_command(const std::vector<Curve>& curves) {
-  std::string data;
-  std::vector<std::string> elements;
-  for (const Curve& curve : curves) {
-    const std::size_t number = elements.size();
-    data += fmt::format("$curve{} << END\n", number);
-    for (const auto [step, value] : curve.points) data += fmt::format("{} {}\n", step, value);
-    data += "END\n";
-    const std::string title = fmt::format("{}: {:.3g}", curve.name, curve.points.back().value);
-    elements.push_back(fmt::format("$curve{} with {} lw 2.5 lc rgb '{}' title {}", number,
-                                   curve.points.size() <= 30 ? "linespoints pt 7 ps 1.4" : "lines",
-                                   gnuplot::palette[number % gnuplot::palette.size()],
-                                   gnuplot::quote(title)));
+  for (const auto& [name, points] : history.series) {
+    const auto last = written.find(name);
+    for (const auto [step, value] : points) {
+      if (last != written.end() && step <= last->second) continue;
+      events.add(tensorboard::scalar_record(step, name, value));
+    }
   }
-  return fmt::format("{}plot {}\n", data, fmt::join(elements, ", "));
+  events.flush();
 }
 
 }  // namespace
 
+Observer::Observer() : state_(std::make_unique<State>()) {}
+
+Observer::Observer(std::filesystem::path csv_file, const std::filesystem::path& tensorboard_folder)
+    : Observer() {
+  state_->csv_file = std::move(csv_file);
+  if (!tensorboard_folder.empty()) state_->events.emplace(tensorboard_folder);
+}
+
+Observer::~Observer() = default;
+Observer::Observer(Observer&&) noexcept = default;
+Observer& Observer::operator=(Observer&&) noexcept = default;
+
 void Observer::record(std::int64_t step, std::string_view name, double value) {
-  if (name.empty() || name == "step") fail("Observer: '{}' cannot name a value", name);
-  auto found = std::ranges::find(series_, name, &Series::name);
-  if (found == series_.end()) found = series_.insert(found, {std::string(name), {}});
-  if (!found->points.empty() && step <= found->points.back().step) {
-    fail("Observer: the steps of '{}' must rise, but {} came after {}", name, step,
-         found->points.back().step);
+  state_->history.add(step, name, value);
+  if (auto& events = state_->events) events->add(tensorboard::scalar_record(step, name, value));
+}
+
+void Observer::record_weights(std::int64_t step, const nn::Model& model) {
+  std::optional<std::int64_t>& last = state_->history.last_weights_step;
+  if (last && step <= *last) {
+    fail("Observer: the steps of the weights must rise, but {} came after {}", step, *last);
   }
-  found->points.push_back({step, value});
+  if (auto& events = state_->events) {
+    for (const auto& [name, parameter] : model.named_parameters()) {
+      if (const auto histogram = histogram_of(parameter.value())) {
+        events->add(tensorboard::histogram_record(step, "weights/" + name, *histogram));
+      }
+    }
+    events->flush();  // no history holds them, so a kill must not lose them
+  }
+  last = step;
+}
+
+void Observer::record_graph(const Graph& graph) {
+  if (auto& events = state_->events) events->set_graph(tensorboard::graph_def(graph));
 }
 
 std::vector<Observer::Point> Observer::series(std::string_view name) const {
-  const auto found = std::ranges::find(series_, name, &Series::name);
-  return found == series_.end() ? std::vector<Point>() : found->points;
+  const History::Series* found = state_->history.find(name);
+  return found == nullptr ? std::vector<Point>() : found->points;
 }
 
 std::string Observer::csv() const {
+  const auto& columns = state_->history.series;
   std::string text = "step";
   std::map<std::int64_t, std::vector<std::string>> rows;
-  for (std::size_t column = 0; column < series_.size(); ++column) {
-    text += ',' + csv_text(series_[column].name);
-    for (const auto [step, value] : series_[column].points) {
-      auto& cells = rows.try_emplace(step, series_.size()).first->second;
+  for (std::size_t column = 0; column < columns.size(); ++column) {
+    text += ',' + csv_text(columns[column].name);
+    for (const auto [step, value] : columns[column].points) {
+      auto& cells = rows.try_emplace(step, columns.size()).first->second;
       cells[column] = fmt::format("{:.9g}", value);
     }
   }
   text += '\n';
-  for (const auto& [step, cells] : rows)
+  for (const auto& [step, cells] : rows) {
     text += fmt::format("{},{}\n", step, fmt::join(cells, ","));
+  }
   return text;
 }
 
-void Observer::flush() const {
-  if (!csv_file_.empty()) write_file(csv_file_, csv());
+void Observer::flush() {
+  if (auto& events = state_->events) events->flush();
+  // A resume that is refused has recorded nothing, and must leave the run's file as it is.
+  if (!state_->history.series.empty()) write_csv();
 }
 
-void Observer::plot(const std::filesystem::path& png, const PlotOptions& options) const {
+std::string Observer::history() const { return to_text(state_->history); }
+
+void Observer::restore(std::string_view history) {
+  state_->history = parse_history(history);
+  if (auto& events = state_->events) rewind(*events, state_->history);
+  write_csv();
+}
+
+void Observer::write_csv() const {
+  if (!state_->csv_file.empty()) write_file(state_->csv_file, csv());
+}
+
+void Observer::plot(const std::filesystem::path& png, const ObserverPlotOptions& options) const {
   std::vector<Curve> curves;
-  for (const auto& [name, points] : series_) {
-    if (!options.names.empty() && std::ranges::count(options.names, name) == 0) continue;
-    Curve curve{name, points};
-    std::erase_if(curve.points, [](Point point) { return !std::isfinite(point.value); });
-    if (!curve.points.empty()) curves.push_back(std::move(curve));
+  for (const History::Series& series : state_->history.series) {
+    if (options.names.empty() || std::ranges::count(options.names, series.name) > 0) {
+      curves.push_back(curve_of(series));
+    }
   }
   if (curves.empty()) fail("cannot draw {}: no values were recorded", png.string());
-  gnuplot::draw(
-      png, gnuplot::chart_size,
-      gnuplot::chart(options.title, "step", options.label) + axes(curves) + plot_command(curves));
+  reel::plot(png, curves,
+             {.title = options.title,
+              .x_label = "step",
+              .y_label = options.label,
+              .y_scale = options.scale});
 }
 
 }  // namespace reel

@@ -2,21 +2,30 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "reel/train/plot.h"
+
 namespace reel {
 
-struct PlotOptions {
+class Graph;
+namespace nn {
+class Model;
+}
+
+struct ObserverPlotOptions {
   std::string title;
   /// What the vertical axis shows.
   std::string label;
   /// The series to draw; all of them if empty. One that was never recorded is left out.
   std::vector<std::string> names;
+  Scale scale = Scale::automatic;
 };
 
-/// Records named values by step, for a CSV file and for plots.
+/// Records named values by step, for a CSV file, for TensorBoard and for plots.
 class Observer {
  public:
   struct Point {
@@ -25,32 +34,45 @@ class Observer {
   };
 
   /// Keeps its values in memory only.
-  Observer() = default;
-  /// Also keeps them in a file, which flush() brings up to date.
-  explicit Observer(std::filesystem::path csv_file) : csv_file_(std::move(csv_file)) {}
+  Observer();
+  /// Also keeps them in a CSV file and in TensorBoard's event files; either path may be empty.
+  /// The folder is made if need be. Unless restore() comes first, the first values that are
+  /// written replace those that an earlier Observer left there.
+  explicit Observer(std::filesystem::path csv_file,
+                    const std::filesystem::path& tensorboard_folder = {});
+  ~Observer();
+  Observer(Observer&&) noexcept;
+  Observer& operator=(Observer&&) noexcept;
 
   /// The steps of one name must rise.
   void record(std::int64_t step, std::string_view name, double value);
+  /// For TensorBoard, and free without it: a histogram of each parameter's finite values, from a
+  /// sample if it is large. The steps must rise. It takes no memory from the context.
+  void record_weights(std::int64_t step, const nn::Model& model);
+  /// For TensorBoard. A run has one graph: the first.
+  void record_graph(const Graph& graph);
+
   /// Empty for a name that was never recorded.
   std::vector<Point> series(std::string_view name) const;
-
   /// A row for each step, and a column for each name in the order of their first use.
   std::string csv() const;
-  /// Replaces the file atomically, if there is one.
-  void flush() const;
+  /// Brings the files up to date. The CSV file is replaced atomically.
+  void flush();
 
-  /// Draws a PNG with gnuplot, on a log scale if the values span a wide range. If gnuplot is
-  /// missing or fails, that is an Error, and an older picture stays.
-  void plot(const std::filesystem::path& png, const PlotOptions& options = {}) const;
+  /// What has been recorded, as text for a checkpoint. It holds no times or paths.
+  std::string history() const;
+  /// Starts again from a history(). What was recorded after it goes, from the files too, so a
+  /// resumed run shows each step once.
+  void restore(std::string_view history);
+
+  /// Draws the values against their steps, with reel::plot.
+  void plot(const std::filesystem::path& png, const ObserverPlotOptions& options = {}) const;
 
  private:
-  struct Series {
-    std::string name;
-    std::vector<Point> points;
-  };
+  struct State;
+  void write_csv() const;
 
-  std::filesystem::path csv_file_;
-  std::vector<Series> series_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace reel
