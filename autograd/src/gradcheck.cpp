@@ -71,4 +71,10 @@ void gradcheck(const Function& function, const std::vector<Tensor>& inputs,
   }
 }
 
+void gradcheck(const std::function<Var(const Var&)>& function, const Tensor& input,
+               GradcheckOptions options) {
+  const auto of_first = [&](const std::vector<Var>& inputs) { return function(inputs[0]); };
+  gradcheck(of_first, std::vector{input}, options);
+}
+
 }  // namespace reel

@@ -88,7 +88,9 @@ Tensor normal(const Shape& shape, double mean, double deviation, RandomStream st
 
 void fill(const Tensor& to, double value) {
   check_writable("fill", to);
-  if (!holds(to.dtype(), value)) fail("fill: {} cannot hold {}", to_string(to.dtype()), value);
+  if (to.dtype() != DType::boolean && !holds(to.dtype(), value)) {
+    fail("fill: {} cannot hold {}", to_string(to.dtype()), value);
+  }
   kernels::launch(to.device(), kernels::Fill{to, value});
 }
 

@@ -1,7 +1,9 @@
 #include "reel/core/tensor.h"
 
 #include <array>
+#include <cmath>
 #include <limits>
+#include <sstream>
 
 #include "reel/core/layout.h"
 #include "reel/core/random.h"
@@ -208,6 +210,36 @@ TEST(Layout, KeepsChannelsLast) {
   EXPECT_EQ(image.strides(), Strides({60, 1, 15, 3}));
   EXPECT_EQ(memory_order(image), Dims({0, 2, 3, 1}));
   EXPECT_EQ(inverse_order(memory_order(image)), Dims({0, 3, 1, 2}));
+}
+
+TEST(Printing, LinesUpRowsAndNamesTheKind) {
+  EXPECT_EQ(to_string(floats({1, -2.5, 30, 0.125}, {2, 2})),
+            "[[ 1.0000, -2.5000],\n [30.0000,  0.1250]]\nfloat32 [2, 2] on cpu");
+  EXPECT_EQ(to_string(counting<std::int64_t>({2, 2, 1}).transpose(0, 1)),
+            "[[[0],\n  [2]],\n\n [[1],\n  [3]]]\nint64 [2, 2, 1] on cpu");
+  EXPECT_EQ(to_string(floats({0.26}, {}), 1), "0.3  float32 [] on cpu");
+  EXPECT_EQ(to_string(Tensor::from<bool>({true, false})), "[ true, false]  bool [2] on cpu");
+  EXPECT_EQ(to_string(counting<std::uint8_t>({2})), "[0, 1]  uint8 [2] on cpu");
+}
+
+TEST(Printing, ChoosesANotationThatHidesNothing) {
+  EXPECT_EQ(to_string(floats({1, -NAN, -INFINITY})), "[   1,  nan, -inf]  float32 [3] on cpu");
+  EXPECT_EQ(to_string(floats({1e-7, 2}), 2), "[1.00e-07, 2.00e+00]  float32 [2] on cpu");
+}
+
+TEST(Printing, AbridgesAndWraps) {
+  EXPECT_EQ(to_string(counting({2, 600})),
+            "[[   0,    1,    2, ...,  597,  598,  599],\n"
+            " [ 600,  601,  602, ..., 1197, 1198, 1199]]\nfloat32 [2, 600] on cpu");
+  std::istringstream lines(to_string(counting({500})));
+  for (std::string line; std::getline(lines, line);) EXPECT_LE(line.size(), 100);
+}
+
+TEST(Printing, NeedsNoValues) {
+  EXPECT_EQ(to_string(Tensor()), "undefined");
+  EXPECT_EQ(to_string(Tensor::empty({0, 3})), "[]  float32 [0, 3] on cpu");
+  EXPECT_EQ(to_string(Tensor::empty({3}, {.device = Device().dry_run()})),
+            "?  float32 [3] on cpu (dry run)");
 }
 
 }  // namespace

@@ -50,6 +50,32 @@ TEST(Math, Log1pIsWithinThreeUlps) {
   EXPECT_EQ(math::log1p_unit(0.0F), 0);
 }
 
+TEST(Math, LogIsWithinThreeUlpsFromTheDenormalsOn) {
+  EXPECT_LE(worst_ulps(Limits::denorm_min(), Limits::max(), math::log,
+                       [](double x) { return std::log(x); }),
+            3);
+  EXPECT_EQ(math::log(1.0F), 0);
+  EXPECT_EQ(math::log(0.0F), -inf);
+  EXPECT_EQ(math::log(-0.0F), -inf);
+  EXPECT_EQ(math::log(inf), inf);
+  for (const float x : {-1.0F, -inf, nan}) EXPECT_TRUE(std::isnan(math::log(x))) << x;
+}
+
+TEST(Math, TanhIsWithinThreeUlps) {
+  EXPECT_LE(worst_ulps(-inf, inf, math::tanh, [](double x) { return std::tanh(x); }), 3);
+  EXPECT_EQ(math::tanh(-inf), -1);
+  EXPECT_TRUE(std::isnan(math::tanh(nan)));
+}
+
+TEST(Math, ErfcKeepsItsDigitsInTheTail) {
+  const auto exact = [](double x) { return std::erfc(x); };
+  EXPECT_LE(worst_ulps(-inf, 2, math::erfc, exact) * Limits::epsilon(), 1e-6);
+  EXPECT_LE(worst_ulps(2, 9, math::erfc, exact) * Limits::epsilon(), 1e-5);
+  EXPECT_EQ(math::erfc(inf), 0);
+  EXPECT_EQ(math::erfc(-inf), 2);
+  EXPECT_TRUE(std::isnan(math::erfc(nan)));
+}
+
 TEST(Math, SigmoidIsWithinThreeUlpsWhileItIsNormal) {
   const auto exact = [](double x) { return 1 / (1 + std::exp(-x)); };
   EXPECT_LE(worst_ulps(-87, inf, math::sigmoid, exact), 3);

@@ -4,6 +4,8 @@ add_library(reel_op_tests OBJECT
   cases/batch_norm.cpp
   cases/convolutions.cpp
   cases/elementwise.cpp
+  cases/functions.cpp
+  cases/indexing.cpp
   cases/pooling.cpp
   cases/products.cpp
   cases/reductions.cpp
@@ -12,6 +14,7 @@ add_library(reel_op_tests OBJECT
   edge_cases_test.cpp
   reference.cpp
   table_test.cpp
+  tensor_ops_test.cpp
   trial.cpp)
 target_include_directories(reel_op_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(reel_op_tests

@@ -7,6 +7,8 @@ std::vector<Case> op_cases() {
   add_batch_norm(table);
   add_convolutions(table);
   add_elementwise(table);
+  add_functions(table);
+  add_indexing(table);
   add_pooling(table);
   add_products(table);
   add_reductions(table);

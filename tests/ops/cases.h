@@ -36,6 +36,8 @@ std::vector<Case> op_cases();
 void add_batch_norm(std::vector<Case>& table);
 void add_convolutions(std::vector<Case>& table);
 void add_elementwise(std::vector<Case>& table);
+void add_functions(std::vector<Case>& table);
+void add_indexing(std::vector<Case>& table);
 void add_pooling(std::vector<Case>& table);
 void add_products(std::vector<Case>& table);
 void add_reductions(std::vector<Case>& table);

@@ -7,13 +7,6 @@ namespace {
 
 using std::int64_t;
 
-Array tabulate(const Shape& shape, const std::function<Real(const Index&)>& element) {
-  Array result(shape);
-  auto next = result.values.begin();
-  for_each_index(shape, [&](const Index& index) { *next++ = element(index); });
-  return result;
-}
-
 Shape broadcast(Shape a, Shape b) {
   while (a.size() < b.size()) a.insert(0, 1);
   while (b.size() < a.size()) b.insert(0, 1);
@@ -80,6 +73,13 @@ void for_each_index(const Shape& shape, const std::function<void(const Index&)>&
     visit(index);
     for (int d = shape.size() - 1; d >= 0 && ++index[d] == shape[d]; --d) index[d] = 0;
   }
+}
+
+Array tabulate(const Shape& shape, const std::function<Real(const Index&)>& element) {
+  Array result(shape);
+  auto next = result.values.begin();
+  for_each_index(shape, [&](const Index& index) { *next++ = element(index); });
+  return result;
 }
 
 Array map(const Array& x, const std::function<Real(Real)>& formula) {

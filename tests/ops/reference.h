@@ -54,6 +54,7 @@ struct Array {
 /// Visits in row-major order.
 void for_each_index(const Shape& shape, const std::function<void(const Index&)>& visit);
 
+Array tabulate(const Shape& shape, const std::function<Real(const Index&)>& element);
 Array map(const Array& x, const std::function<Real(Real)>& formula);
 Array zip(const Array& a, const Array& b, const std::function<Real(Real, Real)>& formula);
 Array activate(const Array& x, Activation activation);

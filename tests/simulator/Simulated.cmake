@@ -40,7 +40,9 @@ function(reel_simulated prefix)
   foreach(mode IN LISTS REEL_SIMULATOR_MODES)
     set(objects ${prefix}_${mode}_objects)
     add_library(${objects} OBJECT EXCLUDE_FROM_ALL ${sources})
-    set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    if(NOT mode STREQUAL plain)  # clang-tidy reads each file once
+      set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    endif()
     target_include_directories(${objects} BEFORE PRIVATE
       ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/standin ${arg_INCLUDES})
     target_link_libraries(${objects} PRIVATE reel_simulator ${arg_USES})

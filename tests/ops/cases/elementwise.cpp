@@ -43,14 +43,6 @@ void add_elementwise(Table& table) {
     const auto both = left * right;
     return (left + right) + both + left;
   }));
-
-  for (const Shape& shape : Shapes{{}, {0}, {3, 5}, {2, 5, 3, 7}, {1025}, {33, 1001}}) {
-    table.push_back(elementwise("Relu", {shape}, [](const auto& v) { return relu(v); }));
-    table.push_back(
-        elementwise("Sigmoid", {shape, -4, 4}, [](const auto& v) { return sigmoid(v); }));
-    table.push_back(
-        elementwise("LogSigmoid", {shape, -9, 4}, [](const auto& v) { return logsigmoid(v); }));
-  }
 }
 
 }  // namespace reel::testing

@@ -41,6 +41,20 @@ void add_products(Table& table) {
                                        {{37, 20, 33}, {37, 33, 18}}}) {
     table.push_back(binary("Matmul", {a}, {b}, matmul, ref::matmul));
   }
+  const auto with_vectors = [](const ref::Array& a, const ref::Array& b) {
+    const bool row = a.shape.size() == 1;
+    const bool column = b.shape.size() == 1;
+    const ref::Array y = ref::matmul(row ? ref::reshape(a, {1, a.shape[0]}) : a,
+                                     column ? ref::reshape(b, {b.shape[0], 1}) : b);
+    Shape shape = y.shape;
+    if (row) shape.erase(shape.size() - 2);
+    if (column) shape.erase(shape.size() - 1);
+    return ref::reshape(y, shape);
+  };
+  for (const auto& [a, b] :
+       ShapePairs{{{5}, {5}}, {{5}, {5, 1}}, {{1, 5}, {5}}, {{5}, {2, 5, 3}}, {{2, 3, 5}, {5}}}) {
+    table.push_back(binary("Matmul", {a}, {b}, matmul, with_vectors));
+  }
   table.push_back(unary(
       "MatmulSquared", {{7, 7}}, [](const Var& v) { return matmul(v, v); },
       [](const ref::Array& a) { return ref::matmul(a, a); }));

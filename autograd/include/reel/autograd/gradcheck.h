@@ -17,5 +17,7 @@ struct GradcheckOptions {
 /// element at fault, with both values.
 void gradcheck(const std::function<Var(const std::vector<Var>&)>& function,
                const std::vector<Tensor>& inputs, GradcheckOptions options = {});
+void gradcheck(const std::function<Var(const Var&)>& function, const Tensor& input,
+               GradcheckOptions options = {});
 
 }  // namespace reel
