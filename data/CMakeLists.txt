@@ -1,18 +1,20 @@
 find_package(Boost REQUIRED CONFIG COMPONENTS iostreams)
 find_package(nlohmann_json 3.11 REQUIRED)
 
-reel_layer(data USES core SOURCES
+reel_layer(data USES kernels SOURCES
   src/atomic_file.cpp
+  src/batches.cpp
   src/dataset.cpp
   src/decompress.cpp
   src/excerpt.cpp
+  src/fake.cpp
   src/input_file.cpp
   src/line_reader.cpp
-  src/loader.cpp
   src/pack.cpp
   src/safetensors_header.cpp
   src/safetensors_load.cpp
   src/safetensors_save.cpp
+  src/subset.cpp
   src/chess/encoding.cpp
   src/chess/fen.cpp
   src/chess/game.cpp
@@ -26,6 +28,13 @@ reel_layer(data USES core SOURCES
   src/chess/pgn_write.cpp
   src/chess/position.cpp
   src/chess/random_games.cpp
-  src/chess/san.cpp)
+  src/chess/san.cpp
+  src/loader/direct_feed.cpp
+  src/loader/epoch_plan.cpp
+  src/loader/loader.cpp
+  src/loader/prefetch_feed.cpp
+  src/loader/resident_feed.cpp
+  src/loader/shuffle.cpp
+  src/loader/workers.cpp)
 target_link_libraries(reel_data PRIVATE
   Boost::iostreams nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)

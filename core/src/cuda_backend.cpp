@@ -6,6 +6,7 @@
 #include "reel/core/fail.h"
 
 #include "backends.h"
+#include "cuda_handles.h"
 
 namespace reel {
 namespace {
@@ -45,9 +46,7 @@ std::unique_ptr<Backend> make_cuda_backend(int index) {
 
 CudaBackend::CudaBackend(int index) : index_(index) {
   activate();
-  cudaStream_t stream = nullptr;
-  check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreate");
-  stream_.reset(stream);
+  stream_ = make_stream();
   void* fault = nullptr;
   check_cuda(cudaMalloc(&fault, sizeof(Fault)), "cudaMalloc");
   fault_.reset(fault);
@@ -67,13 +66,7 @@ std::string CudaBackend::description() const {
 void* CudaBackend::allocate(std::int64_t bytes) {
   activate();
   void* block = nullptr;
-  const cudaError_t status = cudaMalloc(&block, bytes);
-  if (status == cudaErrorMemoryAllocation) {
-    cudaGetLastError();
-    return nullptr;
-  }
-  check_cuda(status, "cudaMalloc");
-  return block;
+  return allocated(cudaMalloc(&block, bytes), "cudaMalloc") ? block : nullptr;
 }
 
 void CudaBackend::release(void* block) noexcept {
@@ -90,9 +83,7 @@ CudaBackend::Stage& CudaBackend::free_stage() {
   void* memory = nullptr;
   check_cuda(cudaMallocHost(&memory, stage_bytes), "cudaMallocHost");
   stage.memory.reset(memory);
-  cudaEvent_t event = nullptr;
-  check_cuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate");
-  stage.copied.reset(event);
+  stage.copied = make_event();
   return stage;
 }
 

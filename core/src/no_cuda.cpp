@@ -1,12 +1,23 @@
+#include "reel/core/copy_stream.h"
 #include "reel/core/fail.h"
 
 #include "backends.h"
 
 namespace reel {
 
-std::unique_ptr<Backend> make_cuda_backend(int index) {
+namespace {
+
+[[noreturn]] void refuse(int index) {
   fail("cuda:{} is not available: reel was built without the CUDA toolkit; use the cpu", index);
 }
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cuda_backend(int index) { refuse(index); }
+
+PinnedContext::PinnedContext(Device gpu) { refuse(gpu.index()); }
+
+std::unique_ptr<CopyStream> make_copy_stream(Device gpu) { refuse(gpu.index()); }
 
 int count_cuda_devices() { return 0; }
 

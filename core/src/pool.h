@@ -22,6 +22,8 @@ class Pool {
 
   Device device() const { return device_; }
   Backend& backend() const { return *backend_; }
+  /// Only before the first block is taken.
+  void replace_backend(std::unique_ptr<Backend> backend) { backend_ = std::move(backend); }
 
   /// Null for zero bytes. Throws OutOfMemory.
   void* take(std::int64_t bytes);

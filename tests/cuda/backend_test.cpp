@@ -4,8 +4,10 @@
 
 #include "reel/autograd/functional.h"
 #include "reel/core/error.h"
+#include "reel/data/loader.h"
 #include "reel/kernels/update.h"
 
+#include "data/made_rows.h"
 #include "fixture.h"
 #include "support/errors.h"
 #include "support/tensors.h"
@@ -40,6 +42,49 @@ TEST_F(Backend, SourceOfAnUploadMayChangeAtOnce) {
 TEST_F(Backend, UploadMayBeLargerThanThePinnedRing) {
   const Tensor source = counting<std::int64_t>({2'500'001});
   EXPECT_TRUE(source.to(gpu).to_vector<std::int64_t>() == source.to_vector<std::int64_t>());
+}
+
+// Copies of two epochs' batches, made with no wait between them, and in blocks that are reused.
+Tensors batches_of(const Dataset& data, LoaderOptions options, Device device) {
+  options.device = device;
+  Loader loader(data, options);
+  Tensors copies;
+  for (int epoch = 0; epoch < 2; ++epoch) {
+    for (const auto& [x, y] : loader) {
+      copies.push_back(clone(clone(x)));
+      if (y.defined()) copies.push_back(clone(y));
+    }
+  }
+  return copies;
+}
+
+TEST_F(Backend, EveryWayOfLoadingGivesTheCpusBatches) {
+  const MadeRows made(45);
+  const TensorDataset images(counting({45, 2, 4, 3}).permute({0, 3, 1, 2}),
+                             counting<std::int64_t>({45}));
+  const TensorDataset unlabelled(counting<std::uint8_t>({45, 3}));
+  const auto expect_same = [&](const Dataset& data, LoaderOptions options) {
+    options.batch_size = 4;
+    options.shuffle = options.augment = true;
+    expect_same_as_cpu([&](Device device) { return batches_of(data, options, device); });
+  };
+  expect_same(made, {.workers = 0});
+  expect_same(made, {.workers = 2, .prefetch = 1});
+  expect_same(made, {});
+  for (const TensorDataset& data : {images, unlabelled}) {
+    expect_same(data, {});
+    expect_same(data, {.resident_bytes = 0});
+  }
+}
+
+TEST_F(Backend, DryRunForeseesWhatALoaderTakes) {
+  const auto expect_foreseen = [&](const Dataset& data) {
+    Context fresh(test_context());
+    for (const Device device : {gpu, gpu.dry_run()}) batches_of(data, {.batch_size = 100}, device);
+    EXPECT_EQ(fresh.memory(gpu.dry_run()).peak, fresh.memory(gpu).peak);
+  };
+  expect_foreseen(MadeRows(250));
+  expect_foreseen(TensorDataset(counting({250, 7})));
 }
 
 TEST_F(Backend, WorkGoesOnAfterTheDeviceRefusesAnAllocation) {

@@ -3,7 +3,9 @@
 
 #include "reel/autograd/functional.h"
 #include "reel/core/error.h"
+#include "reel/data/loader.h"
 
+#include "data/made_rows.h"
 #include "fixture.h"
 #include "simulator/queries.h"
 #include "tiny_chess.h"
@@ -59,6 +61,30 @@ TEST(WarmStep, NeitherAllocatesNorWaitsNorCopiesToTheHost) {
   EXPECT_EQ(step.allocations, 0);
   EXPECT_EQ(step.host_waits, 0);
   EXPECT_EQ(step.copies_to_host, 0);
+}
+
+sim::Counts cost_of_a_warm_batch(const Dataset& data, std::int64_t memory_limit = 0) {
+  const Context context({.threads = 1, .memory_limit = memory_limit});
+  const Epoch epoch = Loader(data, {.batch_size = 4, .device = Device::cuda()}).epoch(0);
+  for (int batch = 0; batch < 3; ++batch) epoch[batch];
+  const sim::Counts before = sim::counts();
+  epoch[3];
+  return sim::counts() - before;
+}
+
+TEST(WarmStep, GathersItsBatchOnTheDeviceIfTheDataFits) {
+  const TensorDataset data(zeros({100, 8}), zeros({100}));
+  const sim::Counts cost = cost_of_a_warm_batch(data);
+  EXPECT_EQ(cost.kernel_launches, 2);
+  EXPECT_EQ(cost.allocations, 0);
+  EXPECT_EQ(cost.host_waits, 0);
+  EXPECT_EQ(cost_of_a_warm_batch(data, 8192).kernel_launches, 0);
+}
+
+TEST(WarmStep, OfStreamedDataWaitsOnlyForThePreviousCopy) {
+  const sim::Counts cost = cost_of_a_warm_batch(MadeRows(100));
+  EXPECT_EQ(cost.allocations, 0);
+  EXPECT_EQ(cost.host_waits, 1);
 }
 
 /// With REEL_TEST_EVERY_KERNEL set, the run fails unless it started every instance of every kernel.

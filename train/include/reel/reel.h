@@ -23,6 +23,7 @@
 #include "reel/data/dataset.h"
 #include "reel/data/loader.h"
 #include "reel/data/safetensors.h"
+#include "reel/data/subset.h"
 #include "reel/kernels/activation.h"
 #include "reel/kernels/profile_section.h"
 #include "reel/kernels/schedule.h"

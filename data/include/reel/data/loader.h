@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <iterator>
 #include <memory>
-#include <utility>
+#include <optional>
 #include <vector>
 
 #include "reel/data/dataset.h"
@@ -14,20 +14,38 @@ struct LoaderOptions {
   std::int64_t batch_size = 1;
   bool shuffle = false;
   std::uint64_t seed = 0;
-  /// Where batches arrive. On a dry-run device no data is read.
+  /// Where batches arrive. A dry-run device reads no data, and takes the memory of the real one.
   Device device = {};
   /// Joins a last batch of exactly one row to the batch before it, unless batch_size is 1. Batch
   /// norm cannot train on one value per channel.
   bool merge_single_last_row = false;
+  /// For training: the data set augments each row, from a stream keyed by seed, epoch and row.
+  bool augment = false;
+
+  // The rest changes speed and memory, never a batch.
+
+  /// Threads that make batches ahead; with 0, each is made when it is asked for. The default is the
+  /// context's thread count, and leaves them asleep while batches are too cheap to hand over.
+  std::optional<int> workers = {};
+  /// How many batches they are ahead.
+  int prefetch = 2;
+  /// Data in memory stays on a GPU if it takes no more than this there. The default is a quarter of
+  /// the context's memory limit (so a dry run needs the same limit), or 1 GiB without one.
+  std::optional<std::int64_t> resident_bytes = {};
 };
 
-/// One pass through a data set: batches, each made when it is asked for. Cheap to copy.
+class EpochPlan;
+class Feed;
+
+/// One pass through a data set. Cheap to copy.
 class Epoch {
  public:
   class Iterator;
 
-  /// The number of batches.
-  std::int64_t size() const { return size_; }
+  /// The number of batches, those before the first of a resumed epoch included.
+  std::int64_t size() const;
+  /// Any batch, in any order; the workers go on to those after it. What a worker throws comes out
+  /// here, with the batch that it belongs to.
   Batch operator[](std::int64_t batch) const;
   /// Which rows of the data set make up a batch.
   std::vector<std::int64_t> rows(std::int64_t batch) const;
@@ -39,15 +57,18 @@ class Epoch {
   friend class Loader;
   Epoch() = default;
 
-  const Dataset* dataset_ = nullptr;
-  LoaderOptions options_;
-  std::int64_t size_ = 0;
-  std::shared_ptr<const std::vector<std::int64_t>> order_;  // null without shuffling
+  std::shared_ptr<const EpochPlan> plan_;
+  std::shared_ptr<Feed> feed_;
+  std::int64_t first_batch_ = 0;
 };
 
 class Epoch::Iterator {
  public:
-  explicit Iterator(Epoch epoch) : epoch_(std::move(epoch)) {}
+  explicit Iterator(const Epoch& epoch) : epoch_(epoch), batch_(epoch.first_batch_) {}
+  /// Stops the workers, so a loop may be left at any point.
+  ~Iterator();
+  Iterator(const Iterator&) = default;
+  Iterator& operator=(const Iterator&) = default;
 
   Batch operator*() const { return epoch_[batch_]; }
   void operator++() { ++batch_; }
@@ -55,11 +76,14 @@ class Epoch::Iterator {
 
  private:
   Epoch epoch_;
-  std::int64_t batch_ = 0;
+  std::int64_t batch_;
 };
 
-/// Cuts a data set, which must outlive it, into batches; the last may be short. Each loop
-/// `for (auto [x, y] : loader)` runs the next epoch, from number 0 on.
+/// Cuts a data set, which must outlive it and keep its size, into batches; the last may be short.
+/// Each loop `for (auto [x, y] : loader)` runs the next epoch, from number 0 on.
+///
+/// It takes its buffers from the context's pool when it is made, and holds that much as long as it
+/// or one of its epochs lives. It is for the thread and the context that made it.
 class Loader {
  public:
   explicit Loader(const Dataset& dataset, LoaderOptions options = {});
@@ -67,15 +91,17 @@ class Loader {
 
   /// The number of batches in an epoch.
   std::int64_t size() const;
-  /// Its order depends on the seed and the number alone, so a run can resume anywhere.
-  Epoch epoch(std::int64_t number) const;
+  /// Its order depends on the seed and the number alone, so a run can resume anywhere: a loop over
+  /// it starts at `first_batch`.
+  Epoch epoch(std::int64_t number, std::int64_t first_batch = 0) const;
 
   Epoch::Iterator begin() { return epoch(next_epoch_++).begin(); }
   static std::default_sentinel_t end() { return {}; }
 
  private:
-  const Dataset* dataset_;
+  std::int64_t rows_;
   LoaderOptions options_;
+  std::shared_ptr<Feed> feed_;
   std::int64_t next_epoch_ = 0;
 };
 

@@ -31,6 +31,7 @@ class LegalMoveDataset final : public Dataset {
 
   std::int64_t size() const override { return games_.position_count(); }
   Batch empty_batch(std::int64_t count, Device device) const override;
+  bool in_memory() const override { return true; }
 
  private:
   void fill(const Batch& batch, std::span<const std::int64_t> rows) const override;

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "reel/data/dataset.h"
+
+namespace reel {
+
+/// Row n is row `rows[n]` of another data set. Rows may repeat, and none is copied.
+class Subset final : public Dataset {
+ public:
+  Subset(std::shared_ptr<const Dataset> whole, std::vector<std::int64_t> rows);
+  /// `whole` must outlive the subset.
+  Subset(const Dataset& whole, std::vector<std::int64_t> rows);
+  Subset(const Dataset&& whole, std::vector<std::int64_t> rows) = delete;
+
+  const std::vector<std::int64_t>& rows() const { return rows_; }
+
+  std::int64_t size() const override { return std::ssize(rows_); }
+  Batch empty_batch(std::int64_t count, Device device) const override;
+  bool in_memory() const override { return whole_->in_memory(); }
+  std::optional<std::int64_t> class_of(std::int64_t row) const override;
+  std::uint64_t fingerprint() const override;
+
+ private:
+  void fill(const Batch& batch, std::span<const std::int64_t> rows) const override;
+  void fill_augmented(const Batch& batch, std::span<const std::int64_t> rows,
+                      std::span<const RandomStream> streams) const override;
+
+  std::shared_ptr<const Dataset> whole_;
+  std::vector<std::int64_t> rows_;
+};
+
+/// Row numbers, each list in rising order.
+struct RowSplit {
+  std::vector<std::int64_t> train, test;
+};
+
+/// Draws `test_ratio` of the rows for testing, and that share of each class if there are classes.
+/// Every class keeps a training row. Within that rule, a ratio above 0 gives a test row at least.
+RowSplit split_rows(const Dataset& data, double test_ratio, std::uint64_t seed = 0);
+
+}  // namespace reel

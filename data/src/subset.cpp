@@ -1,0 +1,118 @@
+#include "reel/data/subset.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "reel/core/fail.h"
+
+#include "borrow.h"
+#include "fingerprint.h"
+
+namespace reel {
+namespace {
+
+std::vector<std::int64_t> look_up(const std::vector<std::int64_t>& table,
+                                  std::span<const std::int64_t> rows) {
+  std::vector<std::int64_t> found(rows.size());
+  std::ranges::transform(rows, found.begin(), [&](std::int64_t row) { return table[row]; });
+  return found;
+}
+
+// The rows of one class, and how many of them are for testing.
+struct Stratum {
+  std::int64_t rows = 0;
+  std::int64_t test_rows = 0;
+};
+using Strata = std::map<std::int64_t, Stratum>;
+
+// Each class gets its share rounded down, and the largest remainders get a row more.
+std::int64_t share_out(Strata& strata, std::int64_t wanted, double ratio) {
+  std::vector<Stratum*> with_room;
+  std::int64_t given = 0;
+  for (auto& [label, stratum] : strata) {
+    const auto share = static_cast<std::int64_t>(ratio * static_cast<double>(stratum.rows));
+    stratum.test_rows = std::min(share, stratum.rows - 1);
+    given += stratum.test_rows;
+    if (stratum.test_rows + 1 < stratum.rows) with_room.push_back(&stratum);
+  }
+  std::ranges::stable_sort(with_room, std::greater(), [&](const Stratum* stratum) {
+    return ratio * static_cast<double>(stratum->rows) - static_cast<double>(stratum->test_rows);
+  });
+  for (Stratum* stratum : with_room) {
+    if (given >= wanted) break;
+    ++stratum->test_rows;
+    ++given;
+  }
+  return given;
+}
+
+}  // namespace
+
+Subset::Subset(std::shared_ptr<const Dataset> whole, std::vector<std::int64_t> rows)
+    : whole_(std::move(whole)), rows_(std::move(rows)) {
+  if (whole_ == nullptr) fail("Subset: the data set is null");
+  const std::int64_t count = whole_->size();
+  for (const std::int64_t row : rows_) {
+    if (row < 0 || row >= count) fail("Subset: there is no row {} among {} rows", row, count);
+  }
+}
+
+Subset::Subset(const Dataset& whole, std::vector<std::int64_t> rows)
+    : Subset(borrow(whole), std::move(rows)) {}
+
+Batch Subset::empty_batch(std::int64_t count, Device device) const {
+  return whole_->empty_batch(count, device);
+}
+
+std::optional<std::int64_t> Subset::class_of(std::int64_t row) const {
+  if (row < 0 || row >= size()) fail("class_of: there is no row {} among {} rows", row, size());
+  return whole_->class_of(rows_[row]);
+}
+
+std::uint64_t Subset::fingerprint() const {
+  Fingerprint hash;
+  hash.add(whole_->fingerprint());
+  hash.add_bytes(std::span(rows_));
+  return hash.value();
+}
+
+void Subset::fill(const Batch& batch, std::span<const std::int64_t> rows) const {
+  whole_->read(batch, look_up(rows_, rows));
+}
+
+void Subset::fill_augmented(const Batch& batch, std::span<const std::int64_t> rows,
+                            std::span<const RandomStream> streams) const {
+  whole_->read(batch, look_up(rows_, rows), streams);
+}
+
+RowSplit split_rows(const Dataset& data, double test_ratio, std::uint64_t seed) {
+  if (std::isnan(test_ratio) || test_ratio < 0 || test_ratio >= 1) {
+    fail("split_rows: the test ratio must be 0 or more and below 1, got {}", test_ratio);
+  }
+  const std::int64_t rows = data.size();
+  Strata strata;
+  const auto stratum_of = [&](std::int64_t row) -> Stratum& {
+    return strata[data.class_of(row).value_or(0)];
+  };
+  for (std::int64_t row = 0; row < rows; ++row) ++stratum_of(row).rows;
+
+  const std::int64_t share = std::llround(test_ratio * static_cast<double>(rows));
+  const std::int64_t wanted = test_ratio > 0 ? std::max<std::int64_t>(share, 1) : 0;
+  const std::int64_t test_rows = share_out(strata, wanted, test_ratio);
+
+  // Selection sampling: a row is drawn with the chance that its class's rest leaves it.
+  RowSplit split;
+  split.train.reserve(rows - test_rows);
+  split.test.reserve(test_rows);
+  RandomSequence random(RandomStream(seed) / "split");
+  for (std::int64_t row = 0; row < rows; ++row) {
+    Stratum& rest = stratum_of(row);
+    const bool drawn = random.below(rest.rows--) < rest.test_rows;
+    if (drawn) --rest.test_rows;
+    (drawn ? split.test : split.train).push_back(row);
+  }
+  return split;
+}
+
+}  // namespace reel
