@@ -14,3 +14,9 @@ target_link_libraries(reel_apps
 
 add_executable(reel-chess chess/main.cpp chess/games.cpp chess/play.cpp chess/train.cpp)
 target_link_libraries(reel-chess PRIVATE reel_apps)
+
+if(REEL_INSTALL)
+  get_directory_property(programs BUILDSYSTEM_TARGETS)
+  list(FILTER programs INCLUDE REGEX ^reel-)
+  install(TARGETS ${programs})
+endif()

@@ -1,6 +1,6 @@
 # Sets REEL_HAS_CUDA, and enables the language if it is true.
 
-set(REEL_HAS_CUDA OFF)
+set(REEL_HAS_CUDA OFF CACHE INTERNAL "")  # a project that includes reel reads it too
 if(REEL_CUDA)
   if(NOT CMAKE_CUDA_COMPILER)
     unset(CMAKE_CUDA_COMPILER CACHE)  # look again: the toolkit may have been installed since
@@ -16,22 +16,13 @@ if(REEL_CUDA)
   if(NOT nvcc_version VERSION_GREATER_EQUAL 12.1)  # the first with large kernel parameters
     message(NOTICE "reel: no nvcc 12.1 or newer was found, so CUDA and its tests are left out")
   else()
-    if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-      # Native code for Hopper; the driver compiles the sm_75 PTX for every other GPU.
-      set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90-real)
-    endif()
-    enable_language(CUDA)
-    find_package(CUDAToolkit REQUIRED)
-    if(CMAKE_VERSION VERSION_LESS 3.25.2)  # Debian 12's CMake does not know nvcc's flag for C++20
-      set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-      set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-    endif()
+    reel_enable_cuda()
     set(CMAKE_CUDA_STANDARD 20)
     set(CMAKE_CUDA_STANDARD_REQUIRED ON)
     # Kernels use constexpr parts of the standard library, such as std::min and std::array.
     add_compile_options(
       "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xptxas=--warn-on-spills>")
-    set(REEL_HAS_CUDA ON)
+    set(REEL_HAS_CUDA ON CACHE INTERNAL "")
   endif()
 endif()
 message(STATUS "reel: CUDA back end ${REEL_HAS_CUDA}")

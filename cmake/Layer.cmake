@@ -13,8 +13,9 @@ function(reel_layer name)
 
   add_library(reel_${name} STATIC ${layer_SOURCES})
   target_compile_features(reel_${name} PUBLIC cxx_std_20)
-  target_include_directories(reel_${name} PUBLIC ${here}/include PRIVATE ${here}/src)
-  target_link_libraries(reel_${name} PRIVATE reel_${name}_internal fmt::fmt)
+  target_include_directories(reel_${name} PUBLIC $<BUILD_INTERFACE:${here}/include> PRIVATE ${here}/src)
+  target_link_libraries(reel_${name} PRIVATE $<BUILD_INTERFACE:reel_${name}_internal> fmt::fmt)
+  set_property(GLOBAL APPEND PROPERTY REEL_LAYERS ${name})
 
   foreach(lower IN LISTS layer_USES)
     target_link_libraries(reel_${name} PUBLIC reel_${lower})

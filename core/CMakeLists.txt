@@ -20,6 +20,7 @@ target_include_directories(reel_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BI
 if(REEL_HAS_CUDA)
   # The static runtime loads the driver when it is first used, so programs start without one.
   target_sources(reel_core PRIVATE src/cuda_backend.cpp src/cuda_copy_stream.cpp)
+  target_link_libraries(reel_core PRIVATE CUDA::cudart_static)
   target_link_libraries(reel_core_internal INTERFACE CUDA::cudart_static)
 else()
   target_sources(reel_core PRIVATE src/no_cuda.cpp)

@@ -1,4 +1,3 @@
-find_package(Boost REQUIRED CONFIG COMPONENTS iostreams)
 find_package(nlohmann_json 3.11 REQUIRED)
 
 reel_layer(data USES kernels SOURCES
@@ -37,4 +36,4 @@ reel_layer(data USES kernels SOURCES
   src/loader/shuffle.cpp
   src/loader/workers.cpp)
 target_link_libraries(reel_data PRIVATE
-  Boost::iostreams nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
+  Boost::iostreams $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> OpenMP::OpenMP_CXX)

@@ -22,6 +22,7 @@ endforeach()
 if(REEL_HAS_CUDA)
   add_subdirectory(cuda)
 endif()
+add_subdirectory(package)
 
 # The README's program, built as a user's would be.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md)

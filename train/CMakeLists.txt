@@ -1,4 +1,3 @@
-find_package(Boost REQUIRED CONFIG COMPONENTS filesystem iostreams)
 find_package(nlohmann_json REQUIRED)
 find_path(GNUPLOT_IOSTREAM_INCLUDE_DIR gnuplot-iostream.h REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
@@ -37,7 +36,7 @@ reel_layer(train USES nn data SOURCES
 target_include_directories(reel_train SYSTEM PRIVATE
   ${GNUPLOT_IOSTREAM_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(reel_train PRIVATE
-  Boost::filesystem Boost::iostreams nlohmann_json::nlohmann_json)
+  Boost::filesystem Boost::iostreams $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # What a program links: every layer, and <reel/reel.h>.
 add_library(reel INTERFACE)

@@ -1,5 +1,3 @@
-find_package(hwy REQUIRED)
-
 set(cpu_sources
   cpu/batch_norm.cpp
   cpu/block_product.cpp

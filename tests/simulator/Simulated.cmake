@@ -11,13 +11,18 @@ else()
 endif()
 message(STATUS "reel: CUDA simulator modes ${REEL_SIMULATOR_MODES}")
 
-# reel_simulated(<prefix> <file>... [INCLUDES <folder>...] [USES <target>...])
+# reel_simulated(<prefix> <file>... [AS_NVCC] [INCLUDES <folder>...] [USES <target>...])
 #
 # Compiles the files as C++ for the simulator, with the headers of INCLUDES and USES. Makes a target
 # <prefix>_<mode> for each of REEL_SIMULATOR_MODES. A program that links one gets the simulator and
 # these files as objects, ahead of any library, so their nvcc-built twins are never pulled in.
+# AS_NVCC is for a file that serves both compilers, and asks __CUDACC__ which one it has.
 function(reel_simulated prefix)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "INCLUDES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg AS_NVCC "" "INCLUDES;USES")
+  set(prelude)
+  if(arg_AS_NVCC)
+    set(prelude "#include <cuda_runtime.h>\n#define __CUDACC__  // NOLINT\n")
+  endif()
 
   # A source file has one language in a folder, so each is included by a C++ file of its own.
   set(sources)
@@ -26,7 +31,7 @@ function(reel_simulated prefix)
     cmake_path(RELATIVE_PATH file BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE name)
     string(MAKE_C_IDENTIFIER ${name} name)
     set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/${prefix}_sources/${name}.cpp)
-    file(CONFIGURE OUTPUT ${wrapper} CONTENT "#include \"${file}\"\n")
+    file(CONFIGURE OUTPUT ${wrapper} CONTENT "${prelude}#include \"${file}\"  // NOLINT\n")
     list(APPEND sources ${wrapper})
   endforeach()
 

@@ -1,0 +1,18 @@
+# The libraries that reel's archives call into. The installed package reads this file too, since a
+# program must link them. Those that are only headers are found by the layer that includes them.
+
+find_package(Boost REQUIRED CONFIG COMPONENTS filesystem iostreams)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
+
+if(REEL_HAS_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  # cuBLAS is loaded at first use. A run path lets the loader find the toolkit's copy, after those
+  # in LD_LIBRARY_PATH.
+  if(NOT TARGET reel::cublas_path)
+    add_library(reel::cublas_path INTERFACE IMPORTED)
+    target_link_libraries(reel::cublas_path INTERFACE "-Wl,-rpath,${CUDAToolkit_LIBRARY_DIR}")
+  endif()
+endif()

@@ -1,0 +1,40 @@
+# Installed with reel, for programs that bring kernels of their own.
+
+# A macro, because a language must be enabled in the caller's own scope.
+macro(reel_enable_cuda)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    # Native code for Hopper; the driver compiles the sm_75 PTX for every other GPU.
+    set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90-real)
+  endif()
+  if(NOT CMAKE_CUDA_COMPILER)
+    set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+  endif()
+  if(NOT CMAKE_CUDA_COMPILE_FEATURES)
+    enable_language(CUDA)
+  endif()
+  if(CMAKE_VERSION VERSION_LESS 3.25.2)  # Debian 12's CMake does not know nvcc's flag for C++20
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  endif()
+endmacro()
+
+# reel_kernel_sources(<target> <file>...)
+#
+# Adds files that include <reel/extend.h>. If reel has CUDA, nvcc compiles them for both devices;
+# else the C++ compiler does, for the CPU. Call it in the target's folder, outside any function.
+macro(reel_kernel_sources target)
+  target_sources(${target} PRIVATE ${ARGN})
+  # Giving up errno and traps changes no value, and lets loops with sqrt or a comparison vectorise.
+  if(REEL_HAS_CUDA)
+    reel_enable_cuda()
+    set_target_properties(${target} PROPERTIES
+      CUDA_STANDARD 20 CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
+    set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CUDA)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS
+      --expt-relaxed-constexpr -Xcompiler=-fno-math-errno,-fno-trapping-math)
+  else()
+    set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS
+      -fno-math-errno -fno-trapping-math $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+  endif()
+endmacro()

@@ -1,0 +1,42 @@
+# reel as other projects meet it: installed, and then found from a folder of theirs.
+set(examples ${CMAKE_CURRENT_BINARY_DIR}/examples)
+
+add_test(NAME install COMMAND ${CMAKE_COMMAND}
+  -DBUILD=${PROJECT_BINARY_DIR} -DSOURCE=${PROJECT_SOURCE_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}
+  -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${CMAKE_CXX_FLAGS}
+  -DLAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER} -DWERROR=${REEL_WERROR}
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/install.cmake)
+set_tests_properties(install PROPERTIES FIXTURES_SETUP examples)
+
+set(custom_layer_says "1.sharpness .16.*\n5(0[5-9]|1[0-2]) of 512 right")
+set(custom_activation_says
+  "-0.2525, -0.3034,  0.0000,  0.8651,  1.9440.*-0.1084,  0.0592,  0.6000,  1.0490,  1.0693.*passed")
+set(custom_op_says " 1,  3,  6, 10.* 5, 11, 18, 26.*passed")
+set(descent_says "plain: 69 steps\nmomentum: 27 steps\nAdam: 351 steps")
+set(fit_curve_says "error 0\\.000")
+
+# Output alone would let a crash after the last line pass.
+function(reel_example_test name example)
+  add_test(NAME ${name} COMMAND sh -c "\"$@\" || echo FAILED" sh ${ARGN})
+  set_tests_properties(${name} PROPERTIES
+    PASS_REGULAR_EXPRESSION "${${example}_says}" FAIL_REGULAR_EXPRESSION FAILED)
+endfunction()
+
+foreach(example custom_layer custom_activation custom_op descent fit_curve)
+  reel_example_test(example_${example} ${example} ${examples}/${example})
+  set_tests_properties(example_${example} PROPERTIES FIXTURES_REQUIRED examples)
+endforeach()
+
+# The examples' own CUDA kernels, in the simulator.
+if(REEL_HAS_CUDA)
+  foreach(example custom_activation custom_op)
+    reel_simulated(${example} ${PROJECT_SOURCE_DIR}/examples/${example}.cpp AS_NVCC USES reel::reel)
+    add_executable(${example}_simulated $<TARGET_OBJECTS:${example}_plain_objects>)
+    target_link_libraries(${example}_simulated PRIVATE cuda_kernels_plain reel::reel)
+    reel_example_test(example_${example}_simulated ${example}
+      $<TARGET_FILE:${example}_simulated> cuda)
+  endforeach()
+endif()
+
+# Not built: this only gives clang-tidy their commands.
+add_subdirectory(${PROJECT_SOURCE_DIR}/examples lint EXCLUDE_FROM_ALL)
