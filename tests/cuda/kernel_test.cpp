@@ -88,7 +88,7 @@ TEST_F(Kernel, DrawsTheSameUniformBitsAsTheCpu) {
 
 template <int Inputs, class Formula>
 void map_packed_and_strided(TensorOptions options, Formula formula, Tensors& results) {
-  constexpr detail::Signature signature = detail::signature_of<Formula>;
+  constexpr kernels::detail::Signature signature = kernels::detail::signature_of<Formula>;
   std::vector dtypes{options.dtype};
   if (signature.takes != Takes::floats) dtypes.insert(dtypes.end(), {DType::int32, DType::int64});
   if (signature.takes == Takes::anything) dtypes.push_back(DType::uint8);
@@ -106,7 +106,7 @@ void map_packed_and_strided(TensorOptions options, Formula formula, Tensors& res
         map.in[k] = numbers.slice(0, 0, numbers.numel(), step);
       }
       const bool in_place = step == 1 && !signature.gives_mask;
-      map.out = in_place ? map.in.back() : detail::empty_result(map.in, signature);
+      map.out = in_place ? map.in.back() : kernels::detail::empty_result(map.in, signature);
       launch(options.device, map);
       results.push_back(cast(map.out, options.dtype));
     }
