@@ -8,13 +8,18 @@ reel_layer(autograd USES kernels SOURCES
   src/ops/checks.cpp
   src/ops/comparisons.cpp
   src/ops/convolution.cpp
+  src/ops/cross_entropy.cpp
+  src/ops/dropout.cpp
+  src/ops/embedding.cpp
   src/ops/functions.cpp
   src/ops/indexing.cpp
   src/ops/joining.cpp
+  src/ops/layer_norm.cpp
   src/ops/losses.cpp
   src/ops/matmul.cpp
   src/ops/pooling.cpp
   src/ops/reductions.cpp
   src/ops/shapes.cpp
   src/ops/softmax.cpp
-  src/ops/support.cpp)
+  src/ops/support.cpp
+  src/ops/window.cpp)

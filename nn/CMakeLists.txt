@@ -6,6 +6,7 @@ reel_layer(nn USES autograd SOURCES
   src/optimizer.cpp
   src/scope.cpp
   src/store.cpp
+  src/summary.cpp
   src/description/arguments.cpp
   src/description/builder.cpp
   src/description/parser.cpp

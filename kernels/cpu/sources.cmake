@@ -1,11 +1,16 @@
 set(cpu_sources
+  cpu/adaptive_pooling.cpp
   cpu/batch_norm.cpp
   cpu/block_product.cpp
+  cpu/check_values.cpp
   cpu/convolution.cpp
   cpu/copy.cpp
+  cpu/cross_entropy.cpp
+  cpu/dropout.cpp
   cpu/extreme.cpp
   cpu/gemm.cpp
   cpu/index.cpp
+  cpu/layer_norm.cpp
   cpu/map.cpp
   cpu/map_arithmetic.cpp
   cpu/map_functions.cpp

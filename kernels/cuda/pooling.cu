@@ -11,6 +11,29 @@ namespace {
 
 using namespace gpu;
 
+/// Calls visit(tap, output) for each window that holds an input pixel. Without dilation those are
+/// neighbours, so a large window costs no more than a small one.
+template <class Visit>
+__device__ void for_each_window(const Window& window, std::int64_t input, const Visit& visit) {
+  const auto holders = [](const WindowAxis& axis, std::int64_t position) {
+    const std::int64_t padded = position + axis.padding;
+    const std::int64_t first = padded < axis.size ? 0 : (padded - axis.size) / axis.stride + 1;
+    return Indices{first, std::min(padded / axis.stride + 1, axis.out), 1};
+  };
+  const auto tap = [](const WindowAxis& axis, std::int64_t position, std::int64_t holder) {
+    return position + axis.padding - holder * axis.stride;
+  };
+  const Pixel pixel = input_pixel(window, input);
+  const Indices columns = holders(window.columns, pixel.column);
+  for (const std::int64_t row : holders(window.rows, pixel.row)) {
+    for (const std::int64_t column : columns) {
+      visit(tap(window.rows, pixel.row, row) * window.columns.size +
+                tap(window.columns, pixel.column, column),
+            output_number(window, {pixel.image, row, column}));
+    }
+  }
+}
+
 template <class T>
 __global__ void max_pool(T* y, std::int32_t* winners, const T* x, Window window,
                          std::int64_t channels) {
@@ -35,7 +58,7 @@ __global__ void max_pool_gradient(T* dx, const T* dy, const std::int32_t* winner
   for (const std::int64_t i : grid_indices(window.in_pixels() * channels)) {
     const std::int64_t channel = i % channels;
     T sum = 0;
-    for_each_reader(window, i / channels, [&](std::int64_t tap, std::int64_t output) {
+    for_each_window(window, i / channels, [&](std::int64_t tap, std::int64_t output) {
       if (winners[output * channels + channel] == tap) sum += dy[output * channels + channel];
     });
     dx[i] = sum;
@@ -59,7 +82,7 @@ __global__ void avg_pool_gradient(T* dx, const T* dy, Window window, std::int64_
   for (const std::int64_t i : grid_indices(window.in_pixels() * channels)) {
     const std::int64_t channel = i % channels;
     T sum = 0;
-    for_each_reader(window, i / channels, [&](std::int64_t, std::int64_t output) {
+    for_each_window(window, i / channels, [&](std::int64_t, std::int64_t output) {
       sum += dy[output * channels + channel];
     });
     dx[i] = sum / T(window.taps());

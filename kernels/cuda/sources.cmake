@@ -1,11 +1,16 @@
 set(cuda_sources
+  adaptive_pooling.cu
   batch_norm.cu
   blas.cpp
+  check_values.cu
   convolution.cu
   copy.cu
+  cross_entropy.cu
+  dropout.cu
   extreme.cu
   gemm.cu
   index.cu
+  layer_norm.cu
   map_arithmetic.cu
   map_functions.cu
   map_losses.cu

@@ -5,6 +5,28 @@
 #include "reel/kernels/tensors.h"
 
 namespace reel::nn {
+namespace {
+
+template <class Conv>
+void add_filter(std::string_view kind, Conv& conv, std::int64_t in, std::int64_t out, Shape shape) {
+  const std::int64_t groups = conv.options.groups;
+  if (groups < 1 || in % groups != 0 || out % groups != 0) {
+    fail("{}: {} input and {} output channels do not split into {} groups", kind, in, out, groups);
+  }
+  shape.insert(0, in / groups);
+  const Init first_values = init::fan_in(shape.numel());
+  shape.insert(0, out);
+  conv.weight =
+      conv.scope.parameter("weight", shape, first_values, kernels::filter_order(shape.size()));
+  if (conv.options.bias) conv.bias = conv.scope.parameter("bias", {out}, first_values);
+}
+
+}  // namespace
+
+Var Sequential::operator()(Var x) const {
+  for (const Layer& layer : layers) x = layer(x);
+  return x;
+}
 
 Linear::Linear(const Scope& scope, std::int64_t in, std::int64_t out)
     : Linear(scope, in, out, {}) {}
@@ -21,17 +43,25 @@ Var Linear::operator()(const Var& x) const {
                    [&] { return linear(x, weight, bias, {.activation = options.activation}); });
 }
 
+Conv1d::Conv1d(const Scope& scope, std::int64_t in, std::int64_t out, Options options)
+    : scope(scope), options(options) {
+  add_filter("Conv1d", *this, in, out, {options.kernel});
+}
+
+Var Conv1d::operator()(const Var& x) const {
+  return scope.run("Conv1d", [&] {
+    return conv1d(x, weight, bias,
+                  {.stride = options.stride,
+                   .padding = options.padding,
+                   .dilation = options.dilation,
+                   .groups = options.groups,
+                   .activation = options.activation});
+  });
+}
+
 Conv2d::Conv2d(const Scope& scope, std::int64_t in, std::int64_t out, Options options)
     : scope(scope), options(options) {
-  if (options.groups < 1 || in % options.groups != 0 || out % options.groups != 0) {
-    fail("Conv2d: {} input and {} output channels do not split into {} groups", in, out,
-         options.groups);
-  }
-  const Shape window{in / options.groups, options.kernel.height, options.kernel.width};
-  const Init first_values = init::fan_in(window.numel());
-  weight = scope.parameter("weight", {out, window[0], window[1], window[2]}, first_values,
-                           kernels::filter_order());
-  if (options.bias) bias = scope.parameter("bias", {out}, first_values);
+  add_filter("Conv2d", *this, in, out, {options.kernel.height, options.kernel.width});
 }
 
 Var Conv2d::operator()(const Var& x) const {
@@ -65,6 +95,44 @@ Var BatchNorm::operator()(const Var& x) const {
                        .eps = options.eps,
                        .activation = options.activation});
   });
+}
+
+LayerNorm::LayerNorm(const Scope& scope, const Shape& normalized_shape)
+    : LayerNorm(scope, normalized_shape, {}) {}
+
+LayerNorm::LayerNorm(const Scope& scope, const Shape& normalized_shape, Options options)
+    : scope(scope), normalized_shape(normalized_shape), options(options) {
+  if (!options.elementwise_affine) return;
+  weight = scope.parameter("weight", normalized_shape, init::constant(1));
+  if (options.bias) bias = scope.parameter("bias", normalized_shape, init::constant(0));
+}
+
+Var LayerNorm::operator()(const Var& x) const {
+  return scope.run("LayerNorm",
+                   [&] { return layer_norm(x, normalized_shape, weight, bias, options.eps); });
+}
+
+Dropout::Dropout(const Scope& scope, double p)
+    : scope(scope),
+      p(p),
+      stream(scope.random() / "dropout"),
+      step(scope.training_state("step", zeros({}, {.dtype = DType::int64}))) {
+  if (!(p >= 0 && p <= 1)) fail("Dropout: the probability must be from 0 to 1, got {}", p);
+}
+
+Var Dropout::operator()(const Var& x) const {
+  return scope.run("Dropout", [&] {
+    return dropout(
+        x, p, stream,
+        {.training = scope.training(), .step = step.value(), .first_row = scope.first_row()});
+  });
+}
+
+Embedding::Embedding(const Scope& scope, std::int64_t count, std::int64_t width)
+    : scope(scope), weight(scope.parameter("weight", {count, width}, init::normal(0, 1))) {}
+
+Var Embedding::operator()(const Var& indices) const {
+  return scope.run("Embedding", [&] { return embedding(indices, weight); });
 }
 
 }  // namespace reel::nn

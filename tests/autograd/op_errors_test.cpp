@@ -55,6 +55,24 @@ std::vector<Signature> signatures() {
       {"binary_cross_entropy_with_logits",
        {matrix, matrix},
        [](const Vars& v) { return binary_cross_entropy_with_logits(v[0], v[1]); }},
+      {"log_softmax", {matrix}, [](const Vars& v) { return log_softmax(v[0]); }},
+      {"conv1d",
+       {{2, 2, 2}, {2, 2, 2}, {2}},
+       [](const Vars& v) { return conv1d(v[0], v[1], v[2]); }},
+      {"adaptive_avg_pool2d", {image}, [](const Vars& v) { return adaptive_avg_pool2d(v[0], 1); }},
+      {"global_avg_pool", {image}, [](const Vars& v) { return global_avg_pool(v[0]); }},
+      {"global_max_pool", {image}, [](const Vars& v) { return global_max_pool(v[0]); }},
+      {"layer_norm",
+       {matrix, {2}, {2}},
+       [](const Vars& v) { return layer_norm(v[0], {2}, v[1], v[2]); }},
+      {"dropout", {matrix}, [](const Vars& v) { return dropout(v[0], 0.5, RandomStream(0)); }},
+      {"cross_entropy",
+       {matrix, matrix, {2}},
+       [](const Vars& v) { return cross_entropy(v[0], v[1], {v[2].value()}); }},
+      {"binary_cross_entropy",
+       {matrix, matrix, {2}},
+       [](const Vars& v) { return binary_cross_entropy(v[0], v[1], {v[2].value()}); }},
+      {"l1_loss", {matrix, matrix}, [](const Vars& v) { return l1_loss(v[0], v[1]); }},
       {"mse_loss", {matrix, matrix}, [](const Vars& v) { return mse_loss(v[0], v[1]); }},
   };
 }
@@ -145,6 +163,44 @@ TEST(OpErrors, OfBatchNorm) {
   EXPECT_THAT([&] { batch_norm(x, c, c, {ones({3}), ones({2})}); }, fails_with("variance", "[2]"));
   EXPECT_THAT([&] { batch_norm(x, c, c, {.batches = ones({})}); }, fails_with("batches", "int64"));
   EXPECT_THAT([&] { batch_norm(x, c, c, {}, {.training = false}); }, fails_with("running mean"));
+}
+
+TEST(OpErrors, OfSequencesAndOtherPoolings) {
+  const Var x = of({1, 4, 5});
+  EXPECT_THAT([&] { conv1d(of({4, 5}), of({2, 4, 3})); }, fails_with("conv1d:", "[N, C, L]"));
+  EXPECT_THAT([&] { conv1d(x, of({2, 4, 3, 3})); }, fails_with("conv1d:", "[2, 4, 3, 3]"));
+  EXPECT_THAT([&] { conv1d(x, of({2, 4, 6})); }, fails_with("kernel of 6", "[1, 4, 5]"));
+  EXPECT_THAT([&] { max_pool1d(x, 3, {.padding = 2}); }, fails_with("max_pool1d:", "half"));
+  EXPECT_THAT([&] { adaptive_avg_pool2d(x, 2); }, fails_with("[N, C, H, W]", "[1, 4, 5]"));
+  EXPECT_THAT([&] { adaptive_avg_pool1d(x, 0); }, fails_with("size", "got 0"));
+  EXPECT_THAT([] { global_avg_pool(of({2, 3})); }, fails_with("global_avg_pool:", "[2, 3]"));
+  EXPECT_THAT([] { global_max_pool(of({2, 3, 0})); }, fails_with("nothing to pool"));
+}
+
+TEST(OpErrors, OfLayerNormDropoutAndEmbedding) {
+  const Var x = of({5, 3});
+  const RandomStream stream(0);
+  EXPECT_THAT([&] { layer_norm(x, {5}); }, fails_with("layer_norm:", "[5]", "[5, 3]"));
+  EXPECT_THAT([&] { layer_norm(x, {1, 5, 3}); }, fails_with("[1, 5, 3]"));
+  EXPECT_THAT([&] { layer_norm(x, {3}, of({5})); }, fails_with("weight", "[3]", "[5]"));
+  EXPECT_THAT([&] { layer_norm(x, {3}, {}, {}, -1); }, fails_with("eps", "-1"));
+  EXPECT_THAT([&] { dropout(x, 1.5, stream); }, fails_with("dropout:", "1.5"));
+  EXPECT_THAT([&] { dropout(x, 0.5, stream, {.step = ones({})}); }, fails_with("step", "int64"));
+  EXPECT_THAT([&] { embedding(x, x); }, fails_with("embedding:", "int64", "float32"));
+  EXPECT_THAT([&] { embedding(zeros({2}, {DType::int64, Device().dry_run()}), x); },
+              fails_with("embedding:", "dry run"));
+}
+
+TEST(OpErrors, OfTheLossesOptions) {
+  const Var x = of({5, 3});
+  const Tensor classes = zeros({5}, {DType::int64});
+  EXPECT_THAT([&] { cross_entropy(x, classes, {ones({5})}); }, fails_with("weight", "[3]", "[5]"));
+  EXPECT_THAT([&] { cross_entropy(x, classes, {.label_smoothing = 2}); }, fails_with("smoothing"));
+  EXPECT_THAT([&] { cross_entropy(x, x, {.ignore_index = 0}); }, fails_with("ignore_index"));
+  EXPECT_THAT([&] { cross_entropy(of({5, 3, 2}), classes); }, fails_with("[5, 2]", "[5]"));
+  EXPECT_THAT([&] { nll_loss(x, x); }, fails_with("nll_loss:", "int64"));
+  EXPECT_THAT([&] { binary_cross_entropy_with_logits(x, x, {.pos_weight = ones({2, 1, 1})}); },
+              fails_with("pos_weight", "[2, 1, 1]", "[5, 3]"));
 }
 
 TEST(OpErrors, OfLosses) {

@@ -1,1 +1,1 @@
-reel_test(nn description_test.cpp model_test.cpp optimizer_test.cpp)
+reel_test(nn description_test.cpp layers_test.cpp model_test.cpp optimizer_test.cpp)

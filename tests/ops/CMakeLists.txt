@@ -6,6 +6,7 @@ add_library(reel_op_tests OBJECT
   cases/elementwise.cpp
   cases/functions.cpp
   cases/indexing.cpp
+  cases/layers.cpp
   cases/pooling.cpp
   cases/products.cpp
   cases/reductions.cpp

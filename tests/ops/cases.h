@@ -38,6 +38,7 @@ void add_convolutions(std::vector<Case>& table);
 void add_elementwise(std::vector<Case>& table);
 void add_functions(std::vector<Case>& table);
 void add_indexing(std::vector<Case>& table);
+void add_layers(std::vector<Case>& table);
 void add_pooling(std::vector<Case>& table);
 void add_products(std::vector<Case>& table);
 void add_reductions(std::vector<Case>& table);

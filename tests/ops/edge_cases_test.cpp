@@ -126,6 +126,104 @@ TEST_F(EdgeCase, BatchNormVarianceSurvivesALargeMean) {
   });
 }
 
+TEST_F(EdgeCase, LayerNormVarianceSurvivesALargeMean) {
+  at_every_width([&](int64_t times) {
+    const auto normalised = [&](const Numbers& pattern) {
+      const Shape row{std::ssize(pattern) * times};
+      return values_of(layer_norm(tensor(repeated(pattern, times), row), row, {}, {}, 0).value());
+    };
+    const double unit = 1 / std::sqrt(1.25);
+    EXPECT_THAT(normalised({40000, 40001, 40002, 40003}),
+                are(repeated({-1.5 * unit, -0.5 * unit, 0.5 * unit, 1.5 * unit}, times), 1e-6));
+    // No float32 lies between these, so none is their mean.
+    EXPECT_THAT(normalised({0x1p23, 0x1p23 + 1}), are(repeated({-1, 1}, times), 1e-6));
+  });
+}
+
+TEST_F(EdgeCase, LogSoftmaxKeepsWhatSoftmaxRoundsToZero) {
+  in_every_setting([&] {
+    const Parameter x(tensor({1e4, -1e4, 0, -inf}, {4}));
+    EXPECT_THAT(differentiate([&] { return log_softmax(x); }), are({0, -2e4, -1e4, -inf}));
+    EXPECT_THAT(values_of(x.grad()), are({-3, 1, 1, 1}));
+  });
+}
+
+TEST_F(EdgeCase, BceOfProbabilitiesIsFiniteAtZeroAndOne) {
+  at_every_width([&](int64_t n) {
+    const Parameter p(tensor(repeated({0, 1, 0, 1}, n), {4 * n}));
+    const Tensor target = tensor(repeated({1, 0, 0, 1}, n), {4 * n});
+    EXPECT_THAT(
+        differentiate([&] { return binary_cross_entropy(p, target, {{}, Reduction::none}); }),
+        are(repeated({100, 100, 0, 0}, n)));
+    EXPECT_THAT(values_of(p.grad()), are(repeated({-1e12, 1e12, 0, 0}, n), 1e6));
+    EXPECT_NEAR(binary_cross_entropy(filled({n}, 1e-10), filled({n}, 0)).item(), 1e-10, 1e-15);
+  });
+}
+
+TEST_F(EdgeCase, BceOfProbabilitiesRefusesLogits) {
+  at_every_width([&](int64_t n) {
+    Numbers values(n, 0.5);
+    values.back() = -2.5;
+    const Tensor bad = tensor(values, {n});
+    EXPECT_THAT([&] { binary_cross_entropy(bad, filled({n}, 1)).item(); },
+                fails_with("-2.5", "binary_cross_entropy_with_logits"));
+    EXPECT_THAT([&] { binary_cross_entropy(filled({n}, 1), bad).item(); }, fails_with("-2.5"));
+  });
+}
+
+TEST_F(EdgeCase, TiltedBceIsExactFarOut) {
+  in_every_setting([&] {
+    const Parameter x(tensor({-50, 1e4, 1e4}, {3}));
+    const BceWithLogitsOptions tilted{.reduction = Reduction::none, .pos_weight = filled({}, 3)};
+    const Tensor target = tensor({1, 1, 0}, {3});
+    EXPECT_THAT(differentiate([&] { return binary_cross_entropy_with_logits(x, target, tilted); }),
+                are({150, 0, 1e4}, 1e-5));
+    EXPECT_THAT(values_of(x.grad()), are({-3, 0, 1}, 1e-6));
+  });
+}
+
+TEST_F(EdgeCase, IgnoredRowsCountForNothingWhateverTheyHold) {
+  in_every_setting([&] {
+    const Parameter x(tensor({nan, -inf, 0, 0}, {2, 2}));
+    const auto loss = cross_entropy.with({.ignore_index = -100});
+    EXPECT_THAT(differentiate([&] { return loss(x, indices({-100, 1})); }),
+                are({std::numbers::ln2}, 1e-6));
+    EXPECT_THAT(values_of(x.grad()), are({0, 0, 0.5, -0.5}, 1e-6));
+    x.zero_grad();
+    EXPECT_THAT(differentiate([&] { return loss(x, indices({-100, -100})); }), are({nan}));
+    EXPECT_THAT(values_of(x.grad()), are({0, 0, 0, 0}));
+  });
+}
+
+TEST_F(EdgeCase, BadIndexIsNamedBeforeItPicksAWeight) {
+  in_every_setting([&] {
+    const Tensor x = filled({2, 3}, 0);
+    const Tensor weight = filled({3}, 1);
+    const Tensor bad = indices({0, 1'000'000});
+    EXPECT_THAT([&] { cross_entropy(x, bad, {weight}).item(); }, fails_with("index 1000000"));
+    EXPECT_THAT([&] { nll_loss(x, bad, {weight}).item(); }, fails_with("nll_loss", "1000000"));
+    EXPECT_THAT([&] { sum(embedding(bad, x)).item(); }, fails_with("embedding", "1000000"));
+  });
+}
+
+TEST_F(EdgeCase, DropoutsGradientHasItsOwnMaskAfterTheStepMovesOn) {
+  in_every_setting([&] {
+    const Tensor step = indices({0});
+    const Parameter x(filled({3, 67}, 1));
+    Numbers second;
+    const Numbers first = differentiate([&] {
+      Var y = dropout(x, 0.5, RandomStream(1), {.step = step});
+      second = values_of(dropout(x, 0.5, RandomStream(1), {.step = step}).value());
+      dropout(x, 0.5, RandomStream(1), {.training = false, .step = step});
+      return y;
+    });
+    EXPECT_EQ(step.item<int64_t>(), 2);
+    EXPECT_NE(first, second);
+    EXPECT_EQ(values_of(x.grad()), first);
+    EXPECT_EQ(values_of(dropout(x, 0.5, RandomStream(1)).value()), first);
+  });
+}
+
 TEST_F(EdgeCase, BatchNormCountsBatchesOnlyInTraining) {
   const RunningStatistics running = {filled({2}, 0), filled({2}, 1), indices({5}).view({})};
   const Tensor x = tensor({1, 10, 3, 30}, {2, 2});

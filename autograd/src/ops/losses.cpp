@@ -1,79 +1,97 @@
-#include "reel/kernels/loss_formulas.h"
-#include "reel/kernels/softmax.h"
+// The losses that compare element with element.
+#include "losses.h"
 
-#include "support.h"
+#include "reel/kernels/check_values.h"
+#include "reel/kernels/formulas.h"
+#include "reel/kernels/loss_formulas.h"
 
 namespace reel {
 namespace {
 
-// Broadcasting [N] against [N, 1] would give a plausible loss and a useless model.
-void check_pair(std::string_view op, const Operand& input, const Var& target) {
-  check_operands(op, {input, {"the target", target.value()}});
-  check_shape(op, {"a target", target.value()}, input.value.shape());
-}
+using kernels::map;
 
-void check_constant(std::string_view op, const Var& target) {
-  if (target.requires_grad()) {
-    fail("{}: there is no gradient for the target; pass its value() as a constant", op);
+void check_weight(std::string_view op, const Operand& input, const Operand& weight) {
+  if (!weight.value.defined()) return;
+  check_operands(op, {input, weight});
+  if (broadcast_shapes(op, input.value.shape(), weight.value.shape()) != input.value.shape()) {
+    fail("{}: {} of shape {} does not broadcast to {}", op, weight.name,
+         to_string(weight.value.shape()), to_string(input.value.shape()));
   }
 }
 
-double one_over(std::int64_t count) { return 1 / static_cast<double>(count); }
+Tensor weighted(const Tensor& values, const Tensor& weight) {
+  return weight.defined() ? map(kernels::Multiply{}, values, weight) : values;
+}
+
+// The target's gradient is right only for a loss of x - target; other losses have refused it.
+template <class Loss, class LossGradient>
+Var compare(std::string_view op, const Var& x, const Var& target, Reduction reduction,
+            const Tensor& weight = {}) {
+  const Reduced reduced =
+      reduce_losses(weighted(map(Loss{}, x.value(), target.value()), weight), reduction);
+  const auto backward = [x = x.value(), target = target.value(), weight, scale = reduced.scale](
+                            const Tensor& dloss, Gradients inputs) {
+    const Tensor dy = weighted(dloss, weight);
+    if (inputs[0].needed()) inputs[0].add(map(LossGradient{.scale = scale}, dy, x, target));
+    if (inputs[1].needed()) inputs[1].add(map(LossGradient{.scale = -scale}, dy, x, target));
+  };
+  return record(op, reduced.loss, {x, target}, backward);
+}
+
+Var squared_error(const Var& x, const Var& target, const LossOptions& options) {
+  check_pair("mse_loss", {"the input", x.value()}, target);
+  return compare<kernels::SquaredError, kernels::SquaredErrorGradient>("mse_loss", x, target,
+                                                                       options.reduction);
+}
+
+Var absolute_error(const Var& x, const Var& target, const LossOptions& options) {
+  check_pair("l1_loss", {"the input", x.value()}, target);
+  return compare<kernels::AbsoluteError, kernels::AbsoluteErrorGradient>("l1_loss", x, target,
+                                                                         options.reduction);
+}
+
+Var bce_of_probabilities(const Var& x, const Var& target, const BceOptions& options) {
+  constexpr std::string_view op = "binary_cross_entropy";
+  const Operand input{"the input", x.value()};
+  check_pair(op, input, target);
+  check_constant(op, target);
+  check_weight(op, input, {"the weight", options.weight});
+  for (const Tensor& values : {x.value(), target.value()}) {
+    launch(x.device(),
+           kernels::CheckValues{is_dense(values) ? values : clone(values), Fault::not_probability});
+  }
+  return compare<kernels::ProbabilityBce, kernels::ProbabilityBceGradient>(
+      op, x, target, options.reduction, options.weight);
+}
+
+Var bce_of_logits(const Var& x, const Var& target, const BceWithLogitsOptions& options) {
+  constexpr std::string_view op = "binary_cross_entropy_with_logits";
+  const Operand input{"the logits", x.value()};
+  check_pair(op, input, target);
+  check_constant(op, target);
+  check_weight(op, input, {"the weight", options.weight});
+  check_weight(op, input, {"pos_weight", options.pos_weight});
+  if (!options.pos_weight.defined()) {
+    return compare<kernels::Bce, kernels::BceGradient>(op, x, target, options.reduction,
+                                                       options.weight);
+  }
+
+  const Tensor losses = map(kernels::TiltedBce{}, x.value(), target.value(), options.pos_weight);
+  const Reduced reduced = reduce_losses(weighted(losses, options.weight), options.reduction);
+  const auto backward = [x = x.value(), target = target.value(), options, scale = reduced.scale](
+                            const Tensor& dloss, Gradients inputs) {
+    const Tensor slope =
+        map(kernels::TiltedBceSlope{.scale = scale}, x, target, options.pos_weight);
+    inputs[0].add(weighted(slope, weighted(dloss, options.weight)));
+  };
+  return record(op, reduced.loss, {x}, backward);
+}
 
 }  // namespace
 
-Var cross_entropy(const Var& logits, const Var& target) {
-  constexpr std::string_view op = "cross_entropy";
-  const Operand input{"the logits", logits.value()};
-  check_operands(op, {input});
-  if (logits.dim() != 2 || logits.size(1) == 0) {
-    fail("{}: expected logits [N, classes], got {}", op, to_string(logits.shape()));
-  }
-  if (is_floating(target.dtype())) {
-    check_pair(op, input, target);
-  } else if (target.dtype() == DType::int64) {
-    check_same_device(op, input, {"the target", target.value()});
-    check_shape(op, {"class indices", target.value()}, {logits.size(0)});
-  } else {
-    fail("{}: class indices must be int64, got {}; convert them with cast()", op,
-         to_string(target.dtype()));
-  }
-  check_constant(op, target);
-
-  const kernels::CrossEntropy forward{
-      .losses = Tensor::empty({logits.size(0)}, logits.value().options()),
-      .logits = contiguous(logits.value()),
-      .target = contiguous(target.value())};
-  launch(logits.device(), forward);
-
-  const double scale = one_over(logits.size(0));
-  const auto backward = [x = forward.logits, target = forward.target, scale](const Tensor& dloss,
-                                                                             Gradients inputs) {
-    const Tensor dx = empty_like(x);
-    launch(dx.device(), kernels::CrossEntropyGradient{dx, x, target, dloss, scale});
-    inputs[0].add(dx);
-  };
-  return record(op, kernels::sum_to(forward.losses, {}, scale), {logits}, backward);
-}
-
-Var binary_cross_entropy_with_logits(const Var& logits, const Var& target) {
-  constexpr std::string_view op = "binary_cross_entropy_with_logits";
-  check_pair(op, {"the logits", logits.value()}, target);
-  check_constant(op, target);
-
-  const double scale = one_over(logits.value().numel());
-  const Tensor losses = kernels::map(kernels::Bce{}, logits.value(), target.value());
-  const auto backward = [x = logits.value(), target = target.value(), scale](const Tensor& dloss,
-                                                                             Gradients inputs) {
-    inputs[0].add(kernels::map(kernels::BceGradient{.scale = scale}, dloss, x, target));
-  };
-  return record(op, kernels::sum_to(losses, {}, scale), {logits}, backward);
-}
-
-Var mse_loss(const Var& input, const Var& target) {
-  check_pair("mse_loss", {"the input", input.value()}, target);
-  const Var difference = input - target;
-  return mean(difference * difference);
-}
+constinit const LossFunction<LossOptions> mse_loss(squared_error);
+constinit const LossFunction<LossOptions> l1_loss(absolute_error);
+constinit const LossFunction<BceOptions> binary_cross_entropy(bce_of_probabilities);
+constinit const LossFunction<BceWithLogitsOptions> binary_cross_entropy_with_logits(bce_of_logits);
 
 }  // namespace reel

@@ -2,39 +2,43 @@
 
 #include <limits>
 
+#include "reel/kernels/adaptive_pooling.h"
+
 #include "support.h"
+#include "window.h"
 
 namespace reel {
 namespace {
 
-kernels::Window pool_window(std::string_view op, const Var& x, Size2d kernel,
-                            Pool2dOptions options) {
-  check_operands(op, {{"the input", x.value()}});
+Sliding sliding_of(std::int64_t kernel, Pool1dOptions options) {
+  return Sliding::along_sequence(kernel, options.stride != 0 ? options.stride : kernel,
+                                 options.padding);
+}
+
+Sliding sliding_of(Size2d kernel, Pool2dOptions options) {
   const Size2d stride(options.stride.height != 0 ? options.stride.height : kernel.height,
                       options.stride.width != 0 ? options.stride.width : kernel.width);
-  const kernels::Window window = make_window(op, x.shape(), kernel, stride, options.padding);
+  return {.sides = 2, .kernel = kernel, .stride = stride, .padding = options.padding};
+}
+
+kernels::Window pool_window(std::string_view op, const Var& x, const Sliding& sliding) {
+  check_operands(op, {{"the input", x.value()}});
+  const kernels::Window window = make_window(op, x.shape(), sliding);
   for (const kernels::WindowAxis& axis : {window.rows, window.columns}) {
     if (axis.padding > axis.size / 2) {
       fail("{}: padding {} is more than half of the kernel, {}", op, axis.padding, axis.size);
     }
   }
-  if (window.taps() > std::numeric_limits<std::int32_t>::max()) {
-    fail("{}: a {}x{} kernel is too large", op, kernel.height, kernel.width);
-  }
   return window;
 }
 
-Tensor empty_pooled(const Var& x, const kernels::Window& window, DType dtype) {
-  return empty_channels_last({x.size(0), x.size(1), window.rows.out, window.columns.out},
-                             {dtype, x.device()});
-}
-
-}  // namespace
-
-Var max_pool2d(const Var& x, Size2d kernel, Pool2dOptions options) {
-  const kernels::Window window = pool_window("max_pool2d", x, kernel, options);
-  const Tensor y = empty_pooled(x, window, x.dtype());
-  const Tensor winners = empty_pooled(x, window, DType::int32);
+Var max_pool(std::string_view op, const Var& x, const kernels::Window& window,
+             const Shape& pooled) {
+  if (window.taps() > std::numeric_limits<std::int32_t>::max()) {
+    fail("{}: a window of {} elements is too large", op, window.taps());
+  }
+  const Tensor y = empty_channels_last(pooled, x.value().options());
+  const Tensor winners = empty_channels_last(pooled, {DType::int32, x.device()});
   launch(y.device(), kernels::MaxPool{window, y, winners, channels_last(x.value())});
 
   const auto backward = [window, winners, shape = x.shape()](const Tensor& dy, Gradients inputs) {
@@ -42,12 +46,18 @@ Var max_pool2d(const Var& x, Size2d kernel, Pool2dOptions options) {
     launch(dx.device(), kernels::MaxPoolGradient{window, dx, channels_last(dy), winners});
     inputs[0].add(dx);
   };
-  return record("max_pool2d", y, {x}, backward);
+  return record(op, y, {x}, backward);
 }
 
-Var avg_pool2d(const Var& x, Size2d kernel, Pool2dOptions options) {
-  const kernels::Window window = pool_window("avg_pool2d", x, kernel, options);
-  const Tensor y = empty_pooled(x, window, x.dtype());
+Var max_pool(std::string_view op, const Var& x, const Sliding& sliding) {
+  const kernels::Window window = pool_window(op, x, sliding);
+  return max_pool(op, x, window, slid_shape(x.shape(), x.size(1), window));
+}
+
+Var avg_pool(std::string_view op, const Var& x, const Sliding& sliding) {
+  const kernels::Window window = pool_window(op, x, sliding);
+  const Tensor y =
+      empty_channels_last(slid_shape(x.shape(), x.size(1), window), x.value().options());
   launch(y.device(), kernels::AvgPool{window, y, channels_last(x.value())});
 
   const auto backward = [window, shape = x.shape()](const Tensor& dy, Gradients inputs) {
@@ -55,7 +65,82 @@ Var avg_pool2d(const Var& x, Size2d kernel, Pool2dOptions options) {
     launch(dx.device(), kernels::AvgPoolGradient{window, dx, channels_last(dy)});
     inputs[0].add(dx);
   };
-  return record("avg_pool2d", y, {x}, backward);
+  return record(op, y, {x}, backward);
+}
+
+// The number of elements in each channel of a sample.
+std::int64_t checked_pixels(std::string_view op, const Var& x) {
+  check_operands(op, {{"the input", x.value()}});
+  if (x.dim() < 3) fail("{}: expected an input [N, C, ...], got {}", op, to_string(x.shape()));
+  const std::int64_t pixels = Shape(std::span(x.shape().begin() + 2, x.shape().end())).numel();
+  if (pixels == 0) fail("{}: there is nothing to pool in {}", op, to_string(x.shape()));
+  return pixels;
+}
+
+Tensor resample(const Tensor& from, const Shape& shape, bool gradient) {
+  const auto as_images = [](const Tensor& t) { return t.dim() == 3 ? t.unsqueeze(2) : t; };
+  Tensor to = empty_channels_last(shape, from.options());
+  launch(to.device(),
+         kernels::AdaptiveAvgPool{as_images(to), as_images(channels_last(from)), gradient});
+  return to;
+}
+
+Var adaptive_avg_pool(std::string_view op, const Var& x, const Shape& size) {
+  checked_pixels(op, x);
+  check_sides(op, x.shape(), size.size());
+  Shape pooled{x.size(0), x.size(1)};
+  for (const std::int64_t side : size) {
+    if (side < 1) fail("{}: the output size must be at least 1, got {}", op, side);
+    pooled.push_back(side);
+  }
+  if (pooled == x.shape()) return x;
+  return record(op, resample(x.value(), pooled, /*gradient=*/false), {x},
+                [shape = x.shape()](const Tensor& dy, Gradients inputs) {
+                  inputs[0].add(resample(dy, shape, /*gradient=*/true));
+                });
+}
+
+}  // namespace
+
+Var max_pool1d(const Var& x, std::int64_t kernel, Pool1dOptions options) {
+  return max_pool("max_pool1d", x, sliding_of(kernel, options));
+}
+
+Var avg_pool1d(const Var& x, std::int64_t kernel, Pool1dOptions options) {
+  return avg_pool("avg_pool1d", x, sliding_of(kernel, options));
+}
+
+Var max_pool2d(const Var& x, Size2d kernel, Pool2dOptions options) {
+  return max_pool("max_pool2d", x, sliding_of(kernel, options));
+}
+
+Var avg_pool2d(const Var& x, Size2d kernel, Pool2dOptions options) {
+  return avg_pool("avg_pool2d", x, sliding_of(kernel, options));
+}
+
+Var adaptive_avg_pool1d(const Var& x, std::int64_t size) {
+  return adaptive_avg_pool("adaptive_avg_pool1d", x, {size});
+}
+
+Var adaptive_avg_pool2d(const Var& x, Size2d size) {
+  return adaptive_avg_pool("adaptive_avg_pool2d", x, {size.height, size.width});
+}
+
+Var global_avg_pool(const Var& x) {
+  checked_pixels("global_avg_pool", x);
+  Dims sides;
+  for (int dim = 2; dim < x.dim(); ++dim) sides.push_back(dim);
+  return mean(x, sides);
+}
+
+Var global_max_pool(const Var& x) {
+  const std::int64_t pixels = checked_pixels("global_max_pool", x);
+  const auto whole = [](std::int64_t length) {
+    return kernels::WindowAxis{
+        .in = length, .out = 1, .size = length, .stride = length, .padding = 0, .dilation = 1};
+  };
+  return max_pool("global_max_pool", x, {x.size(0), whole(1), whole(pixels)},
+                  {x.size(0), x.size(1)});
 }
 
 }  // namespace reel

@@ -13,7 +13,6 @@
 #include "reel/core/layout.h"
 #include "reel/kernels/compute.h"
 #include "reel/kernels/tensors.h"
-#include "reel/kernels/window.h"
 
 namespace reel {
 
@@ -49,9 +48,5 @@ Tensor channel_rows(const Tensor& tensor);
 
 /// A bias's gradient: the sums down the columns of a contiguous matrix.
 void add_column_sums(const Gradient& gradient, const Tensor& matrix);
-
-/// Checks that `image` is [N, C, H, W] and that the window fits it.
-kernels::Window make_window(std::string_view op, const Shape& image, Size2d kernel, Size2d stride,
-                            Size2d padding, Size2d dilation = 1);
 
 }  // namespace reel

@@ -7,6 +7,7 @@
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
 #include "reel/nn/description.h"
+#include "reel/nn/layers.h"
 
 #include "arguments.h"
 #include "parser.h"
@@ -143,16 +144,16 @@ class ModelBuilder::Use final : public Word {
 };
 
 Layer ModelBuilder::sequence(std::span<const ParsedWord> words, const Scope& scope, Shape shape) {
-  std::vector<Layer> layers;
+  Sequential chain;
   for (std::size_t i = 0; i < words.size();) {
     const ParsedWord& word = words[i];
     try {
       Use use(*this, words.subspan(i), scope / static_cast<std::int64_t>(i), shape);
       Layer layer = look_up(word)(use);
       const std::size_t count = use.finish();
-      layers.push_back(named(use.scope(), words.subspan(i, count), std::move(layer)));
+      chain.layers.push_back(named(use.scope(), words.subspan(i, count), std::move(layer)));
       i += count;
-      shape = output_shape(layers.back(), shape);
+      shape = output_shape(chain.layers.back(), shape);
       if (store_->parameter_count() > most_parameters) {
         fail("the model has more than {} parameters", most_parameters);
       }
@@ -163,10 +164,7 @@ Layer ModelBuilder::sequence(std::span<const ParsedWord> words, const Scope& sco
                                                       to_string(shape), error.what()));
     }
   }
-  return [layers = std::move(layers)](Var x) {
-    for (const Layer& layer : layers) x = layer(x);
-    return x;
-  };
+  return chain;
 }
 
 Model build_model(const Description& description, ModelOptions options, const Vocabulary& words) {

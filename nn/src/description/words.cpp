@@ -1,4 +1,6 @@
 #include "reel/core/fail.h"
+#include "reel/kernels/check_values.h"
+#include "reel/kernels/tensors.h"
 #include "reel/nn/description.h"
 #include "reel/nn/layers.h"
 
@@ -12,8 +14,11 @@ std::int64_t positive(Word& word, std::string_view name,
   return value;
 }
 
-void expect_images(const Word& word) {
-  if (word.input().size() != 3) fail("expected images [C, H, W]");
+// Whether the samples are images rather than sequences.
+bool takes_images(const Word& word) {
+  const int rank = word.input().size();
+  if (rank != 2 && rank != 3) fail("expected images [C, H, W] or sequences [C, L]");
+  return rank == 3;
 }
 
 Layer linear_word(Word& word) {
@@ -23,30 +28,68 @@ Layer linear_word(Word& word) {
                 {.bias = word.boolean("bias", true), .activation = word.fold_activation()});
 }
 
-Layer conv_word(Word& word) {
+template <class Conv>
+Layer make_conv(Word& word) {
   const std::int64_t channels = positive(word, "channels");
-  expect_images(word);
-  return Conv2d(word.scope(), word.input()[0], channels,
-                {.kernel = positive(word, "kernel", 3),
-                 .stride = positive(word, "stride", 1),
-                 .padding = word.integer("padding", 0),
-                 .dilation = positive(word, "dilation", 1),
-                 .groups = positive(word, "groups", 1),
-                 .bias = word.boolean("bias", true),
-                 .activation = word.fold_activation()});
+  return Conv(word.scope(), word.input()[0], channels,
+              {.kernel = positive(word, "kernel", 3),
+               .stride = positive(word, "stride", 1),
+               .padding = word.integer("padding", 0),
+               .dilation = positive(word, "dilation", 1),
+               .groups = positive(word, "groups", 1),
+               .bias = word.boolean("bias", true),
+               .activation = word.fold_activation()});
+}
+
+Layer conv_word(Word& word) {
+  return takes_images(word) ? make_conv<Conv2d>(word) : make_conv<Conv1d>(word);
+}
+
+template <auto Pool1d, auto Pool2d>
+Layer pool_word(Word& word) {
+  const std::int64_t kernel = positive(word, "kernel");
+  const std::int64_t stride = positive(word, "stride", kernel);
+  const std::int64_t padding = word.integer("padding", 0);
+  return [=, images = takes_images(word)](const Var& x) {
+    return images ? Pool2d(x, kernel, {stride, padding}) : Pool1d(x, kernel, {stride, padding});
+  };
+}
+
+Layer adaptiveavgpool_word(Word& word) {
+  return [size = positive(word, "size"), images = takes_images(word)](const Var& x) {
+    return images ? adaptive_avg_pool2d(x, size) : adaptive_avg_pool1d(x, size);
+  };
 }
 
 Layer batchnorm_word(Word& word) {
   return BatchNorm(word.scope(), word.input()[0], {.activation = word.fold_activation()});
 }
 
-template <Var (*Pool)(const Var&, Size2d, Pool2dOptions)>
-Layer pool_word(Word& word) {
-  const std::int64_t kernel = positive(word, "kernel");
-  const Pool2dOptions options{.stride = positive(word, "stride", kernel),
-                              .padding = word.integer("padding", 0)};
-  expect_images(word);
-  return [=](const Var& x) { return Pool(x, kernel, options); };
+Layer layernorm_word(Word& word) {
+  const Shape& input = word.input();
+  const std::int64_t dims = positive(word, "dims", input.size() == 3 ? 3 : 1);
+  if (dims > input.size()) fail("'dims' is {}, but a sample has {}", dims, input.size());
+  return LayerNorm(word.scope(), Shape(std::span(input.end() - dims, input.end())),
+                   {.eps = word.number("eps", 1e-5)});
+}
+
+Layer dropout_word(Word& word) { return Dropout(word.scope(), word.number("p", 0.5)); }
+
+// Data sets give their inputs as floats, so whole ones are taken for indices.
+Tensor as_indices(const Tensor& x) {
+  if (is_floating(x.dtype())) {
+    launch(x.device(), kernels::CheckValues{contiguous(x), Fault::not_index});
+  }
+  return cast(x, DType::int64);
+}
+
+Layer embedding_word(Word& word) {
+  const std::int64_t count = positive(word, "count");
+  const Embedding table(word.scope(), count, positive(word, "width"));
+  return [table](const Var& x) {
+    if (x.requires_grad()) fail("embedding: indices have no gradient; put it first");
+    return table(as_indices(x.value()));
+  };
 }
 
 Layer residual_word(Word& word) {
@@ -60,9 +103,31 @@ Layer residual_word(Word& word) {
   };
 }
 
+Layer transpose_word(Word& word) {
+  if (word.input().size() != 2) fail("expected samples of two dimensions");
+  return [](const Var& x) { return transpose(x, 1, 2); };
+}
+
+Layer hardtanh_word(Word& word) {
+  const double least = word.number("min", -1);
+  const double most = word.number("max", 1);
+  return [=](const Var& x) { return hardtanh(x, least, most); };
+}
+
+Layer leakyrelu_word(Word& word) {
+  return
+      [slope = word.number("negative_slope", 0.01)](const Var& x) { return leaky_relu(x, slope); };
+}
+
+Layer softplus_word(Word& word) {
+  const double beta = word.number("beta", 1);
+  const double threshold = word.number("threshold", 20);
+  return [=](const Var& x) { return softplus(x, beta, threshold); };
+}
+
 /// A word without arguments or state.
-Vocabulary::mapped_type plain(Layer layer) {
-  return [layer = std::move(layer)](Word&) { return layer; };
+Vocabulary::mapped_type plain(Var (*layer)(const Var&)) {
+  return [layer](Word&) { return layer; };
 }
 
 }  // namespace
@@ -71,15 +136,29 @@ Vocabulary standard_words() {
   return {
       {"linear", linear_word},
       {"conv", conv_word},
+      {"embedding", embedding_word},
+      {"maxpool", pool_word<max_pool1d, max_pool2d>},
+      {"avgpool", pool_word<avg_pool1d, avg_pool2d>},
+      {"adaptiveavgpool", adaptiveavgpool_word},
+      {"globalavgpool", plain(global_avg_pool)},
+      {"globalmaxpool", plain(global_max_pool)},
       {"batchnorm", batchnorm_word},
-      {"maxpool", pool_word<max_pool2d>},
-      {"avgpool", pool_word<avg_pool2d>},
+      {"layernorm", layernorm_word},
+      {"dropout", dropout_word},
       {"residual", residual_word},
       {"flatten", plain([](const Var& x) { return flatten(x); })},
+      {"transpose", transpose_word},
       {"softmax", plain([](const Var& x) { return softmax(x, 1); })},
+      {"logsoftmax", plain([](const Var& x) { return log_softmax(x, 1); })},
       {"relu", plain(relu)},
+      {"leakyrelu", leakyrelu_word},
       {"sigmoid", plain(sigmoid)},
       {"logsigmoid", plain(logsigmoid)},
+      {"tanh", plain(tanh)},
+      {"hardtanh", hardtanh_word},
+      {"silu", plain(silu)},
+      {"gelu", plain([](const Var& x) { return gelu(x); })},
+      {"softplus", softplus_word},
   };
 }
 

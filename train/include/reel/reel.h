@@ -33,6 +33,7 @@
 #include "reel/nn/model.h"
 #include "reel/nn/optimizer.h"
 #include "reel/nn/scope.h"
+#include "reel/nn/summary.h"
 #include "reel/train/chess/network.h"
 #include "reel/train/chess/pictures.h"
 #include "reel/train/chess/play.h"

@@ -1,16 +1,18 @@
-// The ops of neural-network layers, and losses, with the names and meanings of
-// torch.nn.functional. Operands share one device and one floating-point dtype. Images are
-// [N, C, H, W].
+// The ops that layers are made of, and the losses, as in torch.nn.functional. Images are
+// [N, C, H, W], and sequences [N, C, L].
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "reel/autograd/ops.h"
+#include "reel/core/random.h"
 #include "reel/kernels/activation.h"
 
 namespace reel {
 
 Var softmax(const Var& x, int dim = -1);
+Var log_softmax(const Var& x, int dim = -1);
 
 struct LinearOptions {
   Activation activation = Activation::none;
@@ -18,7 +20,10 @@ struct LinearOptions {
 /// x [..., in], weight [out, in], bias [out] or undefined.
 Var linear(const Var& x, const Var& weight, const Var& bias = {}, LinearOptions options = {});
 
-// Images.
+/// The rows of weight [count, width] that the int64 `indices` [...] name, as [..., width].
+Var embedding(const Var& indices, const Var& weight);
+
+// Convolution.
 
 /// A setting for both sides of an image, or {for the height, for the width}.
 struct Size2d {
@@ -26,6 +31,16 @@ struct Size2d {
   Size2d(std::int64_t height, std::int64_t width) : height(height), width(width) {}
   std::int64_t height, width;
 };
+
+struct Conv1dOptions {
+  std::int64_t stride = 1;
+  std::int64_t padding = 0;
+  std::int64_t dilation = 1;
+  std::int64_t groups = 1;
+  Activation activation = Activation::none;
+};
+/// weight [out, in / groups, k], bias [out] or undefined.
+Var conv1d(const Var& x, const Var& weight, const Var& bias = {}, Conv1dOptions options = {});
 
 struct Conv2dOptions {
   Size2d stride = 1;
@@ -37,12 +52,31 @@ struct Conv2dOptions {
 /// weight [out, in / groups, kH, kW], bias [out] or undefined.
 Var conv2d(const Var& x, const Var& weight, const Var& bias = {}, Conv2dOptions options = {});
 
+// Pooling. Of equal maxima, the first gets the gradient.
+
+struct Pool1dOptions {
+  std::int64_t stride = 0;  ///< 0 means the kernel's size
+  std::int64_t padding = 0;
+};
+Var max_pool1d(const Var& x, std::int64_t kernel, Pool1dOptions options = {});
+Var avg_pool1d(const Var& x, std::int64_t kernel, Pool1dOptions options = {});
+
 struct Pool2dOptions {
   Size2d stride = 0;  ///< 0 means the kernel's size
   Size2d padding = 0;
 };
 Var max_pool2d(const Var& x, Size2d kernel, Pool2dOptions options = {});
 Var avg_pool2d(const Var& x, Size2d kernel, Pool2dOptions options = {});
+
+/// Averages to a given output size, whatever the input's.
+Var adaptive_avg_pool1d(const Var& x, std::int64_t size);
+Var adaptive_avg_pool2d(const Var& x, Size2d size);
+
+/// [N, C, ...] to [N, C].
+Var global_avg_pool(const Var& x);
+Var global_max_pool(const Var& x);
+
+// Normalisation.
 
 /// What batch norm remembers. Training updates the defined ones in place.
 struct RunningStatistics {
@@ -60,11 +94,89 @@ struct BatchNormOptions {
 Var batch_norm(const Var& x, const Var& weight, const Var& bias,
                const RunningStatistics& running = {}, BatchNormOptions options = {});
 
-// Losses: each is a mean. The first two take logits, and their targets get no gradient.
+/// Over the last dimensions of x, which are `normalized_shape`. So are weight and bias, if defined.
+Var layer_norm(const Var& x, const Shape& normalized_shape, const Var& weight = {},
+               const Var& bias = {}, double eps = 1e-5);
 
-/// logits [N, classes]; target is int64 class indices [N], or probabilities [N, classes].
-Var cross_entropy(const Var& logits, const Var& target);
-Var binary_cross_entropy_with_logits(const Var& logits, const Var& target);
-Var mse_loss(const Var& input, const Var& target);
+// Dropout.
+
+struct DropoutOptions {
+  /// If not, x passes unchanged.
+  bool training = true;
+  /// One int64 on x's device, which goes up by one with each mask drawn. Undefined stands for 0.
+  Tensor step = {};
+  /// Where x's first row stands in the whole batch.
+  std::int64_t first_row = 0;
+};
+/// Zeroes each element with probability p, and divides the others by 1 - p. The mask depends on
+/// the stream, the step and the element's place in the whole batch, and on nothing else.
+Var dropout(const Var& x, double p, RandomStream stream, const DropoutOptions& options = {});
+
+// Losses. Input and target have one shape unless a comment says otherwise. Only mse_loss and
+// l1_loss give the target a gradient.
+
+enum class Reduction : std::uint8_t { mean, sum, none };
+
+/// A loss is called like a function, `mse_loss(x, y)` or `mse_loss(x, y, options)`. It is an object
+/// so that its bare name is also a function of two Vars, which is what fit() takes.
+template <class Options>
+class LossFunction {
+ public:
+  using Compute = Var (*)(const Var& input, const Var& target, const Options& options);
+  constexpr explicit LossFunction(Compute compute) : compute_(compute) {}
+
+  Var operator()(const Var& input, const Var& target, const Options& options = {}) const {
+    return compute_(input, target, options);
+  }
+  /// A function of two Vars with these options: `cross_entropy.with({.label_smoothing = 0.1})`.
+  auto with(const Options& options) const {
+    return [compute = compute_, options](const Var& input, const Var& target) {
+      return compute(input, target, options);
+    };
+  }
+
+ private:
+  Compute compute_;
+};
+
+struct LossOptions {
+  Reduction reduction = Reduction::mean;
+};
+extern const LossFunction<LossOptions> mse_loss;
+extern const LossFunction<LossOptions> l1_loss;
+
+struct BceOptions {
+  Tensor weight = {};  ///< of each loss; it broadcasts to the input
+  Reduction reduction = Reduction::mean;
+};
+/// Of probabilities: an input outside 0 to 1 is an error. Logarithms are held at -100 or above.
+extern const LossFunction<BceOptions> binary_cross_entropy;
+
+struct BceWithLogitsOptions {
+  Tensor weight = {};  ///< of each loss; it broadcasts to the input
+  Reduction reduction = Reduction::mean;
+  Tensor pos_weight = {};  ///< of the positive targets, such as one for each class; likewise
+};
+extern const LossFunction<BceWithLogitsOptions> binary_cross_entropy_with_logits;
+
+struct CrossEntropyOptions {
+  /// [classes]. A mean over class indices then divides by the sum of their weights.
+  Tensor weight = {};
+  /// Rows with this class index count for nothing.
+  std::optional<std::int64_t> ignore_index = {};
+  Reduction reduction = Reduction::mean;
+  double label_smoothing = 0;
+};
+/// logits [N, classes, ...]; target is int64 class indices [N, ...], or probabilities.
+extern const LossFunction<CrossEntropyOptions> cross_entropy;
+
+/// As for cross_entropy.
+struct NllLossOptions {
+  Tensor weight = {};
+  std::optional<std::int64_t> ignore_index = {};
+  Reduction reduction = Reduction::mean;
+};
+/// log-probabilities [N, classes, ...]; target is int64 class indices [N, ...].
+extern const LossFunction<NllLossOptions> nll_loss;
 
 }  // namespace reel

@@ -11,6 +11,8 @@ struct Fault {
     none,
     class_index,      ///< `value` is the index, `context` the number of classes
     index,            ///< `value` is the index, `context` the size of its dimension
+    not_index,        ///< `value` is the number
+    not_probability,  ///< likewise
     non_finite_loss,  ///< `value` is the loss, `context` the step, counted from 1
   };
   std::int32_t kind = none;

@@ -8,7 +8,8 @@ namespace reel::kernels {
 
 /// A filter is [out, in / groups, kH, kW] in shape, and dense [kH, kW, in / groups, out] in
 /// memory: the matrix that a row of channels-last patches is multiplied by.
-inline Dims filter_order() { return {2, 3, 1, 0}; }
+/// One of rank 3, for sequences, has no kH.
+inline Dims filter_order(int rank = 4) { return rank == 3 ? Dims{2, 1, 0} : Dims{2, 3, 1, 0}; }
 
 /// Channel counts are positive; only the batch may be empty.
 struct ConvShape {

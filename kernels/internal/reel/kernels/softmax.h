@@ -7,34 +7,17 @@ namespace reel::kernels {
 
 struct Softmax {
   Tensor y, x;
+  bool logarithm;  // log_softmax
 };
 void run(const Cpu&, const Softmax&);
 void run(const Cuda&, const Softmax&);
 
-/// dx = y * (dy - sum(dy * y))
+/// dx = y * (dy - sum(dy * y)), or for the logarithm dy - exp(y) * sum(dy)
 struct SoftmaxGradient {
   Tensor dx, dy, y;
+  bool logarithm;
 };
 void run(const Cpu&, const SoftmaxGradient&);
 void run(const Cuda&, const SoftmaxGradient&);
-
-/// losses = -sum(target * log_softmax(logits)), where a zero target adds nothing even to -inf.
-/// A class index outside the logits is a Fault.
-struct CrossEntropy {
-  Tensor losses;  // [rows]
-  Tensor logits;  // at least one class
-  Tensor target;  // int64 class indices [rows], or probabilities [rows, classes]
-};
-void run(const Cpu&, const CrossEntropy&);
-void run(const Cuda&, const CrossEntropy&);
-
-/// dlogits = scale * dloss * (softmax(logits) * sum(target) - target)
-struct CrossEntropyGradient {
-  Tensor dlogits, logits, target;
-  Tensor dloss;  // one element
-  double scale;
-};
-void run(const Cpu&, const CrossEntropyGradient&);
-void run(const Cuda&, const CrossEntropyGradient&);
 
 }  // namespace reel::kernels

@@ -41,7 +41,7 @@ class Word {
 /// The words that descriptions may use. A program adds its own layers to a copy.
 using Vocabulary = std::map<std::string, std::function<Layer(Word&)>, std::less<>>;
 
-/// linear, conv, batchnorm, maxpool, avgpool, flatten, relu, sigmoid, logsigmoid, softmax, residual
+/// linear, conv, the poolings and norms, dropout, embedding, the activations, flatten and residual.
 Vocabulary standard_words();
 
 struct Description {

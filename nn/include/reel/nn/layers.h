@@ -3,11 +3,22 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
+#include <vector>
 
 #include "reel/autograd/functional.h"
 #include "reel/nn/scope.h"
 
 namespace reel::nn {
+
+/// Runs layers one after another: `Sequential{Linear(scope / 0, 4, 8), relu, ...}`.
+struct Sequential {
+  Sequential() = default;
+  Sequential(std::initializer_list<Layer> layers) : layers(layers) {}
+  Var operator()(Var x) const;
+
+  std::vector<Layer> layers;
+};
 
 struct Linear {
   struct Options {
@@ -16,6 +27,24 @@ struct Linear {
   };
   Linear(const Scope& scope, std::int64_t in, std::int64_t out);
   Linear(const Scope& scope, std::int64_t in, std::int64_t out, Options options);
+  Var operator()(const Var& x) const;
+
+  Scope scope;
+  Parameter weight, bias;
+  Options options;
+};
+
+struct Conv1d {
+  struct Options {
+    std::int64_t kernel = 3;
+    std::int64_t stride = 1;
+    std::int64_t padding = 0;
+    std::int64_t dilation = 1;
+    std::int64_t groups = 1;
+    bool bias = true;
+    Activation activation = Activation::none;
+  };
+  Conv1d(const Scope& scope, std::int64_t in, std::int64_t out, Options options);
   Var operator()(const Var& x) const;
 
   Scope scope;
@@ -41,7 +70,7 @@ struct Conv2d {
   Options options;
 };
 
-/// For [N, C] and [N, C, H, W] alike.
+/// For [N, C], [N, C, L] and [N, C, H, W] alike.
 struct BatchNorm {
   struct Options {
     double momentum = 0.1;
@@ -56,6 +85,43 @@ struct BatchNorm {
   Parameter weight, bias;
   Buffer running_mean, running_var, num_batches_tracked;
   Options options;
+};
+
+/// Over the input's last dimensions, which are `normalized_shape`: `LayerNorm(scope, {64})`.
+struct LayerNorm {
+  struct Options {
+    double eps = 1e-5;
+    bool elementwise_affine = true;  ///< whether it has parameters
+    bool bias = true;
+  };
+  LayerNorm(const Scope& scope, const Shape& normalized_shape);
+  LayerNorm(const Scope& scope, const Shape& normalized_shape, Options options);
+  Var operator()(const Var& x) const;
+
+  Scope scope;
+  Parameter weight, bias;
+  Shape normalized_shape;
+  Options options;
+};
+
+/// Each call in training mode draws a new mask, from the model's seed and the scope's name.
+struct Dropout {
+  explicit Dropout(const Scope& scope, double p = 0.5);
+  Var operator()(const Var& x) const;
+
+  Scope scope;
+  double p;
+  RandomStream stream;
+  Buffer step;  ///< training state
+};
+
+/// Turns int64 indices [...] below `count` into vectors [..., width].
+struct Embedding {
+  Embedding(const Scope& scope, std::int64_t count, std::int64_t width);
+  Var operator()(const Var& indices) const;
+
+  Scope scope;
+  Parameter weight;
 };
 
 }  // namespace reel::nn

@@ -12,8 +12,6 @@
 
 namespace reel::nn {
 
-using Layer = std::function<Var(const Var&)>;
-
 struct ModelOptions {
   std::uint64_t seed = 0;
   DType dtype = DType::float32;

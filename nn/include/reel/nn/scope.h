@@ -11,6 +11,8 @@
 
 namespace reel::nn {
 
+using Layer = std::function<Var(const Var&)>;
+
 /// Makes a parameter's or buffer's first value, on the CPU and in any dtype.
 using Init = std::function<Tensor(const Shape& shape, RandomStream stream)>;
 

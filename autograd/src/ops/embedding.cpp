@@ -1,0 +1,26 @@
+#include "reel/autograd/functional.h"
+
+#include "support.h"
+
+namespace reel {
+
+Var embedding(const Var& indices, const Var& weight) {
+  constexpr std::string_view op = "embedding";
+  const Operand table{"the weight", weight.value()};
+  check_operands(op, {table});
+  if (weight.dim() != 2) {
+    fail("{}: expected a weight [count, width], got {}", op, to_string(weight.shape()));
+  }
+  if (!indices.defined()) fail("{}: the indices are undefined", op);
+  check_same_device(op, table, {"the indices", indices.value()});
+  if (indices.dtype() != DType::int64) {
+    fail("{}: the indices must be int64, got {}; convert them with cast()", op,
+         to_string(indices.dtype()));
+  }
+  Shape shape = indices.shape();
+  shape.push_back(weight.size(1));
+  const Tensor flat = reshape(indices.value(), {indices.value().numel()});
+  return reshape(index_select(weight, 0, flat), shape);
+}
+
+}  // namespace reel

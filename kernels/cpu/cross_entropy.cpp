@@ -1,0 +1,93 @@
+#include "reel/kernels/cross_entropy.h"
+
+#include <algorithm>
+
+#include "reel/core/fault.h"
+#include "reel/core/visit_dtype.h"
+
+#include "cpu/rows.h"
+
+namespace reel::kernels {
+namespace {
+
+using namespace cpu;
+
+template <class T>
+ClassRows<T> checked_rows(const Classification& problem) {
+  const ClassRows<T> rows(problem);
+  for (std::int64_t row = 0; row < rows.count; ++row) {
+    if (rows.is_out_of_range(row)) {
+      throw_fault({Fault::class_index, static_cast<double>(rows.indices[row]), rows.classes});
+    }
+  }
+  return rows;
+}
+
+template <class T>
+T row_loss(const ClassRows<T>& rows, std::int64_t row) {
+  const T* x = rows.logits + row * rows.classes;
+  if (rows.normalised) return -rows.weight(rows.indices[row]) * x[rows.indices[row]];
+
+  const auto log_probability = log_probabilities(x, rows.classes);
+  const auto term = [=](T share, std::int64_t j) {
+    const T product = share * -log_probability(j);
+    return share == 0 ? T(0) : product;
+  };
+  if (rows.has_one_class()) return term(rows.weight(rows.indices[row]), rows.indices[row]);
+  return static_cast<T>(
+      sum_of(rows.classes, [=](std::int64_t j) { return term(rows.share(row, j), j); }));
+}
+
+template <class T>
+void row_gradient(const ClassRows<T>& rows, std::int64_t row, T scale, T* out) {
+  const auto share = [=](std::int64_t j) { return rows.share(row, j); };
+  const double mass =
+      rows.has_one_class() ? rows.weight(rows.indices[row]) : sum_of(rows.classes, share);
+  if (rows.normalised) {
+    std::fill_n(out, rows.classes, T(0));
+  } else {
+    const double total = exponentials(rows.logits + row * rows.classes, rows.classes, out);
+    const auto factor = static_cast<T>(scale * mass / total);
+    for (std::int64_t j = 0; j < rows.classes; ++j) out[j] *= factor;
+  }
+  if (rows.has_one_class()) {
+    out[rows.indices[row]] -= scale * static_cast<T>(mass);
+    return;
+  }
+  REEL_INDEPENDENT
+  for (std::int64_t j = 0; j < rows.classes; ++j) out[j] -= scale * share(j);
+}
+
+}  // namespace
+
+void run(const Cpu& cpu, const CrossEntropy& entropy) {
+  visit_floating(entropy.losses.dtype(), [&]<class T>(T) {
+    const ClassRows<T> rows = checked_rows<T>(entropy.problem);
+    T* losses = entropy.losses.data<T>();
+    T* row_weights = entropy.row_weights.data<T>();
+    for_each_row(cpu, rows.count, rows.classes, [=](std::int64_t row, std::int64_t) {
+      const bool ignored = rows.is_ignored(row);
+      losses[row] = ignored ? T(0) : row_loss(rows, row);
+      if (row_weights) row_weights[row] = ignored ? T(0) : rows.weight(rows.indices[row]);
+    });
+  });
+}
+
+void run(const Cpu& cpu, const CrossEntropyGradient& gradient) {
+  visit_floating(gradient.dlogits.dtype(), [&]<class T>(T) {
+    const ClassRows<T> rows = checked_rows<T>(gradient.problem);
+    T* dlogits = gradient.dlogits.data<T>();
+    const T* dloss = gradient.dloss.data<T>();
+    const std::int64_t dloss_stride = gradient.dloss.numel() == 1 ? 0 : 1;
+    const double scale = gradient.scale;
+    for_each_row(cpu, rows.count, rows.classes, [=](std::int64_t row, std::int64_t at) {
+      if (rows.is_ignored(row)) {
+        std::fill_n(dlogits + at, rows.classes, T(0));
+      } else {
+        row_gradient(rows, row, static_cast<T>(scale * dloss[row * dloss_stride]), dlogits + at);
+      }
+    });
+  });
+}
+
+}  // namespace reel::kernels

@@ -1,0 +1,160 @@
+#include "reel/nn/summary.h"
+
+#include <algorithm>
+#include <array>
+#include <ostream>
+
+#include "reel/autograd/tape.h"
+#include "reel/core/context.h"
+#include "reel/core/fail.h"
+#include "reel/core/layout.h"
+#include "reel/core/units.h"
+
+#include "scoped_value.h"
+#include "store.h"
+
+namespace reel::nn {
+namespace {
+
+std::int64_t bytes_of(const Tensor& tensor) { return tensor.numel() * size_of(tensor.dtype()); }
+
+std::string parent_of(const std::string& name) {
+  const std::size_t dot = name.rfind('.');
+  return dot == std::string::npos ? "" : name.substr(0, dot);
+}
+
+void list_layers(const Model& model, const Tensor& x, Summary& summary) {
+  int depth = 0;
+  const auto add_row = [&](const RunningLayer& layer, const std::function<Var()>& run) {
+    const std::size_t row = summary.layers.size();
+    summary.layers.push_back({std::string(layer.path), std::string(layer.kind), depth});
+    const ScopedValue inside(depth, depth + 1);
+    Var y = run();
+    summary.layers[row].output = y.shape();
+    summary.layers[row].output_bytes = bytes_of(y.value());
+    return y;
+  };
+  const ScopedValue listing(store_of(model)->around_layer, add_row);
+  const NoGrad no_grad;
+  summary.output = model(x).shape();
+}
+
+// Each tensor counts once, for the first call of the nearest layer around it.
+void count_tensors(const Store& store, Summary& summary) {
+  std::map<std::string, std::size_t> rows;
+  for (std::size_t i = 0; i < summary.layers.size(); ++i) rows.emplace(summary.layers[i].name, i);
+  const auto owner = [&](const std::string& scope) -> LayerSummary& {
+    std::string around = scope;
+    while (!around.empty() && !rows.contains(around)) around = parent_of(around);
+    if (!rows.contains(around) || (around != scope && !summary.layers[rows[around]].output)) {
+      around = scope;
+      rows[around] = summary.layers.size();
+      summary.layers.push_back({.name = scope});
+    }
+    return summary.layers[rows[around]];
+  };
+
+  for (const auto& [name, parameter] : store.parameters) {
+    const Tensor& value = parameter.value();
+    LayerSummary& layer = owner(parent_of(name));
+    layer.parameters += value.numel();
+    layer.weight_bytes += bytes_of(value);
+    if (parameter.requires_grad()) {
+      summary.trainable += value.numel();
+      summary.gradient_bytes += bytes_of(value);
+    } else {
+      layer.frozen += value.numel();
+      summary.frozen += value.numel();
+    }
+  }
+  for (const auto& [kind, name, value] : store.buffers) {
+    owner(kind == BufferKind::constant ? name : parent_of(name)).weight_bytes += bytes_of(*value);
+  }
+  for (const LayerSummary& layer : summary.layers) summary.weight_bytes += layer.weight_bytes;
+}
+
+void step(const Model& model, const Tensor& x) {
+  Tape tape;
+  const Var logits = model.logits(x);
+  if (logits.requires_grad()) tape.backward(logits, empty_like(logits.value()));
+  for (const Parameter& parameter : model.parameters()) parameter.zero_grad();
+}
+
+// 1234567 as "1,234,567"
+std::string grouped(std::int64_t count) {
+  std::string digits = std::to_string(count);
+  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(digits.begin() + at, ',');
+  return digits;
+}
+
+using Row = std::array<std::string, 7>;
+
+Row row_of(const LayerSummary& layer) {
+  std::string frozen;
+  if (layer.frozen > 0) frozen = layer.frozen == layer.parameters ? "frozen" : "partly frozen";
+  return {std::string(2 * static_cast<std::size_t>(layer.depth), ' ') +
+              (layer.name.empty() ? "(model)" : layer.name),
+          layer.kind,
+          layer.output ? to_string(*layer.output) : "",
+          layer.output ? format_bytes(layer.output_bytes) : "",
+          layer.parameters > 0 ? grouped(layer.parameters) : "",
+          layer.weight_bytes > 0 ? format_bytes(layer.weight_bytes) : "",
+          frozen};
+}
+
+std::string table_of(const std::vector<Row>& rows) {
+  constexpr std::array is_number{false, false, false, true, true, true, false};
+  std::array<std::size_t, is_number.size()> widths{};
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string gap(widths[i] - row[i].size(), ' ');
+      text += (is_number[i] ? gap + row[i] : row[i] + gap) + "  ";
+    }
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+Summary summarize(const Model& model, const Shape& input, std::optional<DType> dtype) {
+  Context context(Context::current().options());
+  const DryRun dry_run(model, /*training=*/true);
+  const Tensor x = Tensor::empty(input, {dtype.value_or(model.dtype()), model.device()});
+
+  Summary summary{.input = input};
+  list_layers(model, x, summary);
+  count_tensors(*store_of(model), summary);
+  step(model, x);  // makes the gradients, which all later steps hold throughout
+  step(model, x);
+  summary.peak_bytes = context.memory(model.device()).peak;
+  return summary;
+}
+
+std::string to_string(const Summary& summary) {
+  std::vector<Row> rows{{"layer", "kind", "output", "memory", "parameters", "weights"}};
+  for (const LayerSummary& layer : summary.layers) rows.push_back(row_of(layer));
+  return table_of(rows) +
+         fmt::format(
+             "\ninput {}, output {}\n"
+             "parameters: {} ({} trainable, {} frozen)\n"
+             "memory: weights {}, gradients {}\n"
+             "peak of a training step: {}; with momentum {}; with Adam {}\n",
+             to_string(summary.input), to_string(summary.output),
+             grouped(summary.trainable + summary.frozen), grouped(summary.trainable),
+             grouped(summary.frozen), format_bytes(summary.weight_bytes),
+             format_bytes(summary.gradient_bytes), format_bytes(summary.peak_bytes),
+             format_bytes(summary.peak_bytes + summary.gradient_bytes),
+             format_bytes(summary.peak_bytes + 2 * summary.gradient_bytes));
+}
+
+std::ostream& operator<<(std::ostream& stream, const Summary& summary) {
+  return stream << to_string(summary);
+}
+
+}  // namespace reel::nn
