@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "reel/core/visit_dtype.h"
 #include "reel/kernels/math.h"
 #include "reel/kernels/stretches.h"
@@ -11,13 +13,31 @@ using namespace cpu;
 
 constexpr std::int64_t block_columns = 256;
 
+// Too short for vectors. Places are gathered as bits, since a branch would mostly be mispredicted.
+template <class T>
+void search_short_run(const Stretches<T>& s, std::int64_t part) {
+  const T* run = s.in + s.start(part);
+  const std::int64_t rows = s.rows(part);
+  T best = s.sign * run[0];
+  for (std::int64_t row = 1; row < rows; ++row) best = std::max(best, s.sign * run[row]);
+  std::uint32_t nans = 0;
+  std::uint32_t ties = 0;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    nans |= std::uint32_t{math::is_nan(run[row])} << row;
+    ties |= std::uint32_t{s.sign * run[row] >= best} << row;
+  }
+  const int winner = std::countr_zero(nans != 0 ? nans : ties);
+  s.store(part, 0, s.sign * run[winner], winner);
+}
+
 // The value first, in vectors; then, if it is wanted, its first place, while the run is in cache.
 template <class T>
 void search_run(const Stretches<T>& s, std::int64_t part) {
   const T* run = s.in + s.start(part);
   const T sign = s.sign;
+  const std::int64_t rows = s.rows(part);
   const T best = fold(
-      s.rows(part), sign * run[0], [=](std::int64_t i) { return sign * run[i]; },
+      rows, sign * run[0], [=](std::int64_t i) { return sign * run[i]; },
       [](T a, T b) { return math::beats(b, a) ? b : a; });
   std::int64_t row = 0;
   while (s.places != nullptr && math::beats(best, sign * run[row])) ++row;
@@ -60,7 +80,9 @@ void run(const Cpu& cpu, const Extreme& extreme) {
     const auto on_tasks = [&](std::int64_t begin, std::int64_t end) {
       vectorized([=] {
         for (std::int64_t task = begin; task < end; ++task) {
-          if (s.inner == 1) {
+          if (s.inner == 1 && s.count <= 32) {
+            search_short_run(s, task);
+          } else if (s.inner == 1) {
             search_run(s, task);
           } else {
             search_columns(s, task / blocks, task % blocks * block_columns);

@@ -1,76 +1,105 @@
 #include <cstring>
 
 #include "reel/kernels/detail/map_cpu.h"
-
-#include "cpu/runs.h"
+#include "reel/kernels/detail/walk.h"
 
 namespace reel::kernels::detail {
 namespace {
 
+constexpr std::int64_t buffered = 1024;  // elements of one operand
+
+// A piece of a walk's two fastest dimensions. Short rows go several at a time.
+struct Tile {
+  std::int64_t rows, columns;
+};
+
+// Steps are in elements: to the next column, and to the next row.
+struct Place {
+  std::byte* first;
+  const std::int64_t* steps;
+};
+
 template <class Word>
-void copy_words(std::byte* to, std::int64_t to_stride, const std::byte* from,
-                std::int64_t from_stride, std::int64_t count) {
+void copy_words(Place to, Place from, Tile tile) {
   constexpr std::int64_t size = sizeof(Word);
-  if (from_stride == 0 && to_stride == 1) {
-    Word word;
-    std::memcpy(&word, from, size);
-    cpu::vectorized([=] {
-      for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * size, &word, size);
-    });
-    return;
-  }
-  for (std::int64_t i = 0; i < count; ++i) {
-    std::memcpy(to + i * to_stride * size, from + i * from_stride * size, size);
-  }
+  cpu::vectorized([=, to_step = to.steps[0], from_step = from.steps[0]] {
+    for (std::int64_t row = 0; row < tile.rows; ++row) {
+      std::byte* out = to.first + row * to.steps[1] * size;
+      const std::byte* in = from.first + row * from.steps[1] * size;
+      if (to_step == 1 && from_step == 1) {
+        std::memcpy(out, in, tile.columns * size);
+      } else if (to_step == 1 && from_step == 0) {
+        Word word;
+        std::memcpy(&word, in, size);
+        for (std::int64_t i = 0; i < tile.columns; ++i) std::memcpy(out + i * size, &word, size);
+      } else {
+        for (std::int64_t i = 0; i < tile.columns; ++i) {
+          std::memcpy(out + i * to_step * size, in + i * from_step * size, size);
+        }
+      }
+    }
+  });
 }
 
-// A tensor as elements of some size, whatever they mean.
-struct Operand {
-  Operand() = default;
-  explicit Operand(const Tensor& tensor)
-      : data(static_cast<std::byte*>(tensor.raw_data())),
-        size(size_of(tensor.dtype())),
-        copy(copy_words<std::uint8_t>) {
-    if (size == 4) copy = copy_words<std::uint32_t>;
-    if (size == 8) copy = copy_words<std::uint64_t>;
-  }
+void copy_tile(std::int64_t element_size, Place to, Place from, Tile tile) {
+  if (element_size == 8) return copy_words<std::uint64_t>(to, from, tile);
+  if (element_size == 4) return copy_words<std::uint32_t>(to, from, tile);
+  copy_words<std::uint8_t>(to, from, tile);
+}
 
-  std::byte* data = nullptr;
-  std::int64_t size = 0;
-  decltype(&copy_words<std::uint8_t>) copy = nullptr;
-};
+// What comes next, from element `index` and before `end`.
+Tile next_tile(const Walk& walk, std::int64_t index, std::int64_t end, std::int64_t longest) {
+  const std::int64_t width = walk.sizes[0];
+  const std::int64_t columns = std::min({longest, end - index, width - index % width});
+  if (walk.rank == 1 || columns < width || width > buffered / 16) return {1, columns};
+  return {std::min(std::min(buffered, end - index) / width,
+                   walk.sizes[1] - index / width % walk.sizes[1]),
+          width};
+}
 
 }  // namespace
 
 void for_each_run(int threads, const Tensor& out, std::span<const Tensor> in,
                   cpu::FunctionRef<void(void* const*, std::int64_t)> body) {
   constexpr int most = Walk::max_operands;
-  constexpr std::int64_t buffered = 1024;
+  const int operands = 1 + static_cast<int>(in.size());
   const Walk walk = plan_walk(out, in);
-  Operand operands[most] = {Operand(out)};
-  bool all_contiguous = walk.strides[0][0] == 1;
-  for (std::size_t i = 1; i <= in.size(); ++i) {
-    operands[i] = Operand(in[i - 1]);
-    all_contiguous &= walk.strides[i][0] == 1;
+  std::byte* data[most] = {};
+  std::int64_t sizes[most] = {};
+  std::int64_t longest = cpu::task_elements;
+  for (int i = 0; i < operands; ++i) {
+    const Tensor& tensor = i == 0 ? out : in[i - 1];
+    data[i] = static_cast<std::byte*>(tensor.raw_data());
+    sizes[i] = size_of(tensor.dtype());
+    if (walk.strides[i][0] != 1) longest = buffered;
   }
 
-  const auto on_run = [&](const std::int64_t* offsets, std::int64_t count) {
+  const auto on_tile = [&](std::int64_t index, Tile tile) {
     alignas(64) std::byte buffers[most][buffered * sizeof(double)];
-    const auto first = [&](std::size_t i) {
-      return operands[i].data + offsets[i] * operands[i].size;
+    const std::int64_t packed[] = {1, tile.columns};
+    std::int64_t offsets[most];
+    walk.locate(index, offsets);
+    const auto place = [&](int i) {
+      return Place{data[i] + offsets[i] * sizes[i], walk.strides[i]};
     };
+
     void* runs[most] = {};
-    for (std::size_t i = 0; i <= in.size(); ++i) {
-      const std::int64_t stride = walk.strides[i][0];
-      runs[i] = stride == 1 ? first(i) : buffers[i];
-      if (i > 0 && stride != 1) operands[i].copy(buffers[i], 1, first(i), stride, count);
+    for (int i = 0; i < operands; ++i) {
+      const bool is_run =
+          walk.strides[i][0] == 1 && (tile.rows == 1 || walk.strides[i][1] == tile.columns);
+      runs[i] = is_run ? place(i).first : buffers[i];
+      if (!is_run && i > 0) copy_tile(sizes[i], {buffers[i], packed}, place(i), tile);
     }
-    body(runs, count);
-    if (const std::int64_t stride = walk.strides[0][0]; stride != 1) {
-      operands[0].copy(first(0), stride, buffers[0], 1, count);
-    }
+    body(runs, tile.rows * tile.columns);
+    if (runs[0] == buffers[0]) copy_tile(sizes[0], place(0), {buffers[0], packed}, tile);
   };
-  cpu::parallel_runs<most>(threads, walk, all_contiguous ? cpu::task_elements : buffered, on_run);
+  cpu::parallel_ranges(threads, walk.count, 1, [&](std::int64_t index, std::int64_t end) {
+    while (index < end) {
+      const Tile tile = next_tile(walk, index, end, longest);
+      on_tile(index, tile);
+      index += tile.rows * tile.columns;
+    }
+  });
 }
 
 }  // namespace reel::kernels::detail

@@ -61,6 +61,16 @@ TEST(Math, LogIsWithinThreeUlpsFromTheDenormalsOn) {
   for (const float x : {-1.0F, -inf, nan}) EXPECT_TRUE(std::isnan(math::log(x))) << x;
 }
 
+TEST(Math, SinAndCosAreWithinThreeUlpsOfAnyFloat) {
+  const float most = Limits::max();
+  EXPECT_LE(worst_ulps(-most, most, math::sin, [](double x) { return std::sin(x); }), 3);
+  EXPECT_LE(worst_ulps(-most, most, math::cos, [](double x) { return std::cos(x); }), 3);
+  const float pi = std::numbers::pi_v<float>;
+  EXPECT_FLOAT_EQ(math::sin(pi), std::sin(pi));
+  EXPECT_FLOAT_EQ(math::cos(pi / 2), std::cos(pi / 2));
+  for (const float x : {inf, nan}) EXPECT_TRUE(std::isnan(math::sin(x))) << x;
+}
+
 TEST(Math, TanhIsWithinThreeUlps) {
   EXPECT_LE(worst_ulps(-inf, inf, math::tanh, [](double x) { return std::tanh(x); }), 3);
   EXPECT_EQ(math::tanh(-inf), -1);

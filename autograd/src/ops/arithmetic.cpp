@@ -92,13 +92,6 @@ Var pow(const Var& base, const Var& exponent) {
                 backward);
 }
 
-Var pow(const Var& base, double exponent) {
-  check_operands("pow", {{"the input", base.value()}});
-  if (exponent == 2) return square(base);  // these two vectorise
-  if (exponent == 0.5) return sqrt(base);
-  return pow(base, scalar_like("pow", base, exponent));
-}
-
 Var pow(double base, const Var& exponent) {
   return pow(scalar_like("pow", exponent, base), exponent);
 }

@@ -5,6 +5,7 @@
 #include "reel/autograd/elementwise.h"
 #include "reel/autograd/ops.h"
 #include "reel/core/fail.h"
+#include "reel/kernels/tensors.h"
 
 namespace reel {
 namespace {
@@ -29,6 +30,16 @@ Var logsigmoid(const Var& x) { return elementwise("logsigmoid", kernels::LogSigm
 Var tanh(const Var& x) { return elementwise("tanh", kernels::Tanh{}, x); }
 Var silu(const Var& x) { return elementwise("silu", kernels::Silu{}, x); }
 Var gelu(const Var& x) { return elementwise("gelu", kernels::Gelu{}, x); }
+
+// The usual exponents are spared the general power, which does not vectorise.
+Var pow(const Var& base, double exponent) {
+  if (exponent == 0.5) return elementwise("pow", kernels::Sqrt{}, base);
+  if (exponent == std::floor(exponent) && exponent >= -6 && exponent <= 7 && exponent != 0) {
+    return elementwise("pow", kernels::SmallPower{exponent}, base);
+  }
+  check_operands("pow", {{"the input", base.value()}});
+  return pow(base, full({}, exponent, base.value().options()));
+}
 
 Var clamp(const Var& x, double min, double max) {
   check_bounds("clamp", min, max);

@@ -11,6 +11,7 @@ void add_elementwise(Table& table) {
                                        {{2, 9, 3, 5}, {9, 1, 1}},
                                        {{2, 1, 3, 1, 2}, {4, 1, 5, 1}},
                                        {{0, 3}, {3}},
+                                       {{3, 2001, 7}, {3, 1, 7}},
                                        {{131, 257}, {131, 1}}}) {
     table.push_back(elementwise("Add", {a}, {b}, std::plus()));
     table.push_back(elementwise("Subtract", {a}, {b}, std::minus()));

@@ -43,6 +43,8 @@ std::vector<Function> functions() {
                        [](Real x) { return between(x, -0.5, 0.25); }},
       {"PowNumber", 0.5, 2, [](V v) { return pow(v, -1.5); }, [](Real x) { return power(x, -1.5); }},
       {"PowThree", -2, 2, [](V v) { return pow(v, 3); }, [](Real x) { return x * x * x; }},
+      {"PowLowest", 0.8, 2, [](V v) { return pow(v, -6); }, [](Real x) { return power(x, -6); }},
+      {"PowHighest", 0.5, 2, [](V v) { return pow(v, 7); }, [](Real x) { return power(x, 7); }},
       {"NumberPow", -2, 2, [](V v) { return pow(2.5, v); }, [](Real x) { return power(2.5, x); }},
       {"Relu", -1, 1, relu, ref::relu},
       {"LeakyRelu", -1, 1, [](V v) { return leaky_relu(v, 0.2); },

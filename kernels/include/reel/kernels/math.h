@@ -1,5 +1,5 @@
-// Scalar functions for formulas. On the CPU the float32 ones, but for sin, cos and pow, are free of
-// calls and branches, so that a loop over them vectorises. A GPU has its own.
+// Scalar functions for formulas. On the CPU the float32 ones, but for pow, are free of calls and
+// branches, so that a loop over them vectorises. A GPU has its own.
 #pragma once
 
 #include <bit>
@@ -13,13 +13,13 @@
 namespace reel::math {
 
 using std::abs;
-using std::cos;
 using std::pow;
-using std::sin;
 using std::sqrt;
 
 REEL_HOST_DEVICE inline double exp(double x) { return std::exp(x); }
 REEL_HOST_DEVICE inline double log(double x) { return std::log(x); }
+REEL_HOST_DEVICE inline double sin(double x) { return std::sin(x); }
+REEL_HOST_DEVICE inline double cos(double x) { return std::cos(x); }
 REEL_HOST_DEVICE inline double tanh(double x) { return std::tanh(x); }
 REEL_HOST_DEVICE inline double erfc(double x) { return std::erfc(x); }
 
@@ -97,6 +97,54 @@ REEL_HOST_DEVICE inline float log(float x) {
   result = x < Limits::infinity() ? result : x;
   result = x < 0.0F ? Limits::quiet_NaN() : result;
   return x == 0.0F ? -Limits::infinity() : result;
+#endif
+}
+
+namespace detail {
+
+/// sin(x + 2 pi turns). Whole turns go exactly, however large x is: 1 / (2 pi) comes in pieces of
+/// 29 bits, whose products with a float fit a double.
+inline float shifted_sin(float x, double turns) {
+  const auto add = [&](double piece) {
+    const double product = double(x) * piece;
+    turns += product - std::nearbyint(product);
+    turns -= std::nearbyint(turns);
+  };
+  add(0x1.45f306dp-3);
+  add(0x1.9391054p-32);
+  add(0x1.4fe13abp-61);
+  add(0x1.d1f534dp-90);
+  add(0x1.b81b6c5p-119);
+  add(0x1.5993c40p-150);
+  add(0x1.c820ff2p-177);
+  const double mirrored = std::copysign(0.5, turns) - turns;
+  const auto angle = float(2 * std::numbers::pi * (abs(turns) > 0.25 ? mirrored : turns));
+
+  const float square = angle * angle;
+  float series = 1.0F / 6227020800.0F;
+  series = series * square - 1.0F / 39916800;
+  series = series * square + 1.0F / 362880;
+  series = series * square - 1.0F / 5040;
+  series = series * square + 1.0F / 120;
+  series = series * square - 1.0F / 6;
+  return angle + angle * square * series;
+}
+
+}  // namespace detail
+
+// Both within 3 ulp.
+REEL_HOST_DEVICE inline float sin(float x) {
+#ifdef __CUDA_ARCH__
+  return sinf(x);
+#else
+  return detail::shifted_sin(x, 0);
+#endif
+}
+REEL_HOST_DEVICE inline float cos(float x) {
+#ifdef __CUDA_ARCH__
+  return cosf(x);
+#else
+  return detail::shifted_sin(x, 0.25);
 #endif
 }
 

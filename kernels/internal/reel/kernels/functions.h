@@ -27,6 +27,21 @@ struct Square {
   template <class T> REEL_HOST_DEVICE T operator()(T x) const { return x * x; }
   template <class T> REEL_HOST_DEVICE T derivative(T x) const { return T(2) * x; }
 };
+/// By multiplying, for a whole exponent from -6 to 7 but not 0.
+struct SmallPower {
+  double exponent;
+  template <class T> REEL_HOST_DEVICE static T raise(T x, int n) {
+    const int bits = n < 0 ? -n : n;
+    const T base = n < 0 ? T(1) / x : x;
+    const T square = base * base;
+    const T low = (bits & 1 ? base : T(1)) * (bits & 2 ? square : T(1));
+    return low * (bits & 4 ? square * square : T(1));
+  }
+  template <class T> REEL_HOST_DEVICE T operator()(T x) const { return raise(x, int(exponent)); }
+  template <class T> REEL_HOST_DEVICE T derivative(T x) const {
+    return T(exponent) * raise(x, int(exponent) - 1);
+  }
+};
 struct Abs {
   template <class T> REEL_HOST_DEVICE T operator()(T x) const { return math::abs(x); }
   template <class T> REEL_HOST_DEVICE T derivative(T x) const {
@@ -117,8 +132,8 @@ struct Softplus {
 };
 
 #define REEL_FOR_EACH_FUNCTION(DO)                                                               \
-  DO(Exp) DO(Log) DO(Sqrt) DO(Square) DO(Abs) DO(Sin) DO(Cos) DO(Clamp) DO(Relu) DO(LeakyRelu)   \
-  DO(Sigmoid) DO(LogSigmoid) DO(Tanh) DO(HardTanh) DO(Silu) DO(Gelu) DO(Softplus)
+  DO(Exp) DO(Log) DO(Sqrt) DO(Square) DO(SmallPower) DO(Abs) DO(Sin) DO(Cos) DO(Clamp) DO(Relu)  \
+  DO(LeakyRelu) DO(Sigmoid) DO(LogSigmoid) DO(Tanh) DO(HardTanh) DO(Silu) DO(Gelu) DO(Softplus)
 // clang-format on
 
 /// Calls `body` with the activation's function. Each has an output_derivative.
