@@ -4,8 +4,13 @@
 find_package(Boost REQUIRED CONFIG COMPONENTS filesystem iostreams)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
+find_package(JPEG REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(PNG 1.6.31 REQUIRED)
 find_package(Threads REQUIRED)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(REEL_LIBZIP REQUIRED QUIET IMPORTED_TARGET libzip>=1.2)
 
 if(REEL_HAS_CUDA)
   find_package(CUDAToolkit REQUIRED)

@@ -128,16 +128,22 @@ class ZstdStream final : public ByteStream {
   io::zstd_decompressor zstd_;
 };
 
+bool is_gzip(std::string_view start) { return start.starts_with("\x1f\x8b"); }
+
+// The second is a skippable frame, with which pzstd begins.
+bool is_zstd(std::string_view start) {
+  return start.starts_with("\x28\xb5\x2f\xfd") || start.starts_with("\x50\x2a\x4d\x18");
+}
+
 }  // namespace
+
+bool is_compressed(std::string_view start) { return is_gzip(start) || is_zstd(start); }
 
 std::unique_ptr<ByteStream> open_decompressed(const std::filesystem::path& path) {
   auto file = std::make_unique<PlainStream>(path);
   const std::string_view start = file->peek();
-  if (start.starts_with("\x1f\x8b")) return std::make_unique<GzipStream>(std::move(file));
-  // The second is a skippable frame, with which pzstd begins.
-  if (start.starts_with("\x28\xb5\x2f\xfd") || start.starts_with("\x50\x2a\x4d\x18")) {
-    return std::make_unique<ZstdStream>(std::move(file));
-  }
+  if (is_gzip(start)) return std::make_unique<GzipStream>(std::move(file));
+  if (is_zstd(start)) return std::make_unique<ZstdStream>(std::move(file));
 
   constexpr std::pair<std::string_view, std::string_view> other_archives[] = {{"PK\x03\x04", "zip"},
                                                                               {"BZh", "bzip2"},

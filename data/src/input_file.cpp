@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "reel/core/fail.h"
 
@@ -33,6 +34,18 @@ std::int64_t InputFile::read_some(std::span<std::byte> bytes) {
 
 void InputFile::read(std::span<std::byte> bytes) {
   if (read_some(bytes) != std::ssize(bytes)) fail("{}: the file is truncated", name_);
+}
+
+std::int64_t InputFile::read_some_at(std::int64_t offset, std::span<std::byte> bytes) const {
+  std::int64_t done = 0;
+  while (done < std::ssize(bytes)) {
+    const std::int64_t count =
+        ::pread(::fileno(file_.get()), &bytes[done], bytes.size() - done, offset + done);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) fail_with_errno();
+    if (count > 0) done += count;
+  }
+  return done;
 }
 
 void InputFile::fail_with_errno() const {

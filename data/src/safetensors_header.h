@@ -9,6 +9,7 @@
 
 #include "reel/core/dtype.h"
 #include "reel/core/shape.h"
+#include "reel/data/input_file.h"
 
 namespace reel::safetensors {
 
@@ -38,6 +39,9 @@ struct Header {
 
 /// Fails unless the entries fill exactly `data_bytes`, without a gap or an overlap.
 Header parse_header(std::string_view text, std::int64_t data_bytes);
+
+/// Reads and checks the header, and leaves the file at the first tensor.
+Header read_header(InputFile& file);
 
 /// With sorted keys, padded to a multiple of 8 bytes.
 std::string format_header(const Header& header);

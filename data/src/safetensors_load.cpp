@@ -1,27 +1,15 @@
 #include <algorithm>
 #include <array>
-#include <bit>
 
 #include "reel/core/fail.h"
 #include "reel/data/input_file.h"
 #include "reel/data/safetensors.h"
 
+#include "half.h"
 #include "safetensors_header.h"
 
 namespace reel {
 namespace {
-
-float from_bfloat16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
-
-float from_float16(std::uint16_t bits) {
-  const std::uint32_t exponent = (bits >> 10) & 31;
-  const std::uint32_t fraction = bits & 1023;
-  const std::uint32_t wide_exponent = exponent == 31 ? 255 : exponent + (127 - 15);
-  const float magnitude = exponent == 0
-                              ? static_cast<float>(fraction) * 0x1p-24f
-                              : std::bit_cast<float>((wide_exponent << 23) | (fraction << 13));
-  return bits & 0x8000 ? -magnitude : magnitude;
-}
 
 void read_widened(InputFile& file, std::span<float> values, float (*widen)(std::uint16_t)) {
   std::array<std::uint16_t, 8192> buffer;
@@ -58,7 +46,9 @@ std::string_view diagnose(std::string_view start) {
   return "it does not start with a length and a JSON header";
 }
 
-safetensors::Header read_header(InputFile& file) {
+}  // namespace
+
+safetensors::Header safetensors::read_header(InputFile& file) {
   const std::int64_t size = file.size();
   std::array<char, 9> start{};  // the length, and the header's first byte
   const std::size_t got = file.read_some(std::as_writable_bytes(std::span(start)));
@@ -84,11 +74,9 @@ safetensors::Header read_header(InputFile& file) {
   }
 }
 
-}  // namespace
-
 TensorFile load_safetensors(const std::filesystem::path& path) {
   InputFile file(path);
-  safetensors::Header header = read_header(file);
+  safetensors::Header header = safetensors::read_header(file);
   TensorFile contents{.metadata = std::move(header.metadata)};
   for (const safetensors::Entry& entry : header.entries) {
     contents.tensors[entry.name] = read_tensor(file, entry);

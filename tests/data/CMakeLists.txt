@@ -1,11 +1,13 @@
 find_package(Boost REQUIRED CONFIG COMPONENTS iostreams)
 
 reel_test(data
+  arrays_test.cpp
   encoding_test.cpp
   files_test.cpp
   games_test.cpp
+  images_test.cpp
   loader_test.cpp
   pgn_test.cpp
   position_test.cpp
   safetensors_test.cpp)
-target_link_libraries(data_tests PRIVATE Boost::iostreams)
+target_link_libraries(data_tests PRIVATE Boost::iostreams JPEG::JPEG PNG::PNG PkgConfig::REEL_LIBZIP)

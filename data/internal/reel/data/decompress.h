@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <string_view>
 
 namespace reel {
 
@@ -15,6 +16,9 @@ class ByteStream {
   /// Puts the next bytes at the start of `buffer` and returns their number: 0 only at the end.
   virtual std::int64_t read(std::span<char> buffer) = 0;
 };
+
+/// Whether a file that starts with these four bytes is gzip or zstd.
+bool is_compressed(std::string_view start);
 
 /// The contents of a file or pipe that is plain, gzip or zstd, as its first bytes tell. A damaged
 /// or truncated archive is an error, and so is any other well-known kind of archive.

@@ -20,6 +20,8 @@ class InputFile {
   explicit InputFile(const std::filesystem::path& path);
 
   const std::string& name() const { return name_; }
+  /// For C libraries.
+  std::FILE* handle() const { return file_.get(); }
   /// In bytes. An error for a pipe, which has no size.
   std::int64_t size() const;
 
@@ -27,6 +29,9 @@ class InputFile {
   std::int64_t read_some(std::span<std::byte> bytes);
   /// Fills all of `bytes`.
   void read(std::span<std::byte> bytes);
+  /// Like read_some from `offset`, but it leaves the position alone, and threads may call it at
+  /// once.
+  std::int64_t read_some_at(std::int64_t offset, std::span<std::byte> bytes) const;
 
  private:
   [[noreturn]] void fail_with_errno() const;

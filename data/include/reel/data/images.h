@@ -1,0 +1,72 @@
+// Data sets of JPEG and PNG pictures, and augmentation for images from any source.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reel/data/stored_data.h"
+
+namespace reel {
+
+struct ImageOptions {
+  /// Pictures are stretched to this size. With 0 and 0, pictures that all have one size of at most
+  /// 64 x 64 keep it, and others become 64 x 64.
+  std::int64_t height = 0, width = 0;
+  /// 1 or 3; with 0, it is 1 if every picture is grey.
+  std::int64_t channels = 0;
+  /// Number the classes as here, such as a model's; any other class folder is an error. The default
+  /// is the folders' names in order, by value if all are numbers.
+  std::vector<std::string> classes = {};
+  /// False takes every picture below the folder, without labels.
+  bool labelled = true;
+  /// Pictures that take more than this as bytes are decoded for each batch, not once. The default
+  /// is a quarter of the context's memory limit, or of the machine's memory.
+  std::optional<std::int64_t> memory_bytes = {};
+};
+
+/// Whether open_images is the reader for this: a picture, or a folder with one somewhere below.
+bool holds_images(const std::filesystem::path& path);
+
+/// Opens a folder with one folder for each class, or with train/ and test/ (or val/) that are
+/// such. A folder of pictures, or one picture, has no labels. Batches are [N, C, H, W], from 0 to
+/// 1, and channels last in memory.
+StoredData open_images(const std::filesystem::path& path, const ImageOptions& options = {});
+
+/// One picture as it is, turned upright: uint8 [1 or 3, H, W], channels last in memory.
+Tensor load_image(const std::filesystem::path& path);
+
+struct AugmentOptions {
+  /// Mirrors half of the images, left to right.
+  bool flip = false;
+  /// Crops each image to its own size from a copy with this many zeros on every side.
+  std::int64_t crop_padding = 0;
+};
+
+/// Random flips and crops of any data set whose x is [N, C, H, W]. They happen only in a Loader
+/// with `augment` set, as in fit's training steps.
+class AugmentedImages final : public Dataset {
+ public:
+  AugmentedImages(std::shared_ptr<const Dataset> images, AugmentOptions options);
+  /// `images` must outlive this.
+  AugmentedImages(const Dataset& images, AugmentOptions options);
+  AugmentedImages(const Dataset&& images, AugmentOptions options) = delete;
+
+  std::int64_t size() const override { return images_->size(); }
+  Batch empty_batch(std::int64_t count, Device device) const override;
+  std::optional<std::int64_t> class_of(std::int64_t row) const override;
+  std::uint64_t fingerprint() const override;
+
+ private:
+  void fill(const Batch& batch, std::span<const std::int64_t> rows) const override;
+  void fill_augmented(const Batch& batch, std::span<const std::int64_t> rows,
+                      std::span<const RandomStream> streams) const override;
+
+  std::shared_ptr<const Dataset> images_;
+  AugmentOptions options_;
+};
+
+}  // namespace reel

@@ -1,0 +1,89 @@
+#include "arrays/rows.h"
+
+#include <algorithm>
+
+#include "reel/core/context.h"
+#include "reel/core/fail.h"
+#include "reel/core/units.h"
+
+#include "arrays/fortran_order.h"
+#include "memory_budget.h"
+
+namespace reel {
+namespace {
+
+constexpr std::int64_t most_read_bytes = 1 << 18;  // unless one row is longer
+constexpr std::int64_t most_fingerprinted_bytes = 256 << 20;
+
+}  // namespace
+
+void expect_room(const StoredArray& array, std::int64_t bytes) {
+  const std::int64_t room = memory_room();
+  if (bytes + bytes / 16 <= room) return;  // as the pool may round it
+  throw OutOfMemory(
+      fmt::format("{}: the array takes {}, and only {} of memory is left; as a data set it streams "
+                  "from disk if it is stored uncompressed",
+                  array.name(), format_bytes(bytes), format_bytes(room)),
+      Context::current().memory().live + bytes);
+}
+
+Rows::Rows(StoredArray array, std::int64_t& budget)
+    : array_(std::move(array)), row_bytes_(array_.bytes() / size()) {
+  if (array_.bytes() <= budget || !array_.source->seekable()) {
+    load();
+    budget -= array_.bytes();
+  } else if (array_.fortran_order) {
+    array_ = copy_in_row_order(array_);
+  }
+}
+
+void Rows::load() {
+  expect_room(array_, array_.bytes());
+  memory_ = Tensor::empty({array_.bytes()}, {DType::uint8});
+  const std::span bytes(static_cast<std::byte*>(memory_.raw_data()), array_.bytes());
+  if (array_.fortran_order) {
+    read_in_row_order(array_, bytes);
+  } else {
+    array_.source->read(array_.offset, bytes);
+  }
+  make_native(array_.element, bytes);
+}
+
+std::span<const std::byte> Rows::bytes(std::int64_t begin, std::int64_t end,
+                                       std::vector<std::byte>& scratch) const {
+  const std::size_t count = (end - begin) * row_bytes_;
+  if (in_memory()) return {static_cast<std::byte*>(memory_.raw_data()) + begin * row_bytes_, count};
+  scratch.resize(count);
+  array_.source->read(array_.offset + begin * row_bytes_, scratch);
+  make_native(array_.element, scratch);
+  return scratch;
+}
+
+void Rows::gather(std::span<const std::int64_t> rows, bool scale, float* out) const {
+  const std::int64_t longest_run = most_read_bytes / row_bytes_;
+  const std::int64_t elements = row_elements();
+  std::vector<std::byte> scratch;
+  while (!rows.empty()) {
+    std::int64_t run = 1;  // of rows that follow each other, and so are one read
+    while (run < std::min(std::ssize(rows), longest_run) && rows[run] == rows[0] + run) ++run;
+    const std::span<const std::byte> stored = bytes(rows[0], rows[0] + run, scratch);
+    if (scale && array_.element.is_byte()) {
+      scale_bytes(stored, out);
+    } else {
+      convert(array_.element, stored, out);
+    }
+    out += run * elements;
+    rows = rows.subspan(run);
+  }
+}
+
+void Rows::add_to(Fingerprint& hash) const {
+  hash.add(to_string(array_.shape));
+  hash.add(static_cast<std::uint64_t>(array_.element.kind));
+  std::vector<std::byte> scratch;
+  sample_runs(
+      size(), row_bytes_, most_fingerprinted_bytes,
+      [&](std::int64_t begin, std::int64_t end) { hash.add_bytes(bytes(begin, end, scratch)); });
+}
+
+}  // namespace reel
