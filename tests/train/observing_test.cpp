@@ -115,12 +115,13 @@ TEST(Graph, LeavesTheModelAndTheContextAsTheyWere) {
 TEST(Graph, DotGroupsByLayerAndKeepsNamesAsText) {
   const nn::Model words = nn::build_model({"residual[linear(4) relu] softmax", {4}});
   const std::string dot = Graph(words, zeros({2, 4})).dot();
-  for (const char* part : {"\n    label=\"0: residual\";", "\n      label=\"0.0: linear relu\";",
-                           R"(label="0.0.weight\n[4, 4]")", R"(label="softmax\n[2, 4]")"}) {
+  for (const char* part :
+       {"subgraph cluster0 {\n    label=<0: residual>;", ">0.0: linear relu<", ">0.0.weight [4, 4]<",
+        "<b>softmax</b><br/>[2, 4]", "n0 -> n3;\n  n0 -> n4;\n  n3 -> n4;\n"}) {
     EXPECT_THAT(dot, HasSubstr(part));
   }
-  const nn::Model odd([](const nn::Scope& scope) { return nn::Linear(scope / "\"a\\N&", 4, 1); });
-  EXPECT_THAT(Graph(odd, zeros({2, 4})).dot(), HasSubstr(R"(label="\"a\\N&amp;: Linear";)"));
+  const nn::Model odd([](const nn::Scope& scope) { return nn::Linear(scope / "<b>\\N&", 4, 1); });
+  EXPECT_THAT(Graph(odd, zeros({2, 4})).dot(), HasSubstr(R"(>&lt;b&gt;\\N&amp;: Linear<)"));
 }
 
 TEST(TensorBoard, TheTestsReaderKnowsTheFormat) {

@@ -80,13 +80,20 @@ std::string render(Size size, std::string_view script) {
 
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
 
+// Smaller where a curve has many.
+double mark_size_for(const std::vector<Curve>& curves) {
+  std::size_t most = 1;
+  for (const Curve& curve : curves) {
+    if (curve.style != Curve::Style::lines) most = std::max(most, curve.x.size());
+  }
+  return std::clamp(7.5 / std::sqrt(static_cast<double>(most)), 0.8, 1.4);
+}
+
 // Once the colours are used up, dashes and the shapes of marks tell curves apart.
-std::string look_of(const Curve& curve, std::size_t number) {
+std::string look_of(const Curve& curve, std::size_t number, double mark_size) {
   constexpr std::array marks{7, 5, 9, 13, 11};
   const std::size_t round = number / palette.size() % marks.size();
   const std::string line = fmt::format("lw 2.5 dt {}", round + 1);
-  const std::size_t count = curve.x.size();
-  const double mark_size = std::clamp(7.5 / std::sqrt(static_cast<double>(count)), 0.7, 1.4);
   const std::string mark = fmt::format("pt {} ps {:.2f}", marks[round], mark_size);
 
   std::string look = fmt::format("linespoints {} {}", line, mark);
@@ -143,6 +150,7 @@ set rmargin 4
 }
 
 Drawing drawing(const std::vector<Curve>& curves, std::string_view block) {
+  const double mark_size = mark_size_for(curves);
   std::string data;
   std::vector<std::string> elements;
   for (const Curve& curve : curves) {
@@ -152,7 +160,7 @@ Drawing drawing(const std::vector<Curve>& curves, std::string_view block) {
       data += std::isnan(curve.y[i]) ? "\n" : fmt::format("{} {}\n", curve.x[i], curve.y[i]);
     }
     data += "END\n";
-    elements.push_back(fmt::format("${}{} with {} title {}", block, number, look_of(curve, number),
+    elements.push_back(fmt::format("${}{} with {} title {}", block, number, look_of(curve, number, mark_size),
                                    quote(curve.name)));
   }
   return {data, fmt::format("plot {}\n", fmt::join(elements, ", "))};

@@ -13,53 +13,59 @@ namespace {
 using Kind = Graph::Kind;
 
 constexpr std::string_view opening = R"(digraph model {
-  graph [fontname="DejaVu Sans", fontsize=11, fontcolor="#555555", labeljust=l, style=rounded,
-         color="#b5b5b5", nodesep=0.2, ranksep=0.28, newrank=true];
-  node [fontname="DejaVu Sans", fontsize=11, shape=box, style="rounded,filled", margin="0.12,0.05"];
+  graph [fontname="DejaVu Sans", fontsize=10, fontcolor="#555555", labeljust=l, style=rounded,
+         color="#b5b5b5", nodesep=0.3, ranksep=0.28];
+  node [fontname="DejaVu Sans", fontsize=11, shape=box, style="rounded,filled", margin="0.15,0.06"];
   edge [color="#444444", arrowsize=0.7];
 )";
 
-// Within a label, a backslash starts an escape and an ampersand an entity.
+// For an HTML-like label, in which a backslash still starts an escape.
 std::string escaped(std::string_view text) {
   std::string label;
   for (const char c : text) {
-    if (c == '"' || c == '\\') label += '\\';
-    label += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
-    if (c == '&') label += "amp;";
+    switch (c) {
+      case '&': label += "&amp;"; break;
+      case '<': label += "&lt;"; break;
+      case '>': label += "&gt;"; break;
+      case '\\': label += "\\\\"; break;
+      default: label += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
+    }
   }
   return label;
 }
 
+std::string small_line(std::string_view color, std::string_view text) {
+  return fmt::format(R"(<font point-size="9" color="{}">{}</font>)", color, text);
+}
+
 bool is_state(const Graph::Node& node) {
-  return node.kind == Kind::parameter || node.kind == Kind::frozen || node.kind == Kind::constant;
+  return node.kind == Kind::parameter || node.kind == Kind::frozen;
 }
 
 std::string_view look_of(Kind kind) {
   switch (kind) {
-    case Kind::op: return R"(color="#0072b2", fillcolor="#dcecf7")";
-    case Kind::parameter: return R"(color="#e69f00", fillcolor="#fdf1d8", fontsize=9)";
-    case Kind::frozen:
-    case Kind::constant: return R"(color="#999999", fillcolor="#f0f0f0", fontsize=9)";
+    case Kind::op: return R"(color="#0072b2", fillcolor="#e6f1f9")";
+    case Kind::constant: return R"(color="#999999", fillcolor="#f0f0f0")";
     default: return R"(color="#009e73", fillcolor="#d9f1ea")";
   }
 }
 
+// Parameters are listed in the box of the op that takes them, and a layer of one op is only that
+// box. As nodes and frames of their own they would turn a deep model's column into a staircase.
 class Writer {
  public:
-  explicit Writer(const Graph& graph) : graph_(graph) {
-    for (std::size_t i = 0; i < graph.nodes().size(); ++i) {
-      layer(graph.nodes()[i].layer).nodes.push_back(i);
+  explicit Writer(const Graph& graph) : graph_(graph), nodes_(graph.nodes()) {
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+      if (!is_state(nodes_[i])) layer(nodes_[i].layer).nodes.push_back(i);
     }
   }
 
   std::string write() {
     text_ = opening;
-    write_layer("", "  ");
-    for (std::size_t i = 0; i < graph_.nodes().size(); ++i) {
-      for (const std::int64_t input : graph_.nodes()[i].inputs) {
-        // Heavy edges are kept straight, which makes the path of the data a column.
-        text_ += fmt::format("  n{} -> n{} [{}];\n", input, i,
-                             is_state(graph_.nodes()[input]) ? R"(color="#999999")" : "weight=10");
+    write_contents(layers_[""], "  ");
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+      for (const std::int64_t input : nodes_[i].inputs) {
+        if (!is_state(nodes_[input])) text_ += fmt::format("  n{} -> n{};\n", input, i);
       }
     }
     return text_ + "}\n";
@@ -77,23 +83,40 @@ class Writer {
     return found->second;
   }
 
-  void write_layer(const std::string& path, const std::string& indent) {
-    for (const std::size_t i : layers_[path].nodes) {
-      const Graph::Node& node = graph_.nodes()[i];
-      text_ += fmt::format("{}n{} [label=\"{}{}\\n{}\", {}];\n", indent, i, escaped(node.name),
-                           node.kind == Kind::frozen ? " (frozen)" : "", to_string(node.shape),
-                           look_of(node.kind));
+  void write_node(std::size_t i, const std::string& caption, const std::string& indent) {
+    std::vector<std::string> lines;
+    if (!caption.empty()) lines.push_back(small_line("#555555", caption));
+    lines.push_back(fmt::format("<b>{}</b>", escaped(nodes_[i].name)));
+    lines.push_back(to_string(nodes_[i].shape));
+    for (const std::int64_t input : nodes_[i].inputs) {
+      const Graph::Node& state = nodes_[input];
+      const std::string text = fmt::format("{} {}", escaped(state.name), to_string(state.shape));
+      if (state.kind == Kind::parameter) lines.push_back(small_line("#a84a00", text));
+      if (state.kind == Kind::frozen) lines.push_back(small_line("#777777", text + ", frozen"));
     }
-    for (const std::string& child : layers_[path].children) {
-      const std::string kind = graph_.layer_kind(child);
-      text_ += fmt::format("{0}subgraph cluster{1} {{\n{0}  label=\"{2}\";\n", indent, clusters_++,
-                           escaped(kind.empty() ? child : fmt::format("{}: {}", child, kind)));
-      write_layer(child, indent + "  ");
+    text_ += fmt::format("{}n{} [label=<{}>, {}];\n", indent, i, fmt::join(lines, "<br/>"),
+                         look_of(nodes_[i].kind));
+  }
+
+  void write_contents(const Layer& layer, const std::string& indent) {
+    for (const std::size_t i : layer.nodes) write_node(i, "", indent);
+    for (const std::string& path : layer.children) {
+      const Layer& child = layers_[path];
+      const std::string kind = graph_.layer_kind(path);
+      const std::string caption = escaped(kind.empty() ? path : fmt::format("{}: {}", path, kind));
+      if (child.nodes.size() == 1 && child.children.empty()) {
+        write_node(child.nodes[0], caption, indent);
+        continue;
+      }
+      text_ += fmt::format("{0}subgraph cluster{1} {{\n{0}  label=<{2}>;\n", indent, clusters_++,
+                           caption);
+      write_contents(child, indent + "  ");
       text_ += indent + "}\n";
     }
   }
 
   const Graph& graph_;
+  const std::vector<Graph::Node>& nodes_;
   std::map<std::string, Layer> layers_;
   std::string text_;
   int clusters_ = 0;

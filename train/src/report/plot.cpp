@@ -95,8 +95,9 @@ class Axis {
     if (high_ > 1e5 * low_) return script;
     std::vector<double> tics;
     if (high_ < 5 * low_) {
-      const double step = std::pow(10.0, std::floor(std::log10(length() / 2)));
-      for (int i = 0; i <= 21; ++i) tics.push_back((std::ceil(low_ / step) + i) * step);
+      double step = std::pow(10.0, std::floor(std::log10(length() / 2)));
+      if (length() > 10 * step) step *= 2;
+      for (int i = 0; i <= 10; ++i) tics.push_back((std::ceil(low_ / step) + i) * step);
     } else {
       for (int power = int(std::floor(std::log10(low_))); power <= std::log10(high_); ++power) {
         for (const int digit : {1, 2, 5}) tics.push_back(digit * std::pow(10.0, power));
