@@ -1,7 +1,13 @@
 #include "reel/autograd/functional.h"
+#include "reel/nn/description.h"
+#include "reel/train/graph.h"
+#include "reel/train/observer.h"
+#include "reel/train/profiler.h"
 
 #include "fixture.h"
+#include "support/temp_folder.h"
 #include "tiny_chess.h"
+#include "train/event_reader.h"
 
 namespace reel::testing {
 namespace {
@@ -40,6 +46,26 @@ TEST_F(Training, GivesTheSameBitsTwice) {
   const Tensors first = train_tiny_chess({.device = gpu}, true);
   const Tensors second = train_tiny_chess({.device = gpu}, true);
   for (std::size_t i = 0; i < first.size(); ++i) EXPECT_TRUE(is_near(second[i], first[i], 0));
+}
+
+TEST_F(Training, IsObservedAsOnTheCpu) {
+  const auto observe = [](Device device) {
+    const nn::Model model = nn::build_model({"linear(7)", {10'000}}, {.device = device});
+    const TempFolder folder;
+    Observer("", folder.path()).record_weights(1, model);
+    std::vector<std::string> seen{Graph(model, zeros({2, 10'000})).dot()};
+    for (const Message& event : read_events(folder.path())) {
+      if (event.has(5)) seen.push_back(event.text(5));
+    }
+    return seen;
+  };
+  EXPECT_EQ(observe(gpu), observe(Device::cpu()));
+
+  const Var x = noise({3}, {.device = gpu});
+  const Profiler profiler;
+  relu(x);
+  EXPECT_THAT(profiler.table(),
+              ::testing::ContainsRegex("\nforward +relu +1 .*waited for each GPU"));
 }
 
 }  // namespace

@@ -115,9 +115,9 @@ TEST(Graph, LeavesTheModelAndTheContextAsTheyWere) {
 TEST(Graph, DotGroupsByLayerAndKeepsNamesAsText) {
   const nn::Model words = nn::build_model({"residual[linear(4) relu] softmax", {4}});
   const std::string dot = Graph(words, zeros({2, 4})).dot();
-  for (const char* part :
-       {"subgraph cluster0 {\n    label=<0: residual>;", ">0.0: linear relu<", ">0.0.weight [4, 4]<",
-        "<b>softmax</b><br/>[2, 4]", "n0 -> n3;\n  n0 -> n4;\n  n3 -> n4;\n"}) {
+  for (const char* part : {"subgraph cluster0 {\n    label=<0: residual>;", ">0.0: linear relu<",
+                           ">0.0.weight [4, 4]<", "<b>softmax</b><br/>[2, 4]",
+                           "n0 -> n3;\n  n0 -> n4;\n  n3 -> n4;\n"}) {
     EXPECT_THAT(dot, HasSubstr(part));
   }
   const nn::Model odd([](const nn::Scope& scope) { return nn::Linear(scope / "<b>\\N&", 4, 1); });
@@ -389,6 +389,7 @@ TEST(Profiler, TheTraceIsBoundedAndTheTableIsNot) {
   EXPECT_THAT(trace, ::testing::ContainsRegex(R"("name":"a \\"b\\"","cat":"section","ph":"X".*)"
                                               R"("name":"relu","cat":"forward".*"cat":"kernel".*)"
                                               R"("dropped_events":20)"));
+  EXPECT_THAT(profiler.table(), HasSubstr("first 3 events of 23"));
   EXPECT_THAT(trace, Not(HasSubstr("sigmoid")));
   EXPECT_THAT(calls_in(profiler, Phase::forward), ElementsAre("sigmoid 10"));
 }

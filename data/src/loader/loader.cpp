@@ -2,6 +2,7 @@
 
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
+#include "reel/kernels/profile_section.h"
 
 #include "batches.h"
 #include "loader/feed.h"
@@ -53,6 +54,7 @@ std::int64_t Epoch::size() const { return plan_->batching().batches(); }
 
 Batch Epoch::operator[](std::int64_t batch) const {
   check_batch(batch, size());
+  const ProfileSection section("data");
   return feed_->get(*plan_, batch);
 }
 

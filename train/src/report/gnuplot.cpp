@@ -160,8 +160,8 @@ Drawing drawing(const std::vector<Curve>& curves, std::string_view block) {
       data += std::isnan(curve.y[i]) ? "\n" : fmt::format("{} {}\n", curve.x[i], curve.y[i]);
     }
     data += "END\n";
-    elements.push_back(fmt::format("${}{} with {} title {}", block, number, look_of(curve, number, mark_size),
-                                   quote(curve.name)));
+    elements.push_back(fmt::format("${}{} with {} title {}", block, number,
+                                   look_of(curve, number, mark_size), quote(curve.name)));
   }
   return {data, fmt::format("plot {}\n", fmt::join(elements, ", "))};
 }

@@ -72,6 +72,10 @@ std::string Profiler::table() const {
   text += '\n';
   for (std::size_t i = 0; i < phases.size(); ++i) text += line(phase_names[i], "", 0, phases[i]);
   text += line("total", "", 0, total);
+  if (const std::size_t kept = recorder_->spans().size(); recorder_->dropped_spans() > 0) {
+    text += fmt::format("\nThe trace has room for the first {} events of {}.\n", kept,
+                        kept + recorder_->dropped_spans());
+  }
   if (recorder_->waited_for_gpu()) {
     text += "\nThe host waited for each GPU kernel, so the times include launches and waits.\n";
   }

@@ -21,18 +21,26 @@ Unit time_unit(double seconds) {
   return seconds > 600 ? Unit{"minutes", 60} : Unit{"seconds", 1};
 }
 
-// A sample's CPU use is a mean since the sample before, so it is drawn as a level stretch.
+// CPU use is a mean over a time, so it is drawn in level stretches. The first samples of a long run
+// lie close together, and would look noisier than the rest if they were not joined.
 Curve cpu_curve(const std::vector<Sample>& samples, Unit time) {
+  const double end = samples.back().seconds;
   Curve curve;
   double before = 0;
-  double total = 0;
+  double used = 0;  // in percent times seconds
+  double stretch_start = 0;
+  double used_at_start = 0;
   for (const Sample& sample : samples) {
-    curve.x.insert(curve.x.end(), {before / time.size, sample.seconds / time.size});
-    curve.y.insert(curve.y.end(), 2, sample.cpu_percent);
-    total += sample.cpu_percent * (sample.seconds - before);
+    used += sample.cpu_percent * (sample.seconds - before);
     before = sample.seconds;
+    const double length = sample.seconds - stretch_start;
+    if (length < end / 150 && sample.seconds < end) continue;
+    curve.x.insert(curve.x.end(), {stretch_start / time.size, sample.seconds / time.size});
+    curve.y.insert(curve.y.end(), 2, (used - used_at_start) / length);
+    stretch_start = sample.seconds;
+    used_at_start = used;
   }
-  curve.name = fmt::format("CPU use: {:.0f}% on average", total / before);
+  curve.name = fmt::format("CPU use: {:.0f}% on average", used / end);
   return curve;
 }
 
