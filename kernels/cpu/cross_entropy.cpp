@@ -40,7 +40,7 @@ T row_loss(const ClassRows<T>& rows, std::int64_t row) {
 
 template <class T>
 void row_gradient(const ClassRows<T>& rows, std::int64_t row, T scale, T* out) {
-  const auto share = [=](std::int64_t j) { return rows.share(row, j); };
+  const auto share = [&](std::int64_t j) { return rows.share(row, j); };
   const double mass =
       rows.has_one_class() ? rows.weight(rows.indices[row]) : sum_of(rows.classes, share);
   if (rows.normalised) {

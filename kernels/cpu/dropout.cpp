@@ -30,24 +30,24 @@ void list_counters(const DropoutMask& mask, std::int64_t group, std::int64_t fir
   }
 }
 
-template <class T>
-void drop_run(T* y, const T* x, const DropoutMask& mask, std::uint64_t key, std::int64_t group,
-              std::int64_t first) {
-  const std::int64_t count = std::min(longest_run, mask.row_size() - first);
+void draw_run(const DropoutMask& mask, std::uint64_t key, std::int64_t group, std::int64_t first,
+              std::int64_t count, std::uint8_t* kept) {
   std::uint64_t counters[longest_run];
   list_counters(mask, group, first, count, counters);
+  std::uint32_t bits[longest_run];  // bytes would make the vector loop too wide for the registers
+  for (std::int64_t i = 0; i < count; ++i) bits[i] = mask.kept_bits(philox(key, counters[i]));
+  for (std::int64_t i = 0; i < count; ++i) kept[i] = static_cast<std::uint8_t>(bits[i]);
+}
 
-  std::uint32_t words[DropoutMask::group_rows][longest_run];
-  for (std::int64_t i = 0; i < count; ++i) {
-    const auto block = philox(key, counters[i]);
-    for (int word = 0; word < DropoutMask::group_rows; ++word) words[word][i] = block[word];
-  }
+template <class T>
+void apply_run(const DropoutMask& mask, std::int64_t group, std::int64_t count,
+               const std::uint8_t* kept, const T* x, T* y) {
   for (int word = 0; word < DropoutMask::group_rows; ++word) {
     const std::int64_t row = mask.row(group, word);
     if (row < 0 || row >= mask.rows) continue;
-    const std::int64_t at = row * mask.row_size() + first;
+    const std::int64_t at = row * mask.row_size();
     REEL_INDEPENDENT
-    for (std::int64_t i = 0; i < count; ++i) y[at + i] = x[at + i] * mask.factor<T>(words[word][i]);
+    for (std::int64_t i = 0; i < count; ++i) y[at + i] = x[at + i] * mask.factor<T>(kept[i], word);
   }
 }
 
@@ -61,7 +61,8 @@ void run(const Cpu&, const NextKey& next) {
 
 void run(const Cpu& cpu, const Dropout& dropout) {
   const DropoutMask mask = dropout.mask;
-  const auto key = static_cast<std::uint64_t>(*dropout.key.data<std::int64_t>());
+  const auto* key = dropout.key.data<std::int64_t>();
+  auto* kept = dropout.kept.data<std::uint8_t>();
   const std::int64_t runs = ceil_div(mask.row_size(), longest_run);
   const std::int64_t cost = DropoutMask::group_rows * std::min(mask.row_size(), longest_run);
   visit_floating(dropout.x.dtype(), [&]<class T>(T) {
@@ -70,7 +71,12 @@ void run(const Cpu& cpu, const Dropout& dropout) {
     const auto on_runs = [&](std::int64_t begin, std::int64_t end) {
       vectorized([=] {
         for (std::int64_t i = begin; i < end; ++i) {
-          drop_run(y, x, mask, key, i / runs, i % runs * longest_run);
+          const std::int64_t group = i / runs;
+          const std::int64_t first = i % runs * longest_run;
+          const std::int64_t count = std::min(longest_run, mask.row_size() - first);
+          std::uint8_t* bits = kept + group * mask.row_size() + first;
+          if (key) draw_run(mask, *key, group, first, count, bits);
+          apply_run(mask, group, count, bits, x + first, y + first);
         }
       });
     };

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <iterator>
 #include <limits>
 
 #include "reel/kernels/launch.h"
@@ -31,20 +32,27 @@ T largest(const T* x, std::int64_t count) {
       [](T a, T b) { return a > b ? a : b; });
 }
 
-/// Writes numbers in proportion to softmax(x), and returns their sum.
+/// Writes exp(x - top), which is in proportion to softmax(x), and returns the sum.
 template <class T>
-double exponentials(const T* x, std::int64_t count, T* out) {
-  const T top = largest(x, count);
+double exponentials(const T* x, std::int64_t count, T top, T* out) {
   REEL_INDEPENDENT
   for (std::int64_t i = 0; i < count; ++i) out[i] = math::exp(x[i] - top);
   return sum_of(count, [=](std::int64_t i) { return out[i]; });
+}
+
+template <class T>
+double exponentials(const T* x, std::int64_t count, T* out) {
+  return exponentials(x, count, largest(x, count), out);
 }
 
 /// log_softmax(x), as a function of the place in the row.
 template <class T>
 auto log_probabilities(const T* x, std::int64_t count) {
   const T top = largest(x, count);
-  const double total = sum_of(count, [=](std::int64_t i) { return math::exp(x[i] - top); });
+  T short_row[16];  // a sum takes so few terms one by one, but a loop that stores them vectorises
+  const double total = count < std::ssize(short_row)
+                           ? exponentials(x, count, top, short_row)
+                           : sum_of(count, [=](std::int64_t i) { return math::exp(x[i] - top); });
   const auto log_total = static_cast<T>(std::log(total));
   return [=](std::int64_t i) { return (x[i] - top) - log_total; };
 }

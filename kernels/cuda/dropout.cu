@@ -14,17 +14,22 @@ __global__ void next_key(std::int64_t* key, std::int64_t* step, std::uint64_t st
 
 /// A thread takes one place in a group's rows, so a warp's accesses are coalesced in each row.
 template <class T>
-__global__ void drop(T* y, const T* x, const std::int64_t* key, DropoutMask mask) {
+__global__ void drop(T* y, const T* x, std::uint8_t* kept, const std::int64_t* key,
+                     DropoutMask mask) {
   const std::int64_t row_size = mask.row_size();
   for (const std::int64_t i : grid_indices(mask.groups() * row_size)) {
     const std::int64_t group = i / row_size;
     const std::int64_t place = i % row_size;
-    const auto block = philox(static_cast<std::uint64_t>(*key),
-                              mask.counter(group, place % mask.channels, place / mask.channels));
+    if (key) {
+      const std::uint64_t counter =
+          mask.counter(group, place % mask.channels, place / mask.channels);
+      kept[i] = mask.kept_bits(philox(*key, counter));
+    }
+    const std::uint8_t bits = kept[i];
     for (int word = 0; word < DropoutMask::group_rows; ++word) {
       const std::int64_t row = mask.row(group, word);
       if (row < 0 || row >= mask.rows) continue;
-      y[row * row_size + place] = x[row * row_size + place] * mask.factor<T>(block[word]);
+      y[row * row_size + place] = x[row * row_size + place] * mask.factor<T>(bits, word);
     }
   }
 }
@@ -40,7 +45,8 @@ void run(const Cuda& cuda, const Dropout& dropout) {
   const DropoutMask& mask = dropout.mask;
   visit_floating(dropout.x.dtype(), [&]<class T>(T) {
     start(cuda, drop<T>, thread_for_each(mask.groups() * mask.row_size()), dropout.y.data<T>(),
-          dropout.x.data<T>(), dropout.key.data<std::int64_t>(), mask);
+          dropout.x.data<T>(), dropout.kept.data<std::uint8_t>(), dropout.key.data<std::int64_t>(),
+          mask);
   });
 }
 

@@ -25,24 +25,15 @@ void check(const Tensor& x, double p, const DropoutOptions& options) {
   }
 }
 
-// Row-major and channels-last tensors are read where they lie.
-Tensor apply_mask(const Tensor& x, double p, const Tensor& key, std::int64_t first_row) {
-  const bool by_pixel = !x.is_contiguous() && has_order(x, channels_last_order(x.dim()));
-  const Tensor in = by_pixel ? x : contiguous(x);
-  Tensor y = empty_like(in);
-  if (y.numel() == 0) return y;
-
-  const std::int64_t rows = x.dim() == 0 ? 1 : x.size(0);
-  const std::int64_t channels = by_pixel ? x.size(1) : x.numel() / rows;
-  const kernels::DropoutMask mask{
-      .first_row = first_row,
-      .rows = rows,
-      .channels = channels,
-      .pixels = x.numel() / rows / channels,
-      .threshold = static_cast<std::uint32_t>(std::min(std::round(p * 0x1p32), 0x1p32 - 1)),
-      .scale = p < 1 ? 1 / (1 - p) : 0};
-  launch(y.device(), kernels::Dropout{y, in, key, mask});
-  return y;
+kernels::DropoutMask make_mask(const Shape& x, bool by_pixel, double p, std::int64_t first_row) {
+  const std::int64_t rows = x.empty() ? 1 : x[0];
+  const std::int64_t row_size = rows == 0 ? 0 : x.numel() / rows;
+  return {.first_row = first_row,
+          .rows = rows,
+          .channels = by_pixel ? x[1] : row_size,
+          .pixels = by_pixel ? row_size / x[1] : 1,
+          .threshold = static_cast<std::uint32_t>(std::min(std::round(p * 0x1p32), 0x1p32 - 1)),
+          .scale = p < 1 ? 1 / (1 - p) : 0};
 }
 
 }  // namespace
@@ -51,13 +42,22 @@ Var dropout(const Var& x, double p, RandomStream stream, const DropoutOptions& o
   check(x.value(), p, options);
   if (!options.training || p == 0) return x;
 
-  // The key is all that backward keeps: the step moves on, and the mask is drawn again.
+  // Row-major and channels-last tensors are read where they lie.
+  const bool by_pixel =
+      !x.value().is_contiguous() && has_order(x.value(), channels_last_order(x.dim()));
+  const Dims order = by_pixel ? channels_last_order(x.dim()) : natural_order(x.dim());
+  const kernels::DropoutMask mask = make_mask(x.shape(), by_pixel, p, options.first_row);
+  const Tensor kept = Tensor::empty({mask.groups(), mask.row_size()}, {DType::uint8, x.device()});
+  const auto apply = [order, mask, kept](const Tensor& in, const Tensor& key) {
+    Tensor out = empty_in_order(in.shape(), order, in.options());
+    launch(out.device(), kernels::Dropout{out, kernels::in_order(in, order), kept, key, mask});
+    return out;
+  };
+
   const Tensor key = Tensor::empty({}, {DType::int64, x.device()});
   launch(key.device(), kernels::NextKey{key, options.step, stream.key()});
-  return record(op, apply_mask(x.value(), p, key, options.first_row), {x},
-                [p, key, first_row = options.first_row](const Tensor& dy, Gradients inputs) {
-                  inputs[0].add(apply_mask(dy, p, key, first_row));
-                });
+  return record(op, apply(x.value(), key), {x},
+                [apply](const Tensor& dy, Gradients inputs) { inputs[0].add(apply(dy, {})); });
 }
 
 }  // namespace reel

@@ -47,16 +47,27 @@ struct DropoutMask {
     const std::uint64_t group_in_batch = first_row / group_rows + group;
     return (group_in_batch * channels + channel) * pixels + pixel;
   }
+  /// Bit `word` says whether that word's element stays.
+  template <class Block>
+  REEL_HOST_DEVICE std::uint32_t kept_bits(const Block& block) const {
+    std::uint32_t bits = 0;
+    for (int word = 0; word < group_rows; ++word)
+      bits |= std::uint32_t{block[word] >= threshold} << word;
+    return bits;
+  }
   template <class T>
-  REEL_HOST_DEVICE T factor(std::uint32_t word) const {
-    return word < threshold ? T(0) : T(scale);
+  REEL_HOST_DEVICE T factor(std::int32_t bits, int word) const {
+    return T(bits >> word & 1) * T(scale);
   }
 };
 
-/// y = x * factor. It is its own gradient, which draws the mask again from the same key.
+/// y = x * factor. It is its own gradient, which reads the mask where the forward pass left it.
+/// That takes a byte for every four elements; on a CPU, drawing them again would cost most of the
+/// pass.
 struct Dropout {
   Tensor y, x;  // dense, as the mask says
-  Tensor key;
+  Tensor kept;  // uint8 [groups, row_size]: the kept_bits, in the rows' memory order
+  Tensor key;   // to draw `kept` from; undefined to read it
   DropoutMask mask;
 };
 void run(const Cpu&, const Dropout&);
