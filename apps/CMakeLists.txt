@@ -6,6 +6,7 @@ add_library(reel_apps STATIC
   common/config_file.cpp
   common/flag.cpp
   common/run.cpp
+  common/training.cpp
   common/training_flags.cpp)
 target_include_directories(reel_apps PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(reel_apps

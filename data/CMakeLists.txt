@@ -8,6 +8,7 @@ reel_layer(data USES kernels SOURCES
   src/decompress.cpp
   src/excerpt.cpp
   src/fake.cpp
+  src/file_lock.cpp
   src/input_file.cpp
   src/line_reader.cpp
   src/memory_budget.cpp

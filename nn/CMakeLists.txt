@@ -3,7 +3,11 @@ reel_layer(nn USES autograd SOURCES
   src/inspection.cpp
   src/layers.cpp
   src/model.cpp
-  src/optimizer.cpp
+  src/optimizer/clip.cpp
+  src/optimizer/optimizer.cpp
+  src/optimizer/parameters.cpp
+  src/optimizer/plateau.cpp
+  src/optimizer/settings.cpp
   src/scope.cpp
   src/store.cpp
   src/summary.cpp

@@ -3,11 +3,9 @@ find_path(GNUPLOT_IOSTREAM_INCLUDE_DIR gnuplot-iostream.h REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 
 reel_layer(train USES nn data SOURCES
-  src/fit.cpp
   src/memory.cpp
   src/model_file.cpp
   src/recipe.cpp
-  src/step.cpp
   src/chess/geometry.cpp
   src/chess/models.cpp
   src/chess/network.cpp
@@ -15,6 +13,18 @@ reel_layer(train USES nn data SOURCES
   src/chess/play.cpp
   src/chess/training.cpp
   src/chess/words.cpp
+  src/fit/batches.cpp
+  src/fit/checkpoint.cpp
+  src/fit/checkpoint_writer.cpp
+  src/fit/early_stopping.cpp
+  src/fit/evaluate.cpp
+  src/fit/fit.cpp
+  src/fit/loop.cpp
+  src/fit/plan.cpp
+  src/fit/state.cpp
+  src/fit/step.cpp
+  src/fit/step_timer.cpp
+  src/fit/stop_on_signal.cpp
   src/report/confusion_matrix.cpp
   src/report/confusion_picture.cpp
   src/report/gnuplot.cpp

@@ -7,6 +7,7 @@
 #include "reel/train/model_file.h"
 
 #include "chess/commands.h"
+#include "common/training.h"
 
 namespace reel::apps {
 namespace {
@@ -106,7 +107,7 @@ chess::GameSplit Train::read_games(const Run& run) {
 }
 
 void Train::operator()(Run& run) {
-  Recipe recipe = training.settle(chess::recipe_for(model, planes), run);
+  const Recipe recipe = training.settle(chess::recipe_for(model, planes), run);
   planes = chess::planes_of(recipe.input);
   run.limit_memory(training.memory_limit.value_or(0));
   const Device device = run.choose_device();
@@ -114,7 +115,7 @@ void Train::operator()(Run& run) {
   const bool fake = data == "fake";
   chess::GameSplit split = fake ? chess::GameSplit() : read_games(run);
   const chess::Workload workload =
-      fake ? chess::Workload{.train_positions = recipe.fit.batch_size}
+      fake ? chess::Workload()
            : chess::Workload{split.train.position_count(), split.test.position_count(), games};
   check_memory(chess::peak_bytes(recipe, workload, device), device);
 
@@ -124,17 +125,18 @@ void Train::operator()(Run& run) {
   if (!training.init.empty()) load_weights(training.init, network.model);
   run.say(fmt::format("model: {}, with {} parameters", model, network.model.parameter_count()));
 
-  const fs::path folder = run.open_folder({"model.safetensors", "metrics.csv", "games.pgn",
-                                           "loss.png", "game_lengths.png", "board.png"});
-  Observer observer(folder / "metrics.csv");
-  recipe.fit.observer = &observer;
-  const FitResult result = fake ? chess::train_on_fake_data(network, recipe)
-                                : chess::train(network, recipe, std::move(split));
-  chess::save_network(folder / "model.safetensors", network);
-  draw_losses(run, observer, recipe);
+  TrainingJob job{.results = {"games.pgn", "game_lengths.png", "board.png"}};
+  job.settings["test data"] =
+      fmt::format("{} positions of {} games", split.test.position_count(), split.test.game_count());
+  job.fit = [&](const Recipe& whole) {
+    return fake ? chess::train_on_fake_data(network, whole)
+                : chess::train(network, whole, std::move(split));
+  };
+  job.save_model = [&](const fs::path& file) { chess::save_network(file, network); };
+  const FitResult result = train(run, training, recipe, job);
 
   std::optional<chess::Match> match;
-  if (workload.games > 0) match = play_match(run, folder, network, workload.games);
+  if (workload.games > 0) match = play_match(run, run.folder(), network, workload.games);
   if (!fake) {
     run.draw("board.png", [&](const fs::path& png) {
       const chess::Position sample = chess::Position::from_fen(sample_fen);

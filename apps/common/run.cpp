@@ -108,25 +108,49 @@ fs::path Run::make_new_folder() const {
   return folder;
 }
 
-fs::path Run::open_folder(const std::vector<std::string>& results) {
+void Run::claim_folder(const std::vector<std::string>& results) {
   folder_ = common_.out.empty() ? make_new_folder() : common_.out;
   results_ = results;
   make_folder(folder_);
-  const bool has_model = fs::exists(folder_ / model_name);
-  const bool makes_model = std::ranges::count(results, model_name) > 0;
-  // The settings that made a model stay with it: `play` there saves its own as play.toml.
-  const std::string config =
-      (has_model && !makes_model ? name_.substr(name_.rfind(' ') + 1) : "config") + ".toml";
-  protect(folder_ / config);
-  for (const std::string& result : results) protect(folder_ / result);
-  write_file(folder_ / config, config_text(flags_, name_));
+  lock_.emplace(folder_ / config_name_);
+  remove_abandoned_writes(folder_ / config_name_);
+  for (const std::string& result : results) remove_abandoned_writes(folder_ / result);
 
-  // An earlier run's file must not pass for this one's.
-  replaces_model_ = has_model && makes_model;
-  if (replaces_model_) fs::rename(folder_ / model_name, folder_ / previous_model_name);
-  for (const std::string& result : results) fs::remove(folder_ / result);
+  makes_model_ = std::ranges::count(results, model_name) > 0;
+  // The settings that made a model stay with it: `play` there saves its own as play.toml.
+  if (!makes_model_ && fs::exists(folder_ / model_name)) {
+    config_name_ = name_.substr(name_.rfind(' ') + 1) + ".toml";
+  }
+}
+
+// An earlier run's file must not pass for this one's.
+void Run::start_afresh() {
+  save_config();
+  if (makes_model_ && fs::exists(folder_ / model_name)) {
+    fs::rename(folder_ / model_name, folder_ / previous_model_name);
+  }
+  for (const std::string& result : results_) fs::remove(folder_ / result);
+}
+
+fs::path Run::open_folder(const std::vector<std::string>& results) {
+  claim_folder(results);
+  protect(folder_ / config_name_);
+  for (const std::string& result : results) protect(folder_ / result);
+  start_afresh();
   return folder_;
 }
+
+fs::path Run::resume_folder(const std::vector<std::string>& results,
+                            const std::string& checkpoint) {
+  claim_folder(results);
+  if (!fs::exists(folder_ / checkpoint)) {
+    protect(folder_ / model_name);
+    start_afresh();
+  }
+  return folder_;
+}
+
+void Run::save_config() const { write_file(folder_ / config_name_, config_text(flags_, name_)); }
 
 void Run::draw(const std::string& name, const std::function<void(const fs::path&)>& draw) {
   if (!can_draw_) return;
@@ -158,9 +182,11 @@ std::string Run::summary_as_json() const {
 }
 
 std::string Run::summary_as_text() const {
+  std::size_t width = 15;
+  for (const auto& entry : summary_) width = std::max(width, entry.first.size());
   std::string text;
   const auto add = [&](std::string_view key, const auto& value) {
-    text += fmt::format("{:<15} {}\n", key, value);
+    text += fmt::format("{:<{}} {}\n", key, width, value);
   };
   for (const auto& [key, value] : summary_) {
     if (const auto* count = std::get_if<std::int64_t>(&value)) add(key, *count);
@@ -174,7 +200,7 @@ std::string Run::summary_as_text() const {
 }
 
 void Run::finish() const {
-  if (replaces_model_) fs::remove(folder_ / previous_model_name);
+  if (makes_model_) fs::remove(folder_ / previous_model_name);
   std::cout << (common_.json ? summary_as_json() : summary_as_text()) << std::flush;
   if (!std::cout) fail("cannot write the summary to standard output");
 }

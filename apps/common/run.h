@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "reel/core/context.h"
+#include "reel/data/file_lock.h"
 
 #include "common/flag.h"
 
@@ -52,8 +53,16 @@ class Run {
   /// Fails if `file` holds something, unless --overwrite was given.
   void protect(const std::filesystem::path& file) const;
   /// Makes the folder and saves config.toml there. `results` are the other files that the command
-  /// may write. Call it once the input is known to be good, and before the real work.
+  /// may write. Call it once the input is known to be good, and before the real work. No other run
+  /// can open the folder until this one ends.
   std::filesystem::path open_folder(const std::vector<std::string>& results);
+  /// The same for --resume. A folder that holds `checkpoint` is left as it is, config.toml too,
+  /// since the run may yet be refused. In any other, only a model is protected.
+  std::filesystem::path resume_folder(const std::vector<std::string>& results,
+                                      const std::string& checkpoint);
+  /// Empty until one of those has opened it.
+  const std::filesystem::path& folder() const { return folder_; }
+  void save_config() const;
   /// Has `draw` make a picture in the folder. A failure costs the pictures and one warning.
   void draw(const std::string& name, const std::function<void(const std::filesystem::path&)>& draw);
 
@@ -65,6 +74,8 @@ class Run {
 
  private:
   std::filesystem::path make_new_folder() const;
+  void claim_folder(const std::vector<std::string>& results);
+  void start_afresh();
   std::string summary_as_json() const;
   std::string summary_as_text() const;
 
@@ -73,8 +84,10 @@ class Run {
   std::span<const Flag> flags_;
   std::optional<Context> context_;
   std::filesystem::path folder_;
+  std::optional<FileLock> lock_;
+  std::string config_name_ = "config.toml";
   std::vector<std::string> results_;
-  bool replaces_model_ = false;
+  bool makes_model_ = false;
   bool can_draw_;
   std::vector<std::pair<std::string, Value>> summary_;
 };

@@ -1,11 +1,15 @@
 #include "common/training_flags.h"
 
+#include <algorithm>
+#include <array>
 #include <type_traits>
 
-#include <fmt/core.h>
+#include "reel/core/fail.h"
 
 namespace reel::apps {
 namespace {
+
+using Kind = ScheduleOptions::Kind;
 
 // The flag wins if it was given; afterwards both hold the same.
 template <class T, class Setting>
@@ -27,6 +31,12 @@ void warn_of_unused(const OptimizerSettings& settings, const Run& run) {
   if (!adam && settings.beta1) unused("--beta1");
   if (!adam && settings.beta2) unused("--beta2");
   if (settings.name == "sgd" && settings.eps) unused("--eps");
+  if (settings.name != "sgd" && settings.nesterov) unused("--nesterov");
+}
+
+bool is_better_higher(std::string_view score) {
+  constexpr std::array costs{"loss", "error", "mse", "mae"};
+  return std::ranges::none_of(costs, [&](const char* cost) { return score.ends_with(cost); });
 }
 
 }  // namespace
@@ -34,9 +44,12 @@ void warn_of_unused(const OptimizerSettings& settings, const Run& run) {
 std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
                                          double default_test_ratio) {
   using namespace formats;
-  const auto decay = choice<Schedule::Decay>({{"constant", Schedule::Decay::constant},
-                                              {"linear", Schedule::Decay::linear},
-                                              {"cosine", Schedule::Decay::cosine}});
+  const auto kind = choice<Kind>({{"constant", Kind::constant},
+                                  {"linear", Kind::linear},
+                                  {"cosine", Kind::cosine},
+                                  {"step", Kind::step},
+                                  {"one-cycle", Kind::one_cycle},
+                                  {"plateau", Kind::plateau}});
   std::vector<Flag> flags{
       flag("epochs", epochs, integer(1, 1'000'000'000), "Length of the schedule [default: 1]")
           .instead_of("steps"),
@@ -45,17 +58,34 @@ std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
       flag("stop-after", stop_after, number(), "End after X epochs, leaving the schedule as it is"),
       flag("time-limit", time_limit, duration(), "End training after this long, such as 5m"),
       flag("batch-size", batch_size, integer(1, 1'000'000'000), "Samples a step [default: 64]"),
+      flag("micro-batch-size", micro_batch_size, integer(1, 1'000'000'000),
+           "Samples at once, to save memory; their gradients add up [default: the batch]"),
       flag("loss", loss, choice(losses), "What to minimise [default: " + losses.front() + "]"),
       flag("optimizer", optimizer, choice({"sgd", "adam", "adamw", "rmsprop"}),
            "Update rule [default: adam]"),
       flag("lr", lr, number(), "Peak learning rate [default: 0.001; 0.01 for rmsprop]"),
       flag("momentum", momentum, number(), "For sgd and rmsprop [default: 0]"),
+      toggle("nesterov", nesterov, "For sgd with momentum"),
       flag("weight-decay", weight_decay, number(), "[default: 0; 0.01 for adamw]"),
       flag("beta1", beta1, share(), "For adam and adamw [default: 0.9]"),
       flag("beta2", beta2, share(), "For adam and adamw [default: 0.999]"),
       flag("eps", eps, number(), "For adam, adamw and rmsprop [default: 1e-8]"),
-      flag("schedule", schedule, decay, "How the rate falls to zero [default: constant]"),
-      flag("warmup", warmup, share(), "Share of the steps over which the rate rises [default: 0]"),
+      flag("clip-norm", clip_norm, number(), "The largest L2 norm of all gradients; 0 for any"),
+      flag("clip-value", clip_value, number(), "The largest size of one gradient; 0 for any"),
+      flag("schedule", schedule, kind, "How the rate changes [default: constant]"),
+      flag("warmup", warmup, share(),
+           "Share of the steps over which the rate rises [default: 0; 0.3 for one-cycle]"),
+      flag("min-lr", min_lr, number(),
+           "The lowest rate of linear, cosine and plateau [default: 0]"),
+      flag("lr-factor", lr_factor, share(), "What step and plateau multiply by [default: 0.1]"),
+      flag("lr-step-epochs", lr_step_epochs, number(),
+           "Epochs between the drops of step [default: a third of the run]"),
+      flag("lr-patience", lr_patience, integer(0),
+           "Evaluations without progress that plateau puts up with [default: 10]"),
+      flag("patience", patience, integer(0),
+           "Stop after N evaluations without progress, and keep the best model; 0 for never"),
+      flag("monitor", monitor, text("SCORE"),
+           "What --patience and plateau watch [default: test_loss, or else train_loss]"),
       flag("test-ratio", test_ratio, share(),
            fmt::format("Share held out; 0 trains on everything [default: {}]", default_test_ratio)),
       toggle("no-shuffle", no_shuffle, "Take the samples in order"),
@@ -63,16 +93,23 @@ std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
       flag("evaluate-every", evaluate_every, integer(0),
            "Steps between evaluations within an epoch; 0 for none [default: 0]"),
       flag("log-every", log_every, integer(1),
-           "Steps between rows of metrics.csv [default: 1 to 100, by the run's length]"),
+           "Steps between rows of metrics.csv [default: 1 at first, later up to 100]"),
       flag("memory-limit", memory_limit, bytes(), "The most memory for tensors, such as 2GiB"),
+      flag("workers", workers, integer(0, 1024),
+           "Threads that make batches ahead [default: --threads, if batches are costly]"),
+      flag("checkpoint-every", checkpoint_every, integer(0),
+           "Steps between checkpoints, written in the background [default: 0, for one every ten "
+           "minutes]"),
+      toggle("no-checkpoint", no_checkpoint, "Write no checkpoint, not even at the end"),
+      toggle("resume", resume, "Continue in --out, or start there if it holds no checkpoint")
+          .unsaved(),
   };
   for (Flag& each : flags) each.group = "Training (a named model brings its own defaults)";
   return flags;
 }
 
-Recipe TrainingFlags::settle(Recipe recipe, const Run& run) {
+void TrainingFlags::settle_optimizer(OptimizerSettings& settings, const Run& run) {
   // What was tuned for one optimizer would be wrong for another.
-  OptimizerSettings& settings = recipe.optimizer;
   if (optimizer && *optimizer != settings.name) settings = {};
   merge(optimizer, settings.name);
   merge(lr, settings.lr);
@@ -81,7 +118,48 @@ Recipe TrainingFlags::settle(Recipe recipe, const Run& run) {
   merge(beta1, settings.beta1);
   merge(beta2, settings.beta2);
   merge(eps, settings.eps);
+  settings.nesterov = nesterov = nesterov || settings.nesterov;
   warn_of_unused(settings, run);
+}
+
+void TrainingFlags::settle_schedule(ScheduleOptions& options, const Run& run) {
+  // A named model's warm-up suits only the schedules that fall all through the run.
+  if (schedule && *schedule != options.kind) {
+    const bool falls = schedule == Kind::linear || schedule == Kind::cosine;
+    options = {.warmup = falls ? options.warmup : 0};
+  }
+  merge(schedule, options.kind);
+  merge(warmup, options.warmup);
+  options.cycle_momentum = !momentum && !beta1;
+
+  const auto take = [&](const char* name, const auto& flag, auto& setting,
+                        std::initializer_list<Kind> users) {
+    if (!flag) return;
+    setting = *flag;
+    if (std::ranges::count(users, options.kind) > 0) return;
+    run.warn(fmt::format("{} has no effect on this --schedule", name));
+  };
+  take("--min-lr", min_lr, options.min_lr, {Kind::linear, Kind::cosine, Kind::plateau});
+  take("--lr-factor", lr_factor, options.factor, {Kind::step, Kind::plateau});
+  take("--lr-step-epochs", lr_step_epochs, options.step_epochs, {Kind::step});
+  take("--lr-patience", lr_patience, options.patience, {Kind::plateau});
+}
+
+void TrainingFlags::settle_monitor(FitOptions& fit, const Run& run) const {
+  fit.patience = patience.value_or(fit.patience);
+  if (!monitor) return;
+  fit.monitor = {*monitor, is_better_higher(*monitor)};
+  if (fit.patience == 0 && fit.schedule.kind != Kind::plateau) {
+    run.warn("--monitor has no effect without --patience or --schedule plateau");
+  }
+}
+
+Recipe TrainingFlags::settle(Recipe recipe, const Run& run) {
+  if (resume && run.common().out.empty()) fail("--resume needs --out, the folder of the run");
+  if (no_checkpoint && (resume || checkpoint_every.value_or(0) > 0)) {
+    fail("--no-checkpoint and {} exclude each other", resume ? "--resume" : "--checkpoint-every");
+  }
+  settle_optimizer(recipe.optimizer, run);
   merge(loss, recipe.loss);
 
   FitOptions& fit = recipe.fit;
@@ -91,11 +169,15 @@ Recipe TrainingFlags::settle(Recipe recipe, const Run& run) {
   } else {
     merge(epochs, fit.epochs);
   }
-  if (schedule == Schedule::Decay::constant) fit.warmup = 0;
-  merge(schedule, fit.decay);
-  merge(warmup, fit.warmup);
+  settle_schedule(fit.schedule, run);
+  settle_monitor(fit, run);
   merge(batch_size, fit.batch_size);
   merge(evaluate_every, fit.evaluate_every);
+  fit.micro_batch_size = micro_batch_size.value_or(fit.micro_batch_size);
+  fit.clip_norm = clip_norm.value_or(fit.clip_norm);
+  fit.clip_value = clip_value.value_or(fit.clip_value);
+  fit.checkpoint.every = checkpoint_every.value_or(0);
+  if (workers) fit.loading.workers = static_cast<int>(*workers);
   fit.stop_after_epochs = stop_after.value_or(0);
   fit.time_limit_seconds = time_limit.value_or(0);
   fit.log_every = log_every.value_or(0);
@@ -103,32 +185,6 @@ Recipe TrainingFlags::settle(Recipe recipe, const Run& run) {
   fit.seed = run.common().seed;
   fit.show_progress = !run.common().quiet;
   return recipe;
-}
-
-void report_training(Run& run, const nn::Model& model, const FitResult& result,
-                     const std::vector<std::string>& scores) {
-  run.report("train_loss", result.train_loss);
-  for (const std::string& name : scores) {
-    run.report(name, result.scores.contains(name) ? result.scores.at(name) : Run::Value());
-  }
-  run.report("steps", result.steps);
-  run.report("samples_seen", result.samples_seen);
-  run.report("parameters", model.parameter_count());
-  run.report("seconds", result.seconds);
-  run.report("step_ms", result.step_ms);
-  run.report("peak_bytes", Context::current().memory(model.device()).peak);
-  run.report("device", to_string(model.device()));
-}
-
-void draw_losses(Run& run, const Observer& observer, const Recipe& recipe) {
-  constexpr std::size_t longest_title = 70;
-  std::string title = recipe.name.empty() ? recipe.description : recipe.name;
-  if (title.size() > longest_title) title = title.substr(0, longest_title) + "...";
-  run.draw("loss.png", [&](const std::filesystem::path& png) {
-    observer.plot(png, {.title = fmt::format("{}, trained on {}", title, recipe.loss),
-                        .label = "loss",
-                        .names = {"train_loss", "test_loss"}});
-  });
 }
 
 }  // namespace reel::apps

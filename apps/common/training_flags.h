@@ -16,12 +16,17 @@ namespace reel::apps {
 /// The flags of every command that trains, except --model and --data, which each words for itself.
 /// One that is left out gets its value from the model's recipe.
 struct TrainingFlags {
-  std::optional<std::int64_t> epochs, steps, batch_size, evaluate_every, log_every, memory_limit;
-  std::optional<double> stop_after, time_limit, warmup, test_ratio;
+  std::optional<std::int64_t> epochs, steps, batch_size, micro_batch_size;
+  std::optional<std::int64_t> evaluate_every, log_every, memory_limit, workers;
+  std::optional<double> stop_after, time_limit, test_ratio;
   std::optional<std::string> optimizer, loss;
-  std::optional<double> lr, momentum, weight_decay, beta1, beta2, eps;
-  std::optional<Schedule::Decay> schedule;
-  bool no_shuffle = false;
+  std::optional<double> lr, momentum, weight_decay, beta1, beta2, eps, clip_norm, clip_value;
+  bool nesterov = false;
+  std::optional<ScheduleOptions::Kind> schedule;
+  std::optional<double> warmup, min_lr, lr_factor, lr_step_epochs;
+  std::optional<std::int64_t> lr_patience, patience, checkpoint_every;
+  std::optional<std::string> monitor;
+  bool no_shuffle = false, resume = false, no_checkpoint = false;
   std::filesystem::path init;
 
   /// `losses` are the names that --loss takes; the ratio is for the help.
@@ -30,13 +35,11 @@ struct TrainingFlags {
   /// The recipe as these flags change it. The flags then hold all of its settings, so that the
   /// run's config.toml does too.
   Recipe settle(Recipe recipe, const Run& run);
+
+ private:
+  void settle_optimizer(OptimizerSettings& settings, const Run& run);
+  void settle_schedule(ScheduleOptions& options, const Run& run);
+  void settle_monitor(FitOptions& fit, const Run& run) const;
 };
-
-/// The summary keys that all training shares. A score that was not measured is null.
-void report_training(Run& run, const nn::Model& model, const FitResult& result,
-                     const std::vector<std::string>& scores);
-
-/// Draws loss.png.
-void draw_losses(Run& run, const Observer& observer, const Recipe& recipe);
 
 }  // namespace reel::apps

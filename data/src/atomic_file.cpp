@@ -1,5 +1,7 @@
 #include "reel/data/atomic_file.h"
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -23,9 +25,28 @@ void sync_folder(const fs::path& folder) {
   ::close(descriptor);
 }
 
+// A temporary file's name is this, the process's number and an attempt's, and the suffix.
+std::string temporary_prefix(const fs::path& target) {
+  return fmt::format(".{}.", target.filename().string().substr(0, 200));
+}
+constexpr std::string_view temporary_suffix = ".tmp";
+
+bool is_temporary_of(std::string_view name, std::string_view prefix) {
+  if (!name.starts_with(prefix)) return false;
+  name.remove_prefix(prefix.size());
+  const std::size_t end = name.find_first_not_of("0123456789-");
+  return end != 0 && end != std::string_view::npos && name.substr(end) == temporary_suffix;
+}
+
 }  // namespace
 
-AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
+// Writes that bypass the cache must be aligned, in memory and in the file.
+struct AtomicFile::Block {
+  alignas(4096) std::array<std::byte, 8 << 20> bytes;
+};
+
+AtomicFile::AtomicFile(fs::path path)
+    : path_(std::move(path)), block_(std::make_unique_for_overwrite<Block>()) {
   if (path_.empty()) fail("cannot write a file with an empty name");
   std::error_code error;
   const fs::file_status old = fs::status(path_, error);
@@ -36,9 +57,9 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
   target_ = fs::weakly_canonical(fs::absolute(path_), error);
   if (error) fail("cannot write {}: {}", path_.string(), error.message());
 
-  const std::string name = target_.filename().string().substr(0, 200);  // leaves room for a suffix
   for (int attempt = 0; descriptor_ < 0; ++attempt) {
-    temporary_ = target_.parent_path() / fmt::format(".{}.{}-{}.tmp", name, ::getpid(), attempt);
+    temporary_ = target_.parent_path() / fmt::format("{}{}-{}{}", temporary_prefix(target_),
+                                                     ::getpid(), attempt, temporary_suffix);
     descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor_ < 0 && errno != EEXIST) fail_with_errno();
   }
@@ -52,13 +73,37 @@ AtomicFile::~AtomicFile() {
 
 void AtomicFile::write(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) fail_with_errno();
-    if (written > 0) bytes = bytes.subspan(written);
+    const std::size_t part = std::min(bytes.size(), block_->bytes.size() - filled_);
+    std::copy_n(bytes.data(), part, block_->bytes.data() + filled_);
+    filled_ += part;
+    bytes = bytes.subspan(part);
+    if (filled_ == block_->bytes.size()) write_block();
   }
 }
 
+void AtomicFile::write_block() {
+  bypass_cache(filled_ == block_->bytes.size());
+  std::span<const std::byte> bytes(block_->bytes.data(), std::exchange(filled_, 0));
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes = bytes.subspan(written);
+    } else if (errno == EINVAL && bypassing_) {  // not aligned enough, as after a short write
+      bypass_cache(false);
+    } else if (errno != EINTR) {
+      fail_with_errno();
+    }
+  }
+}
+
+void AtomicFile::bypass_cache(bool bypass) {
+  if (bypass == bypassing_) return;
+  const bool changed = ::fcntl(descriptor_, F_SETFL, bypass ? O_DIRECT : 0) == 0;
+  bypassing_ = bypass && changed;
+}
+
 void AtomicFile::commit() {
+  write_block();
   if (::fsync(descriptor_) != 0) fail_with_errno();
   if (::close(std::exchange(descriptor_, -1)) != 0) fail_with_errno();
   if (::rename(temporary_.c_str(), target_.c_str()) != 0) fail_with_errno();
@@ -75,6 +120,15 @@ void write_file(const fs::path& path, std::string_view contents) {
   AtomicFile file(path);
   file.write(contents);
   file.commit();
+}
+
+void remove_abandoned_writes(const fs::path& path) {
+  std::error_code ignored;  // they only waste space
+  const fs::path target = fs::weakly_canonical(fs::absolute(path), ignored);
+  const std::string prefix = temporary_prefix(target);
+  for (const auto& entry : fs::directory_iterator(target.parent_path(), ignored)) {
+    if (is_temporary_of(entry.path().filename().string(), prefix)) fs::remove(entry, ignored);
+  }
 }
 
 }  // namespace reel

@@ -3,6 +3,7 @@ set(cpu_sources
   cpu/batch_norm.cpp
   cpu/block_product.cpp
   cpu/check_values.cpp
+  cpu/clip.cpp
   cpu/convolution.cpp
   cpu/copy.cpp
   cpu/cross_entropy.cpp

@@ -3,6 +3,7 @@ set(cuda_sources
   batch_norm.cu
   blas.cpp
   check_values.cu
+  clip.cu
   convolution.cu
   copy.cu
   cross_entropy.cu

@@ -1,6 +1,3 @@
-// One launch updates all parameters. Their addresses travel in the kernel's own parameters, so
-// nothing is uploaded, and a captured graph holds all that it needs.
-#include <algorithm>
 #include <cmath>
 #include <new>
 #include <span>
@@ -10,20 +7,16 @@
 #include "reel/kernels/update.h"
 
 #include "fault.cuh"
-#include "grid.cuh"
+#include "slot_table.cuh"
 
 namespace reel::kernels {
 namespace {
 
 using namespace gpu;
 
-/// The weights that one block updates.
-constexpr std::int64_t chunk_size = 8 * block_threads;
-
 /// A launch copies its whole table, so most models get a small one.
 constexpr int few_slots = 64;
 constexpr int most_slots = 576;
-constexpr int most_parameter_bytes = 32'764;
 
 template <class T>
 struct Slot {
@@ -34,28 +27,13 @@ struct Slot {
   std::int64_t first_block;
 };
 
-template <class T, class Rule, int Capacity>
-struct Table {
+/// What all slots share.
+template <class Rule>
+struct Step {
   Rule rule;
-  double rate;
-  Schedule schedule;
+  RateCurve curve;
+  const double* rate;
   const std::int64_t* steps;
-  int size;
-  Slot<T> slots[Capacity];
-
-  /// The last slot that starts at `block` or before.
-  __device__ const Slot<T>& slot_of(std::int64_t block) const {
-    int low = 0;
-    for (int high = size; high - low > 1;) {
-      const int middle = (low + high) / 2;
-      if (slots[middle].first_block <= block) {
-        low = middle;
-      } else {
-        high = middle;
-      }
-    }
-    return slots[low];
-  }
 };
 
 /// Calls `make` in the block's first thread only, and gives every thread the result.
@@ -69,17 +47,15 @@ __device__ auto once_per_block(const Make& make) {
 }
 
 template <class T, class Rule, int Capacity>
-__global__ void update_weights(const __grid_constant__ Table<T, Rule, Capacity> table) {
-  static_assert(sizeof(table) <= most_parameter_bytes);
-  const Slot<T> slot = table.slot_of(blockIdx.x);
+__global__ void update_weights(const __grid_constant__ Step<Rule> common,
+                               const __grid_constant__ SlotTable<Slot<T>, Capacity> table) {
+  static_assert(sizeof(common) + sizeof(table) <= most_parameter_bytes);
+  const Slot<T> slot = table.own_slot();
   const auto step = once_per_block([&] {  // its coefficients take powers and cosines in float64
-    return table.rule.template at<T>(table.rate * table.schedule.factor(table.steps[0]),
-                                     table.steps[slot.counter] + 1);
+    return scheduled<T>(common.rule, common.curve, *common.rate, common.steps[0],
+                        common.steps[slot.counter]);
   });
-
-  const std::int64_t first = (blockIdx.x - slot.first_block) * chunk_size;
-  const std::int64_t stop = std::min(first + chunk_size, slot.count);
-  for (std::int64_t i = first + threadIdx.x; i < stop; i += blockDim.x) {
+  for (const std::int64_t i : chunk_indices(slot)) {
     T weight = slot.weight[i];
     T state[2] = {};
     for (int k = 0; k != Rule::states; ++k) state[k] = slot.state[k][i];
@@ -91,26 +67,21 @@ __global__ void update_weights(const __grid_constant__ Table<T, Rule, Capacity> 
 
 template <int Capacity, class T, class Rule>
 void update_slots(const Cuda& cuda, const Update& update, const Rule& rule) {
-  Table<T, Rule, Capacity> table{
-      rule, update.rate, update.schedule, update.steps.data<std::int64_t>(), 0, {}};
-  std::int64_t blocks = 0;
-  const auto flush = [&] {
-    start(cuda, update_weights<T, Rule, Capacity>, Grid{blocks, block_threads}, table);
-    table.size = 0;
-    blocks = 0;
+  using Table = SlotTable<Slot<T>, Capacity>;
+  const Step<Rule> common{rule, update.curve, update.rate.data<double>(),
+                          update.steps.data<std::int64_t>()};
+  const auto make_slot = [](const UpdateSlot& slot) {
+    return Slot<T>{.weight = slot.weight.data<T>(),
+                   .gradient = slot.gradient.data<T>(),
+                   .state = {optional_data<T>(slot.state[0]), optional_data<T>(slot.state[1])},
+                   .count = slot.weight.numel(),
+                   .counter = slot.counter,
+                   .first_block = 0};
   };
-  for (const UpdateSlot& slot : update.slots) {
-    if (table.size == Capacity) flush();
-    table.slots[table.size++] = {
-        .weight = slot.weight.data<T>(),
-        .gradient = slot.gradient.data<T>(),
-        .state = {optional_data<T>(slot.state[0]), optional_data<T>(slot.state[1])},
-        .count = slot.weight.numel(),
-        .counter = slot.counter,
-        .first_block = blocks};
-    blocks += ceil_div(slot.weight.numel(), chunk_size);
-  }
-  flush();
+  for_each_table<Table>(update.slots, make_slot, [&](const Table& table) {
+    start(cuda, update_weights<T, Rule, Capacity>, Grid{table.blocks, block_threads}, common,
+          table);
+  });
 }
 
 struct Counters {
@@ -138,10 +109,12 @@ void advance_counters(const Cuda& cuda, const Update& update) {
 }
 
 template <class T>
-__global__ void track_loss(double* totals, const T* loss, double weight, Fault* faults) {
+__global__ void track_loss(double* totals, const T* loss, double weight, bool starts_step,
+                           Fault* faults) {
   const double value = *loss;
-  totals[0] += 1;
+  if (starts_step) totals[0] += 1;
   totals[1] += weight * value;
+  totals[2] += weight * value;
   if (!std::isfinite(value)) {
     report(faults, {Fault::non_finite_loss, value, static_cast<std::int64_t>(totals[0])});
   }
@@ -163,7 +136,7 @@ void run(const Cuda& cuda, const Update& update) {
 void run(const Cuda& cuda, const TrackLoss& track) {
   visit_floating(track.loss.dtype(), [&]<class T>(T) {
     start(cuda, track_loss<T>, Grid{1, 1}, track.totals.data<double>(), track.loss.data<T>(),
-          track.weight, cuda.backend->fault_record());
+          track.weight, track.starts_step, cuda.backend->fault_record());
   });
 }
 

@@ -1,7 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 
 # These tests run the programs as a user would, so they link nothing of reel's.
-add_executable(apps_tests chess_test.cpp flags_test.cpp program.cpp)
+add_executable(apps_tests chess_test.cpp flags_test.cpp program.cpp resume_test.cpp)
 add_dependencies(apps_tests reel-chess)
 target_compile_definitions(apps_tests PRIVATE REEL_CHESS="$<TARGET_FILE:reel-chess>")
 target_include_directories(apps_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)

@@ -5,6 +5,7 @@
 #include "reel/autograd/functional.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/layout.h"
+#include "reel/kernels/clip.h"
 #include "reel/kernels/compute.h"
 #include "reel/kernels/convolution.h"
 #include "reel/kernels/formulas.h"
@@ -181,7 +182,10 @@ Tensors update_by_every_rule(const std::vector<std::int64_t>& sizes, TensorOptio
   const std::array<UpdateRule, 4> rules{SgdRule{0.1}, MomentumRule{0.9, 0.1, true},
                                         AdamRule{0.9, 0.95, 0.05, 0.1, 0.2},
                                         RmspropRule{0.9, 0.05, 0.5, 0.1}};
-  const Schedule schedule{.decay = Schedule::Decay::cosine, .steps = 5, .warmup_steps = 1};
+  const RateCurve curve{.kind = RateCurve::Kind::one_cycle,
+                        .steps = 5,
+                        .cycle = {0.5, 0.1, 0.01, /*sets_momentum=*/true, 0.9, 0.7}};
+  const Tensor rate = full({}, 0.01, {DType::float64, options.device});
   const std::int64_t total = std::reduce(sizes.begin(), sizes.end());
   Tensors results;
   for (const UpdateRule& rule : rules) {
@@ -201,7 +205,7 @@ Tensors update_by_every_rule(const std::vector<std::int64_t>& sizes, TensorOptio
     }
     for (int step = 0; step < step_count; ++step) {
       const auto with_gradient = std::span(slots).first(slots.size() - (step == 0 ? 1 : 0));
-      launch(options.device, Update{rule, 0.01, schedule, steps, with_gradient});
+      launch(options.device, Update{rule, rate, curve, steps, with_gradient});
     }
     results.insert(results.end(), {weights, state, steps});
   }
@@ -226,6 +230,23 @@ TEST_F(Kernel, UpdatesMoreSlotsThanOneLaunchHolds) {
   for (const int slot : {0, 575, 576, 1159}) sizes[slot] = 3 + slot % 7;
   expect_near_cpu([&](TensorOptions options) { return update_by_every_rule(sizes, options, 2); },
                   64);
+}
+
+TEST_F(Kernel, ClipsMoreTensorsThanOneLaunchHolds) {
+  expect_near_cpu(
+      [](TensorOptions options) {
+        Tensors tensors(520, Tensor::empty({0}, options));  // a launch holds 256
+        for (const int i : {0, 255, 256, 519})
+          tensors[i] = noise({i == 255 ? 2049 : 7}, options, i);
+        const Tensor norm = Tensor::empty({}, {DType::float64, options.device});
+        launch(options.device, Clip{tensors, 0.8, {}});
+        launch(options.device, JointNorm{norm, tensors});
+        for (const double limit : {1e3, 5.0}) launch(options.device, Clip{tensors, limit, norm});
+        const Tensor of_nothing = Tensor::empty({}, norm.options());
+        launch(options.device, JointNorm{of_nothing, {}});
+        return Tensors{norm, of_nothing, tensors[0], tensors[255], tensors[256], tensors[519]};
+      },
+      16);
 }
 
 TEST_F(LargeKernel, LoopsOverWhatLiesBeyondTheGrid) {

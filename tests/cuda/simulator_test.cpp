@@ -4,6 +4,7 @@
 #include "reel/autograd/functional.h"
 #include "reel/core/error.h"
 #include "reel/data/loader.h"
+#include "reel/nn/clip.h"
 
 #include "data/made_rows.h"
 #include "fixture.h"
@@ -85,6 +86,27 @@ TEST(WarmStep, OfStreamedDataWaitsOnlyForThePreviousCopy) {
   const sim::Counts cost = cost_of_a_warm_batch(MadeRows(100));
   EXPECT_EQ(cost.allocations, 0);
   EXPECT_EQ(cost.host_waits, 1);
+}
+
+TEST(WarmStep, ClippingAndANewRateNeedFewLaunchesAndNoWait) {
+  const Context context({.threads = 1});
+  std::vector<Parameter> parameters;
+  for (int i = 0; i < 20; ++i) {
+    parameters.emplace_back(ones({3}, {.device = Device::cuda()}));
+    Tape().backward(parameters.back(), parameters.back().value());
+  }
+  nn::Sgd optimizer(parameters);
+  optimizer.state_dict();
+
+  const sim::Counts before = sim::counts();
+  nn::clip_grad_value(parameters, 0.5);
+  nn::clip_grad_norm(parameters, 1);
+  optimizer.set_lr(std::sqrt(60.0));
+  optimizer.step();
+  const sim::Counts step = sim::counts() - before;
+  EXPECT_LE(step.kernel_launches, 7);
+  EXPECT_EQ(step.host_waits, 0);
+  EXPECT_NEAR(parameters[19].value().to_vector()[2], 0, 1e-5);
 }
 
 /// With REEL_TEST_EVERY_KERNEL set, the run fails unless it started every instance of every kernel.

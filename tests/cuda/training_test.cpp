@@ -5,6 +5,7 @@
 #include "reel/train/profiler.h"
 
 #include "fixture.h"
+#include "support/errors.h"
 #include "support/temp_folder.h"
 #include "tiny_chess.h"
 #include "train/event_reader.h"
@@ -20,7 +21,7 @@ Tensors train_tiny_chess(TensorOptions options, bool adam) {
   nn::Model& model = chess.network.model;
   nn::Optimizer optimizer = adam ? nn::Optimizer(nn::AdamW(model.parameters(), {.lr = 0.02}))
                                  : nn::Sgd(model.parameters(), {.lr = 0.2, .momentum = 0.9});
-  optimizer.set_schedule({.decay = Schedule::Decay::linear, .steps = 6, .warmup_steps = 2});
+  optimizer.set_schedule(nn::LinearLr{.total_steps = 6, .warmup_steps = 2});
 
   Tensors results;
   for (int step = 0; step < 4; ++step) results.push_back(chess.step(optimizer, chess.batch(step)));
@@ -66,6 +67,54 @@ TEST_F(Training, IsObservedAsOnTheCpu) {
   relu(x);
   EXPECT_THAT(profiler.table(),
               ::testing::ContainsRegex("\nforward +relu +1 .*waited for each GPU"));
+}
+
+/// Six steps of fit over two epochs, or as many of them as fall before `stop_after_epochs`.
+Tensors fit_with_checkpoints(Device device, const TempFolder& folder, double stop_after_epochs,
+                             const Loss& loss = make_loss("mse")) {
+  const TensorOptions host{DType::float64};
+  const TensorDataset data(noise({12, 3}, host, 1), noise({12, 2}, host, 2));
+  nn::Model model = nn::build_model({"linear(4) relu dropout(0.2) linear(2)", {3}},
+                                    {.dtype = DType::float64, .device = device});
+  nn::Sgd optimizer(model.parameters(), {.lr = 0.1, .momentum = 0.9});
+  const FitResult result =
+      fit(model, optimizer, loss, data,
+          {.batch_size = 4,
+           .micro_batch_size = 2,
+           .epochs = 2,
+           .schedule = {.kind = ScheduleOptions::Kind::cosine},
+           .clip_norm = 0.3,
+           .stop_after_epochs = stop_after_epochs,
+           .checkpoint = {.file = folder / "checkpoint", .every = 2, .resume = true},
+           .log_every = 100});
+  Tensors results{full({}, result.train_loss, host), full({}, double(result.steps), host)};
+  for (const auto& entry : model.state_dict()) results.push_back(entry.second);
+  return results;
+}
+
+TEST_F(Training, ResumesWithTheSameBitsAndOnAnotherDevice) {
+  const Tensors unbroken = fit_with_checkpoints(gpu, TempFolder(), 0);
+  for (const Device first : {gpu, Device::cpu()}) {
+    const TempFolder folder;
+    fit_with_checkpoints(first, folder, 0.7);
+    const Tensors resumed = fit_with_checkpoints(gpu, folder, 0);
+    for (std::size_t i = 0; i < resumed.size(); ++i) {
+      EXPECT_TRUE(is_near(resumed[i], unbroken[i], first == gpu ? 0 : 1e-12));
+    }
+  }
+}
+
+TEST_F(Training, ALossThatIsNotFiniteComesOutBeforeTheNextCheckpoint) {
+  const TempFolder folder;
+  const Loss bad_in_step_four = [calls = 0](const Var& logits, const Var& target) mutable {
+    return make_loss("mse")(logits, target) + (++calls == 7 ? NAN : 0);
+  };
+  EXPECT_THAT([&] { fit_with_checkpoints(gpu, folder, 0, bad_in_step_four); },
+              fails_with("loss is nan", "step 4"));
+  // What is left was written in the background.
+  const Tensors resumed = fit_with_checkpoints(gpu, folder, 0);
+  const Tensors unbroken = fit_with_checkpoints(gpu, TempFolder(), 0);
+  for (std::size_t i = 0; i < resumed.size(); ++i) EXPECT_TRUE(is_near(resumed[i], unbroken[i], 0));
 }
 
 }  // namespace

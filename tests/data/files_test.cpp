@@ -1,4 +1,3 @@
-#include <csignal>
 #include <thread>
 
 #include <boost/iostreams/device/back_inserter.hpp>
@@ -6,7 +5,6 @@
 #include <boost/iostreams/filter/zstd.hpp>
 #include <boost/iostreams/filtering_stream.hpp>
 #include <gtest/gtest.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "reel/core/random.h"
@@ -15,6 +13,7 @@
 #include "reel/data/decompress.h"
 
 #include "support/errors.h"
+#include "support/file_size_limit.h"
 #include "support/temp_folder.h"
 
 namespace reel {
@@ -23,30 +22,13 @@ namespace {
 namespace fs = std::filesystem;
 namespace io = boost::iostreams;
 using testing::fails_with;
+using testing::FileSizeLimit;
 using testing::TempFolder;
 using namespace std::string_literals;
 
 std::int64_t count_files(const TempFolder& folder) {
   return std::distance(fs::directory_iterator(folder.path()), fs::directory_iterator());
 }
-
-// While it lives, this process cannot write past a size in any file, as on a full disk.
-class FileSizeLimit {
- public:
-  explicit FileSizeLimit(rlim_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
-    ::getrlimit(RLIMIT_FSIZE, &before_);
-    const rlimit limit{bytes, before_.rlim_max};
-    ::setrlimit(RLIMIT_FSIZE, &limit);
-  }
-  ~FileSizeLimit() {
-    ::setrlimit(RLIMIT_FSIZE, &before_);
-    std::signal(SIGXFSZ, handler_);
-  }
-
- private:
-  void (*handler_)(int);
-  rlimit before_{};
-};
 
 TEST(AtomicFile, ShowsNothingBeforeTheCommit) {
   const TempFolder folder;
@@ -69,6 +51,28 @@ TEST(AtomicFile, AFailedWriteIsReportedAndLeavesTheOldFile) {
   EXPECT_THAT(write_too_much, fails_with("cannot write", path.string(), "too large"));
   EXPECT_EQ(folder.read("model"), "old");
   EXPECT_EQ(count_files(folder), 1);
+}
+
+TEST(AtomicFile, WritesALargeFileWholeOrNotAtAll) {
+  const TempFolder folder;
+  std::string text((17 << 20) + 5, ' ');
+  for (std::size_t i = 0; i < text.size(); i += 1001) text[i] = static_cast<char>(i);
+  write_file(folder / "a", text);
+  const auto write_too_much = [&] {
+    const FileSizeLimit limit((9 << 20) + 3);
+    write_file(folder / "a", text);
+  };
+  EXPECT_THAT(write_too_much, fails_with("cannot write", "too large"));
+  EXPECT_TRUE(folder.read("a") == text);
+}
+
+TEST(AtomicFile, OnlyItsOwnAbandonedWritesAreRemoved) {
+  const TempFolder folder;
+  for (const char* name : {".a.123-0.tmp", ".a.b.123-0.tmp", ".a.lock", "a"})
+    folder.write(name, "");
+  remove_abandoned_writes(folder / "a");
+  EXPECT_FALSE(fs::exists(folder / ".a.123-0.tmp"));
+  EXPECT_EQ(count_files(folder), 3);
 }
 
 TEST(AtomicFile, TwoWritersDoNotMix) {

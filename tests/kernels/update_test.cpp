@@ -33,9 +33,11 @@ class Stepping : public ::testing::Test {
       counts.insert(counts.end(), {0, 1});  // every other counter has no slot
     }
     const Tensor steps = zeros({std::ssize(counts)}, {DType::int64, device});
-    kernels::launch(
-        device, kernels::Update{
-                    kernels::MomentumRule{.momentum = 0.5}, 1, {.warmup_steps = 2}, steps, slots});
+    kernels::launch(device, kernels::Update{kernels::MomentumRule{.momentum = 0.5},
+                                            ones({}, {DType::float64, device}),
+                                            {.warmup_steps = 2},
+                                            steps,
+                                            slots});
     EXPECT_THAT(values_of(steps), are(counts));
     for (int64_t slot = 0; slot < std::ssize(slots); ++slot) {
       const auto weights = values_of(slots[slot].weight);
@@ -66,15 +68,15 @@ TEST_F(LargeStepping, UpdatesEveryElementOnce) {
 }
 
 TEST_F(Stepping, TracksTheWeightedLoss) {
-  const Tensor totals = zeros({2}, {DType::float64, device});
+  const Tensor totals = zeros({3}, {DType::float64, device});
   track(totals, 0.5, DType::float32, 64);
   track(totals, 0.1, DType::float64, 3);
-  EXPECT_THAT(values_of(totals), are({2, 32.3}, 1e-14));
+  EXPECT_THAT(values_of(totals), are({2, 32.3, 32.3}, 1e-14));
 }
 
 TEST_F(Stepping, ReportsTheFirstLossThatIsNotFinite) {
   for (const auto& entry : {std::pair{NAN, "nan"}, {INFINITY, "inf"}, {-INFINITY, "-inf"}}) {
-    const Tensor totals = zeros({2}, {DType::float64, device});
+    const Tensor totals = zeros({3}, {DType::float64, device});
     const auto three_steps = [&] {
       for (const float loss : {1.0F, entry.first, NAN}) track(totals, loss, DType::float32, 1);
       context.wait(device);

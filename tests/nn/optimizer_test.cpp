@@ -6,7 +6,9 @@
 #include "reel/autograd/functional.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/context.h"
+#include "reel/nn/clip.h"
 #include "reel/nn/description.h"
+#include "reel/nn/plateau.h"
 
 #include "models.h"
 #include "support/errors.h"
@@ -143,7 +145,7 @@ TEST(Optimizer, Rmsprop) {
   expect_ten_steps<nn::Rmsprop>(options, rmsprop(options));
 }
 
-void expect_schedule(Schedule schedule, std::vector<double> factors) {
+void expect_schedule(const nn::Schedule& schedule, std::vector<double> factors) {
   for (double& factor : factors) factor *= 0.1;
   const auto make = [&](const Parameters& all) {
     Optimizer optimizer = nn::AdamW(all, {.lr = 0.1, .weight_decay = 0.5});
@@ -154,13 +156,164 @@ void expect_schedule(Schedule schedule, std::vector<double> factors) {
 }
 
 TEST(Optimizer, FollowsItsSchedule) {
-  using enum Schedule::Decay;
   const double half_root = std::numbers::sqrt2 / 4;
-  expect_schedule({.warmup_steps = 4}, {0.25, 0.5, 0.75, 1, 1, 1, 1, 1, 1, 1});
-  expect_schedule({linear, 10}, {1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1});
-  expect_schedule({linear, 7, 2}, {0.5, 1, 1, 0.8, 0.6, 0.4, 0.2, 0, 0, 0});
-  expect_schedule({cosine, 6, 2}, {0.5, 1, 1, 0.5 + half_root, 0.5, 0.5 - half_root, 0, 0, 0, 0});
-  expect_schedule({cosine, 2, 2}, {0.5, 1, 0});
+  expect_schedule(nn::ConstantLr{4}, {0.25, 0.5, 0.75, 1, 1, 1, 1, 1, 1, 1});
+  expect_schedule(nn::LinearLr{10}, {1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1});
+  expect_schedule(nn::LinearLr{7, 0, 2}, {0.5, 1, 1, 0.8, 0.6, 0.4, 0.2, 0, 0, 0});
+  expect_schedule(nn::CosineLr{6, 0, 2},
+                  {0.5, 1, 1, 0.5 + half_root, 0.5, 0.5 - half_root, 0, 0, 0, 0});
+  expect_schedule(nn::CosineLr{2, 0, 2}, {0.5, 1, 0});
+  expect_schedule(nn::LinearLr{2, 0.02}, {1, 0.6, 0.2, 0.2});
+  expect_schedule(nn::StepLr{3, 0.5, 2}, {0.5, 1, 1, 0.5, 0.5, 0.5, 0.25});
+}
+
+/// Takes steps down w * w, and returns their rates.
+std::vector<double> descend(const Parameter& w, Optimizer& optimizer, int steps) {
+  std::vector<double> rates;
+  for (int step = 0; step < steps; ++step) {
+    rates.push_back(optimizer.lr());
+    Tape tape;
+    tape.backward(sum(w * w));
+    optimizer.step();
+  }
+  return rates;
+}
+
+// The numbers are PyTorch's, for ten steps from w = 1 at a base rate of 0.1.
+template <class Kind>
+void expect_as_pytorch(const nn::Schedule& schedule, const std::vector<double>& rates, double end) {
+  const Parameter w(ones({1}, {DType::float64}));
+  Kind optimizer({w}, {.lr = 0.1});
+  optimizer.set_schedule(schedule);
+  EXPECT_THAT(descend(w, optimizer, 10), are(rates, 1e-13));
+  EXPECT_NEAR(w.value().item<double>(), end, 1e-13);
+}
+
+TEST(Schedule, StepAndCosineMatchPyTorch) {
+  expect_as_pytorch<nn::Sgd>(nn::StepLr{3, 0.5},
+                             {0.1, 0.1, 0.1, 0.05, 0.05, 0.05, 0.025, 0.025, 0.025, 0.0125},
+                             0.3120131664);
+  expect_as_pytorch<nn::Sgd>(
+      nn::CosineLr{10, 0.01},
+      {0.1, 0.09779754323328, 0.09140576474687, 0.08145033635316, 0.06890576474687, 0.055,
+       0.04109423525313, 0.02854966364684, 0.01859423525313, 0.01220245676672},
+      0.274591117225779);
+}
+
+TEST(Schedule, OneCycleMatchesPyTorchInRateAndMomentum) {
+  const std::vector<double> rates = {0.004,
+                                     0.052,
+                                     0.1,
+                                     0.09504846320135,
+                                     0.08117456539498,
+                                     0.06112620219363,
+                                     0.03887419780637,
+                                     0.01882583460502,
+                                     0.004951936798653,
+                                     4e-07};
+  expect_as_pytorch<nn::Sgd>(nn::OneCycleLr{10}, rates, -0.6319791648712914);
+  expect_as_pytorch<nn::Adam>(nn::OneCycleLr{10}, rates, 0.6026336114723777);
+  expect_as_pytorch<nn::Rmsprop>(nn::OneCycleLr{10}, rates, -0.5228341407716998);
+  expect_as_pytorch<nn::Sgd>(
+      nn::OneCycleLr{10, 0.45, 10, 5, false},
+      {0.01, 0.02694295891636, 0.06501344202803, 0.09554359905561, 0.09801515570711,
+       0.08308817596332, 0.05797342707539, 0.03064466436291, 0.009778576891272, 0.002},
+      0.35447266933752625);
+}
+
+TEST(Schedule, PlateauMatchesPyTorch) {
+  const auto rates_after = [](bool maximize, const std::vector<double>& scores) {
+    nn::Sgd optimizer({}, {.lr = 0.1});
+    nn::ReduceLrOnPlateau plateau(
+        optimizer,
+        {.maximize = maximize, .factor = 0.5, .patience = 1, .cooldown = 1, .min_lr = 0.01});
+    std::vector<double> rates;
+    for (const double score : scores) {
+      plateau.step(score);
+      rates.push_back(optimizer.lr());
+    }
+    return rates;
+  };
+  const auto expected = are(
+      {0.1, 0.1, 0.1, 0.05, 0.05, 0.05, 0.025, 0.025, 0.025, 0.025, 0.0125, 0.0125, 0.0125, 0.01});
+  EXPECT_THAT(rates_after(false, {5, 4, 4, 3.9999, 4, 4, 4, 4, 3, 3, 3, 3, 3, 3}), expected);
+  EXPECT_THAT(rates_after(true, {1, 2, 2, 2.0001, 2, 2, 2, 2, 3, 3, 3, 3, 3, 3}), expected);
+}
+
+TEST(Schedule, StartsWhenItIsSetAndFollowsANewBaseRate) {
+  const Parameter w(floats({1}));
+  nn::Sgd optimizer({w}, {.lr = 0.25});
+  descend(w, optimizer, 2);
+  optimizer.set_schedule(nn::LinearLr{2});
+  optimizer.set_lr(1);
+  EXPECT_THAT(descend(w, optimizer, 1), are({1}));
+  EXPECT_EQ(w.value().item(), -0.25);
+  EXPECT_EQ(optimizer.lr(), 0.5);
+}
+
+TEST(Optimizer, GoesOnFromASavedState) {
+  const Parameter unused(floats({1}));
+  const Parameter w(noise({2, 3}).transpose(0, 1));
+  nn::Adam first({unused, w});
+  descend(w, first, 2);
+  first.set_schedule(nn::CosineLr{9});
+  first.set_lr(0.1);
+  descend(w, first, 3);
+
+  const Parameter twin(contiguous(w.value()));
+  nn::Adam second({unused, twin});
+  second.set_schedule(nn::CosineLr{9});
+  second.load_state_dict(first.state_dict());
+  first.load_state_dict(first.state_dict());
+  EXPECT_EQ(descend(twin, second, 3), descend(w, first, 3));
+  EXPECT_EQ(values_of(twin.value()), values_of(w.value()));
+  EXPECT_EQ(second.steps(), 8);
+
+  const auto load_into = [&](Optimizer other) { other.load_state_dict(first.state_dict()); };
+  EXPECT_THAT([&] { load_into(nn::Sgd({unused, w})); }, fails_with("unexpected '1.exp_avg'"));
+  EXPECT_THAT([&] { load_into(nn::Rmsprop({unused, w})); }, fails_with("lacks '1.square_avg'"));
+  EXPECT_THAT([&] { load_into(nn::Adam({w, unused})); }, fails_with("1.exp_avg", "[3, 2]"));
+}
+
+TEST(Clipping, ByNormAndByValue) {
+  const Parameters all = {Parameter(zeros({2})), Parameter(zeros({5})), Parameter(zeros({1}))};
+  set_gradient(all[0], floats({3, -4}));
+  set_gradient(all[2], floats({12}));
+  EXPECT_EQ(nn::clip_grad_norm(all, 14).item(), 13);
+  EXPECT_THAT(values_of(all[0].grad()), are({3, -4}));
+  nn::clip_grad_norm(all, 6.5);
+  EXPECT_THAT(values_of(all[0].grad()), are({1.5, -2}, 1e-6));
+  EXPECT_THAT(values_of(all[2].grad()), are({6}, 1e-6));
+
+  set_gradient(all[1], floats({-INFINITY, -0.5, NAN, 2, 1}));
+  nn::clip_grad_value(all, 1);
+  EXPECT_THAT(values_of(all[1].grad()), are({-1, -0.5, NAN, 1, 1}));
+
+  EXPECT_EQ(nn::clip_grad_norm({}, 1).item(), 0);
+  EXPECT_THAT([&] { nn::clip_grad_norm(all, -1); }, fails_with("clip_grad_norm", "-1"));
+  EXPECT_THAT([&] { nn::clip_grad_norm({all[0], all[0]}, 1); }, fails_with("twice"));
+  EXPECT_THAT([&] { nn::clip_grad_value({all[0], Parameter(counting<double>({1}))}, 1); },
+              fails_with("float32", "float64"));
+}
+
+TEST(Clipping, TheNormDoesNotOverflowOrDependOnThreads) {
+  Parameters all;
+  double squares = 0;
+  for (const std::int64_t size : {5, 150'001, 0, 65'536, 17}) {
+    const Tensor gradient = uniform({size}, -1e30, 1e30, RandomStream(size));
+    for (const double value : values_of(gradient)) squares += value * value;
+    set_gradient(all.emplace_back(zeros({size})), gradient);
+  }
+  const auto norm_with = [&](int threads) {
+    const Context context({.threads = threads});
+    return nn::clip_grad_norm(all, INFINITY).item<double>();
+  };
+  for_each_target(Device::cpu(), [&] {
+    EXPECT_NEAR(norm_with(1) / std::sqrt(squares), 1, 1e-13);
+    EXPECT_EQ(norm_with(1), norm_with(3));
+  });
+  nn::clip_grad_norm(all, 2);
+  EXPECT_NEAR(norm_with(1), 2, 1e-6);
 }
 
 TEST(Optimizer, UsesEachGradientOnce) {
@@ -196,10 +349,8 @@ TEST(Optimizer, ExplainsBadSettings) {
   EXPECT_THAT([&] { return nn::Rmsprop({x}, {.alpha = 2}); }, fails_with("alpha", "2"));
   EXPECT_THAT([&] { return nn::Sgd({x, x}); }, fails_with("twice"));
   EXPECT_THAT([&] { return nn::Sgd({x, Parameter()}); }, fails_with("undefined"));
-  EXPECT_THAT([&] { nn::Sgd({x}).set_schedule({Schedule::Decay::linear, 5, 6}); },
-              fails_with("6", "5"));
-  EXPECT_THAT([&] { nn::Sgd({x}).set_schedule({Schedule::Decay::cosine}); },
-              fails_with("schedule"));
+  EXPECT_THAT([&] { nn::Sgd({x}).set_schedule(nn::LinearLr{5, 0, 6}); }, fails_with("6", "5"));
+  EXPECT_THAT([&] { nn::Sgd({x}).set_schedule(nn::CosineLr{}); }, fails_with("schedule"));
   EXPECT_THAT([&] { nn::Sgd({x, Parameter(counting<double>({1}))}).step(); },
               fails_with("float32", "float64"));
 }

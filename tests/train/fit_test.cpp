@@ -110,18 +110,70 @@ TEST(Fit, EvaluatesBetweenEpochsInEvaluationMode) {
 TEST(Fit, StoppingEarlyLeavesTheScheduleAsItIs) {
   Probe probe;
   Observer observer;
-  const FitResult result = probe.fit(line(4),
-                                     {.batch_size = 2,
-                                      .epochs = 5,
-                                      .decay = Schedule::Decay::linear,
-                                      .warmup = 0.2,
-                                      .stop_after_epochs = 2,
-                                      .observer = &observer},
-                                     0.008);
+  const FitResult result =
+      probe.fit(line(4),
+                {.batch_size = 2,
+                 .epochs = 5,
+                 .schedule = {.kind = ScheduleOptions::Kind::linear, .warmup = 0.2},
+                 .stop_after_epochs = 2,
+                 .observer = &observer},
+                0.008);
   EXPECT_EQ(result.steps, 4);
   std::vector<float> rates;
   for (const Observer::Point& point : observer.series("lr")) rates.push_back(float(point.value));
   EXPECT_THAT(rates, ElementsAre(0.004F, 0.008F, 0.008F, 0.007F));
+}
+
+TEST(Fit, MicroBatchesGiveTheWholeBatchsResult) {
+  const TensorOptions exact{DType::float64};
+  const TensorDataset data(normal({25, 3}, 0, 1, RandomStream(1), exact),
+                           normal({25, 2}, 0, 1, RandomStream(2), exact));
+  const auto outcome = [&](std::int64_t micro_batch_size) {
+    nn::Model model =
+        nn::build_model({"linear(6) relu dropout(0.3) linear(2)", {3}}, {.dtype = exact.dtype});
+    nn::Sgd optimizer(model.parameters(), {.lr = 0.1, .momentum = 0.9});
+    const FitResult result = fit(
+        model, optimizer, make_loss("mse"), data,
+        {.batch_size = 11, .micro_batch_size = micro_batch_size, .epochs = 2, .clip_norm = 0.5});
+    std::vector<double> numbers = model.parameters()[0].value().to_vector<double>();
+    numbers.insert(numbers.end(), {result.train_loss, double(result.samples_seen)});
+    return numbers;
+  };
+  for (const std::int64_t size : {1, 4, 10, 11}) {
+    EXPECT_THAT(outcome(size), ::testing::Pointwise(::testing::DoubleNear(1e-14), outcome(0)));
+  }
+
+  nn::Model model = nn::build_model({"linear(4) batchnorm linear(1)", {1}});
+  nn::Adam optimizer(model.parameters());
+  EXPECT_EQ(fit(model, optimizer, make_loss("mse"), line(5), {.micro_batch_size = 2}).steps, 1);
+}
+
+TEST(Fit, ClipsGradients) {
+  for (const FitOptions& options : {FitOptions{.clip_value = 0.5}, FitOptions{.clip_norm = 0.5}}) {
+    Probe probe;
+    probe.fit(line(5), options, 1);
+    EXPECT_FLOAT_EQ(probe.model.parameters()[0].value().item(), 0.5);
+  }
+}
+
+TEST(Evaluate, AveragesOverSamplesForEachKindOfTarget) {
+  const nn::Model identity([](const nn::Scope&) { return [](const Var& x) { return x; }; });
+  const Tensor logits = Tensor::from<float>({2, 0, 0, 2, 2, 0}, {3, 2});
+  const Scores scores =
+      evaluate(identity, make_loss("cross-entropy"),
+               TensorDataset(logits, Tensor::from<std::int64_t>({0, 1, 1})), {.batch_size = 2});
+  EXPECT_NEAR(scores.at("test_loss"), std::log1p(std::exp(-2)) + 2.0 / 3, 1e-6);
+  EXPECT_DOUBLE_EQ(scores.at("test_accuracy"), 2.0 / 3);
+
+  const auto accuracy = [&](const Tensor& x, const std::vector<float>& y) {
+    const TensorDataset data(x, Tensor::from(y, x.shape()));
+    return evaluate(identity, make_loss("bce"), data, {.batch_size = 2}).at("test_accuracy");
+  };
+  EXPECT_DOUBLE_EQ(accuracy(logits, {0, 1, 1, 0, 0.9F, 0.1F}), 1.0 / 3);
+  EXPECT_DOUBLE_EQ(accuracy(Tensor::from<float>({0.2F, -1, 3}, {3, 1}), {1, 0, 0}), 2.0 / 3);
+
+  EXPECT_EQ(evaluate(identity, make_loss("mse"), line(4), {.classification = false}),
+            (Scores{{"test_loss", 3.5}}));
 }
 
 TEST(Fit, ATimeLimitEndsAnEndlessRun) {
@@ -129,6 +181,7 @@ TEST(Fit, ATimeLimitEndsAnEndlessRun) {
   const FitResult result =
       probe.fit(line(4), {.steps = 1'000'000'000'000, .time_limit_seconds = 1e-12});
   EXPECT_EQ(result.steps, 1);
+  EXPECT_EQ(result.stop_reason, StopReason::time_limit);
   EXPECT_TRUE(std::isfinite(result.step_ms));
 }
 
@@ -152,7 +205,9 @@ TEST(Fit, RefusesBadOptions) {
   EXPECT_THAT([&] { probe.fit(line(4), {.epochs = 0}); }, fails_with("epochs", "0"));
   EXPECT_THAT([&] { probe.fit(line(4), {.steps = -3}); }, fails_with("steps", "-3"));
   EXPECT_THAT([&] { probe.fit(line(4), {.batch_size = 0}); }, fails_with("batch"));
-  EXPECT_THAT([&] { probe.fit(line(4), {.warmup = NAN}); }, fails_with("warmup"));
+  EXPECT_THAT([&] { probe.fit(line(4), {.schedule = {.warmup = NAN}}); }, fails_with("warmup"));
+  EXPECT_THAT([&] { probe.fit(line(4), {.clip_norm = -1}); }, fails_with("clip_norm", "-1"));
+  EXPECT_THAT([&] { probe.fit(line(4), {.checkpoint = {.every = 2}}); }, fails_with("file"));
   EXPECT_THAT(probe.seen, IsEmpty());
 }
 

@@ -1,16 +1,61 @@
 #include "reel/train/memory.h"
 
-#include <algorithm>
-
 #include <unistd.h>
 
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
 #include "reel/core/units.h"
 
-#include "step.h"
+#include "fit/batches.h"
+#include "fit/checkpoint_writer.h"
+#include "fit/state.h"
+#include "mode_guard.h"
 
 namespace reel {
+namespace {
+
+// A data set's shapes, with any number of rows.
+class StandIn final : public Dataset {
+ public:
+  StandIn(const Dataset& data, std::int64_t rows) : data_(data), rows_(rows) {}
+
+  std::int64_t size() const override { return rows_; }
+  Batch empty_batch(std::int64_t count, Device device) const override {
+    return data_.empty_batch(count, device);
+  }
+  bool in_memory() const override { return data_.in_memory(); }
+
+ private:
+  void fill(const Batch&, std::span<const std::int64_t>) const override {}
+
+  const Dataset& data_;
+  std::int64_t rows_;
+};
+
+void rehearse(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, const Batches& batches,
+              const FitOptions& options) {
+  const Plan plan(options, batches.per_epoch);
+  TrainingState state(model, optimizer, plan);
+  const Stepper stepper(model, optimizer, loss, options);
+  Snapshot snapshot;
+  const ModeGuard training(model, true);
+
+  // The first step makes gradients and the optimizer's state, which all later ones hold throughout.
+  stepper.step(batches.after(0), state.running);
+  if (options.checkpoint.every > 0) snapshot.reserve(state.save().all_tensors());
+  stepper.step(batches.after(0), state.running);
+  stepper.step(batches.after(batches.per_epoch - 1), state.running);
+  run_evaluation(model, options);
+  norm_of_weights(model);
+}
+
+void expect_dry_run(const nn::Model& model) {
+  if (model.device().is_dry_run()) return;
+  fail("rehearse_fit: expected a model on a dry-run device, got one on {}; see peak_bytes",
+       to_string(model.device()));
+}
+
+}  // namespace
 
 std::int64_t peak_bytes(Device device, const std::function<void(Device twin)>& work) {
   ContextOptions options = Context::current().options();
@@ -22,19 +67,15 @@ std::int64_t peak_bytes(Device device, const std::function<void(Device twin)>& w
 
 void rehearse_fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, const Dataset& data,
                   std::int64_t rows, const FitOptions& options) {
-  const std::int64_t full = std::min(options.batch_size, rows);
-  if (full < 1) fail("fit: cannot cut {} rows into batches of {}", rows, options.batch_size);
-  std::int64_t last = rows % full;
-  if (last == 0 || (last == 1 && needs_two_rows(model))) last += full;
+  expect_dry_run(model);
+  const StandIn stand_in(data, rows);
+  rehearse(model, optimizer, loss, batches_of(stand_in, model, options), options);
+}
 
-  RunningLoss running(model.device());
-  const ModeGuard training(model, true);
-  // The first step makes gradients and the optimizer's state, which all later ones hold throughout.
-  for (const std::int64_t count : {full, full, last}) {
-    train_step(model, optimizer, loss, data.empty_batch(count, model.device()), running);
-  }
-  const ModeGuard evaluation(model, false);
-  if (options.evaluate) options.evaluate(model);
+void rehearse_fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, const Batch& batch,
+                  const FitOptions& options) {
+  expect_dry_run(model);
+  rehearse(model, optimizer, loss, batches_of(batch, model), options);
 }
 
 void check_memory(std::int64_t bytes, Device device) {

@@ -20,6 +20,7 @@ Options options_from(const OptimizerSettings& settings) {
                      settings.beta2.value_or(options.betas[1])};
   }
   if constexpr (requires { options.eps; }) options.eps = settings.eps.value_or(options.eps);
+  if constexpr (requires { options.nesterov; }) options.nesterov = settings.nesterov;
   return options;
 }
 

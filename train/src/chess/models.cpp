@@ -18,8 +18,7 @@ Recipe chess_net() {
       .loss = "bce+cross-entropy",
       .optimizer = {.name = "adamw", .lr = 0.006, .beta1 = 0.9, .beta2 = 0.95, .eps = 1e-10},
       .fit = {.batch_size = 64,
-              .decay = Schedule::Decay::linear,
-              .warmup = 0.03,
+              .schedule = {.kind = ScheduleOptions::Kind::linear, .warmup = 0.03},
               .evaluate_every = 1000},
   };
 }

@@ -11,7 +11,7 @@
 #include "reel/train/progress.h"
 
 #include "chess/predict.h"
-#include "step.h"
+#include "mode_guard.h"
 
 namespace reel::chess {
 namespace {

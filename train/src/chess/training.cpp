@@ -89,7 +89,7 @@ Loss legal_move_loss(std::string_view name, nn::Output output) {
 Scores evaluate(const nn::Model& model, const LegalMoveDataset& data, std::int64_t batch_size) {
   if (data.size() == 0) fail("evaluate: there are no positions");
   Tally tally;
-  for (const auto& [x, y] : Loader(data, {.batch_size = batch_size})) {
+  for (const auto& [x, y] : Loader(data, {.batch_size = batch_size, .workers = 0})) {
     const Tensor outputs = log_odds(model, x);
     const std::int64_t rows = x.size(0);
     tally.loss += binary_cross_entropy_with_logits(outputs, y).item<double>() * double(rows);
@@ -110,7 +110,7 @@ FitResult train(Network& network, const Recipe& recipe, GameSplit games) {
   FitOptions options = recipe.fit;
   if (test_data.size() > 0) {
     options.evaluate = [&](const nn::Model& model) {
-      return evaluate(model, test_data, options.batch_size);
+      return evaluate(model, test_data, rows_at_once(options));
     };
   }
   nn::Optimizer optimizer = make_optimizer(network.model, recipe.optimizer);
@@ -132,7 +132,7 @@ std::int64_t peak_bytes(const Recipe& recipe, const Workload& workload, Device d
     nn::Model model = make_network(recipe.description, shapes.planes(), {.device = twin}).model;
     FitOptions options = recipe.fit;
     options.evaluate = [&](const nn::Model&) {
-      const std::int64_t rows = std::min(options.batch_size, workload.test_positions);
+      const std::int64_t rows = std::min(rows_at_once(options), workload.test_positions);
       if (rows == 0) return Scores();
       const auto [x, y] = shapes.empty_batch(rows, twin);
       binary_cross_entropy_with_logits(log_odds(model, x), y);
@@ -140,8 +140,12 @@ std::int64_t peak_bytes(const Recipe& recipe, const Workload& workload, Device d
     };
     {
       nn::Optimizer optimizer = make_optimizer(model, recipe.optimizer);
-      rehearse_fit(model, optimizer, legal_move_loss(recipe.loss, model.output()), shapes,
-                   workload.train_positions, options);
+      const Loss loss = legal_move_loss(recipe.loss, model.output());
+      if (workload.train_positions == 0) {
+        rehearse_fit(model, optimizer, loss, shapes.empty_batch(options.batch_size, twin), options);
+      } else {
+        rehearse_fit(model, optimizer, loss, shapes, workload.train_positions, options);
+      }
     }
     if (workload.games == 0) return;
     model.eval();

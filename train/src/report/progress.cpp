@@ -63,7 +63,7 @@ void Progress::note(std::string_view text) const {
 
 std::string Progress::line(bool finished) const {
   const double elapsed = running_.seconds();
-  const double rate = static_cast<double>(done_) / elapsed;
+  const double rate = static_cast<double>(done_ - done_before_) / elapsed;
   std::string text = fmt::format("{}/{} {}, {:.{}f}/s, ", done_, options_.total, options_.unit,
                                  rate, rate < 100 ? 1 : 0);
   if (finished || done_ == 0) {

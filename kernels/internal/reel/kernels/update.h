@@ -5,7 +5,6 @@
 #include <span>
 
 #include "reel/kernels/launch.h"
-#include "reel/kernels/schedule.h"
 #include "reel/kernels/update_rules.h"
 
 namespace reel::kernels {
@@ -17,24 +16,25 @@ struct UpdateSlot {
   std::int64_t counter;         // its place in Update::steps; at least 1
 };
 
-/// Updates each slot by rule.at(rate * schedule.factor(steps[0]), steps[slot.counter] + 1), then
-/// adds one to steps[0] and to each slot's counter.
+/// Updates each slot by scheduled(rule, curve, rate, steps[0], steps[slot.counter]), then adds one
+/// to steps[0] and to each slot's counter.
 struct Update {
   UpdateRule rule;
-  double rate;
-  Schedule schedule;
+  Tensor rate;  // one float64
+  RateCurve curve;
   Tensor steps;  // int64
   std::span<const UpdateSlot> slots;
 };
 void run(const Cpu&, const Update&);
 void run(const Cuda&, const Update&);
 
-/// totals[0] += 1 and totals[1] += weight * loss. A loss that is not finite is a Fault, with the
-/// new totals[0] as its step.
+/// Adds one to totals[0] if `starts_step`, and weight * loss to the other two. A loss that is not
+/// finite is a Fault, with the new totals[0] as its step.
 struct TrackLoss {
-  Tensor totals;  // [2], float64
+  Tensor totals;  // [3], float64
   Tensor loss;    // one element
   double weight;
+  bool starts_step = true;
 };
 void run(const Cpu&, const TrackLoss&);
 void run(const Cuda&, const TrackLoss&);

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "reel/core/host_device.h"
+#include "reel/kernels/rate_curve.h"
 
 namespace reel::kernels {
 
@@ -41,7 +42,8 @@ struct MomentumRule {
 
 struct AdamRule {
   static constexpr int states = 2;
-  double beta1, beta2, epsilon;
+  double momentum;  // beta1
+  double beta2, epsilon;
   double weight_decay;     // added to the gradient: Adam
   double decoupled_decay;  // taken from the weight: AdamW
 
@@ -49,17 +51,18 @@ struct AdamRule {
   REEL_HOST_DEVICE auto at(double rate, std::int64_t step) const {
     // Both bias corrections move into the rate and epsilon, which spares a division a weight.
     const double root = std::sqrt(1 - std::pow(beta2, double(step)));
-    const double corrected_rate = rate * root / (1 - std::pow(beta1, double(step)));
-    return [rate = T(corrected_rate), epsilon = T(epsilon * root), old1 = T(beta1),
-            fresh1 = T(1 - beta1), old2 = T(beta2), fresh2 = T(1 - beta2), decay = T(weight_decay),
-            keep = T(1 - rate * decoupled_decay)](T& weight, T gradient, T* state) {
-      T& mean = state[0];
-      T& square = state[1];
-      gradient += decay * weight;
-      mean = old1 * mean + fresh1 * gradient;
-      square = old2 * square + fresh2 * gradient * gradient;
-      weight = keep * weight - rate * mean / (std::sqrt(square) + epsilon);
-    };
+    const double corrected_rate = rate * root / (1 - std::pow(momentum, double(step)));
+    return
+        [rate = T(corrected_rate), epsilon = T(epsilon * root), old1 = T(momentum),
+         fresh1 = T(1 - momentum), old2 = T(beta2), fresh2 = T(1 - beta2), decay = T(weight_decay),
+         keep = T(1 - rate * decoupled_decay)](T& weight, T gradient, T* state) {
+          T& mean = state[0];
+          T& square = state[1];
+          gradient += decay * weight;
+          mean = old1 * mean + fresh1 * gradient;
+          square = old2 * square + fresh2 * gradient * gradient;
+          weight = keep * weight - rate * mean / (std::sqrt(square) + epsilon);
+        };
   }
 };
 
@@ -82,5 +85,13 @@ struct RmspropRule {
 };
 
 using UpdateRule = std::variant<SgdRule, MomentumRule, AdamRule, RmspropRule>;
+
+/// rule.at for the optimizer's step that follows `done` others, and a weight's `updates`.
+template <class T, class Rule>
+REEL_HOST_DEVICE auto scheduled(Rule rule, const RateCurve& curve, double base_rate,
+                                std::int64_t done, std::int64_t updates) {
+  if constexpr (Rule::states > 0) rule.momentum = curve.momentum(rule.momentum, done);
+  return rule.template at<T>(curve.rate(base_rate, done), updates + 1);
+}
 
 }  // namespace reel::kernels

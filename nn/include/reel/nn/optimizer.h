@@ -3,11 +3,13 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "reel/autograd/var.h"
-#include "reel/kernels/schedule.h"
+#include "reel/nn/schedule.h"
 
 namespace reel::nn {
 
@@ -23,11 +25,25 @@ class Optimizer {
   void step();
   void zero_grad();
 
-  void set_schedule(Schedule schedule);
+  /// The schedule starts at the next step.
+  void set_schedule(const Schedule& schedule);
+  /// The rate that the schedule starts from: at first the options' `lr`.
+  double base_lr() const;
+  /// Changes the base rate.
+  void set_lr(double lr);
   /// The rate of the next step, schedule included.
   double lr() const;
   /// Calls of step() so far.
   std::int64_t steps() const;
+
+  /// All that changes in training: the base rate, the counts of steps, and moments such as
+  /// "0.exp_avg" for the parameters that have been updated. They are not copies.
+  std::map<std::string, Tensor> state_dict() const;
+  /// Copies a state in, from any device. Set the same schedule first. If the state is of another
+  /// optimizer or other parameters, it is an error that says how, and nothing changes.
+  void load_state_dict(const std::map<std::string, Tensor>& state);
+  /// The update rule, its options, the base rate and the schedule, by name, to compare or to log.
+  std::map<std::string, std::string> settings() const;
 
  protected:
   struct State;

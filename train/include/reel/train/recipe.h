@@ -15,6 +15,7 @@ struct OptimizerSettings {
   /// sgd, adam, adamw or rmsprop
   std::string name = "adam";
   std::optional<double> lr, momentum, weight_decay, beta1, beta2, eps;
+  bool nesterov = false;
 };
 
 nn::Optimizer make_optimizer(const nn::Model& model, const OptimizerSettings& settings);

@@ -27,6 +27,8 @@ class Progress {
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
+  /// For a job that resumes: what was done before does not count towards the rate.
+  void start_from(std::int64_t done) { done_before_ = done; }
   /// Cheap enough to call at every step.
   void update(std::int64_t done);
   /// Text for the end of the line, such as the latest loss.
@@ -40,7 +42,7 @@ class Progress {
 
   Options options_;
   bool terminal_;
-  std::int64_t done_ = 0;
+  std::int64_t done_ = 0, done_before_ = 0;
   std::string detail_;
   Stopwatch running_, since_shown_;
 };

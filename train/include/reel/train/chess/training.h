@@ -34,7 +34,7 @@ FitResult train_on_fake_data(Network& network, const Recipe& recipe);
 
 /// What a run has to do, as far as memory goes.
 struct Workload {
-  /// For fake data, one batch.
+  /// 0 stands for fake data.
   std::int64_t train_positions = 0;
   std::int64_t test_positions = 0;
   /// Played after training.

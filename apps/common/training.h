@@ -1,0 +1,38 @@
+// What every command that trains does around fit.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "reel/train/recipe.h"
+
+#include "common/run.h"
+#include "common/training_flags.h"
+
+namespace reel::apps {
+
+/// What differs between the commands.
+struct TrainingJob {
+  /// The files that the command writes besides those of train().
+  std::vector<std::string> results;
+  /// What a resumed run must share with the first, besides the recipe and the training data,
+  /// which fit checks itself: the test data's fingerprint, say.
+  std::map<std::string, std::string> settings;
+  /// Calls fit with the recipe that it is given, which has the observer and the checkpoint in it.
+  std::function<FitResult(const Recipe&)> fit;
+  std::function<void(const std::filesystem::path&)> save_model;
+};
+
+/// Opens the run's folder and trains there, or resumes. Writes the checkpoint, metrics.csv,
+/// tensorboard/, model.safetensors and loss.png. After Ctrl-C or SIGTERM it saves all but the
+/// picture, and then fails with a message that says how to go on.
+FitResult train(Run& run, const TrainingFlags& flags, Recipe recipe, const TrainingJob& job);
+
+/// The summary keys that all training shares. A score that was not measured is null.
+void report_training(Run& run, const nn::Model& model, const FitResult& result,
+                     const std::vector<std::string>& scores);
+
+}  // namespace reel::apps

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+
+namespace reel {
+
+/// Claims the right to write a file, against other processes and threads. The claim ends with this
+/// object, or with the process however that ends. On a file system without locks it holds nothing.
+class FileLock {
+ public:
+  /// Fails if the file is claimed already. The file need not exist, but its folder must.
+  explicit FileLock(const std::filesystem::path& file);
+  ~FileLock();
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+
+ private:
+  std::filesystem::path path_;  // of a hidden file beside it, which carries the lock
+  int descriptor_ = -1;
+};
+
+}  // namespace reel

@@ -1,0 +1,37 @@
+// Measures of a model on a data set, in the model's present mode. Each is a mean over samples,
+// not over batches, and the host waits for the device only once. On a dry-run device they take the
+// same memory and give zeros.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+
+#include "reel/data/dataset.h"
+#include "reel/nn/model.h"
+
+namespace reel {
+
+/// The mean loss of a batch, from Model::logits and the targets.
+using Loss = std::function<Var(const Var& logits, const Var& target)>;
+
+/// Measures of a model by name, such as "test_loss".
+using Scores = std::map<std::string, double>;
+
+double mean_loss(const nn::Model& model, const Loss& loss, const Dataset& data,
+                 std::int64_t batch_size = 64);
+
+struct EvaluateOptions {
+  std::int64_t batch_size = 64;
+  /// False for regression, which has no accuracy.
+  bool classification = true;
+};
+
+/// Gives "test_loss" and, for classification, "test_accuracy". The predicted class is the largest
+/// logit's, or with a single logit, whether that is above 0. Targets are class indices [N], or
+/// probabilities in the shape of the logits.
+Scores evaluate(const nn::Model& model, const Loss& loss, const Dataset& data,
+                const EvaluateOptions& options = {});
+
+}  // namespace reel

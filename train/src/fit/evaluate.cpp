@@ -1,0 +1,71 @@
+#include "reel/train/evaluate.h"
+
+#include "reel/autograd/ops.h"
+#include "reel/autograd/tape.h"
+#include "reel/core/fail.h"
+#include "reel/data/loader.h"
+#include "reel/kernels/tensors.h"
+
+namespace reel {
+namespace {
+
+Var in_float64(const Var& x) { return cast(x, DType::float64); }
+
+// The class of each row: that of its largest value, or for a single value, whether it is above
+// `boundary`.
+Var classes_of(const Var& rows, double boundary) {
+  if (rows.dim() > 1 && rows.size(1) > 1) return in_float64(argmax(rows, 1));
+  return in_float64(rows > boundary);
+}
+
+// The share of the batch that is classified rightly.
+Var accuracy_of(const Var& logits, const Tensor& target) {
+  const Var predicted = reshape(classes_of(logits, 0), {-1});
+  const bool holds_indices = !is_floating(target.dtype());
+  const Var wanted = reshape(holds_indices ? in_float64(target) : classes_of(target, 0.5), {-1});
+  if (predicted.shape() != wanted.shape()) {
+    fail("evaluate: targets {} give no class for each row of the logits {}",
+         to_string(target.shape()), to_string(logits.shape()));
+  }
+  return mean(in_float64(predicted == wanted));
+}
+
+}  // namespace
+
+Scores evaluate(const nn::Model& model, const Loss& loss, const Dataset& data,
+                const EvaluateOptions& options) {
+  if (data.size() == 0) fail("evaluate: the data set has no rows");
+  const NoGrad no_grad;
+  const Device device = model.device();
+  const Loader loader(data, {.batch_size = options.batch_size, .device = device});
+  const Epoch epoch = loader.epoch(0);
+
+  const Tensor totals = zeros({2}, {DType::float64, device});
+  const auto add = [&](std::int64_t place, const Var& batch_mean, std::int64_t rows) {
+    if (batch_mean.value().numel() != 1) {
+      fail("evaluate: expected a loss of one number, got shape {}", to_string(batch_mean.shape()));
+    }
+    const Tensor total = totals.select(0, place);
+    copy(total, (total + reshape(in_float64(batch_mean), {}) * double(rows)).value());
+  };
+  for (std::int64_t number = 0; number < epoch.size(); ++number) {
+    // The batches between the first and the last take the memory of the first.
+    if (device.is_dry_run() && number > 0) number = epoch.size() - 1;
+    const auto [x, y] = epoch[number];
+    const Var logits = model.logits(x);
+    add(0, loss(logits, y), x.size(0));
+    if (options.classification) add(1, accuracy_of(logits, y), x.size(0));
+  }
+
+  const auto sums = device.is_dry_run() ? std::vector<double>(2) : totals.to_vector<double>();
+  Scores scores{{"test_loss", sums[0] / double(data.size())}};
+  if (options.classification) scores["test_accuracy"] = sums[1] / double(data.size());
+  return scores;
+}
+
+double mean_loss(const nn::Model& model, const Loss& loss, const Dataset& data,
+                 std::int64_t batch_size) {
+  return evaluate(model, loss, data, {batch_size, /*classification=*/false}).at("test_loss");
+}
+
+}  // namespace reel

@@ -1,0 +1,50 @@
+#include "reel/train/fit.h"
+
+#include "reel/core/error.h"
+
+#include "fit/loop.h"
+
+namespace reel {
+namespace {
+
+FitResult fit_batches(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, Batches batches,
+                      const FitOptions& options) {
+  TrainingLoop loop(model, optimizer, loss, std::move(batches), options);
+  if (options.observer == nullptr) return loop.run();
+  FitResult result;
+  try {
+    result = loop.run();
+  } catch (...) {
+    try {
+      options.observer->flush();  // the way to a divergence is worth seeing
+    } catch (const Error&) {      // NOLINT(bugprone-empty-catch): the first error tells the cause
+    }
+    throw;
+  }
+  options.observer->flush();
+  return result;
+}
+
+}  // namespace
+
+std::string_view to_string(StopReason reason) {
+  switch (reason) {
+    case StopReason::stop_after: return "stop_after";
+    case StopReason::time_limit: return "time_limit";
+    case StopReason::early_stopping: return "early_stopping";
+    case StopReason::interrupted: return "interrupted";
+    default: return "finished";
+  }
+}
+
+FitResult fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, const Dataset& data,
+              const FitOptions& options) {
+  return fit_batches(model, optimizer, loss, batches_of(data, model, options), options);
+}
+
+FitResult fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, const Batch& batch,
+              const FitOptions& options) {
+  return fit_batches(model, optimizer, loss, batches_of(batch, model), options);
+}
+
+}  // namespace reel

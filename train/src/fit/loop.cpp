@@ -1,0 +1,211 @@
+#include "fit/loop.h"
+
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "reel/core/context.h"
+#include "reel/core/fail.h"
+
+#include "mode_guard.h"
+
+namespace reel {
+namespace {
+
+constexpr double seconds_between_flushes = 5;
+constexpr double seconds_between_unasked_checkpoints = 600;
+
+}  // namespace
+
+TrainingLoop::TrainingLoop(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss,
+                           Batches batches, const FitOptions& options)
+    : options_(options),
+      batches_(std::move(batches)),
+      plan_(options, batches_.per_epoch),
+      state_(model, optimizer, plan_),
+      stepper_(model, optimizer, loss, options),
+      progress_({"train", plan_.last_step(), "steps", options.show_progress}) {
+  // Without an evaluation, a score that will never exist is known at once.
+  if ((state_.plateau || state_.early_stopping) && !options.evaluate) monitored_score();
+  const CheckpointOptions& checkpoint = options.checkpoint;
+  if (!checkpoint.file.empty()) {
+    open_checkpoint();
+  } else if (checkpoint.every > 0 || checkpoint.resume) {
+    fail("fit: checkpoint.every and checkpoint.resume need a checkpoint.file");
+  }
+}
+
+void TrainingLoop::open_checkpoint() {
+  const CheckpointOptions& checkpoint = options_.checkpoint;
+  state_.settings.merge(batches_.settings());
+  for (const auto& [name, value] : checkpoint.settings) {
+    if (!state_.settings.emplace(name, value).second) {
+      fail("fit: checkpoint.settings has '{}', which fit keeps by itself; use another name", name);
+    }
+  }
+  writer_.emplace(checkpoint.file);
+  if (!std::filesystem::exists(checkpoint.file)) return;
+  if (!checkpoint.resume) {
+    fail("fit: {} exists already; set checkpoint.resume, or remove it", checkpoint.file.string());
+  }
+  try {
+    resume();
+  } catch (const OutOfMemory&) {
+    throw;
+  } catch (const Error& error) {
+    fail("cannot resume from {}: {}", checkpoint.file.string(), error.what());
+  }
+}
+
+void TrainingLoop::resume() {
+  state_.load(Checkpoint::read(options_.checkpoint.file));
+  resumed_steps_ = state_.steps;
+  progress_.note(fmt::format("resuming after step {}", resumed_steps_));
+  progress_.start_from(resumed_steps_);
+}
+
+FitResult TrainingLoop::run() {
+  const ModeGuard training(state_.model, true);
+  timer_.start_group();
+  std::optional<StopReason> reason = reason_to_stop();
+  while (!reason) {
+    take_step();
+    if (plan_.records(state_.steps)) {
+      record_losses();
+      if (plan_.evaluates(state_.steps)) evaluate();
+      if (options_.observer != nullptr && since_flush_.seconds() >= seconds_between_flushes) {
+        options_.observer->flush();
+        since_flush_.restart();
+      }
+      timer_.start_group();
+    }
+    reason = reason_to_stop();
+    if (!reason && writer_) checkpoint_if_due();
+  }
+  return close(*reason);
+}
+
+std::optional<StopReason> TrainingLoop::reason_to_stop() const {
+  if (state_.steps == plan_.length()) return StopReason::finished;
+  if (state_.early_stopping && state_.early_stopping->out_of_patience()) {
+    return StopReason::early_stopping;
+  }
+  if (state_.steps >= plan_.last_step()) return StopReason::stop_after;
+  if (state_.steps == resumed_steps_) return {};
+  if (options_.interrupted && options_.interrupted()) return StopReason::interrupted;
+  if (options_.time_limit_seconds > 0 && clock_.seconds() >= options_.time_limit_seconds) {
+    return StopReason::time_limit;
+  }
+  return {};
+}
+
+void TrainingLoop::take_step() {
+  if (plan_.ends_epoch(state_.steps)) state_.running.start_epoch();
+  state_.last_lr = state_.optimizer.lr();
+  stepper_.step(batches_.after(state_.steps), state_.running);
+  timer_.count_step();
+  progress_.update(++state_.steps);
+}
+
+void TrainingLoop::record(std::string_view name, double value) const {
+  if (options_.observer != nullptr) options_.observer->record(state_.steps, name, value);
+}
+
+void TrainingLoop::record_losses() {
+  const double loss = state_.running.end_group();
+  timer_.end_group();
+  record("epoch", plan_.epochs_at(state_.steps));
+  record("lr", state_.last_lr);
+  record("train_loss", loss);
+  progress_.set_detail(fmt::format("loss {:.4g}", loss));
+}
+
+void TrainingLoop::evaluate() {
+  state_.scores = run_evaluation(state_.model, options_);
+  std::string line = fmt::format("epoch {:.4g}", plan_.epochs_at(state_.steps));
+  for (const auto& [name, value] : state_.scores) {
+    if (!std::isfinite(value)) {
+      fail("training diverged: {} is {} after step {}; try a lower learning rate", name, value,
+           state_.steps);
+    }
+    record(name, value);
+    line += fmt::format(", {} {:.4g}", name, value);
+  }
+  if (options_.evaluate) progress_.note(line);
+  if (options_.observer != nullptr) options_.observer->record_weights(state_.steps, state_.model);
+
+  // An evaluation out of turn must not leave the optimizer with another rate.
+  if (state_.plateau && plan_.evaluates(state_.steps) && state_.plateau->step(monitored_score())) {
+    progress_.note(fmt::format("the learning rate falls to {:.4g}", state_.optimizer.base_lr()));
+  }
+  if (state_.early_stopping) {
+    const double score = monitored_score();
+    state_.early_stopping->judge(state_.model, state_.steps, state_.scores,
+                                 options_.monitor.maximize ? -score : score);
+  }
+}
+
+double TrainingLoop::monitored_score() const {
+  const std::string name = plan_.monitored();
+  if (state_.scores.contains(name)) return state_.scores.at(name);
+  if (name == "train_loss") return state_.running.epoch_mean();
+  std::string known = "train_loss";
+  for (const auto& score : state_.scores) known += ", " + score.first;
+  fail("fit: there is no score '{}' to monitor; this run has {}", name, known);
+}
+
+void TrainingLoop::checkpoint_if_due() {
+  if (options_.checkpoint.every == 0) {
+    if (since_checkpoint_.seconds() < seconds_between_unasked_checkpoints) return;
+    expect_finite_weights();
+    writer_->write(state_.save());
+    since_checkpoint_.restart();
+    return;
+  }
+  // Only now does the optimizer have its moments.
+  if (state_.steps == resumed_steps_ + 1) writer_->reserve(state_.save());
+  writer_->check();
+  if (!plan_.checkpoints(state_.steps)) return;
+  expect_finite_weights();
+  writer_->write_in_background(state_.save(), state_.model.device());
+}
+
+// On a GPU, the wait also brings out a loss that was not finite.
+void TrainingLoop::expect_finite_weights() const {
+  if (std::isfinite(norm_of_weights(state_.model).item<double>())) return;
+  fail("training diverged: the weights are not finite after step {}; try a lower learning rate",
+       state_.steps);
+}
+
+// The checkpoint comes first. What follows it is due only because the run ends here, so a resumed
+// run must know nothing of it.
+FitResult TrainingLoop::close(StopReason reason) {
+  Context::current().wait(state_.model.device());
+  timer_.end_group();
+  expect_finite_weights();
+  if (writer_ && state_.steps > resumed_steps_) writer_->write(state_.save());
+
+  if (!plan_.records(state_.steps)) record_losses();
+  if (!plan_.evaluates(state_.steps) && reason != StopReason::interrupted) evaluate();
+  if (reason == StopReason::time_limit) progress_.note("the time limit is reached");
+
+  FitResult result{.train_loss = state_.running.epoch_mean(),
+                   .scores = state_.scores,
+                   .steps = state_.steps,
+                   .samples_seen = state_.running.samples_seen(),
+                   .stop_reason = reason,
+                   .resumed_steps = resumed_steps_,
+                   .step_ms = timer_.median_ms()};
+  if (const auto& best = state_.early_stopping; best && best->best_step() > 0) {
+    state_.model.load_state_dict(best->best_weights());
+    result.scores = best->best_scores();
+    result.best_step = best->best_step();
+    progress_.note(fmt::format("keeping the weights of step {}, which had the best {}",
+                               result.best_step, plan_.monitored()));
+  }
+  if (writer_) result.checkpoints = writer_->cost();
+  result.seconds = clock_.seconds();
+  return result;
+}
+
+}  // namespace reel

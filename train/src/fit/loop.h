@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "reel/train/fit.h"
+#include "reel/train/progress.h"
+#include "reel/train/stopwatch.h"
+
+#include "fit/batches.h"
+#include "fit/checkpoint_writer.h"
+#include "fit/plan.h"
+#include "fit/state.h"
+#include "fit/step_timer.h"
+
+namespace reel {
+
+/// One call of fit.
+class TrainingLoop {
+ public:
+  /// Resumes, if the options say so. Whatever it refuses, it has changed no file.
+  TrainingLoop(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, Batches batches,
+               const FitOptions& options);
+
+  FitResult run();
+
+ private:
+  void open_checkpoint();
+  void resume();
+
+  std::optional<StopReason> reason_to_stop() const;
+  void take_step();
+  void record_losses();
+  void evaluate();
+  double monitored_score() const;
+  void checkpoint_if_due();
+  void expect_finite_weights() const;
+  FitResult close(StopReason reason);
+
+  void record(std::string_view name, double value) const;
+
+  const FitOptions& options_;
+  Batches batches_;
+  Plan plan_;
+  TrainingState state_;
+  Stepper stepper_;
+  std::optional<CheckpointWriter> writer_;
+  std::int64_t resumed_steps_ = 0;
+
+  Stopwatch clock_, since_flush_, since_checkpoint_;
+  StepTimer timer_;
+  Progress progress_;
+};
+
+}  // namespace reel

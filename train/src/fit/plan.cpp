@@ -1,0 +1,153 @@
+#include "fit/plan.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "reel/core/fail.h"
+#include "reel/core/integers.h"
+
+namespace reel {
+namespace {
+
+using Kind = ScheduleOptions::Kind;
+
+constexpr std::int64_t most_steps = 1'000'000'000'000'000;  // exact as a double
+
+const FitOptions& checked(const FitOptions& options) {
+  const auto expect_not_negative = [](const char* name, auto value) {
+    if (!(value >= 0)) fail("fit: {} must be 0 or more, got {}", name, value);
+  };
+  expect_not_negative("micro_batch_size", options.micro_batch_size);
+  expect_not_negative("steps", options.steps);
+  expect_not_negative("schedule.warmup", options.schedule.warmup);
+  expect_not_negative("schedule.step_epochs", options.schedule.step_epochs);
+  expect_not_negative("clip_value", options.clip_value);
+  expect_not_negative("clip_norm", options.clip_norm);
+  expect_not_negative("stop_after_epochs", options.stop_after_epochs);
+  expect_not_negative("time_limit_seconds", options.time_limit_seconds);
+  expect_not_negative("evaluate_every", options.evaluate_every);
+  expect_not_negative("patience", options.patience);
+  expect_not_negative("checkpoint.every", options.checkpoint.every);
+  expect_not_negative("log_every", options.log_every);
+  if (options.schedule.warmup > 1) {
+    fail("fit: schedule.warmup is a share of the run, got {}", options.schedule.warmup);
+  }
+  if (options.steps == 0 && options.epochs < 1) {
+    fail("fit: epochs must be 1 or more, got {}", options.epochs);
+  }
+  return options;
+}
+
+std::int64_t length_of(const FitOptions& options, std::int64_t per_epoch) {
+  const double length =
+      options.steps > 0 ? double(options.steps) : double(options.epochs) * double(per_epoch);
+  if (length > most_steps) fail("fit: a run has at most {} steps, got {}", most_steps, length);
+  return std::llround(length);
+}
+
+// At least one, and no more than `most`.
+std::int64_t steps_in(double epochs, std::int64_t per_epoch, std::int64_t most) {
+  return std::llround(std::clamp(epochs * double(per_epoch), 1.0, double(most)));
+}
+
+// Dense while the loss falls fast; later, many steps share one wait for the device.
+std::int64_t steps_between_records(std::int64_t step) {
+  if (step <= 10) return 1;
+  if (step <= 100) return 5;
+  if (step <= 1000) return 10;
+  return step <= 10'000 ? 50 : 100;
+}
+
+bool is_due(std::int64_t step, std::int64_t period) { return period > 0 && step % period == 0; }
+
+}  // namespace
+
+std::int64_t rows_at_once(const FitOptions& options) {
+  if (options.micro_batch_size <= 0) return options.batch_size;
+  return std::min(options.micro_batch_size, options.batch_size);
+}
+
+Plan::Plan(const FitOptions& options, std::int64_t steps_per_epoch)
+    : options_(checked(options)),
+      per_epoch_(steps_per_epoch),
+      length_(length_of(options, per_epoch_)),
+      last_step_(options.stop_after_epochs == 0
+                     ? length_
+                     : steps_in(options.stop_after_epochs, per_epoch_, length_)) {}
+
+bool Plan::evaluates(std::int64_t step) const {
+  return ends_epoch(step) || is_due(step, options_.evaluate_every);
+}
+
+bool Plan::records(std::int64_t step) const {
+  return evaluates(step) ||
+         is_due(step, options_.log_every > 0 ? options_.log_every : steps_between_records(step));
+}
+
+bool Plan::checkpoints(std::int64_t step) const { return is_due(step, options_.checkpoint.every); }
+
+std::string Plan::monitored() const {
+  if (!options_.monitor.score.empty()) return options_.monitor.score;
+  return options_.evaluate ? "test_loss" : "train_loss";
+}
+
+bool Plan::has_schedule() const {
+  return options_.schedule.kind != Kind::constant || options_.schedule.warmup > 0;
+}
+
+void Plan::set_schedule(nn::Optimizer& optimizer) const {
+  if (!has_schedule()) return;
+  const ScheduleOptions& schedule = options_.schedule;
+  const std::int64_t warmup = std::llround(schedule.warmup * double(length_));
+  switch (schedule.kind) {
+    case Kind::constant:
+    case Kind::plateau: return optimizer.set_schedule(nn::ConstantLr{warmup});
+    case Kind::linear:
+      return optimizer.set_schedule(nn::LinearLr{length_, schedule.min_lr, warmup});
+    case Kind::cosine:
+      return optimizer.set_schedule(nn::CosineLr{length_, schedule.min_lr, warmup});
+    case Kind::step: {
+      const std::int64_t stair = schedule.step_epochs == 0
+                                     ? ceil_div(length_, 3)
+                                     : steps_in(schedule.step_epochs, per_epoch_, most_steps);
+      return optimizer.set_schedule(nn::StepLr{stair, schedule.factor, warmup});
+    }
+    case Kind::one_cycle: {
+      nn::OneCycleLr cycle{.total_steps = length_, .cycle_momentum = schedule.cycle_momentum};
+      if (schedule.warmup > 0) cycle.pct_start = schedule.warmup;
+      return optimizer.set_schedule(cycle);
+    }
+  }
+}
+
+std::map<std::string, std::string> Plan::settings() const {
+  std::map<std::string, std::string> settings;
+  const auto add = [&](const char* name, const auto& value) {
+    settings[name] = fmt::to_string(value);
+  };
+  add("micro_batch_size", options_.micro_batch_size);
+  add("clip_value", options_.clip_value);
+  add("clip_norm", options_.clip_norm);
+  add("shuffle", options_.shuffle);
+  add("seed", options_.seed);
+  add("evaluate_every", options_.evaluate_every);
+  add("log_every", options_.log_every);
+  add("patience", options_.patience);
+
+  const ScheduleOptions& schedule = options_.schedule;
+  if (has_schedule()) add("total_steps", length_);
+  if (schedule.kind == Kind::plateau) {
+    add("schedule", "plateau");
+    add("plateau_factor", schedule.factor);
+    add("plateau_patience", schedule.patience);
+    add("min_lr", schedule.min_lr);
+  }
+  if (schedule.kind == Kind::plateau || options_.patience > 0) {
+    add("monitor", (options_.monitor.maximize ? "highest " : "lowest ") + monitored());
+  }
+  return settings;
+}
+
+}  // namespace reel

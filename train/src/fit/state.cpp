@@ -1,0 +1,87 @@
+#include "fit/state.h"
+
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "reel/core/fail.h"
+
+namespace reel {
+namespace {
+
+Texts settings_of(const nn::Model& model) {
+  std::vector<std::string> frozen;
+  for (const auto& [name, parameter] : model.named_parameters()) {
+    if (!parameter.requires_grad()) frozen.push_back(name);
+  }
+  Texts settings{{"dtype", std::string(to_string(model.dtype()))},
+                 {"parameters", fmt::to_string(model.parameter_count())}};
+  if (!frozen.empty()) settings["frozen"] = fmt::format("{}", fmt::join(frozen, ", "));
+  return settings;
+}
+
+}  // namespace
+
+TrainingState::TrainingState(nn::Model& model, nn::Optimizer& optimizer, const Plan& plan)
+    : model(model),
+      optimizer(optimizer),
+      plan(plan),
+      settings(plan.settings()),
+      running(model.device()) {
+  const FitOptions& options = plan.options();
+  plan.set_schedule(optimizer);
+  optimizer.zero_grad();
+  settings.merge(optimizer.settings());
+  settings.merge(settings_of(model));
+  if (options.schedule.kind == ScheduleOptions::Kind::plateau) {
+    plateau.emplace(optimizer, nn::PlateauOptions{.maximize = options.monitor.maximize,
+                                                  .factor = options.schedule.factor,
+                                                  .patience = options.schedule.patience,
+                                                  .min_lr = options.schedule.min_lr});
+  }
+  if (options.patience > 0) early_stopping.emplace(model, options.patience);
+}
+
+Checkpoint TrainingState::save() const {
+  Checkpoint checkpoint;
+  checkpoint.put("settings", settings);
+  checkpoint.put("steps", steps);
+  checkpoint.put("last_lr", last_lr);
+  checkpoint.put("scores", scores);
+  checkpoint.put("model", model.state_dict());
+  checkpoint.put("training_state", model.training_state());
+  checkpoint.put("optimizer", optimizer.state_dict());
+  running.save(checkpoint);
+  if (plateau) {
+    checkpoint.put("plateau.best", plateau->state().best);
+    checkpoint.put("plateau.bad_scores", plateau->state().bad_scores);
+  }
+  if (early_stopping) early_stopping->save(checkpoint);
+  const Observer* observer = plan.options().observer;
+  checkpoint.put("history", observer == nullptr ? Observer().history() : observer->history());
+  return checkpoint;
+}
+
+void TrainingState::load(const Checkpoint& checkpoint) {
+  // The very optimizer that made the checkpoint may come back, with the rate that a plateau left.
+  if (plateau && optimizer.steps() > 0) settings["lr"] = checkpoint.text("settings.lr");
+  expect_same_settings(checkpoint.texts("settings"), settings);
+  steps = checkpoint.count("steps");
+  if (steps > plan.length())
+    fail("it has done {} steps, and this run has only {}", steps, plan.length());
+
+  last_lr = checkpoint.number("last_lr");
+  scores = checkpoint.scores("scores");
+  model.load_state_dict(checkpoint.tensors("model"));
+  model.load_training_state(checkpoint.tensors("training_state"));
+  optimizer.load_state_dict(checkpoint.tensors("optimizer"));
+  running.load(checkpoint);
+  if (plateau) {
+    plateau->load_state(
+        {checkpoint.number("plateau.best"), checkpoint.count("plateau.bad_scores")});
+  }
+  if (early_stopping) early_stopping->load(checkpoint);
+  if (Observer* observer = plan.options().observer) observer->restore(checkpoint.text("history"));
+}
+
+}  // namespace reel
