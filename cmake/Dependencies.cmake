@@ -2,6 +2,7 @@
 # program must link them. Those that are only headers are found by the layer that includes them.
 
 find_package(Boost REQUIRED CONFIG COMPONENTS filesystem iostreams)
+find_package(LibCSV REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(JPEG REQUIRED)

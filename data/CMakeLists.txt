@@ -13,7 +13,9 @@ reel_layer(data USES kernels SOURCES
   src/line_reader.cpp
   src/memory_budget.cpp
   src/names.cpp
+  src/open.cpp
   src/pack.cpp
+  src/reshaped.cpp
   src/safetensors_header.cpp
   src/safetensors_load.cpp
   src/safetensors_save.cpp
@@ -60,7 +62,18 @@ reel_layer(data USES kernels SOURCES
   src/loader/prefetch_feed.cpp
   src/loader/resident_feed.cpp
   src/loader/shuffle.cpp
-  src/loader/workers.cpp)
+  src/loader/workers.cpp
+  src/table/cell.cpp
+  src/table/encoding.cpp
+  src/table/encoding_json.cpp
+  src/table/fit_encoding.cpp
+  src/table/kinds.cpp
+  src/table/layout.cpp
+  src/table/open_table.cpp
+  src/table/read_table.cpp
+  src/table/records.cpp
+  src/table/table.cpp
+  src/table/values.cpp)
 target_link_libraries(reel_data PRIVATE
-  Boost::iostreams $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> OpenMP::OpenMP_CXX)
+  Boost::iostreams LibCSV::LibCSV $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> OpenMP::OpenMP_CXX)
 target_link_libraries(reel_data PRIVATE JPEG::JPEG PNG::PNG PkgConfig::REEL_LIBZIP)

@@ -9,5 +9,6 @@ reel_test(data
   loader_test.cpp
   pgn_test.cpp
   position_test.cpp
-  safetensors_test.cpp)
+  safetensors_test.cpp
+  table_test.cpp)
 target_link_libraries(data_tests PRIVATE Boost::iostreams JPEG::JPEG PNG::PNG PkgConfig::REEL_LIBZIP)

@@ -1,0 +1,34 @@
+// How to read a CSV or TSV file. What is left out is worked out from the file.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace reel {
+
+/// How a table is written.
+struct TableFormat {
+  /// ' ' stands for any run of spaces and tabs.
+  std::optional<char> separator;
+  /// '.' or ','; the other then separates thousands.
+  std::optional<char> decimal;
+  std::optional<bool> header;
+  /// Lines at the top that are no part of the table.
+  std::int64_t skip_lines = 0;
+  /// What stands for a missing value, beside an empty cell, NA, NaN, ? and the like.
+  std::vector<std::string> missing;
+};
+
+/// What a table's columns are for. Each entry is a name, a number from 1, a range such as "3-7",
+/// or several of these with commas between them.
+struct TableColumns {
+  /// One column; the last if empty.
+  std::string target;
+  std::vector<std::string> ignore;
+  /// These are read so, whatever they look like.
+  std::vector<std::string> categorical, numeric;
+};
+
+}  // namespace reel

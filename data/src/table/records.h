@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <csv.h>
+
+namespace reel::table {
+
+/// A row as it stands in the file, with its cells unquoted and trimmed.
+struct Record {
+  std::int64_t line = 0;  ///< where it starts
+  std::vector<std::string> cells;
+
+  std::int64_t size() const { return std::ssize(cells); }
+  /// The cells that are not empty.
+  std::int64_t filled() const;
+  /// A row without content, a comment, or the code fence that a copy from Markdown brings along.
+  bool is_blank() const;
+};
+
+/// Puts lines together to records: a quoted cell may hold line breaks.
+class RecordParser {
+ public:
+  enum class State : std::uint8_t { complete, inside_quotes, broken };
+
+  explicit RecordParser(char separator);
+  ~RecordParser();
+  RecordParser(const RecordParser&) = delete;
+  RecordParser& operator=(const RecordParser&) = delete;
+
+  /// After `broken`, which a quote that is never closed leads to, the parser is of no more use.
+  State take(std::string_view line, std::int64_t number);
+  State state() const { return state_; }
+  /// The record that the last line belongs to.
+  const Record& record() const { return record_; }
+
+ private:
+  bool parse(std::string_view text);
+
+  csv_parser parser_{};
+  char separator_;
+  State state_ = State::complete;
+  Record record_;
+  std::size_t record_bytes_ = 0;
+};
+
+}  // namespace reel::table
