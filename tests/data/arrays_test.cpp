@@ -156,8 +156,8 @@ TEST_F(Arrays, BytesAreScaledAndImagesGetChannelsFirst) {
   };
   const Tensor grey = inputs(counting<std::uint8_t>({4, 8, 8}));
   EXPECT_EQ(grey.shape(), (Shape{4, 1, 8, 8}));
-  EXPECT_EQ(grey.to_vector()[3], 3.0F / 255);
-  EXPECT_EQ(grey.to_vector()[255], 1);
+  const std::vector<float> levels = grey.to_vector();
+  for (int level = 0; level < 256; ++level) EXPECT_EQ(levels[level], float(level) / 255);
 
   const Tensor colour = counting({2, 5, 6, 3});
   EXPECT_EQ(inputs(colour).shape(), (Shape{2, 3, 5, 6}));

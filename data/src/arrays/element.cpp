@@ -56,9 +56,12 @@ template void convert(Element, std::span<const std::byte>, float*);
 template void convert(Element, std::span<const std::byte>, long double*);
 template void convert(Element, std::span<const std::byte>, std::int64_t*);
 
-// A product with 1/255 would differ from NumPy's and PyTorch's quotient in the last bit.
+// A product with 1/255 would differ from NumPy's and PyTorch's quotient in the last bit, and
+// dividing is slow. With 1/255 in two parts the first product is exact, and the sum rounds right.
 void scale_bytes(std::span<const std::byte> from, float* to) {
-  convert_from<std::uint8_t>(from, to, [](std::uint8_t byte) { return float(byte) / 255; });
+  constexpr float most = 257.0F / 65536;
+  constexpr auto rest = static_cast<float>(1.0 / 255 - most);
+  convert_from<std::uint8_t>(from, to, [](float byte) { return byte * most + byte * rest; });
 }
 
 }  // namespace reel

@@ -63,6 +63,7 @@ void Rows::gather(std::span<const std::int64_t> rows, bool scale, float* out) co
   const std::int64_t longest_run = most_read_bytes / row_bytes_;
   const std::int64_t elements = row_elements();
   std::vector<std::byte> scratch;
+  if (in_memory()) prefetch(rows);
   while (!rows.empty()) {
     std::int64_t run = 1;  // of rows that follow each other, and so are one read
     while (run < std::min(std::ssize(rows), longest_run) && rows[run] == rows[0] + run) ++run;
@@ -74,6 +75,19 @@ void Rows::gather(std::span<const std::int64_t> rows, bool scale, float* out) co
     }
     out += run * elements;
     rows = rows.subspan(run);
+  }
+}
+
+// Shuffled rows miss the cache. Asked for together, they are waited for together; the processor
+// finds the rest of a long row by itself.
+void Rows::prefetch(std::span<const std::int64_t> rows) const {
+  constexpr std::int64_t line = 64;
+  const auto* first = static_cast<const std::byte*>(memory_.raw_data());
+  const std::int64_t length = std::min(row_bytes_, 4 * line);
+  for (const std::int64_t row : rows) {
+    const std::byte* start = first + row * row_bytes_;
+    for (std::int64_t at = 0; at < length; at += line) __builtin_prefetch(start + at);
+    __builtin_prefetch(start + length - 1);
   }
 }
 
