@@ -44,7 +44,8 @@ TEST_F(Backend, UploadMayBeLargerThanThePinnedRing) {
   EXPECT_TRUE(source.to(gpu).to_vector<std::int64_t>() == source.to_vector<std::int64_t>());
 }
 
-// Copies of two epochs' batches, made with no wait between them, and in blocks that are reused.
+// Copies of two epochs' batches, in blocks that are reused. In the first the host runs ahead of the
+// kernels, and in the second it waits for each batch's.
 Tensors batches_of(const Dataset& data, LoaderOptions options, Device device) {
   options.device = device;
   Loader loader(data, options);
@@ -53,6 +54,7 @@ Tensors batches_of(const Dataset& data, LoaderOptions options, Device device) {
     for (const auto& [x, y] : loader) {
       copies.push_back(clone(clone(x)));
       if (y.defined()) copies.push_back(clone(y));
+      if (epoch == 1) Context::current().wait(device);
     }
   }
   return copies;

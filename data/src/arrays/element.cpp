@@ -4,6 +4,8 @@
 #include <cstring>
 #include <functional>
 
+#include "reel/kernels/cpu.h"
+
 #include "half.h"
 
 namespace reel {
@@ -61,7 +63,9 @@ template void convert(Element, std::span<const std::byte>, std::int64_t*);
 void scale_bytes(std::span<const std::byte> from, float* to) {
   constexpr float most = 257.0F / 65536;
   constexpr auto rest = static_cast<float>(1.0 / 255 - most);
-  convert_from<std::uint8_t>(from, to, [](float byte) { return byte * most + byte * rest; });
+  kernels::cpu::vectorized([=] {
+    convert_from<std::uint8_t>(from, to, [](float byte) { return byte * most + byte * rest; });
+  });
 }
 
 }  // namespace reel

@@ -13,6 +13,7 @@ namespace reel {
 namespace {
 
 constexpr std::int64_t most_read_bytes = 1 << 18;  // unless one row is longer
+constexpr std::size_t rows_ahead = 5;
 constexpr std::int64_t most_fingerprinted_bytes = 256 << 20;
 
 }  // namespace
@@ -63,8 +64,8 @@ void Rows::gather(std::span<const std::int64_t> rows, bool scale, float* out) co
   const std::int64_t longest_run = most_read_bytes / row_bytes_;
   const std::int64_t elements = row_elements();
   std::vector<std::byte> scratch;
-  if (in_memory()) prefetch(rows);
   while (!rows.empty()) {
+    if (in_memory() && rows.size() > rows_ahead) prefetch(rows[rows_ahead]);
     std::int64_t run = 1;  // of rows that follow each other, and so are one read
     while (run < std::min(std::ssize(rows), longest_run) && rows[run] == rows[0] + run) ++run;
     const std::span<const std::byte> stored = bytes(rows[0], rows[0] + run, scratch);
@@ -78,17 +79,13 @@ void Rows::gather(std::span<const std::int64_t> rows, bool scale, float* out) co
   }
 }
 
-// Shuffled rows miss the cache. Asked for together, they are waited for together; the processor
-// finds the rest of a long row by itself.
-void Rows::prefetch(std::span<const std::int64_t> rows) const {
+// Shuffled rows miss the cache. The processor finds the rest of a long row by itself.
+void Rows::prefetch(std::int64_t row) const {
   constexpr std::int64_t line = 64;
-  const auto* first = static_cast<const std::byte*>(memory_.raw_data());
+  const auto* start = static_cast<const std::byte*>(memory_.raw_data()) + row * row_bytes_;
   const std::int64_t length = std::min(row_bytes_, 4 * line);
-  for (const std::int64_t row : rows) {
-    const std::byte* start = first + row * row_bytes_;
-    for (std::int64_t at = 0; at < length; at += line) __builtin_prefetch(start + at);
-    __builtin_prefetch(start + length - 1);
-  }
+  for (std::int64_t at = 0; at < length; at += line) __builtin_prefetch(start + at);
+  __builtin_prefetch(start + length - 1);
 }
 
 void Rows::add_to(Fingerprint& hash) const {

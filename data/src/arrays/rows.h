@@ -35,7 +35,7 @@ class Rows {
 
  private:
   void load();
-  void prefetch(std::span<const std::int64_t> rows) const;
+  void prefetch(std::int64_t row) const;
 
   StoredArray array_;
   std::int64_t row_bytes_;
