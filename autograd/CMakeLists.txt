@@ -11,10 +11,12 @@ reel_layer(autograd USES kernels SOURCES
   src/ops/cross_entropy.cpp
   src/ops/dropout.cpp
   src/ops/embedding.cpp
+  src/ops/factorisations.cpp
   src/ops/functions.cpp
   src/ops/indexing.cpp
   src/ops/joining.cpp
   src/ops/layer_norm.cpp
+  src/ops/linalg.cpp
   src/ops/losses.cpp
   src/ops/matmul.cpp
   src/ops/pooling.cpp

@@ -5,6 +5,7 @@ reel_layer(kernels USES core SOURCES
   src/launch.cpp
   src/map.cpp
   src/profile_section.cpp
+  src/random_tensors.cpp
   src/tensors.cpp
   src/walk.cpp)
 

@@ -24,6 +24,17 @@ void throw_fault(const Fault& fault) {
         "binary_cross_entropy_with_logits",
         fault.value);
   }
+  if (fault.kind == Fault::probability) {
+    fail("bernoulli: expected probabilities from 0 to 1, but element {} is {}", fault.context,
+         fault.value);
+  }
+  if (fault.kind == Fault::weight) {
+    fail("categorical: expected finite weights from 0 up, but row {} has {}", fault.context,
+         fault.value);
+  }
+  if (fault.kind == Fault::total_weight) {
+    fail("categorical: the weights of row {} sum to {}", fault.context, fault.value);
+  }
   fail("training diverged: the loss is {} at step {}; try a lower learning rate",
        std::isnan(fault.value) ? "nan" : fmt::format("{}", fault.value), fault.context);
 }

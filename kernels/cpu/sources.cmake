@@ -1,3 +1,5 @@
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+
 set(cpu_sources
   cpu/adaptive_pooling.cpp
   cpu/batch_norm.cpp
@@ -9,9 +11,16 @@ set(cpu_sources
   cpu/cross_entropy.cpp
   cpu/dropout.cpp
   cpu/extreme.cpp
+  cpu/factorise/batch.cpp
+  cpu/factorise/cholesky.cpp
+  cpu/factorise/eigen.cpp
+  cpu/factorise/lu.cpp
+  cpu/factorise/lu_solve.cpp
+  cpu/factorise/triangle.cpp
   cpu/gemm.cpp
   cpu/index.cpp
   cpu/layer_norm.cpp
+  cpu/linalg.cpp
   cpu/map.cpp
   cpu/map_arithmetic.cpp
   cpu/map_functions.cpp
@@ -30,7 +39,8 @@ set(cpu_sources
   cpu/winograd_transforms.cpp)
 target_sources(reel_kernels PRIVATE ${cpu_sources})
 target_include_directories(reel_kernels PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(reel_kernels PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
+target_link_libraries(reel_kernels PRIVATE
+  $<BUILD_INTERFACE:Eigen3::Eigen> hwy::hwy OpenMP::OpenMP_CXX)
 
 # Giving up errno and traps changes no value, and lets loops with sqrt or a comparison vectorise.
 # The targets left are AVX-512, AVX2, NEON and the portable fallback.

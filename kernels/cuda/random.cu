@@ -1,6 +1,9 @@
-#include "reel/core/visit_dtype.h"
-#include "reel/kernels/random.h"
+#include <type_traits>
 
+#include "reel/core/visit_dtype.h"
+#include "reel/kernels/random_steps.h"
+
+#include "fault.cuh"
 #include "grid.cuh"
 
 namespace reel::kernels {
@@ -20,6 +23,26 @@ __global__ void random_fill(T* out, std::int64_t count, Distribution distributio
   }
 }
 
+template <class Step>
+__global__ void each_step(std::int64_t count, Step step, [[maybe_unused]] Fault* faults) {
+  for (const std::int64_t i : grid_indices(count)) {
+    if constexpr (std::is_void_v<decltype(step(i))>) {
+      step(i);
+    } else if (const Fault fault = step(i); fault.kind != Fault::none) {
+      report(faults, fault);
+    }
+  }
+}
+
+struct EachOnCuda {
+  const Cuda& cuda;
+
+  template <class Step>
+  void operator()(std::int64_t count, const Step& step) const {
+    start(cuda, each_step<Step>, thread_for_each(count), count, step, cuda.backend->fault_record());
+  }
+};
+
 }  // namespace
 
 void run(const Cuda& cuda, const RandomFill& fill) {
@@ -28,6 +51,18 @@ void run(const Cuda& cuda, const RandomFill& fill) {
     start(cuda, random_fill<T>, thread_for_each(ceil_div(count, Distribution::per_block<T>)),
           fill.out.data<T>(), count, fill.distribution);
   });
+}
+
+void run(const Cuda& cuda, const Bernoulli& coins) { steps::run(EachOnCuda{cuda}, coins); }
+
+void run(const Cuda& cuda, const RandomIntegers& integers) {
+  steps::run(EachOnCuda{cuda}, integers);
+}
+
+void run(const Cuda& cuda, const Categorical& draw) { steps::run(EachOnCuda{cuda}, draw); }
+
+void run(const Cuda& cuda, const RandomPermutation& permutation) {
+  steps::run(EachOnCuda{cuda}, permutation);
 }
 
 }  // namespace reel::kernels

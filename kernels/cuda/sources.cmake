@@ -12,6 +12,7 @@ set(cuda_sources
   gemm.cu
   index.cu
   layer_norm.cu
+  linalg.cu
   map_arithmetic.cu
   map_functions.cu
   map_losses.cu

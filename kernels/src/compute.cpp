@@ -2,6 +2,8 @@
 
 #include "reel/core/layout.h"
 #include "reel/kernels/formulas.h"
+#include "reel/kernels/functions.h"
+#include "reel/kernels/linalg.h"
 #include "reel/kernels/sum.h"
 #include "reel/kernels/tensors.h"
 
@@ -12,9 +14,10 @@ std::int64_t product(const Shape& shape, int first, int last) {
   return Shape(std::span(shape.begin() + first, shape.begin() + last)).numel();
 }
 
-// Sums a contiguous tensor down to `shape`, of the same rank: one launch for each run of
+// Reduces a contiguous tensor down to `shape`, of the same rank: one launch for each run of
 // neighbouring dimensions that must go, the innermost first.
-Tensor sum_runs(Tensor tensor, const Shape& shape, double scale) {
+template <class MakeKernel>
+Tensor reduce_runs(Tensor tensor, const Shape& shape, const MakeKernel& kernel) {
   while (tensor.shape() != shape) {
     Shape next = tensor.shape();
     int last = shape.size();
@@ -25,9 +28,19 @@ Tensor sum_runs(Tensor tensor, const Shape& shape, double scale) {
     const Tensor in = tensor.view({product(next, 0, first), product(tensor.shape(), first, last),
                                    product(next, last, next.size())});
     tensor = Tensor::empty(next, tensor.options());
-    launch(tensor.device(), Sum{.out = tensor, .in = in, .scale = next == shape ? scale : 1});
+    launch(tensor.device(), kernel(tensor, in, /*is_last=*/next == shape));
   }
   return tensor;
+}
+
+// Reducing in memory order spares a copy of every dense tensor.
+template <class MakeKernel>
+Tensor reduce_to(const Tensor& tensor, const Shape& shape, const MakeKernel& kernel) {
+  const Dims order = memory_order(tensor);
+  Shape ordered;
+  for (const std::int64_t dim : order) ordered.push_back(shape[dim]);
+  return reduce_runs(contiguous(tensor.permute(order)), ordered, kernel)
+      .permute(inverse_order(order));
 }
 
 }  // namespace
@@ -45,12 +58,16 @@ Tensor sum_to(const Tensor& tensor, const Shape& shape, double scale) {
   if (padded == tensor.shape()) {
     return (scale == 1 ? tensor : map(Scale{.factor = scale}, tensor)).view(shape);
   }
-  // Summing in memory order spares a copy of every dense tensor.
-  const Dims order = memory_order(tensor);
-  Shape ordered;
-  for (const std::int64_t dim : order) ordered.push_back(padded[dim]);
-  const Tensor sums = sum_runs(contiguous(tensor.permute(order)), ordered, scale);
-  return sums.permute(inverse_order(order)).view(shape);
+  const auto sum = [=](const Tensor& out, const Tensor& in, bool is_last) {
+    return Sum{.out = out, .in = in, .scale = is_last ? scale : 1};
+  };
+  return reduce_to(tensor, padded, sum).view(shape);
+}
+
+Tensor norm_to(const Tensor& tensor, const Shape& shape) {
+  if (shape == tensor.shape()) return map(Abs{}, tensor);
+  return reduce_to(tensor, shape,
+                   [](const Tensor& out, const Tensor& in, bool) { return Norm{out, in}; });
 }
 
 }  // namespace reel::kernels

@@ -7,7 +7,6 @@
 #include "reel/core/holds.h"
 #include "reel/core/layout.h"
 #include "reel/kernels/compute.h"
-#include "reel/kernels/random.h"
 
 namespace reel {
 namespace {
@@ -27,16 +26,6 @@ Tensor from_host(const Shape& shape, TensorOptions options, const Write& write) 
   const Tensor host = Tensor::empty(shape, {options.dtype});
   write(host);
   return host.to(options.device);
-}
-
-Tensor draw(std::string_view op, const Shape& shape, kernels::Distribution distribution,
-            TensorOptions options) {
-  if (!is_floating(options.dtype)) {
-    fail("{}: expected float32 or float64, got {}", op, to_string(options.dtype));
-  }
-  Tensor out = Tensor::empty(shape, options);
-  kernels::launch(out.device(), kernels::RandomFill{out, distribution});
-  return out;
 }
 
 }  // namespace
@@ -72,18 +61,6 @@ Tensor linspace(double first, double last, std::int64_t count, TensorOptions opt
           data[i] = std::lerp(first, last, double(i) / steps);
       });
   return cast(numbers, options.dtype);
-}
-
-Tensor uniform(const Shape& shape, double low, double high, RandomStream stream,
-               TensorOptions options) {
-  return draw("uniform", shape,
-              {.key = stream.key(), .normal = false, .offset = low, .scale = high - low}, options);
-}
-
-Tensor normal(const Shape& shape, double mean, double deviation, RandomStream stream,
-              TensorOptions options) {
-  return draw("normal", shape,
-              {.key = stream.key(), .normal = true, .offset = mean, .scale = deviation}, options);
 }
 
 void fill(const Tensor& to, double value) {

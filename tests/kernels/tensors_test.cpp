@@ -118,51 +118,6 @@ TEST_F(Tensors, ExplainBadArguments) {
   EXPECT_THAT([&] { copy(x, Tensor()); }, fails_with("copy", "undefined"));
   EXPECT_THAT([&] { fill(x.expand({2, 2, 3}), 1); }, fails_with("fill", "broadcast"));
   EXPECT_THAT([&] { reshape(x, {4}); }, fails_with("reshape", "[2, 3]", "[4]"));
-  EXPECT_THAT([&] { uniform({1}, 0, 1, RandomStream(0), {DType::int32, device}); },
-              fails_with("uniform", "int32"));
-}
-
-TEST_F(Tensors, UniformFollowsTheStreamsBlocks) {
-  const RandomStream stream(11);
-  for_each_target(device, [&] {
-    for (const int64_t count : {0, 1, 3, 4, 5, 67, 1030}) {
-      const auto narrow = values_of(uniform({count}, -1, 3, stream, {.device = device}));
-      const auto wide = values_of(uniform({count}, 0, 1, stream, {DType::float64, device}));
-      RandomSequence sequence(stream);
-      for (int64_t i = 0; i < count; ++i) {
-        ASSERT_EQ(narrow[i], -1 + 4 * std::ldexp(stream.block(i / 4)[i % 4] >> 8, -24)) << i;
-        ASSERT_EQ(wide[i], sequence.uniform()) << i;
-      }
-    }
-  });
-}
-
-TEST_F(LargeTensors, NormalHasTheMomentsOfOne) {
-  constexpr int count = 100'001;
-  for (const DType dtype : floating_dtypes) {
-    std::array<double, 4> moments = {};
-    double neighbours = 0;
-    double previous = 0;
-    for (const double value : values_of(normal({count}, 3, 2, RandomStream(1), {dtype, device}))) {
-      const double z = (value - 3) / 2;
-      for (int power = 1; power <= 4; ++power) moments[power - 1] += std::pow(z, power) / count;
-      neighbours += z * std::exchange(previous, z) / count;
-    }
-    // Four standard errors each.
-    EXPECT_NEAR(moments[0], 0, 0.013);
-    EXPECT_NEAR(moments[1], 1, 0.018);
-    EXPECT_NEAR(moments[2], 0, 0.05);
-    EXPECT_NEAR(moments[3], 3, 0.13);
-    EXPECT_NEAR(neighbours, 0, 0.013);
-  }
-}
-
-TEST_F(LargeTensors, RandomValuesDoNotDependOnThreads) {
-  const auto draw = [&](int threads) {
-    const Context own(test_context(threads));
-    return values_of(normal({100'003}, 0, 1, RandomStream(2), {.device = device}));
-  };
-  EXPECT_TRUE(draw(1) == draw(3));
 }
 
 void expect_gathered_columns(int64_t rows, int64_t from, int64_t to, TensorOptions options) {

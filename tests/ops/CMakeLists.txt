@@ -7,12 +7,14 @@ add_library(reel_op_tests OBJECT
   cases/functions.cpp
   cases/indexing.cpp
   cases/layers.cpp
+  cases/linalg.cpp
   cases/pooling.cpp
   cases/products.cpp
   cases/reductions.cpp
   cases/softmax_and_losses.cpp
   cases/views.cpp
   edge_cases_test.cpp
+  linalg_test.cpp
   reference.cpp
   table_test.cpp
   tensor_ops_test.cpp

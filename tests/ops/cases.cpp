@@ -10,6 +10,7 @@ std::vector<Case> op_cases() {
   add_functions(table);
   add_indexing(table);
   add_layers(table);
+  add_linalg(table);
   add_pooling(table);
   add_products(table);
   add_reductions(table);

@@ -39,6 +39,7 @@ void add_elementwise(std::vector<Case>& table);
 void add_functions(std::vector<Case>& table);
 void add_indexing(std::vector<Case>& table);
 void add_layers(std::vector<Case>& table);
+void add_linalg(std::vector<Case>& table);
 void add_pooling(std::vector<Case>& table);
 void add_products(std::vector<Case>& table);
 void add_reductions(std::vector<Case>& table);

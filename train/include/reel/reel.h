@@ -3,6 +3,7 @@
 
 #include "reel/autograd/functional.h"
 #include "reel/autograd/gradcheck.h"
+#include "reel/autograd/linalg.h"
 #include "reel/autograd/ops.h"
 #include "reel/autograd/tape.h"
 #include "reel/autograd/var.h"
@@ -31,6 +32,7 @@
 #include "reel/data/table_options.h"
 #include "reel/kernels/activation.h"
 #include "reel/kernels/profile_section.h"
+#include "reel/kernels/random_tensors.h"
 #include "reel/kernels/tensors.h"
 #include "reel/nn/clip.h"
 #include "reel/nn/description.h"

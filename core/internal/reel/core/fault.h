@@ -13,6 +13,9 @@ struct Fault {
     index,            ///< `value` is the index, `context` the size of its dimension
     not_index,        ///< `value` is the number
     not_probability,  ///< likewise
+    probability,      ///< `value` is outside [0, 1], `context` its place
+    weight,           ///< `value` is negative or not finite, `context` its row
+    total_weight,     ///< `value` is the sum of row `context`
     non_finite_loss,  ///< `value` is the loss, `context` the step, counted from 1
   };
   std::int32_t kind = none;

@@ -1,8 +1,8 @@
 // Making, copying and converting tensors. All of it runs on the tensor's device.
 #pragma once
 
-#include "reel/core/random.h"
 #include "reel/core/tensor.h"
+#include "reel/kernels/random_tensors.h"
 
 namespace reel {
 
@@ -15,12 +15,6 @@ Tensor eye(std::int64_t size, TensorOptions options = {});
 Tensor arange(std::int64_t count, Device device = {});
 /// `count` evenly spaced numbers, with both ends among them.
 Tensor linspace(double first, double last, std::int64_t count, TensorOptions options = {});
-
-/// Uniform between `low` and `high`. A stream gives the same bits on every device.
-Tensor uniform(const Shape& shape, double low, double high, RandomStream stream,
-               TensorOptions options = {});
-Tensor normal(const Shape& shape, double mean, double deviation, RandomStream stream,
-              TensorOptions options = {});
 
 /// Overwrites every element of `to`.
 void fill(const Tensor& to, double value);

@@ -18,5 +18,7 @@ Tensor in_order(const Tensor& tensor, const Dims& order);
 
 /// Undoes broadcasting from `shape`: scale * (the sum over the dimensions that it stretched).
 Tensor sum_to(const Tensor& tensor, const Shape& shape, double scale = 1);
+/// The L2 norm over the same dimensions; `shape` has the tensor's rank.
+Tensor norm_to(const Tensor& tensor, const Shape& shape);
 
 }  // namespace reel::kernels

@@ -72,6 +72,13 @@ struct Attains : Formula<2> {
   }
 };
 
+/// Zero where the norm is.
+struct NormGradient : Formula<3> {
+  template <class T> REEL_HOST_DEVICE T operator()(T dy, T x, T norm) const {
+    return norm == T(0) ? T(0) : dy * (x / norm);
+  }
+};
+
 // The halves of logsumexp. Shifting by an infinite maximum would give NaN.
 template <class T> REEL_HOST_DEVICE T finite_or_zero(T x) {
   return math::abs(x) < std::numeric_limits<T>::infinity() ? x : T(0);
@@ -111,7 +118,8 @@ struct Where {
 #define REEL_FOR_EACH_FORMULA(DO)                                                                \
   DO(Add) DO(Subtract) DO(Multiply) DO(Divide) DO(DivisorGradient) DO(Scale)                     \
   DO(InverseDeviation) DO(Power) DO(BaseGradient) DO(ExponentGradient) DO(Winner)                \
-  DO(WinnerGradient) DO(Attains) DO(ShiftedExp) DO(ShiftedLog) DO(Compare) DO(Where)
+  DO(WinnerGradient) DO(Attains) DO(ShiftedExp) DO(ShiftedLog) DO(Compare) DO(Where)             \
+  DO(NormGradient)
 // clang-format on
 
 }  // namespace reel::kernels

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <numbers>
 
 #include "reel/core/philox.h"
@@ -14,6 +16,7 @@ struct Distribution {
   std::uint64_t key;
   bool normal;
   double offset, scale;
+  double most = std::numeric_limits<double>::infinity();  // rounding could else reach the bound
 
   template <class T>
   static constexpr int per_block = 16 / sizeof(T);
@@ -36,7 +39,7 @@ struct Distribution {
       values[i + 1] = radius * std::sin(angle);
     }
     // Fused by hand, so that no compiler's choice changes the bits.
-    for (T& value : values) value = std::fma(value, T(scale), T(offset));
+    for (T& value : values) value = std::min(std::fma(value, T(scale), T(offset)), T(most));
   }
 };
 
@@ -46,5 +49,43 @@ struct RandomFill {
 };
 void run(const Cpu&, const RandomFill&);
 void run(const Cuda&, const RandomFill&);
+
+// The tensors of these kernels are contiguous. random_steps.h has their methods.
+
+/// With `probabilities`, `out` is like them; else it is boolean.
+struct Bernoulli {
+  Tensor out;
+  std::uint64_t key;
+  double probability = 0;
+  Tensor probabilities;
+};
+void run(const Cpu&, const Bernoulli&);
+void run(const Cuda&, const Bernoulli&);
+
+struct RandomIntegers {
+  Tensor out;  // int64
+  std::uint64_t key;
+  std::int64_t low, high;
+};
+void run(const Cpu&, const RandomIntegers&);
+void run(const Cuda&, const RandomIntegers&);
+
+struct Categorical {
+  static constexpr std::int64_t chunk = 32;
+
+  Tensor out;  // [rows, samples], int64
+  std::uint64_t key;
+  Tensor weights;  // [rows, classes], with at least one class
+  Tensor totals;   // [rows, ceil(classes / chunk)], float64: scratch
+};
+void run(const Cpu&, const Categorical&);
+void run(const Cuda&, const Categorical&);
+
+struct RandomPermutation {
+  Tensor out;  // [count], int64
+  std::uint64_t key;
+};
+void run(const Cpu&, const RandomPermutation&);
+void run(const Cuda&, const RandomPermutation&);
 
 }  // namespace reel::kernels
