@@ -20,7 +20,7 @@ template <class T>
 T from_bytes(std::string_view bytes) {
   if (bytes.size() != sizeof(T)) throw std::runtime_error("a field has the wrong size");
   T value{};
-  std::memcpy(&value, bytes.data(), sizeof value);
+  std::memcpy(&value, bytes.data(), bytes.size());
   return value;
 }
 

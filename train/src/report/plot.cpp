@@ -90,7 +90,7 @@ class Axis {
 
   // gnuplot labels only the powers of ten, which are too few for a range of two or three of them.
   std::string log_commands(char name) const {
-    const std::string script = fmt::format(
+    std::string script = fmt::format(
         "set logscale {0}\nset {0}range [{1}:{2}]\nset format {0} '%g'\n", name, low_, high_);
     if (high_ > 1e5 * low_) return script;
     std::vector<double> tics;

@@ -59,9 +59,11 @@ void Profiler::Recorder::end() {
   if (!open_.empty()) {
     open_.back().in_sections += span.kind == Kind::section ? length : span.in_sections;
   }
-  if (span.kind == Kind::section) return count(Phase::other, span.name, own);
-  if (!open_.empty()) return;  // its time is part of what encloses it
-  if (span.kind == Kind::backward) return count(Phase::backward, span.name, own);
+  if (span.kind != Kind::section && !open_.empty()) return;  // it counts to what encloses it
+  if (span.kind != Kind::kernel) {
+    count(span.kind == Kind::section ? Phase::other : Phase::backward, span.name, own);
+    return;
+  }
 
   auto found = std::ranges::find(op_kernels_, span.name, &std::pair<std::int32_t, Total>::first);
   if (found == op_kernels_.end()) found = op_kernels_.insert(found, {span.name, {}});
@@ -102,7 +104,7 @@ std::vector<Profiler::Row> Profiler::Recorder::rows() const {
     rows.push_back({key.first, names_[key.second], total.calls, 1e-9 * double(total.time)});
     rest -= total.time;
   }
-  std::ranges::stable_sort(rows, std::greater(), &Row::seconds);
+  std::ranges::sort(rows, std::greater(), &Row::seconds);
   rows.push_back({.phase = Phase::unaccounted, .seconds = 1e-9 * double(rest)});
   return rows;
 }

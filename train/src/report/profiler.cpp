@@ -87,8 +87,9 @@ void Profiler::save_trace(const std::filesystem::path& json) const {
   for (const std::string& name : recorder_->names()) names.push_back(json_string(name));
 
   // Viewers nest spans that start together in the order of the file, so the outer comes first.
-  std::vector<Recorder::Span> spans(recorder_->spans().rbegin(), recorder_->spans().rend());
-  std::ranges::stable_sort(spans, {}, &Recorder::Span::start);
+  std::vector<Recorder::Span> spans = recorder_->spans();
+  std::ranges::sort(spans, {},
+                    [](const auto& span) { return std::pair(span.start, -span.length); });
 
   std::string text = R"({"traceEvents":[
 {"name":"process_name","ph":"M","pid":1,"tid":1,"args":{"name":"reel"}})";
