@@ -12,6 +12,7 @@
 #include "reel/kernels/tensors.h"
 #include "reel/nn/description.h"
 #include "reel/nn/layers.h"
+#include "reel/train/fit.h"
 #include "reel/train/graph.h"
 #include "reel/train/observer.h"
 #include "reel/train/profiler.h"
@@ -360,6 +361,21 @@ TEST(Profiler, SectionsTakeInTheirOpsButNotOtherSections) {
   EXPECT_THAT(calls_in(profiler, Phase::other), UnorderedElementsAre("outer 1", "inner 2"));
   EXPECT_EQ(profiler.rows().size(), 3U);
   EXPECT_GE(profiler.rows().back().seconds, 0);  // nothing was counted twice
+}
+
+TEST(Profiler, SeesThePartsOfFit) {
+  nn::Model model([](const nn::Scope& scope) { return Block(scope); });
+  nn::Sgd optimizer(model.parameters(), {.lr = 0.001});
+  const TensorDataset data(ones({6, 4}), ones({6, 4}));
+  const Loss loss = [](const Var& y, const Var& target) { return mean(square(y - target)); };
+  const auto score = [&](const nn::Model&) {
+    return Scores{{"loss", mean_loss(model, loss, data)}};
+  };
+  const Profiler profiler;
+  fit(model, optimizer, loss, data, {.batch_size = 2, .epochs = 2, .evaluate = score});
+  EXPECT_THAT(calls_in(profiler, Phase::other),
+              IsSupersetOf({"optimizer 6", "data 8", "evaluation 2"}));
+  EXPECT_THAT(calls_in(profiler, Phase::forward), Contains("linear 12"));
 }
 
 TEST(Profiler, GoesOnAfterAnErrorInBackward) {

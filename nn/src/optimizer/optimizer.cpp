@@ -4,6 +4,7 @@
 #include <span>
 
 #include "reel/core/fail.h"
+#include "reel/kernels/profile_section.h"
 #include "reel/kernels/tensors.h"
 #include "reel/kernels/update.h"
 
@@ -100,6 +101,7 @@ Optimizer& Optimizer::operator=(Optimizer&&) noexcept = default;
 Optimizer::~Optimizer() = default;
 
 void Optimizer::step() {
+  const ProfileSection section("optimizer");
   State& state = *state_;
   const Device device = state.settle();
   const kernels::UpdateRule rule = state.rule();

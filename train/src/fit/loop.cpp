@@ -6,6 +6,7 @@
 
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
+#include "reel/kernels/profile_section.h"
 
 #include "mode_guard.h"
 
@@ -166,6 +167,7 @@ void TrainingLoop::checkpoint_if_due() {
   if (state_.steps == resumed_steps_ + 1) writer_->reserve(state_.save());
   writer_->check();
   if (!plan_.checkpoints(state_.steps)) return;
+  const ProfileSection section("checkpoint");
   expect_finite_weights();
   writer_->write_in_background(state_.save(), state_.model.device());
 }

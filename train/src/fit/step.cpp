@@ -7,6 +7,7 @@
 #include "reel/core/fail.h"
 #include "reel/core/integers.h"
 #include "reel/kernels/clip.h"
+#include "reel/kernels/profile_section.h"
 #include "reel/kernels/tensors.h"
 #include "reel/kernels/update.h"
 #include "reel/nn/batch_part.h"
@@ -118,6 +119,7 @@ Tensor norm_of_weights(const nn::Model& model) {
 
 Scores run_evaluation(nn::Model& model, const FitOptions& options) {
   if (!options.evaluate) return {};
+  const ProfileSection section("evaluation");
   const ModeGuard evaluation(model, false);
   const NoGrad no_grad;
   return options.evaluate(model);
