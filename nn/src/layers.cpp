@@ -1,5 +1,7 @@
 #include "reel/nn/layers.h"
 
+#include <cmath>
+
 #include "reel/core/fail.h"
 #include "reel/kernels/convolution.h"
 #include "reel/kernels/tensors.h"
@@ -8,7 +10,8 @@ namespace reel::nn {
 namespace {
 
 template <class Conv>
-void add_filter(std::string_view kind, Conv& conv, std::int64_t in, std::int64_t out, Shape shape) {
+void add_filter(std::string_view kind, const Scope& scope, Conv& conv, std::int64_t in,
+                std::int64_t out, Shape shape) {
   const std::int64_t groups = conv.options.groups;
   if (groups < 1 || in % groups != 0 || out % groups != 0) {
     fail("{}: {} input and {} output channels do not split into {} groups", kind, in, out, groups);
@@ -16,9 +19,8 @@ void add_filter(std::string_view kind, Conv& conv, std::int64_t in, std::int64_t
   shape.insert(0, in / groups);
   const Init first_values = init::fan_in(shape.numel());
   shape.insert(0, out);
-  conv.weight =
-      conv.scope.parameter("weight", shape, first_values, kernels::filter_order(shape.size()));
-  if (conv.options.bias) conv.bias = conv.scope.parameter("bias", {out}, first_values);
+  conv.weight = scope.parameter("weight", shape, first_values, kernels::filter_order(shape.size()));
+  if (conv.options.bias) conv.bias = scope.parameter("bias", {out}, first_values);
 }
 
 }  // namespace
@@ -45,7 +47,7 @@ Var Linear::operator()(const Var& x) const {
 
 Conv1d::Conv1d(const Scope& scope, std::int64_t in, std::int64_t out, Options options)
     : scope(scope), options(options) {
-  add_filter("Conv1d", *this, in, out, {options.kernel});
+  add_filter("Conv1d", scope, *this, in, out, {options.kernel});
 }
 
 Var Conv1d::operator()(const Var& x) const {
@@ -61,7 +63,7 @@ Var Conv1d::operator()(const Var& x) const {
 
 Conv2d::Conv2d(const Scope& scope, std::int64_t in, std::int64_t out, Options options)
     : scope(scope), options(options) {
-  add_filter("Conv2d", *this, in, out, {options.kernel.height, options.kernel.width});
+  add_filter("Conv2d", scope, *this, in, out, {options.kernel.height, options.kernel.width});
 }
 
 Var Conv2d::operator()(const Var& x) const {
@@ -117,7 +119,9 @@ Dropout::Dropout(const Scope& scope, double p)
       p(p),
       stream(scope.random() / "dropout"),
       step(scope.training_state("step", zeros({}, {.dtype = DType::int64}))) {
-  if (!(p >= 0 && p <= 1)) fail("Dropout: the probability must be from 0 to 1, got {}", p);
+  if (std::isnan(p) || p < 0 || p > 1) {
+    fail("Dropout: the probability must be from 0 to 1, got {}", p);
+  }
 }
 
 Var Dropout::operator()(const Var& x) const {

@@ -257,6 +257,7 @@ TEST(Summary, CountsEachParameterOfAStructOnce) {
   const Model model([](const Scope& scope) { return Tower(scope); });
   const nn::Summary summary = nn::summarize(model, {2, 3}, DType::int64);
   std::vector<std::string> rows;
+  rows.reserve(summary.layers.size());
   for (const nn::LayerSummary& layer : summary.layers) {
     rows.push_back(layer.name + " " + layer.kind + " " + std::to_string(layer.parameters));
   }

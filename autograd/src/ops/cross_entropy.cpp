@@ -1,6 +1,8 @@
 // The losses over classes.
 #include "reel/kernels/cross_entropy.h"
 
+#include <cmath>
+
 #include "losses.h"
 
 namespace reel {
@@ -32,8 +34,9 @@ void check(std::string_view op, const Operand& input, const Var& target,
   }
   check_constant(op, target);
   check_shape(op, {"a weight", options.weight}, {x.size(1)});
-  if (!(options.label_smoothing >= 0 && options.label_smoothing <= 1)) {
-    fail("{}: label_smoothing must be from 0 to 1, got {}", op, options.label_smoothing);
+  const double smoothing = options.label_smoothing;
+  if (std::isnan(smoothing) || smoothing < 0 || smoothing > 1) {
+    fail("{}: label_smoothing must be from 0 to 1, got {}", op, smoothing);
   }
 }
 

@@ -15,7 +15,9 @@ constexpr std::string_view op = "dropout";
 void check(const Tensor& x, double p, const DropoutOptions& options) {
   const Operand input{"the input", x};
   check_operands(op, {input});
-  if (!(p >= 0 && p <= 1)) fail("{}: the probability must be from 0 to 1, got {}", op, p);
+  if (std::isnan(p) || p < 0 || p > 1) {
+    fail("{}: the probability must be from 0 to 1, got {}", op, p);
+  }
   if (options.first_row < 0) fail("{}: the first row is negative: {}", op, options.first_row);
   const Tensor& step = options.step;
   check_same_device(op, input, {"the step", step});

@@ -123,7 +123,7 @@ template <class Options>
 class LossFunction {
  public:
   using Compute = Var (*)(const Var& input, const Var& target, const Options& options);
-  constexpr explicit LossFunction(Compute compute) : compute_(compute) {}
+  constexpr explicit LossFunction(Compute compute) noexcept : compute_(compute) {}
 
   Var operator()(const Var& input, const Var& target, const Options& options = {}) const {
     return compute_(input, target, options);
