@@ -33,6 +33,7 @@ def gcc_headers() -> str:
 def passes(file: str, database: str) -> bool:
     command = ["clang-tidy-22", "-p", database, "--quiet", file]
     command.append("--extra-arg=-Wno-unknown-warning-option")  # the commands may be g++'s
+    command.append("--extra-arg=-Wno-c2y-extensions")  # Google Benchmark's __COUNTER__
     command.append(f"--extra-arg=-idirafter{gcc_headers()}")
     run = subprocess.run(command, capture_output=True, text=True, check=False)
     if run.returncode != 0:

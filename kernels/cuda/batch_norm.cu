@@ -36,8 +36,7 @@ struct StoreStatistics {
   __device__ void operator()(std::int64_t channel, const Sums<2>& moments) const {
     const double offset = moments[0] / rows;
     const double centre = x[channel] + offset;
-    double variance = moments[1] / rows - offset * offset;
-    if (variance < 0) variance = 0;
+    const double variance = std::max(moments[1] / rows - offset * offset, 0.0);
 
     mean[channel] = T(centre);
     inverse_deviation[channel] = T(1 / std::sqrt(variance + epsilon));
@@ -60,12 +59,12 @@ struct Forward {
   std::int64_t count, channels;
 
   explicit Forward(const BatchNorm& norm)
-      : y(optional_data<T>(norm.y)),
+      : y(norm.y.data<T>()),
         x(norm.x.data<T>()),
         mean(norm.mean.data<T>()),
         inverse_deviation(norm.inverse_deviation.data<T>()),
         weight(norm.weight.data<T>()),
-        bias(optional_data<T>(norm.bias)),
+        bias(norm.bias.data<T>()),
         activation(norm.activation),
         count(norm.x.numel()),
         channels(norm.x.size(1)) {}
@@ -129,16 +128,15 @@ std::int64_t workspace_bytes(const Cuda&, const BatchNormStatistics& statistics)
 
 void run(const Cuda& cuda, const BatchNormStatistics& statistics) {
   visit_floating(statistics.x.dtype(), [&]<class T>(T) {
-    const StoreStatistics<T> store{
-        .mean = statistics.mean.data<T>(),
-        .inverse_deviation = statistics.inverse_deviation.data<T>(),
-        .x = statistics.x.data<T>(),
-        .running_mean = optional_data<T>(statistics.running_mean),
-        .running_variance = optional_data<T>(statistics.running_variance),
-        .batches = optional_data<std::int64_t>(statistics.batches),
-        .rows = double(statistics.x.size(0)),
-        .momentum = statistics.momentum,
-        .epsilon = statistics.epsilon};
+    const StoreStatistics<T> store{.mean = statistics.mean.data<T>(),
+                                   .inverse_deviation = statistics.inverse_deviation.data<T>(),
+                                   .x = statistics.x.data<T>(),
+                                   .running_mean = statistics.running_mean.data<T>(),
+                                   .running_variance = statistics.running_variance.data<T>(),
+                                   .batches = statistics.batches.data<std::int64_t>(),
+                                   .rows = double(statistics.x.size(0)),
+                                   .momentum = statistics.momentum,
+                                   .epsilon = statistics.epsilon};
     column_sums<2>(cuda, plan_of(statistics.x), Moments<T>{store.x}, store);
   });
 }

@@ -87,8 +87,8 @@ void run(const Cuda& cuda, const Clip& clip) {
   if (clip.tensors.empty()) return;
   visit_floating(clip.tensors.front().dtype(), [&]<class T>(T) {
     for_each_table_of<T>(clip.tensors, [&](const Table<T>& table) {
-      start(cuda, clip_values<T>, Grid{table.blocks, block_threads},
-            optional_data<double>(clip.norm), clip.limit, table);
+      start(cuda, clip_values<T>, Grid{table.blocks, block_threads}, clip.norm.data<double>(),
+            clip.limit, table);
     });
   });
 }

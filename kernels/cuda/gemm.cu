@@ -38,7 +38,7 @@ void gpu::apply_epilogue(const Cuda& cuda, const Tensor& out, const Tensor& bias
   if (!bias.defined() && activation == Activation::none) return;
   visit_floating(out.dtype(), [&]<class T>(T) {
     start(cuda, bias_and_activate<T>, thread_for_each(out.numel()), out.data<T>(), out.numel(),
-          optional_data<T>(bias), bias.numel(), activation);
+          bias.data<T>(), bias.numel(), activation);
   });
 }
 

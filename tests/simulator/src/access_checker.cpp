@@ -124,7 +124,7 @@ void AccessChecker::update(History& history, AccessKind kind, const Region& regi
 bool AccessChecker::is_ordered(Access earlier) const {
   if (earlier.time == 0) return true;
   if (earlier.time < block_start_) return false;
-  if (earlier.thread == thread_ || earlier.time < block_barrier_) return true;
+  if (std::cmp_equal(earlier.thread, thread_) || earlier.time < block_barrier_) return true;
   const int warp = thread_ / warp_size;
   return earlier.thread / warp_size == warp && earlier.time < warp_barriers_[warp];
 }

@@ -16,6 +16,7 @@ thread_local const std::string* running_kernel = nullptr;
 void print_source_lines(const void* instruction) {
   const std::string command = fmt::format("addr2line -pis -e /proc/{}/exe {:#x} >&2", getpid(),
                                           address_in_file(instruction));
+  // NOLINTNEXTLINE(bugprone-command-processor): the command holds only numbers
   if (std::system(command.c_str()) != 0) fmt::print(stderr, "(no source line)\n");
 }
 

@@ -63,7 +63,7 @@ struct Clamp {
     return x > T(high) ? T(high) : x;
   }
   template <class T> REEL_HOST_DEVICE T derivative(T x) const {
-    return (x >= T(low)) & (x <= T(high)) ? T(1) : T(0);
+    return ((x >= T(low)) & (x <= T(high))) ? T(1) : T(0);
   }
 };
 
@@ -98,7 +98,7 @@ struct HardTanh {
   double low, high;
   template <class T> REEL_HOST_DEVICE T operator()(T x) const { return Clamp{low, high}(x); }
   template <class T> REEL_HOST_DEVICE T output_derivative(T y) const {
-    return (y <= T(low)) | (y >= T(high)) ? T(0) : T(1);
+    return ((y <= T(low)) | (y >= T(high))) ? T(0) : T(1);
   }
 };
 struct Silu {
