@@ -73,7 +73,7 @@ void update_slots(const Cuda& cuda, const Update& update, const Rule& rule) {
   const auto make_slot = [](const UpdateSlot& slot) {
     return Slot<T>{.weight = slot.weight.data<T>(),
                    .gradient = slot.gradient.data<T>(),
-                   .state = {optional_data<T>(slot.state[0]), optional_data<T>(slot.state[1])},
+                   .state = {slot.state[0].data<T>(), slot.state[1].data<T>()},
                    .count = slot.weight.numel(),
                    .counter = slot.counter,
                    .first_block = 0};
