@@ -14,7 +14,7 @@
 namespace reel {
 namespace {
 
-std::optional<double> as_number(std::string_view text) {
+std::optional<double> as_number(const std::string& text) {
   double value = 0;
   const char* const last = text.data() + text.size();
   const auto [end, error] = std::from_chars(text.data(), last, value);
@@ -25,9 +25,10 @@ std::optional<double> as_number(std::string_view text) {
 }  // namespace
 
 void sort_class_names(std::vector<std::string>& names) {
-  std::ranges::sort(names);
   if (std::ranges::all_of(names, [](const auto& name) { return as_number(name).has_value(); })) {
-    std::ranges::stable_sort(names, {}, as_number);
+    std::ranges::sort(names, {}, [](const auto& name) { return std::pair(as_number(name), name); });
+  } else {
+    std::ranges::sort(names);
   }
 }
 

@@ -51,11 +51,13 @@ void Dataset::read(const Batch& batch, std::span<const std::int64_t> rows,
   for (const std::int64_t row : rows) {
     if (row < 0 || row >= count) fail("batch: there is no row {} among {} rows", row, count);
   }
-  if (streams.empty()) return fill(batch, rows);
-  if (streams.size() != rows.size()) {
+  if (streams.empty()) {
+    fill(batch, rows);
+  } else if (streams.size() == rows.size()) {
+    fill_augmented(batch, rows, streams);
+  } else {
     fail("read: expected a random stream for each of {} rows, got {}", rows.size(), streams.size());
   }
-  fill_augmented(batch, rows, streams);
 }
 
 std::uint64_t Dataset::fingerprint() const {

@@ -28,18 +28,16 @@ using Strata = std::map<std::int64_t, Stratum>;
 
 // Each class gets its share rounded down, and the largest remainders get a row more.
 std::int64_t share_out(Strata& strata, std::int64_t wanted, double ratio) {
-  std::vector<Stratum*> with_room;
+  std::multimap<double, Stratum*, std::greater<>> by_remainder;  // ties stay in order
   std::int64_t given = 0;
   for (auto& [label, stratum] : strata) {
-    const auto share = static_cast<std::int64_t>(ratio * static_cast<double>(stratum.rows));
-    stratum.test_rows = std::min(share, stratum.rows - 1);
+    const double share = ratio * static_cast<double>(stratum.rows);
+    stratum.test_rows = std::min(static_cast<std::int64_t>(share), stratum.rows - 1);
     given += stratum.test_rows;
-    if (stratum.test_rows + 1 < stratum.rows) with_room.push_back(&stratum);
+    const bool has_room = stratum.test_rows + 1 < stratum.rows;
+    if (has_room) by_remainder.emplace(share - std::floor(share), &stratum);
   }
-  std::ranges::stable_sort(with_room, std::greater(), [&](const Stratum* stratum) {
-    return ratio * static_cast<double>(stratum->rows) - static_cast<double>(stratum->test_rows);
-  });
-  for (Stratum* stratum : with_room) {
+  for (const auto& [remainder, stratum] : by_remainder) {
     if (given >= wanted) break;
     ++stratum->test_rows;
     ++given;

@@ -151,7 +151,7 @@ TEST_F(Arrays, SavedNpyLoadsAgain) {
 }
 
 TEST_F(Arrays, BytesAreScaledAndImagesGetChannelsFirst) {
-  const auto inputs = [&](const Tensor& x, ArrayOptions options = {}) {
+  const auto inputs = [&](const Tensor& x, const ArrayOptions& options = {}) {
     return all_rows(*open_arrays(saved("x.npy", x), options).train).x;
   };
   const Tensor grey = inputs(counting<std::uint8_t>({4, 8, 8}));

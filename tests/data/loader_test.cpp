@@ -45,7 +45,7 @@ Rows batch_sizes(std::int64_t rows, LoaderOptions options) {
 template <class Batches>
 Rows rows_in(Batches&& batches) {
   Rows rows;
-  for (auto [x, y] : std::forward<Batches>(batches)) {
+  for (const auto& [x, y] : std::forward<Batches>(batches)) {
     for (std::int64_t i = 0; i < y.size(0); ++i) {
       rows.push_back(y.select(0, i).template item<std::int64_t>());
       EXPECT_THAT(x.select(0, i).to_vector(), ElementsAre(2 * rows.back(), 2 * rows.back() + 1));

@@ -59,7 +59,8 @@ void expect_dry_run(const nn::Model& model) {
 
 std::int64_t peak_bytes(Device device, const std::function<void(Device twin)>& work) {
   ContextOptions options = Context::current().options();
-  options.memory_limit = 0;
+  // A dry-run pool ignores the limit, but a loader asks it whether the data may stay on a GPU.
+  if (device.is_cpu()) options.memory_limit = 0;
   Context context(options);
   work(device.dry_run());
   return context.memory(device.dry_run()).peak;

@@ -16,7 +16,7 @@ void convert_from(std::span<const std::byte> from, T* to, Decode decode = {}) {
   for (std::size_t i = 0; i < from.size() / sizeof(Stored); ++i) {
     Stored value;
     std::memcpy(&value, &from[i * sizeof value], sizeof value);
-    to[i] = static_cast<T>(decode(value));
+    to[i] = static_cast<T>(decode(value));  // NOLINT(bugprone-signed-char-misuse): it is a number
   }
 }
 

@@ -80,6 +80,7 @@ class Scan {
 
   Classes classes(const std::vector<std::string>& known, std::string_view source) && {
     std::vector<std::string> found;
+    found.reserve(numbers_.size());
     for (const auto& entry : numbers_) found.push_back(fmt::format("{:.0f}", entry.first));
     Classes result{known.empty() ? found : known, std::move(of_rows_)};
 

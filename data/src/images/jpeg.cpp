@@ -18,6 +18,7 @@ constexpr std::int64_t most_pixels_a_byte = 1024;  // a block of 64 takes a bit 
 constexpr int most_scans = 500;                    // each is a pass over the whole picture
 constexpr int exif_marker = JPEG_APP0 + 1;
 
+// NOLINTBEGIN(modernize-avoid-setjmp-longjmp): libjpeg has no other way to report an error
 class Decoder {
  public:
   explicit Decoder(InputFile& file) : file_(file) {
@@ -92,6 +93,7 @@ class Decoder {
   std::jmp_buf escape_{};
   char message_[JMSG_LENGTH_MAX] = {};
 };
+// NOLINTEND(modernize-avoid-setjmp-longjmp)
 
 // Inks are stored as what they leave of the light, as Adobe's programs began to.
 void cmyk_to_rgb(std::vector<std::uint8_t>& pixels) {

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::int64_t most_bits_a_byte = 8 * 1032;  // deflate's best
 
+// NOLINTBEGIN(modernize-avoid-setjmp-longjmp): libpng has no other way to report an error
 class Decoder {
  public:
   explicit Decoder(InputFile& file)
@@ -66,6 +67,7 @@ class Decoder {
   InputFile& file_;
   char message_[200] = {};
 };
+// NOLINTEND(modernize-avoid-setjmp-longjmp)
 
 }  // namespace
 

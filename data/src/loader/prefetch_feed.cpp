@@ -122,12 +122,12 @@ class CudaFeed final : public PrefetchFeed {
     if (device.is_dry_run()) return used_part(fresh, plan, batch);
     Batch result = used_part(next_, plan, batch);
 
-    if (being_copied_) {
+    if (being_copied_.x.defined()) {
       copies_->wait();
-      ahead.add_buffer(*std::exchange(being_copied_, std::nullopt));
+      ahead.add_buffer(std::exchange(being_copied_, {}));
     }
     being_copied_ = ahead.take(plan, batch);
-    for_each_pair(*being_copied_, result, [&](const Tensor& from, const Tensor& to) {
+    for_each_pair(being_copied_, result, [&](const Tensor& from, const Tensor& to) {
       copies_->upload(to.raw_data(), from.raw_data(), bytes_of(to));
     });
     next_ = std::move(fresh);
@@ -137,7 +137,7 @@ class CudaFeed final : public PrefetchFeed {
 
  private:
   Batch next_;
-  std::optional<Batch> being_copied_;
+  Batch being_copied_;
   std::unique_ptr<CopyStream> copies_;  // ends first, and waits for the copies as it does
 };
 
