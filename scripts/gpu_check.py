@@ -35,6 +35,7 @@ MACHINE_LIBRARY = re.compile(
 WRAPPER = """#!/bin/sh
 pack=$(dirname "$0")/..
 export LD_LIBRARY_PATH="$pack/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+export REEL_TEST_FIXTURES="$pack/fixtures"
 exec $REEL_LAUNCHER "$pack/libexec/$(basename "$0")" "$@"
 """
 
@@ -74,7 +75,7 @@ def make_pack(build: Path, pack: Path, rehearsal: bool) -> None:
     subprocess.run(["cmake", "--build", build, "--target", tests, "reel-chess"], check=True)
 
     shutil.rmtree(pack, ignore_errors=True)
-    for folder in ("bin", "libexec", "lib", "bench"):
+    for folder in ("bin", "libexec", "lib", "bench", "fixtures"):
         (pack / folder).mkdir(parents=True)
     programs = {"cuda_tests": build / "tests/bin" / tests, "reel-chess": build / "bin/reel-chess"}
     for name, program in programs.items():
@@ -85,6 +86,8 @@ def make_pack(build: Path, pack: Path, rehearsal: bool) -> None:
         (pack / "bin" / name).chmod(0o755)
         for library, path in libraries_of(program).items():
             shutil.copy(path, pack / "lib" / library)
+    for fixture in (ROOT / "tests/pytorch").glob("*.safetensors"):
+        shutil.copy(fixture, pack / "fixtures")
     for script in ("compare.py", "step_time.py"):
         shutil.copy(ROOT / "bench" / script, pack / "bench")
     for script in ("gpu-check", "gpu_check.py"):

@@ -3,8 +3,10 @@ add_library(cuda_cases OBJECT backend_test.cpp kernel_test.cpp main.cpp training
 target_include_directories(cuda_cases PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(cuda_cases PUBLIC reel_train reel_train_internal fmt::fmt GTest::gmock)
 
+set(shared_tests reel_op_tests reel_pytorch_tests reel_random_tests)
+
 add_executable(cuda_tests)
-target_link_libraries(cuda_tests PRIVATE cuda_cases reel_op_tests reel_random_tests)
+target_link_libraries(cuda_tests PRIVATE cuda_cases ${shared_tests})
 add_test(NAME cuda COMMAND cuda_tests --gtest_brief=1)
 set_tests_properties(cuda PROPERTIES SKIP_RETURN_CODE 77)
 
@@ -21,7 +23,7 @@ string(JOIN : in_every_mode *.MatchesTheReference *EdgeCase.* *Kernel.* Backend.
 foreach(mode IN LISTS REEL_SIMULATOR_MODES)
   add_executable(cuda_${mode}_tests)
   target_link_libraries(cuda_${mode}_tests PRIVATE
-    cuda_cases cuda_simulator_cases reel_op_tests reel_random_tests cuda_kernels_${mode})
+    cuda_cases cuda_simulator_cases ${shared_tests} cuda_kernels_${mode})
   if(mode STREQUAL plain)
     reel_simulated_test(cuda_plain cuda_plain_tests --gtest_brief=1 --gtest_filter=${in_every_mode})
   else()

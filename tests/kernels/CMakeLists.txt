@@ -10,5 +10,7 @@ target_link_libraries(kernels_tests PRIVATE reel_kernel_tests)
 
 add_library(reel_random_tests OBJECT random_tensors_test.cpp)
 target_include_directories(reel_random_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(reel_random_tests PUBLIC reel_kernels GTest::gmock PRIVATE reel_kernels_internal)
+target_link_libraries(reel_random_tests
+  PUBLIC reel_kernels GTest::gmock
+  PRIVATE reel_kernels_internal)
 target_link_libraries(kernels_tests PRIVATE reel_random_tests)

@@ -10,6 +10,7 @@ add_library(reel_op_tests OBJECT
   cases/linalg.cpp
   cases/pooling.cpp
   cases/products.cpp
+  cases/random_shapes.cpp
   cases/reductions.cpp
   cases/softmax_and_losses.cpp
   cases/views.cpp

@@ -13,6 +13,7 @@ std::vector<Case> op_cases() {
   add_linalg(table);
   add_pooling(table);
   add_products(table);
+  add_random_shapes(table);
   add_reductions(table);
   add_softmax_and_losses(table);
   add_views(table);

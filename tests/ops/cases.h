@@ -42,6 +42,7 @@ void add_layers(std::vector<Case>& table);
 void add_linalg(std::vector<Case>& table);
 void add_pooling(std::vector<Case>& table);
 void add_products(std::vector<Case>& table);
+void add_random_shapes(std::vector<Case>& table);
 void add_reductions(std::vector<Case>& table);
 void add_softmax_and_losses(std::vector<Case>& table);
 void add_views(std::vector<Case>& table);
