@@ -64,7 +64,7 @@ void update(State& state, kernels::UpdateRule rule) {
   kernels::UpdateSlot slot{.weight = images(state), .gradient = images(state), .counter = 1};
   for (int i = 0; i < states; ++i) fill(slot.state[i] = images(state), 0);
   const kernels::Update step{.rule = rule,
-                             .rate = 1e-3,
+                             .rate = full({1}, 1e-3, {DType::float64, device()}),
                              .steps = zeros({2}, {DType::int64, device()}),
                              .slots = {&slot, 1}};
   measure(state, passes_over(slot.weight, 3 + 2 * states), [&] { launch(device(), step); });
