@@ -4,6 +4,7 @@ find_package(nlohmann_json REQUIRED)
 add_library(reel_apps STATIC
   common/command_line.cpp
   common/config_file.cpp
+  common/data_flags.cpp
   common/flag.cpp
   common/run.cpp
   common/training.cpp
@@ -15,6 +16,11 @@ target_link_libraries(reel_apps
 
 add_executable(reel-chess chess/main.cpp chess/games.cpp chess/play.cpp chess/train.cpp)
 target_link_libraries(reel-chess PRIVATE reel_apps)
+
+foreach(name train predict)
+  add_executable(reel-${name} ${name}/main.cpp)
+  target_link_libraries(reel-${name} PRIVATE reel_apps)
+endforeach()
 
 if(REEL_INSTALL)
   get_directory_property(programs BUILDSYSTEM_TARGETS)

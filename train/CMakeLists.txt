@@ -5,7 +5,10 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 reel_layer(train USES nn data SOURCES
   src/memory.cpp
   src/model_file.cpp
+  src/named_models.cpp
+  src/predict.cpp
   src/recipe.cpp
+  src/supervised.cpp
   src/chess/geometry.cpp
   src/chess/models.cpp
   src/chess/network.cpp

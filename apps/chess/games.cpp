@@ -49,13 +49,14 @@ Command Generate::command() {
       .help = "Write a file of games to train on",
       .examples = {"reel-chess generate --games 2000 -o random.games",
                    "reel-chess generate --pgn club.pgn lichess.pgn.zst -o real.games"},
-      .flags = {flag("games", games, formats::integer(1, most_random_games), "Play N random games")
-                    .instead_of("pgn")
-                    .mandatory(),
-                paths("pgn", pgn, "Read PGN: plain, gzip or zstd").instead_of("games"),
-                flag("output", output, formats::path(), "The file to write")
-                    .with_letter("o")
-                    .mandatory()},
+      .flags =
+          {flag("games", games, formats::integer(1, most_random_games), "Play N random games")
+               .instead_of("pgn")
+               .mandatory(),
+           list("pgn", pgn, formats::path(), "Read PGN: plain, gzip or zstd").instead_of("games"),
+           flag("output", output, formats::path(), "The file to write")
+               .with_letter("o")
+               .mandatory()},
       .run = std::ref(*this),
   };
 }

@@ -21,14 +21,6 @@ constexpr double default_test_ratio = 0.02;
 constexpr const char* sample_fen =
     "r2qk2r/p1p2ppp/bpn2n2/3pP3/1b6/2N2NP1/PPP2PBP/R1BQK2R w KQkq d6";
 
-Format<fs::path> file_or_fake() {
-  Format<fs::path> format = formats::path("FILE|fake");
-  format.write = [as_path = format.write](const fs::path& data) {
-    return data == "fake" ? R"("fake")" : as_path(data);
-  };
-  return format;
-}
-
 // A line of help for each named model, which cannot fall behind their definitions.
 std::string model_help() {
   std::string help = "A description, or one of:";
@@ -56,7 +48,7 @@ Command Train::command() {
       {{"7", chess::Planes::classic}, {"full", chess::Planes::full}});
   std::vector<Flag> flags{
       flag("model", model, formats::text("MODEL"), model_help()),
-      flag("data", data, file_or_fake(),
+      flag("data", data, formats::path_or_fake("FILE|fake"),
            "Games from `generate`, or random numbers for timing [default: new random games]"),
       flag("positions", positions, formats::integer(1, chess::Games::max_positions),
            fmt::format("Positions to use, test ones included [default: {}, or all of a file]",
@@ -125,7 +117,8 @@ void Train::operator()(Run& run) {
   if (!training.init.empty()) load_weights(training.init, network.model);
   run.say(fmt::format("model: {}, with {} parameters", model, network.model.parameter_count()));
 
-  TrainingJob job{.results = {"games.pgn", "game_lengths.png", "board.png"}};
+  TrainingJob job{.model = network.model,
+                  .results = {"games.pgn", "game_lengths.png", "board.png"}};
   job.settings["test data"] =
       fmt::format("{} positions of {} games", split.test.position_count(), split.test.game_count());
   job.fit = [&](const Recipe& whole) {

@@ -151,6 +151,14 @@ Format<fs::path> path(std::string placeholder) {
   return {std::move(placeholder), text("").read, write};
 }
 
+Format<fs::path> path_or_fake(std::string placeholder) {
+  Format<fs::path> format = path(std::move(placeholder));
+  format.write = [as_path = format.write](const fs::path& data) {
+    return data == "fake" ? R"("fake")" : as_path(data);
+  };
+  return format;
+}
+
 }  // namespace formats
 
 Flag Flag::with_letter(std::string short_name) && {
@@ -182,19 +190,6 @@ Flag toggle(std::string name, bool& variable, std::string help) {
   Flag result = flag(std::move(name), variable, formats::boolean(), std::move(help));
   result.kind = Flag::Kind::toggle;
   return result;
-}
-
-Flag paths(std::string name, std::vector<fs::path>& variable, std::string help) {
-  const Format<fs::path> format = formats::path();
-  const auto set = [&variable, format](std::string_view text) {
-    variable.push_back(format.read(text));
-  };
-  const auto toml = [&variable, format] {
-    std::vector<std::string> items(variable.size());
-    std::ranges::transform(variable, items.begin(), format.write);
-    return items.empty() ? "" : fmt::format("[{}]", fmt::join(items, ", "));
-  };
-  return {std::move(name), Flag::Kind::list, format.placeholder, std::move(help), set, toml};
 }
 
 }  // namespace reel::apps

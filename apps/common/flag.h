@@ -40,6 +40,8 @@ Format<std::string> text(std::string placeholder);
 Format<std::string> choice(const std::vector<std::string>& names);
 /// Written as an absolute path, so that a saved configuration works from any folder.
 Format<std::filesystem::path> path(std::string placeholder = "FILE");
+/// The same, but the word "fake" stays as it is.
+Format<std::filesystem::path> path_or_fake(std::string placeholder);
 
 /// A choice among names that stand for values.
 template <class T>
@@ -102,7 +104,18 @@ Flag flag(std::string name, Variable& variable, const Format<T>& format, std::st
 
 /// A flag without a value.
 Flag toggle(std::string name, bool& variable, std::string help);
-/// A flag with one or more paths.
-Flag paths(std::string name, std::vector<std::filesystem::path>& variable, std::string help);
+/// A flag with one or more values; repeating it adds to them.
+template <class T>
+Flag list(std::string name, std::vector<T>& variable, const Format<T>& format, std::string help) {
+  const auto set = [&variable, format](std::string_view text) {
+    variable.push_back(format.read(text));
+  };
+  const auto toml = [&variable, format] {
+    std::string items;
+    for (const T& item : variable) items += (items.empty() ? "[" : ", ") + format.write(item);
+    return items.empty() ? items : items + ']';
+  };
+  return {std::move(name), Flag::Kind::list, format.placeholder, std::move(help), set, toml};
+}
 
 }  // namespace reel::apps

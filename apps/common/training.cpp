@@ -1,6 +1,13 @@
 #include "common/training.h"
 
+#include <algorithm>
+#include <optional>
+
 #include "reel/core/fail.h"
+#include "reel/data/atomic_file.h"
+#include "reel/train/graph.h"
+#include "reel/train/profiler.h"
+#include "reel/train/resource_monitor.h"
 #include "reel/train/stop_on_signal.h"
 
 namespace reel::apps {
@@ -12,7 +19,8 @@ constexpr const char* checkpoint_name = "checkpoint.safetensors";
 
 fs::path open_folder(Run& run, bool resume, std::vector<std::string> results) {
   results.insert(results.begin(),
-                 {checkpoint_name, "model.safetensors", "metrics.csv", "loss.png"});
+                 {checkpoint_name, "model.safetensors", "metrics.csv", "resources.csv", "graph.dot",
+                  "profile.txt", "trace.json", "loss.png", "accuracy.png", "resources.png"});
   const fs::path& out = run.common().out;
   if (resume) return run.resume_folder(results, checkpoint_name);
   if (!out.empty() && !run.common().overwrite && fs::exists(out / checkpoint_name)) {
@@ -29,7 +37,26 @@ std::map<std::string, std::string> settings_of(const Recipe& recipe, const Train
           {"init", flags.init.empty() ? "not given" : flags.init.filename().string()}};
 }
 
-void draw_losses(Run& run, const Observer& observer, const Recipe& recipe) {
+void record_graph(Observer& observer, const nn::Model& model, const Recipe& recipe,
+                  const fs::path& dot) {
+  Shape batch = recipe.input;
+  batch.insert(0, std::max<std::int64_t>(recipe.fit.batch_size, 2));  // as batch norm needs
+  const Graph graph(model, Tensor::empty(batch, {model.dtype(), model.device().dry_run()}));
+  observer.record_graph(graph);
+  if (!fs::exists(dot)) graph.save_dot(dot);  // a resumed run has it, and may yet be refused
+}
+
+FitResult fit_with_profile(const Run& run, const TrainingJob& job, const Recipe& recipe) {
+  Profiler profiler;
+  const FitResult result = job.fit(recipe);
+  profiler.stop();
+  run.say(profiler.table());
+  write_file(run.folder() / "profile.txt", profiler.table());
+  profiler.save_trace(run.folder() / "trace.json");
+  return result;
+}
+
+void draw_curves(Run& run, const Observer& observer, const Recipe& recipe) {
   constexpr std::size_t longest_title = 70;
   std::string title = recipe.name.empty() ? recipe.description : recipe.name;
   if (title.size() > longest_title) title = title.substr(0, longest_title) + "...";
@@ -37,6 +64,12 @@ void draw_losses(Run& run, const Observer& observer, const Recipe& recipe) {
     observer.plot(png, {.title = fmt::format("{}, trained on {}", title, recipe.loss),
                         .label = "loss",
                         .names = {"train_loss", "test_loss"}});
+  });
+  if (observer.series("test_accuracy").empty()) return;
+  run.draw("accuracy.png", [&](const fs::path& png) {
+    observer.plot(
+        png,
+        {.title = title, .label = "accuracy", .names = {"test_accuracy"}, .scale = Scale::linear});
   });
 }
 
@@ -46,6 +79,8 @@ FitResult train(Run& run, const TrainingFlags& flags, Recipe recipe, const Train
   const fs::path folder = open_folder(run, flags.resume, job.results);
   Observer observer(folder / "metrics.csv", folder / "tensorboard");
   recipe.fit.observer = &observer;
+  record_graph(observer, job.model, recipe, folder / "graph.dot");
+  ResourceMonitor resources(folder / "resources.csv", {.resume = flags.resume});
   if (!flags.no_checkpoint) {
     CheckpointOptions& checkpoint = recipe.fit.checkpoint;
     checkpoint.file = folder / checkpoint_name;
@@ -58,7 +93,7 @@ FitResult train(Run& run, const TrainingFlags& flags, Recipe recipe, const Train
   {
     const StopOnSignal signals;
     recipe.fit.interrupted = StopOnSignal::requested;
-    result = job.fit(recipe);
+    result = flags.profile ? fit_with_profile(run, job, recipe) : job.fit(recipe);
     if (flags.resume) run.save_config();
     job.save_model(folder / "model.safetensors");
     if (StopOnSignal::requested()) {
@@ -68,7 +103,9 @@ FitResult train(Run& run, const TrainingFlags& flags, Recipe recipe, const Train
       fail("interrupted after step {}; {} {}", result.steps, remedy, folder.string());
     }
   }
-  draw_losses(run, observer, recipe);
+  resources.stop();
+  draw_curves(run, observer, recipe);
+  run.draw("resources.png", [&](const fs::path& png) { resources.plot(png); });
   return result;
 }
 

@@ -16,6 +16,7 @@ namespace reel::apps {
 
 /// What differs between the commands.
 struct TrainingJob {
+  const nn::Model& model;
   /// The files that the command writes besides those of train().
   std::vector<std::string> results;
   /// What a resumed run must share with the first, besides the recipe and the training data,
@@ -26,9 +27,10 @@ struct TrainingJob {
   std::function<void(const std::filesystem::path&)> save_model;
 };
 
-/// Opens the run's folder and trains there, or resumes. Writes the checkpoint, metrics.csv,
-/// tensorboard/, model.safetensors and loss.png. After Ctrl-C or SIGTERM it saves all but the
-/// picture, and then fails with a message that says how to go on.
+/// Opens the run's folder and trains there, or resumes. Writes the checkpoint, the model, and
+/// all that shows the run: metrics, resources, the graph, the profile and their pictures. After
+/// Ctrl-C or SIGTERM it saves all but the pictures, and then fails with a message that says how to
+/// go on.
 FitResult train(Run& run, const TrainingFlags& flags, Recipe recipe, const TrainingJob& job);
 
 /// The summary keys that all training shares. A score that was not measured is null.

@@ -100,6 +100,7 @@ std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
       flag("checkpoint-every", checkpoint_every, integer(0),
            "Steps between checkpoints, written in the background [default: 0, for one every ten "
            "minutes]"),
+      toggle("profile", profile, "Time each op: a table, and a trace for ui.perfetto.dev"),
       toggle("no-checkpoint", no_checkpoint, "Write no checkpoint, not even at the end"),
       toggle("resume", resume, "Continue in --out, or start there if it holds no checkpoint")
           .unsaved(),

@@ -9,18 +9,17 @@
 
 namespace reel::testing {
 
-ReelChess::Result ReelChess::run(const std::string& arguments,
-                                 const std::string& environment) const {
+Program::Result Program::run(const std::string& arguments, const std::string& environment) const {
   // Threads that spin while they wait slow a run tenfold when other tests share the cores.
   ::setenv("OMP_WAIT_POLICY", "passive", 1);
-  const std::string command = "cd '" + folder.path().string() + "' && " + environment +
-                              " '" REEL_CHESS "' " + arguments + " >stdout 2>stderr";
+  const std::string command = "cd '" + folder.path().string() + "' && " + environment + " '" +
+                              program + "' " + arguments + " >stdout 2>stderr";
   const int status = std::system(command.c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, folder.read("stdout"),
           folder.read("stderr")};
 }
 
-ReelChess::Summary ReelChess::summary(const std::string& arguments) const {
+Program::Summary Program::summary(const std::string& arguments) const {
   const Result result = run(arguments + " --json");
   EXPECT_EQ(result.status, 0) << arguments << '\n' << result.err;
   const auto object = nlohmann::json::parse(result.out);
@@ -35,8 +34,8 @@ ReelChess::Summary ReelChess::summary(const std::string& arguments) const {
   return numbers;
 }
 
-void ReelChess::expect_failure(const std::string& arguments,
-                               const std::vector<std::string>& parts) const {
+void Program::expect_failure(const std::string& arguments,
+                             const std::vector<std::string>& parts) const {
   SCOPED_TRACE(arguments);
   const Result result = run("--quiet --json " + arguments);
   EXPECT_THAT(result.status, ::testing::AnyOf(1, 2));

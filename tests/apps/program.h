@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <gmock/gmock.h>
@@ -10,9 +11,11 @@
 
 namespace reel::testing {
 
-/// Runs reel-chess in a folder of its own. `arguments` go through the shell.
-class ReelChess : public ::testing::Test {
+/// Runs a program in a folder of its own. `arguments` go through the shell.
+class Program : public ::testing::Test {
  protected:
+  explicit Program(std::string path) : program(std::move(path)) {}
+
   struct Result {
     int status;
     std::string out, err;
@@ -32,11 +35,18 @@ class ReelChess : public ::testing::Test {
     return folder.read(name).starts_with("\x89PNG");
   }
 
+  std::string program;
+  TempFolder folder;
+};
+
+class ReelChess : public Program {
+ protected:
+  ReelChess() : Program(REEL_CHESS) {}
+
   /// A training run of a moment.
   const std::string tiny =
       "train --model 'conv(4, padding=1) batchnorm relu movehead' --positions 1500 --steps 4 "
       "--games 4 --device cpu ";
-  TempFolder folder;
 };
 
 }  // namespace reel::testing

@@ -4,4 +4,5 @@ reel_test(train
   fit_test.cpp
   model_file_test.cpp
   observing_test.cpp
-  report_test.cpp)
+  report_test.cpp
+  supervised_test.cpp)

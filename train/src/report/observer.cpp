@@ -11,6 +11,7 @@
 #include "reel/data/atomic_file.h"
 #include "reel/nn/model.h"
 
+#include "report/csv_text.h"
 #include "report/gnuplot.h"
 #include "report/history.h"
 #include "report/tensorboard/event_log.h"
@@ -26,13 +27,6 @@ struct Observer::State {
 };
 
 namespace {
-
-// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-std::string csv_text(std::string_view text) {
-  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
-  return cell.find_first_of(",;\"\r\n") == std::string::npos ? cell : '"' + cell + '"';
-}
 
 // A sparse series, such as one score an epoch, gets marks.
 Curve curve_of(const History::Series& series) {

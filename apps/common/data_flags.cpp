@@ -1,0 +1,159 @@
+#include "common/data_flags.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "reel/core/fail.h"
+#include "reel/train/named_models.h"
+
+namespace reel::apps {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* fashion_mnist = "/usr/share/datasets/fashion-mnist";
+
+// "3,32,32" or "3x32x32"
+Format<Shape> shape_format() {
+  const auto read = [](std::string_view text) {
+    Shape shape;
+    for (std::size_t start = 0; start <= text.size();) {
+      const std::string_view size = text.substr(start, text.find_first_of(",x", start) - start);
+      shape.push_back(formats::integer(1, 1 << 30).read(size));
+      start += size.size() + 1;
+    }
+    if (shape.size() == Shape::max_rank || shape.numel() > 1 << 30) fail("the shape is too large");
+    return shape;
+  };
+  const auto write = [](const Shape& shape) {
+    return fmt::format("\"{}\"", fmt::join(shape, ","));
+  };
+  return {"C,H,W", read, write};
+}
+
+Format<char> separator_format() {
+  const auto names = formats::choice<char>(
+      {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"space", ' '}, {"pipe", '|'}});
+  const auto read = [names](std::string_view text) {
+    if (text == "\\t") return '\t';
+    const bool is_character = text.size() == 1 && text.find_first_of("\"\r\n") != 0;
+    return is_character ? text.front() : names.read(text);
+  };
+  const auto write = [](char separator) { return formats::text("").write({separator}); };
+  return {"CHAR", read, write};
+}
+
+Format<bool> yes_or_no() {
+  Format<bool> format = formats::choice<bool>({{"yes", true}, {"no", false}});
+  format.read = [by_name = format.read](std::string_view text) {
+    return text == "true" || (text != "false" && by_name(text));
+  };
+  return format;
+}
+
+std::vector<Flag> in_group(std::vector<Flag> flags, const std::string& group) {
+  for (Flag& each : flags) each.group = group;
+  return flags;
+}
+
+// The large networks get pictures of their own size; the others adapt to the pictures.
+std::int64_t image_size_for(std::string_view model) {
+  for (const NamedModel& named : named_models()) {
+    if (named.name == model && named.input.size() == 3 && named.input[1] > 64)
+      return named.input[1];
+  }
+  return 0;
+}
+
+}  // namespace
+
+std::vector<Flag> declare_read_flags(ReadOptions& options) {
+  using namespace formats;
+  TableFormat& table = options.table;
+  return in_group(
+      {
+          flag("labels", options.labels, path(), "The labels of an .npy or IDX file"),
+          flag("channels-last", options.channels_last, yes_or_no(),
+               "Whether arrays of images are [N, H, W, C]"),
+          flag("separator", table.separator, separator_format(),
+               "Between a table's cells: a character, tab, or space for runs of them"),
+          flag("decimal", table.decimal, choice<char>({{"point", '.'}, {"comma", ','}}),
+               "A table's decimal mark"),
+          flag("header", table.header, yes_or_no(),
+               "Whether a table's first row names its columns"),
+          flag("skip-lines", table.skip_lines, integer(0), "Lines to pass over above a table"),
+          list("missing", table.missing, text("WORD"),
+               "Stands for a missing value, as NA and an empty cell do"),
+      },
+      "Reading (by default the files tell)");
+}
+
+std::vector<Flag> DataFlags::declare() {
+  using namespace formats;
+  TableColumns& columns = options.columns;
+  Format<std::string> target = text("COLUMN");
+  target.write = [quoted = target.write](const std::string& name) {
+    return name.empty() ? name : quoted(name);
+  };
+  std::vector<Flag> flags = in_group(
+      {
+          flag("data", data, path_or_fake("PATH|fake"),
+               "A CSV or TSV file, a folder with one of pictures for each class, .npz,\n"
+               ".safetensors, .npy, or IDX files [default: Fashion-MNIST]"),
+          flag("test-data", options.test_data, path("PATH"), "Test on this, and hold nothing out"),
+          flag("test-labels", options.test_labels, path(), "The labels of --test-data"),
+          flag("task", options.task,
+               choice<Task>(
+                   {{"classification", Task::classification}, {"regression", Task::regression}}),
+               "[default: as the targets suggest]"),
+          flag("target", columns.target, target,
+               "The column to predict, by name or by number from 1 [default: the last]"),
+          list("ignore", columns.ignore, text("COLUMN"), "Columns to leave out, such as id,3-7"),
+          list("categorical", columns.categorical, text("COLUMN"), "Columns to read as categories"),
+          list("numeric", columns.numeric, text("COLUMN"), "Columns to read as numbers"),
+          flag("input-shape", input_shape, shape_format(),
+               "Of a sample: pictures are stretched to it, and other data is reshaped"),
+          flag("classes", classes, integer(1, 1'000'000),
+               "Of fake data [default: the named model's, or 10]"),
+          toggle("flip", options.flip, "Mirror training images at random"),
+          flag("crop", options.crop, integer(0, 1024),
+               "Shift training images at random, by up to N pixels"),
+      },
+      "Data");
+  std::ranges::move(declare_read_flags(options.read), std::back_inserter(flags));
+  return flags;
+}
+
+TrainingData DataFlags::open(const Run& run, std::string_view model,
+                             std::optional<double> test_ratio) {
+  if (data == "fake") {
+    if (!options.test_data.empty()) fail("--data fake cannot be tested on --test-data");
+    return fake_data(model.empty() ? "small-cnn" : model, input_shape.value_or(Shape()),
+                     classes.value_or(0));
+  }
+  if (data.empty()) {
+    if (!fs::exists(fashion_mnist)) {
+      fail("give --data, or install the default data: Debian's package dataset-fashion-mnist");
+    }
+    data = fashion_mnist;
+  }
+  DataOptions all = options;
+  all.test_ratio = test_ratio;
+  all.seed = run.common().seed;
+  all.input = input_shape.value_or(Shape());
+  all.image_size = image_size_for(model);
+  TrainingData opened = open_data(data, all);
+  tell(run, opened.report);
+  if (classes && classes != opened.outputs) {
+    run.warn(fmt::format("--classes is for fake data; this data has {}", opened.outputs));
+  }
+  return opened;
+}
+
+void tell(const Run& run, const DataReport& report) {
+  for (const std::string& note : report.notes) run.say(note);
+  for (const std::string& warning : report.warnings) run.warn(warning);
+}
+
+}  // namespace reel::apps

@@ -1,0 +1,103 @@
+#include <functional>
+#include <iostream>
+
+#include "reel/core/fail.h"
+#include "reel/data/atomic_file.h"
+#include "reel/train/predict.h"
+
+#include "common/command_line.h"
+#include "common/data_flags.h"
+
+namespace reel::apps {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<std::pair<std::string, std::optional<double>>> by_name(const PredictionScores& scores) {
+  return {
+      {"accuracy", scores.accuracy}, {"rmse", scores.rmse}, {"mae", scores.mae}, {"r2", scores.r2}};
+}
+
+// Standard output is the CSV's alone.
+void print(const std::string& csv, const PredictionScores& scores) {
+  if (!(std::cout << csv << std::flush)) fail("cannot write the predictions to standard output");
+  for (const auto& [name, value] : by_name(scores)) {
+    if (!value) continue;
+    std::cerr << fmt::format("{} {:.5g} on {} labelled rows\n", name, *value, scores.labelled_rows);
+  }
+}
+
+struct Predict {
+  fs::path model, data, output;
+  std::int64_t batch_size = 64;
+  ReadOptions read;
+
+  Command command() {
+    using namespace formats;
+    std::vector<Flag> flags{
+        flag("model", model, path("MODEL"), "A model file, or the folder of its run").positional(),
+        flag("data", data, path("DATA"), "Data of the kind that the model was trained on")
+            .positional(),
+        flag("output", output, path(), "Write the CSV here, not to standard output")
+            .with_letter("o"),
+        flag("batch-size", batch_size, integer(1, 1'000'000'000), "Samples at a time"),
+    };
+    std::ranges::move(declare_read_flags(read), std::back_inserter(flags));
+    return {
+        .name = "reel-predict",
+        .help = "Prints a trained model's predictions as CSV, and its score if there are labels.",
+        .examples = {"reel-predict runs/penguins new.csv > predictions.csv",
+                     "reel-predict runs/signs/model.safetensors photos/ -o predictions.csv"},
+        .flags = flags,
+        .run = std::ref(*this)};
+  }
+
+  void operator()(Run& run) {
+    if (!output.empty()) run.protect(output);
+    const Device device = run.choose_device();
+    const auto [network, info] =
+        load_model(fs::is_directory(model) ? model / "model.safetensors" : model, device);
+    const NewData rows =
+        open_new_data(data, info.description.input, info.preprocessing, info.class_names, read);
+    tell(run, rows.report);
+
+    const Predictions predictions = predict(network, info, *rows.rows, batch_size);
+    const std::string csv = to_csv(predictions, rows.files);
+    const bool prints_csv = output.empty() && !run.common().json;
+    const fs::path file = save(run, predictions, csv);
+    const PredictionScores scores = score(predictions);
+    if (prints_csv) {
+      print(csv, scores);
+      return;
+    }
+    run.report("rows", rows.rows->size());
+    run.report("labelled_rows", scores.labelled_rows);
+    for (const auto& [name, value] : by_name(scores))
+      run.report(name, value ? *value : Run::Value());
+    run.report("output", file.string());
+  }
+
+  // Returns the CSV's file, if it has one.
+  fs::path save(Run& run, const Predictions& predictions, const std::string& csv) const {
+    fs::path file = output;
+    if (!run.common().out.empty() || (output.empty() && run.common().json)) {
+      const fs::path folder = run.open_folder({});  // the summary would list them among the CSV
+      if (output.empty()) file = folder / "predictions.csv";
+      run.protect(file);
+      if (score(predictions).accuracy) {
+        run.draw("predictions.png",
+                 [&](const fs::path& png) { confusion_matrix(predictions).plot(png); });
+      }
+    }
+    if (!file.empty()) write_file(file, csv);
+    return file;
+  }
+};
+
+}  // namespace
+}  // namespace reel::apps
+
+int main(int argc, char** argv) {
+  reel::apps::Predict predict;
+  return run_program(predict.command(), argc, argv);
+}

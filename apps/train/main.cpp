@@ -1,0 +1,131 @@
+#include <algorithm>
+#include <functional>
+#include <iterator>
+
+#include <fmt/ranges.h>
+
+#include "reel/nn/summary.h"
+#include "reel/train/memory.h"
+#include "reel/train/named_models.h"
+#include "reel/train/predict.h"
+#include "reel/train/supervised.h"
+
+#include "common/command_line.h"
+#include "common/data_flags.h"
+#include "common/training.h"
+
+namespace reel::apps {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string model_help() {
+  std::string help = "A description, or a name [default: one that suits the data]";
+  for (const NamedModel& model : named_models()) {
+    help += fmt::format("\n  {}: {}", model.name, model.summary);
+  }
+  return help;
+}
+
+void describe(const Run& run, const nn::Model& model, const Recipe& recipe) {
+  if (run.common().quiet) return;
+  run.say("model: " + (recipe.name.empty() ? "" : recipe.name + " = ") + recipe.description);
+  Shape batch = recipe.input;
+  batch.insert(0, std::max<std::int64_t>(recipe.fit.batch_size, 2));  // as batch norm needs
+  const nn::Summary summary = nn::summarize(model, batch);
+  constexpr std::size_t most_layers = 40;
+  run.say(summary.layers.size() <= most_layers
+              ? to_string(summary)
+              : fmt::format("{} layers, {} parameters", summary.layers.size(),
+                            model.parameter_count()));
+}
+
+// What a resumed run must share with the first, besides the training rows.
+std::map<std::string, std::string> settings_of(const TrainingData& data) {
+  const std::string learnt = fmt::format("{} {}", data.preprocessing, data.class_names);
+  return {{"test data", data.test ? fmt::format("{:x}", data.test->fingerprint()) : "none"},
+          {"preprocessing", fmt::format("{:x}", std::hash<std::string>()(learnt))}};
+}
+
+// What the test set says beyond its loss: a confusion matrix, or errors in the target's units.
+PredictionScores examine(Run& run, nn::Model& model, const Recipe& recipe,
+                         const TrainingData& data) {
+  if (!data.test) return {};
+  model.eval();
+  const auto predictions = [&] {
+    const std::int64_t micro = recipe.fit.micro_batch_size;
+    return predict(model, model_info(recipe, data), *data.test,
+                   micro > 0 ? micro : recipe.fit.batch_size);
+  };
+  if (data.task == Task::regression) return score(predictions());
+  run.draw("confusion.png",
+           [&](const fs::path& png) { confusion_matrix(predictions()).plot(png); });
+  return {};
+}
+
+struct Train {
+  std::optional<std::string> model;
+  DataFlags source;
+  TrainingFlags training;
+
+  Command command() {
+    std::vector<Flag> flags{flag("model", model, formats::text("MODEL"), model_help())};
+    std::ranges::move(source.declare(), std::back_inserter(flags));
+    std::ranges::move(training.declare({"cross-entropy", "bce", "mse"}, default_test_ratio),
+                      std::back_inserter(flags));
+    std::ranges::find(flags, "epochs", &Flag::name)->help =
+        "Length of the schedule [default: 5, and up to 100 for little data]";
+    std::ranges::find(flags, "loss", &Flag::name)->help =
+        "What to minimise [default: cross-entropy for classes, mse for quantities]";
+    return {.name = "reel-train",
+            .help = "Trains a model on a table, on pictures or on arrays.",
+            .examples = {"reel-train --data penguins.csv --target species --out runs/penguins",
+                         "reel-train --data photos/ --flip --crop 4 --epochs 40",
+                         "reel-train --model 'flatten linear(64) relu linear(classes)' --lr 0.002"},
+            .flags = flags,
+            .run = std::ref(*this)};
+  }
+
+  // Squared error on a model's raw outputs asks for quantities.
+  void take_hints_of_regression() {
+    const std::string text = model.value_or("");
+    if (training.loss != "mse" || text.ends_with("softmax") || text.ends_with("sigmoid")) return;
+    source.options.prefer_regression = true;
+    if (!source.options.task && text.ends_with("linear(1)")) source.options.task = Task::regression;
+  }
+
+  void operator()(Run& run) {
+    run.limit_memory(training.memory_limit.value_or(0));
+    const Device device = run.choose_device();
+    take_hints_of_regression();
+    TrainingData data = source.open(run, model.value_or(""), training.test_ratio);
+    if (!model) model = default_model(data);
+    const Recipe recipe = training.settle(recipe_for(*model, data), run);
+    reshape_samples(data, recipe.input);
+    check_memory(Context::current().memory(device).live + peak_bytes(recipe, data, device), device);
+
+    nn::Model network = make_model(recipe, data, {.seed = run.common().seed, .device = device});
+    if (!training.init.empty()) load_weights(training.init, network);
+    describe(run, network, recipe);
+
+    const ModelInfo info = model_info(recipe, data);
+    TrainingJob job{.model = network, .results = {"confusion.png"}, .settings = settings_of(data)};
+    job.fit = [&](const Recipe& whole) { return reel::train(network, whole, data); };
+    job.save_model = [&](const fs::path& file) { save_model(file, network, info); };
+    const FitResult result = train(run, training, recipe, job);
+
+    run.report("model", *model);
+    report_training(run, network, result, {"test_loss", "test_accuracy"});
+    const PredictionScores scores = examine(run, network, recipe, data);
+    run.report("test_rmse", scores.rmse ? *scores.rmse : Run::Value());
+    run.report("test_r2", scores.r2 ? *scores.r2 : Run::Value());
+  }
+};
+
+}  // namespace
+}  // namespace reel::apps
+
+int main(int argc, char** argv) {
+  reel::apps::Train train;
+  return run_program(train.command(), argc, argv);
+}

@@ -1,0 +1,39 @@
+// Models by name, each with the settings that train it, and the choice of one for given data.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reel/data/open.h"
+#include "reel/nn/description.h"
+#include "reel/train/recipe.h"
+
+namespace reel {
+
+struct NamedModel {
+  std::string name;
+  /// A few words for people.
+  std::string summary;
+  /// The data that it was designed for. Other data changes its input and its last layer.
+  Shape input;
+  std::int64_t classes = 0;
+};
+
+std::vector<NamedModel> named_models();
+
+/// The name of the model that suits the kind and size of the data.
+std::string default_model(const TrainingData& data);
+
+/// A named model, adapted to the data, or a description with default settings. Small data gets
+/// more epochs. If the model starts with a linear layer, the recipe's input is flat: pass it to
+/// reshape_samples.
+Recipe recipe_for(std::string_view name_or_description, const TrainingData& data,
+                  const nn::Vocabulary& words = nn::standard_words());
+
+/// Stands for endless random data, and so has no data sets. What is left out is the named model's.
+TrainingData fake_data(std::string_view name_or_description, Shape input = {},
+                       std::int64_t classes = 0);
+
+}  // namespace reel

@@ -1,0 +1,27 @@
+// From a recipe and opened data to a trained model and its file: what reel-train does.
+#pragma once
+
+#include <cstdint>
+
+#include "reel/data/open.h"
+#include "reel/train/model_file.h"
+#include "reel/train/recipe.h"
+
+namespace reel {
+
+/// The recipe's model. It is an error if its outputs, the loss and the targets do not go together.
+nn::Model make_model(const Recipe& recipe, const TrainingData& data, nn::ModelOptions options = {},
+                     const nn::Vocabulary& words = nn::standard_words());
+
+/// Fits the model, and evaluates it on the test set if there is one. For bce and mse, classes
+/// become one-hot targets, or 0 and 1 for a single output.
+FitResult train(nn::Model& model, const Recipe& recipe, const TrainingData& data);
+
+/// The memory that make_model and train would take on `device`, from a dry run.
+std::int64_t peak_bytes(const Recipe& recipe, const TrainingData& data, Device device,
+                        const nn::Vocabulary& words = nn::standard_words());
+
+/// For save_model, so that predict can treat new data alike.
+ModelInfo model_info(const Recipe& recipe, const TrainingData& data);
+
+}  // namespace reel

@@ -1,0 +1,227 @@
+#include "reel/train/named_models.h"
+
+#include <algorithm>
+
+#include "reel/core/fail.h"
+#include "reel/core/integers.h"
+#include "reel/train/chess/training.h"
+
+namespace reel {
+namespace {
+
+std::int64_t rows_of(const TrainingData& data) { return data.train ? data.train->size() : 0; }
+
+// Writes the description of a convolutional network, and follows the size of its images.
+class Stack {
+ public:
+  Stack(std::string_view name, const Shape& input) {
+    if (input.size() != 3) {
+      fail(
+          "{} is for images, but a sample has the shape {}; give it one such as --input-shape "
+          "1,28,28, or choose mlp",
+          name, to_string(input));
+    }
+    side_ = std::min(input[1], input[2]);
+  }
+
+  std::int64_t side() const { return side_; }
+
+  /// Layers that keep the size, or that shrink it by a window with this stride.
+  Stack& add(std::string_view words, std::int64_t window = 1, std::int64_t stride = 1) {
+    text_ += fmt::format("{} ", words);
+    side_ = (side_ - window) / stride + 1;
+    return *this;
+  }
+  /// On an image that is too small it does nothing, but the layers keep their numbers.
+  Stack& pool(std::int64_t window) {
+    if (side_ < window) return add("maxpool(1)");
+    return add(window == 2 ? "maxpool(2)" : fmt::format("maxpool({}, stride=2)", window), window,
+               2);
+  }
+  std::string end(std::string_view words) const {
+    return fmt::format("{}flatten {}", text_, words);
+  }
+
+ private:
+  std::string text_;
+  std::int64_t side_;
+};
+
+// Few rows are seen many times over, and need the stronger decay.
+Recipe mlp(const TrainingData& data) {
+  const bool is_large = rows_of(data) >= 20'000;
+  return {.description = fmt::format("2*[linear({}) silu] linear(classes)", is_large ? 256 : 128),
+          .optimizer = {.name = "adamw", .lr = 0.001, .weight_decay = is_large ? 0.01 : 0.5},
+          .fit = {.batch_size = is_large ? 128 : 32}};
+}
+
+Recipe cnn(const TrainingData& data) {
+  Stack stack("cnn", data.input);
+  std::int64_t channels = stack.side() > 32 ? 16 : 32;
+  do {
+    stack.add(fmt::format("conv({}, padding=1, bias=false) batchnorm relu", channels)).pool(2);
+    channels = std::min<std::int64_t>(2 * channels, 128);
+  } while (stack.side() > 4);
+  return {.description = stack.end("dropout(0.3) linear(classes)"),
+          .optimizer = {.name = "adamw", .lr = 0.002},
+          .fit = {.batch_size = 32,
+                  .schedule = {.kind = ScheduleOptions::Kind::cosine, .warmup = 0.1}}};
+}
+
+Recipe digits_mlp(const TrainingData& /*data*/) {
+  return {.description = "linear(72) hardtanh linear(36) silu linear(18) silu linear(classes)",
+          .optimizer = {.name = "sgd", .lr = 0.3},
+          .fit = {.batch_size = 64}};
+}
+
+Recipe small_cnn(const TrainingData& data) {
+  Stack stack("small-cnn", data.input);
+  stack.add("conv(32, padding=1) relu").pool(2).add("conv(64, padding=1) relu").pool(2);
+  return {.description = stack.end("linear(128) relu linear(classes)"),
+          .optimizer = {.name = "adam", .lr = 0.002},
+          .fit = {.batch_size = 128}};
+}
+
+Recipe deep_conv(const TrainingData& data) {
+  Stack stack("deep-conv", data.input);
+  return {.description = stack.add("100*[conv(16, padding=1) relu]").end("linear(classes)"),
+          .optimizer = {.name = "adam", .lr = 0.0003},
+          .fit = {.batch_size = 64}};
+}
+
+Recipe alexnet(const TrainingData& data) {
+  Stack stack("alexnet", data.input);
+  stack.add("conv(64, kernel=11, stride=4) relu", 11, 4).pool(3);
+  stack.add("conv(192, kernel=5, padding=2) relu").pool(3);
+  stack.add("conv(384, padding=1) relu 2*[conv(256, padding=1) relu]").pool(3);
+  return {.description = stack.end("2*[linear(4096) relu dropout(0.25)] linear(classes)"),
+          .optimizer = {.name = "sgd", .lr = 0.01, .momentum = 0.9},
+          .fit = {.batch_size = 32}};
+}
+
+Recipe vgg11(const TrainingData& data) {
+  Stack stack("vgg11", data.input);
+  stack.add("conv(64, padding=1) relu").pool(2).add("conv(128, padding=1) relu").pool(2);
+  for (const int channels : {256, 512, 512}) {
+    stack.add(fmt::format("2*[conv({}, padding=1) relu]", channels)).pool(2);
+  }
+  return {.description = stack.end("2*[linear(4096) relu] linear(classes)"),
+          .optimizer = {.name = "sgd", .lr = 0.003, .momentum = 0.9},
+          .fit = {.batch_size = 8}};
+}
+
+Recipe chess_mlp(const TrainingData& data) {
+  Recipe recipe = chess::recipe_for("chess-mlp");
+  // Its loss is a mean over the outputs, so with fewer of them each has a larger gradient.
+  const double share = std::min(1.0, double(data.outputs) / chess::move_indices);
+  recipe.optimizer.lr = recipe.optimizer.lr.value_or(0) * share;
+  return recipe;
+}
+
+Recipe chess_conv(const TrainingData& /*data*/) { return chess::recipe_for("chess-conv"); }
+
+struct Entry {
+  NamedModel model;
+  Recipe (*recipe)(const TrainingData&);
+};
+
+std::vector<Entry> entries() {
+  const Shape board = chess::input_shape(chess::Planes::classic);
+  return {
+      {{"mlp", "two hidden layers; the default for tables", {144}, 10}, mlp},
+      {{"cnn", "a stage with batch norm for each halving; the default for images", {3, 64, 64}, 10},
+       cnn},
+      {{"small-cnn", "two convolutions; the default for many small grey images", {1, 28, 28}, 10},
+       small_cnn},
+      {{"digits-mlp", "three narrow hidden layers", {144}, 10}, digits_mlp},
+      {{"deep-conv", "100 convolutions, for measuring", {3, 28, 28}, 10}, deep_conv},
+      {{"alexnet", "AlexNet", {3, 256, 256}, 1000}, alexnet},
+      {{"vgg11", "VGG-11", {3, 256, 256}, 1000}, vgg11},
+      {{"chess-mlp", "one hidden layer of 4096", board, chess::move_indices}, chess_mlp},
+      {{"chess-conv", "eight convolutions with batch norm", board, chess::move_indices},
+       chess_conv},
+  };
+}
+
+// Nothing for a description. A single word must be a name or a layer.
+std::optional<Entry> find_entry(std::string_view text, const nn::Vocabulary& words) {
+  std::string names;
+  for (const Entry& entry : entries()) {
+    if (entry.model.name == text) return entry;
+    names += entry.model.name + ", ";
+  }
+  if (text.find_first_of(" \t\n([") == std::string_view::npos && !words.contains(text)) {
+    fail("unknown model '{}'; use {}or a description", text, names);
+  }
+  return std::nullopt;
+}
+
+// Such a model is meant for flat samples, not for the last dimension of images.
+bool starts_with_linear(std::string_view description) {
+  const std::size_t start = description.find_first_not_of(" \t\n0123456789*[");
+  return start != std::string_view::npos && description.substr(start).starts_with("linear");
+}
+
+std::string natural_loss(const Recipe& recipe, const TrainingData& data,
+                         const nn::Vocabulary& words) {
+  const Device twin = Device::cpu().dry_run();
+  nn::Model model =
+      nn::build_model({recipe.description, recipe.input, data.outputs}, {.device = twin}, words);
+  if (model.output() == nn::Output::softmax) return "cross-entropy";
+  if (model.output() == nn::Output::sigmoid) return "bce";
+  if (data.task == Task::regression) return "mse";
+  Shape batch = recipe.input;
+  batch.insert(0, 1);
+  model.eval();
+  const bool has_one_output =
+      model.logits(Tensor::empty(batch, {.device = twin})).value().numel() == 1;
+  return has_one_output ? "bce" : "cross-entropy";
+}
+
+// Enough passes to learn from a small data set, and five of a large one.
+std::int64_t natural_epochs(const Recipe& recipe, const TrainingData& data) {
+  if (rows_of(data) == 0) return 1;
+  const std::int64_t samples = recipe.input.size() == 3 ? 10'000 : 100'000;
+  return std::clamp<std::int64_t>(ceil_div(samples, rows_of(data)), 5, 100);
+}
+
+}  // namespace
+
+std::vector<NamedModel> named_models() {
+  std::vector<NamedModel> models;
+  for (const Entry& entry : entries()) models.push_back(entry.model);
+  return models;
+}
+
+std::string default_model(const TrainingData& data) {
+  const Shape& input = data.input;
+  if (input.size() != 3 || std::min(input[1], input[2]) < 8) return "mlp";
+  const bool is_small_and_grey = input[0] == 1 && std::max(input[1], input[2]) <= 32;
+  return is_small_and_grey && rows_of(data) >= 20'000 ? "small-cnn" : "cnn";
+}
+
+Recipe recipe_for(std::string_view name_or_description, const TrainingData& data,
+                  const nn::Vocabulary& words) {
+  Recipe recipe{.description = std::string(name_or_description)};
+  if (const std::optional<Entry> entry = find_entry(name_or_description, words)) {
+    recipe = entry->recipe(data);
+    recipe.name = entry->model.name;
+  }
+  recipe.input = starts_with_linear(recipe.description) ? Shape{data.input.numel()} : data.input;
+  if (recipe.loss.empty()) recipe.loss = natural_loss(recipe, data, words);
+  recipe.fit.epochs = natural_epochs(recipe, data);
+  return recipe;
+}
+
+TrainingData fake_data(std::string_view name_or_description, Shape input, std::int64_t classes) {
+  if (const std::optional<Entry> entry = find_entry(name_or_description, nn::standard_words())) {
+    if (input.empty()) input = entry->model.input;
+    if (classes == 0) classes = entry->model.classes;
+  }
+  if (input.empty()) {
+    fail("fake data for a description needs a shape, such as --input-shape 3,32,32");
+  }
+  return {.input = input, .outputs = classes == 0 ? 10 : classes};
+}
+
+}  // namespace reel

@@ -1,0 +1,244 @@
+#include "reel/train/predict.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <numeric>
+#include <span>
+
+#include <fmt/format.h>
+
+#include "reel/autograd/tape.h"
+#include "reel/core/fail.h"
+#include "reel/data/loader.h"
+#include "reel/kernels/tensors.h"
+
+#include "report/csv_text.h"
+#include "stored_loss.h"
+
+namespace reel {
+namespace {
+
+using Row = std::span<double>;
+
+Row row_of(const Tensor& matrix, std::int64_t row) {
+  return {matrix.data<double>() + row * matrix.size(1), static_cast<std::size_t>(matrix.size(1))};
+}
+
+std::int64_t most_probable(Row row) { return std::ranges::max_element(row) - row.begin(); }
+
+// What the model was trained to make of its logits.
+nn::Output link_of(const nn::Model& model, const ModelInfo& info) {
+  const auto loss = info.preprocessing.find(stored_loss_key);
+  if (loss == info.preprocessing.end() || loss->second == "mse") {
+    const bool is_unknown = loss == info.preprocessing.end() && !info.class_names.empty();
+    return is_unknown && model.output() == nn::Output::logits ? nn::Output::softmax
+                                                              : model.output();
+  }
+  return loss->second == "bce" ? nn::Output::sigmoid : nn::Output::softmax;
+}
+
+double sigmoid_of(double logit) { return 1 / (1 + std::exp(-logit)); }
+
+// Each of `row` is the log of a weight; they become shares of 1.
+void normalise_logs(Row row) {
+  const double largest = std::ranges::max(row);
+  for (double& value : row) value = std::exp(value - largest);
+  const double total = std::reduce(row.begin(), row.end());
+  for (double& value : row) value /= total;
+}
+
+// Outputs beyond the classes are passed over.
+void write_probabilities(Row logits, nn::Output link, Row to) {
+  if (logits.size() == 1) {
+    to[0] = sigmoid_of(-logits[0]);
+    to[1] = sigmoid_of(logits[0]);
+    return;
+  }
+  const auto log_weight = [link](double logit) {
+    if (link == nn::Output::softmax) return logit;
+    if (link == nn::Output::sigmoid)
+      return std::min(logit, 0.0) - std::log1p(std::exp(-std::abs(logit)));
+    // Fitted to one-hot targets by least squares, it is a probability but for its range.
+    constexpr double floor = 1e-6;
+    return logit > floor ? std::log(logit) : std::log(floor) + logit - floor;
+  };
+  std::ranges::transform(logits.first(to.size()), to.begin(), log_weight);
+  normalise_logs(to);
+}
+
+void write_quantities(Row logits, nn::Output link, TargetScale units, Row to) {
+  std::ranges::copy(logits, to.begin());
+  if (link == nn::Output::softmax) normalise_logs(to);
+  for (double& value : to) {
+    value = units.mean + units.scale * (link == nn::Output::sigmoid ? sigmoid_of(value) : value);
+  }
+}
+
+// The logits as a float64 matrix, and the labels, of all rows.
+struct Outputs {
+  std::vector<double> logits, labels;
+};
+
+Outputs run_model(const nn::Model& model, const Dataset& rows, std::int64_t batch_size) {
+  const NoGrad no_grad;
+  Outputs outputs;
+  const auto append = [](std::vector<double>& to, const Tensor& tensor) {
+    const std::vector<double> values = tensor.to_vector<double>();
+    to.insert(to.end(), values.begin(), values.end());
+  };
+  for (const auto& [x, y] : Loader(rows, {.batch_size = batch_size, .device = model.device()})) {
+    append(outputs.logits, model.logits(cast(x, model.dtype())).value());
+    if (y.defined()) append(outputs.labels, y);
+  }
+  return outputs;
+}
+
+void score_classes(const Predictions& predictions, PredictionScores& scores) {
+  const std::vector<std::int64_t> labels = predictions.labels.to_vector<std::int64_t>();
+  std::int64_t right = 0;
+  for (std::int64_t row = 0; row < std::ssize(labels); ++row) {
+    scores.labelled_rows += labels[row] >= 0;
+    right += labels[row] == most_probable(row_of(predictions.values, row));
+  }
+  if (scores.labelled_rows > 0) scores.accuracy = double(right) / double(scores.labelled_rows);
+}
+
+void score_quantities(const Predictions& predictions, PredictionScores& scores) {
+  const std::int64_t width = predictions.values.size(1);
+  std::vector<std::int64_t> rows;
+  std::vector<double> means(width);
+  for (std::int64_t row = 0; row < predictions.values.size(0); ++row) {
+    const Row labels = row_of(predictions.labels, row);
+    if (std::ranges::any_of(labels, [](double label) { return std::isnan(label); })) continue;
+    rows.push_back(row);
+    std::ranges::transform(means, labels, means.begin(), std::plus());
+  }
+  scores.labelled_rows = std::ssize(rows);
+  if (rows.empty()) return;
+  for (double& mean : means) mean /= double(rows.size());
+
+  double squared = 0;
+  double absolute = 0;
+  double spread = 0;
+  for (const std::int64_t row : rows) {
+    const Row labels = row_of(predictions.labels, row);
+    const Row values = row_of(predictions.values, row);
+    for (std::int64_t i = 0; i < width; ++i) {
+      squared += std::pow(values[i] - labels[i], 2);
+      absolute += std::abs(values[i] - labels[i]);
+      spread += std::pow(labels[i] - means[i], 2);
+    }
+  }
+  const auto count = static_cast<double>(scores.labelled_rows * width);
+  scores.rmse = std::sqrt(squared / count);
+  scores.mae = absolute / count;
+  if (spread > 0) scores.r2 = 1 - squared / spread;
+}
+
+std::string csv_header(const Predictions& predictions) {
+  const std::vector<std::string>& classes = predictions.class_names;
+  const std::int64_t width = predictions.values.size(1);
+  if (classes.empty() && width > 1) {
+    std::string header = "prediction_1";
+    for (std::int64_t i = 2; i <= width; ++i) header += fmt::format(",prediction_{}", i);
+    return header;
+  }
+  const auto is_taken = [](const std::string& name) {
+    return name == "prediction" || name == "file";
+  };
+  const std::string prefix = std::ranges::any_of(classes, is_taken) ? "p_" : "";
+  std::string header = "prediction";
+  for (const std::string& name : classes) header += ',' + csv_text(prefix + name);
+  return header;
+}
+
+}  // namespace
+
+Predictions predict(const nn::Model& model, const ModelInfo& info, const Dataset& rows,
+                    std::int64_t batch_size) {
+  const std::int64_t count = rows.size();
+  if (count == 0) fail("predict: the data set has no rows");
+  Outputs outputs = run_model(model, rows, batch_size);
+  const std::int64_t width = std::ssize(outputs.logits) / count;
+  const std::int64_t classes = std::ssize(info.class_names);
+  if (width < classes && (width != 1 || classes != 2)) {
+    fail("predict: the model has {} outputs for {} classes", width, classes);
+  }
+  if (classes == 1 && width == 1) fail("predict: the model has only one class");
+
+  const nn::Output link = link_of(model, info);
+  const TargetScale units = target_scale(info.preprocessing);
+  const std::int64_t columns = classes > 0 ? classes : width;
+  std::vector<double> values(count * columns);
+  for (std::int64_t row = 0; row < count; ++row) {
+    const Row logits = Row(outputs.logits).subspan(row * width, width);
+    if (!std::ranges::all_of(logits, [](double logit) { return std::isfinite(logit); })) {
+      fail("predict: the model's output for row {} is not finite; check that row's inputs",
+           row + 1);
+    }
+    const Row to = Row(values).subspan(row * columns, columns);
+    if (classes > 0) {
+      write_probabilities(logits, link, to);
+    } else {
+      write_quantities(logits, link, units, to);
+    }
+  }
+
+  Predictions predictions{info.class_names, Tensor::from(values, {count, columns})};
+  if (classes > 0 && std::ssize(outputs.labels) == count) {
+    predictions.labels = cast(Tensor::from(outputs.labels), DType::int64);
+  } else if (classes == 0 && outputs.labels.size() == values.size()) {
+    for (double& label : outputs.labels) label = units.mean + units.scale * label;
+    predictions.labels = Tensor::from(outputs.labels, {count, columns});
+  }
+  return predictions;
+}
+
+PredictionScores score(const Predictions& predictions) {
+  PredictionScores scores;
+  if (!predictions.labels.defined()) return scores;
+  (predictions.class_names.empty() ? score_quantities : score_classes)(predictions, scores);
+  return scores;
+}
+
+ConfusionMatrix confusion_matrix(const Predictions& predictions) {
+  if (predictions.class_names.empty() || !predictions.labels.defined()) {
+    fail("confusion_matrix: it needs classes, and rows with labels");
+  }
+  ConfusionMatrix matrix(predictions.class_names);
+  const std::vector<std::int64_t> labels = predictions.labels.to_vector<std::int64_t>();
+  std::vector<std::int64_t> known;
+  std::vector<std::int64_t> chosen;
+  for (std::int64_t row = 0; row < std::ssize(labels); ++row) {
+    if (labels[row] < 0 || labels[row] >= matrix.classes()) continue;
+    known.push_back(labels[row]);
+    chosen.push_back(most_probable(row_of(predictions.values, row)));
+  }
+  if (!known.empty()) matrix.add(Tensor::from(chosen), Tensor::from(known));
+  return matrix;
+}
+
+std::string to_csv(const Predictions& predictions, const std::vector<std::string>& files) {
+  const std::int64_t rows = predictions.values.size(0);
+  if (!files.empty() && std::ssize(files) != rows) {
+    fail("to_csv: {} files for {} rows", files.size(), rows);
+  }
+  std::vector<std::string> names(predictions.class_names.size());
+  std::ranges::transform(predictions.class_names, names.begin(), csv_text);
+
+  std::string csv = csv_header(predictions) + (files.empty() ? "\n" : ",file\n");
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const Row values = row_of(predictions.values, row);
+    if (names.empty()) {
+      fmt::format_to(std::back_inserter(csv), "{:.9g}", fmt::join(values, ","));
+    } else {
+      fmt::format_to(std::back_inserter(csv), "{},{:.7g}", names[most_probable(values)],
+                     fmt::join(values, ","));
+    }
+    csv += files.empty() ? "\n" : ',' + csv_text(files[row]) + '\n';
+  }
+  return csv;
+}
+
+}  // namespace reel

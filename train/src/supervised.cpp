@@ -1,0 +1,151 @@
+#include "reel/train/supervised.h"
+
+#include "reel/autograd/ops.h"
+#include "reel/autograd/tape.h"
+#include "reel/core/fail.h"
+#include "reel/kernels/tensors.h"
+#include "reel/train/memory.h"
+
+#include "stored_loss.h"
+
+namespace reel {
+namespace {
+
+Shape batch_shape(Shape sample, std::int64_t rows) {
+  sample.insert(0, rows);
+  return sample;
+}
+
+void check_regression(const Recipe& recipe, const TrainingData& data, const Shape& sample,
+                      nn::Output output) {
+  if (sample.numel() != data.outputs) {
+    fail("the model gives {} for a sample, but the targets are {}; end it with linear(classes)",
+         to_string(sample), to_string(Shape{data.outputs}));
+  }
+  if (recipe.loss == "cross-entropy" && data.outputs == 1) {
+    fail(
+        "cross-entropy is for classes, but the target is taken as a quantity; use --loss mse, or "
+        "--task classification");
+  }
+  const auto [mean, scale] = target_scale(data.preprocessing);
+  if ((mean != 0 || scale != 1) && (recipe.loss != "mse" || output != nn::Output::logits)) {
+    fail(
+        "a table's target is standardised, so it needs --loss mse and a model without a last "
+        "sigmoid or softmax; or pass --task classification");
+  }
+}
+
+void check_classification(const Recipe& recipe, const TrainingData& data, const Shape& sample,
+                          nn::Output output) {
+  if (sample.size() != 1) {
+    fail(
+        "the model gives {} for a sample, but classes need one number each; end it with flatten "
+        "linear(classes)",
+        to_string(sample));
+  }
+  if (sample[0] >= data.outputs) return;
+  if (sample[0] > 1 || data.outputs > 2) {
+    fail(
+        "the data has {} classes, but the model's last layer is {} wide; end it with "
+        "linear(classes){}",
+        data.outputs, sample[0], sample[0] == 1 ? ", or pass --task regression" : "");
+  }
+  if (recipe.loss != "bce" && (recipe.loss != "mse" || output != nn::Output::sigmoid)) {
+    fail("a single output for two classes needs --loss bce; or end the model with linear(classes)");
+  }
+}
+
+// Gives the loss its targets in the form that it takes.
+Loss loss_for(const Recipe& recipe, const nn::Model& model) {
+  const bool takes_indices = recipe.loss == "cross-entropy";
+  return [takes_indices, loss = make_loss(recipe.loss, model.output())](const Var& logits,
+                                                                        const Var& target) {
+    const Tensor& outputs = logits.value();
+    if (is_floating(target.value().dtype())) {
+      return loss(logits, reshape(target.value(), outputs.shape()));
+    }
+    if (takes_indices) return loss(logits, target);
+    const Var column = target.value().unsqueeze(1);
+    const std::int64_t width = outputs.size(1);
+    const Var hot = width == 1 ? column : column == Var(arange(width, outputs.device()));
+    return loss(logits, cast(hot.value(), outputs.dtype()));
+  };
+}
+
+FitOptions with_evaluation(FitOptions options, const Loss& loss, const TrainingData& data) {
+  if (!data.test) return options;
+  const EvaluateOptions evaluation{
+      .batch_size = options.micro_batch_size > 0 ? options.micro_batch_size : options.batch_size,
+      .classification = data.task == Task::classification};
+  options.evaluate = [loss, test = data.test, evaluation](const nn::Model& model) {
+    return evaluate(model, loss, *test, evaluation);
+  };
+  return options;
+}
+
+// Its targets are as the loss takes them, so that a step has nothing to convert.
+Batch fake_batch_for(const nn::Model& model, const Recipe& recipe, const TrainingData& data) {
+  const Shape shape = batch_shape(recipe.input, recipe.fit.batch_size);
+  const bool has_indices = recipe.loss == "cross-entropy";
+  return fake_batch(shape, {.classes = has_indices ? data.outputs : 0,
+                            .outputs = data.outputs,
+                            .seed = recipe.fit.seed,
+                            .device = model.device()});
+}
+
+}  // namespace
+
+nn::Model make_model(const Recipe& recipe, const TrainingData& data, nn::ModelOptions options,
+                     const nn::Vocabulary& words) {
+  if (recipe.input != data.input) {
+    fail(
+        "make_model: the recipe takes samples of shape {}, but the data has {}; call "
+        "reshape_samples",
+        to_string(recipe.input), to_string(data.input));
+  }
+  const nn::Description description{recipe.description, recipe.input, data.outputs};
+  const Device twin = options.device.dry_run();
+  {
+    nn::Model plan = nn::build_model(description, {.dtype = options.dtype, .device = twin}, words);
+    plan.eval();
+    const NoGrad no_grad;
+    Shape sample =
+        plan.logits(Tensor::empty(batch_shape(recipe.input, 1), {options.dtype, twin})).shape();
+    sample.erase(0);
+    const auto check = data.task == Task::regression ? check_regression : check_classification;
+    check(recipe, data, sample, plan.output());
+  }
+  return nn::build_model(description, options, words);
+}
+
+FitResult train(nn::Model& model, const Recipe& recipe, const TrainingData& data) {
+  nn::Optimizer optimizer = make_optimizer(model, recipe.optimizer);
+  const Loss loss = loss_for(recipe, model);
+  if (!data.train)
+    return fit(model, optimizer, loss, fake_batch_for(model, recipe, data), recipe.fit);
+  return fit(model, optimizer, loss, *data.train, with_evaluation(recipe.fit, loss, data));
+}
+
+std::int64_t peak_bytes(const Recipe& recipe, const TrainingData& data, Device device,
+                        const nn::Vocabulary& words) {
+  return peak_bytes(device, [&](Device twin) {
+    nn::Model model = make_model(recipe, data, {.device = twin}, words);
+    nn::Optimizer optimizer = make_optimizer(model, recipe.optimizer);
+    const Loss loss = loss_for(recipe, model);
+    if (data.train) {
+      rehearse_fit(model, optimizer, loss, *data.train, data.train->size(),
+                   with_evaluation(recipe.fit, loss, data));
+    } else {
+      rehearse_fit(model, optimizer, loss, fake_batch_for(model, recipe, data), recipe.fit);
+    }
+  });
+}
+
+ModelInfo model_info(const Recipe& recipe, const TrainingData& data) {
+  ModelInfo info{
+      {recipe.description, recipe.input, data.outputs}, data.preprocessing, data.class_names};
+  info.preprocessing[stored_loss_key] = recipe.loss;
+  return info;
+}
+
+}  // namespace reel
