@@ -31,6 +31,12 @@ struct Access {
     var.node_ = std::move(node);
     var.requires_grad_ = true;
   }
+  /// A constant that shows a parameter's elements keeps its node, so that a change to them shows.
+  static void watch_if_view(Var& constant, const Var& input) {
+    if (input.node_ && constant.value_.is_alias_of(input.node_->value)) {
+      constant.node_ = input.node_;
+    }
+  }
 
   static Gradient gradient_of(const Var& var) {
     Gradient gradient;

@@ -43,14 +43,15 @@ bool is_current(const Tensor& shown, const Tensor& value) {
 }
 
 void check_on_tape(std::string_view op, const Var& var, const Tape& tape) {
+  if (!var.requires_grad()) return;
   const auto& node = Access::node(var);
-  if (node && node->is_parameter() && !is_current(var.value(), node->value)) {
+  if (node->is_parameter() && !is_current(var.value(), node->value)) {
     fail(
         "{}: a Var holds a parameter's value from before assign() or to(); keep the Parameter "
         "instead",
         op);
   }
-  if (node && !node->is_parameter() && node->tape != Access::id(tape)) {
+  if (!node->is_parameter() && node->tape != Access::id(tape)) {
     fail(
         "{}: a Var belongs to another tape, so its gradient cannot be followed; compute it again "
         "under this tape, or pass its value() as a constant",
@@ -85,6 +86,7 @@ Var record_op(std::string_view op, Tensor output, const Inputs& inputs, Backward
   Tape* tape = current_tape;
   if (tape == nullptr || !Access::is_recording(*tape) || Access::id(*tape) == suspended_tape ||
       !is_floating(result.dtype()) || std::ranges::none_of(inputs, &Var::requires_grad)) {
+    for (const Var& input : inputs) Access::watch_if_view(result, input);
     return result;
   }
   std::vector<Gradient> gradients;

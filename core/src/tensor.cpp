@@ -1,5 +1,6 @@
 #include "reel/core/tensor.h"
 
+#include "reel/core/convert.h"
 #include "reel/core/fail.h"
 #include "reel/core/layout.h"
 #include "reel/core/visit_dtype.h"
@@ -11,7 +12,7 @@ namespace {
 
 template <class To, class From>
 void append_values(const Tensor& tensor, int dim, const From* from, std::vector<To>& values) {
-  if (dim == tensor.dim()) return values.push_back(static_cast<To>(*from));
+  if (dim == tensor.dim()) return values.push_back(convert<To>(*from));
   for (std::int64_t i = 0; i < tensor.shape()[dim]; ++i) {
     append_values(tensor, dim + 1, from + i * tensor.strides()[dim], values);
   }

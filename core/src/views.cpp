@@ -77,15 +77,19 @@ Tensor Tensor::unsqueeze(int dim) const {
 
 Tensor Tensor::expand(const Shape& shape) const {
   if (shape == shape_) return *this;
-  if (broadcast_shapes("expand", shape_, shape) != shape) {
+  const int lead = shape.size() - dim();
+  Shape sizes = shape;  // as in PyTorch, -1 keeps a size
+  for (int d = std::max(lead, 0); d < sizes.size(); ++d) {
+    if (sizes[d] == -1) sizes[d] = shape_[d - lead];
+  }
+  if (broadcast_shapes("expand", shape_, sizes) != sizes) {
     fail("expand: {} does not broadcast to {}", to_string(shape_), to_string(shape));
   }
-  const int lead = shape.size() - dim();
   Strides strides;
-  for (int d = 0; d < shape.size(); ++d) {
-    strides.push_back(d >= lead && shape_[d - lead] == shape[d] ? strides_[d - lead] : 0);
+  for (int d = 0; d < sizes.size(); ++d) {
+    strides.push_back(d >= lead && shape_[d - lead] == sizes[d] ? strides_[d - lead] : 0);
   }
-  return as_strided(shape, strides);
+  return as_strided(sizes, strides);
 }
 
 }  // namespace reel

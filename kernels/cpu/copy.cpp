@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "reel/core/convert.h"
 #include "reel/core/visit_dtype.h"
 #include "reel/kernels/elementwise.h"
 
@@ -21,7 +22,7 @@ void copy_runs(int threads, const Walk& walk, To* to, const From* from) {
     To* out = to + at[0];
     const From* in = from + at[1];
     for (std::int64_t i = 0; i < count; ++i) {
-      out[i * to_stride] = static_cast<To>(in[i * from_stride]);
+      out[i * to_stride] = convert<To>(in[i * from_stride]);
     }
   });
 }

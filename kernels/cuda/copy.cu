@@ -1,6 +1,7 @@
 // Kernels that move values and compute nothing.
 #include <optional>
 
+#include "reel/core/convert.h"
 #include "reel/core/visit_dtype.h"
 #include "reel/kernels/detail/walk.h"
 #include "reel/kernels/elementwise.h"
@@ -76,7 +77,7 @@ __global__ void copy_strided(To* to, const From* from, const __grid_constant__ W
   for (const std::int64_t i : grid_indices(walk.count)) {
     std::int64_t at[2];
     walk.locate(i, at);
-    to[at[0]] = static_cast<To>(from[at[1]]);
+    to[at[0]] = convert<To>(from[at[1]]);
   }
 }
 

@@ -183,6 +183,30 @@ TEST_F(Taping, ChangingAParameterBeforeBackwardIsAnError) {
   EXPECT_FALSE(x.has_grad());
 }
 
+TEST_F(Taping, ChangingAParameterBehindAConstantViewIsAnError) {
+  const Parameter w(floats({3, 4}));
+  const auto expect_refusal = [&](const Var& view) {
+    EXPECT_FALSE(view.requires_grad());
+    Tape tape;
+    const Var loss = sum(x * view);
+    fill(w.edit(), 0);
+    EXPECT_THAT([&] { tape.backward(loss); }, fails_with("mul", "changed after the forward pass"));
+  };
+  expect_refusal(detach(w));
+  expect_refusal(select(detach(w), 0, 1));
+  expect_refusal(unsqueeze(w, 0));  // made without a tape
+  w.set_requires_grad(false);
+  const Tape outer;
+  expect_refusal(unsqueeze(w, 0));
+}
+
+TEST_F(Taping, DetachedValueOutlivesAnAssignment) {
+  const Var old = detach(x);
+  x.assign(floats({3, 4}));
+  differentiate([&] { return x * old; });
+  EXPECT_EQ(x.grad().to_vector(), (std::vector<float>{1, 2}));
+}
+
 TEST_F(Taping, VarFromBeforeAnAssignmentIsAnError) {
   for (const Tensor& replacement : {floats({3, 4}), floats({3})}) {
     const Var old = x;

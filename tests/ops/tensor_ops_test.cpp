@@ -1,4 +1,5 @@
 // What the table of cases cannot hold: corners, NaN and infinity, integers and masks, and errors.
+#include <limits>
 #include <numbers>
 
 #include "edge_case.h"
@@ -131,6 +132,44 @@ TEST_F(TensorEdgeCase, IntegersAndMasksCountAndCompareExactly) {
   EXPECT_THAT(of(argmax(b)), are({1}));
 }
 
+TEST_F(TensorEdgeCase, CastsToIntegersSaturateOnEveryDevice) {
+  constexpr int64_t highest = std::numeric_limits<int64_t>::max();
+  const Var x = tensor({nan, 1e30, -1e30, 300.75, -1.75}, {5});
+  EXPECT_THAT(of(cast(x, DType::uint8)), are({0, 255, 0, 255, 0}));
+  EXPECT_THAT(of(cast(x, DType::boolean)), are({1, 1, 1, 1, 1}));
+  EXPECT_EQ(cast(x, DType::int32).to_vector<int64_t>(),
+            (std::vector<int64_t>{0, 2147483647, -2147483648, 300, -1}));
+  const std::vector<int64_t> wide{0, highest, -highest - 1, 300, -1};
+  EXPECT_EQ(cast(x, DType::int64).to_vector<int64_t>(), wide);
+  EXPECT_EQ(x.to_vector<int64_t>(), wide);
+  EXPECT_EQ(max(indices({1, highest})).item<int64_t>(), highest);
+}
+
+TEST_F(TensorEdgeCase, SumOfOneElementDoesNotFollowItsInput) {
+  const Parameter x(filled({1}, 2));
+  const Var total = sum(x);
+  const Var average = mean(x, 0);
+  fill(x.edit(), 5);
+  EXPECT_THAT(of(total), are({2}));
+  EXPECT_THAT(of(average), are({2}));
+}
+
+TEST_F(TensorEdgeCase, ExpandKeepsASizeOfMinusOne) {
+  const Parameter x(tensor({1, 2}, {2, 1}));
+  EXPECT_THAT(of(expand(x, {-1, 2})), are({1, 1, 2, 2}));
+  differentiate([&] { return expand(x, {3, -1, -1}); });
+  EXPECT_THAT(of(x.grad()), are({3, 3}));
+  EXPECT_THAT([&] { expand(x, {-1, 2, 1}); }, fails_with("-1"));
+}
+
+TEST_F(TensorEdgeCase, PaddingCropsAsInPyTorch) {
+  using Mode = PadOptions::Mode;
+  const Var x = tensor({1, 2, 3, 4, 5}, {5});
+  EXPECT_THAT(of(pad(x, {-2, 2}, {Mode::circular})), are({3, 4, 5, 3, 4}));
+  EXPECT_THAT(of(pad(x, {2, -2}, {Mode::circular})), are({2, 3, 1, 2, 3}));
+  EXPECT_THAT(of(pad(x, {-2, 3}, {Mode::reflect})), are({3, 4, 5, 4, 3, 2}));
+}
+
 TEST_F(TensorEdgeCase, EveryDtypeCanBeJoinedAndPicked) {
   for (const DType dtype : {DType::int32, DType::int64, DType::uint8, DType::boolean}) {
     const Var x = cast(indices({1, 0}), dtype);
@@ -185,6 +224,8 @@ TEST_F(TensorEdgeCase, MisuseNamesTheCause) {
   EXPECT_THAT([&] { stack({x, filled({3}, 0)}); }, fails_with("stack:", "[2, 3]", "[3]"));
   EXPECT_THAT([&] { index_select(x, 0, x); }, fails_with("index_select:", "int64", "float32"));
   EXPECT_THAT([&] { gather(x, 0, picks); }, fails_with("gather:", "[1]", "[2, 3]"));
+  EXPECT_THAT([&] { flatten(picks); }, fails_with("flatten:", "[1]", "flatten(x, 0)"));
+  EXPECT_THAT([&] { pad(picks, {1, 1}, {.value = 0.5}); }, fails_with("pad:", "int64", "0.5"));
   EXPECT_THAT([&] { pad(x, {1}); }, fails_with("pad:", "pair"));
   EXPECT_THAT([&] { pad(x, {-2, -2}); }, fails_with("pad:", "-2 and -2"));
   EXPECT_THAT([&] { pad(x, {3, 0}, {PadOptions::Mode::reflect}); },

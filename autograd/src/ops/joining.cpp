@@ -24,6 +24,9 @@ void check_parts(std::string_view op, const std::vector<Var>& parts, int free_di
 }
 
 Var pad_with_value(const Var& x, const Shape& before, const Shape& after, double value) {
+  if (!holds(x.dtype(), value)) {
+    fail("pad: the input is {}, which cannot hold {}", to_string(x.dtype()), value);
+  }
   Shape shape = x.shape();
   for (int d = 0; d < x.dim(); ++d) shape[d] += before[d] + after[d];
   const auto middle = [before, sizes = x.shape()](Tensor whole) {
@@ -118,13 +121,17 @@ Var pad(const Var& x, const std::vector<std::int64_t>& amounts, PadOptions optio
       fail("pad: dimension {} of {} cannot be padded by {} and {}", dim, to_string(x.shape()), low,
            high);
     }
-    if (options.mode != Mode::constant) {
+    // As in PyTorch, these two modes may show what is cropped, while a circle closes without it.
+    if (options.mode == Mode::reflect || options.mode == Mode::replicate) {
       if (low != 0 || high != 0) y = pad_with_own_slices(y, dim, low, high, options.mode);
       continue;
     }
     if (low < 0 || high < 0) y = slice(y, dim, -crop(low), x.size(dim) + crop(high));
     before[dim] = low - crop(low);
     after[dim] = high - crop(high);
+    if (options.mode == Mode::circular && (low > 0 || high > 0)) {
+      y = pad_with_own_slices(y, dim, before[dim], after[dim], options.mode);
+    }
   }
   return options.mode == Mode::constant ? pad_with_value(y, before, after, options.value) : y;
 }

@@ -37,7 +37,9 @@ Var scaled_sum(std::string_view op, const Var& x, const ReducedShape& reduction,
     const Tensor each = scale == 1 ? dy : map(kernels::Scale{.factor = scale}, dy);
     inputs[0].add(each.view(kept).expand(shape));
   };
-  return record(op, sum_to(x.value(), reduction.kept, scale).view(reduction.result), {x}, backward);
+  // With nothing to add, sum_to gives its input, which an optimizer may be about to overwrite.
+  const Tensor y = sum_to(x.value(), reduction.kept, scale).view(reduction.result);
+  return record(op, y.is_alias_of(x.value()) ? clone(y) : y, {x}, backward);
 }
 
 // The memory order in which to search: the reduced dimensions stand together, and for places
@@ -122,7 +124,7 @@ Var var(const Var& x, const Axes& axes, VarianceOptions options) {
   const ReducedShape reduction("var", x.shape(), axes, options.keepdim);
   const double freedom = std::max(double(reduction.count) - options.correction, 0.0);
   // Deviations sum to zero, so no gradient would pass through the mean.
-  const Var deviations = x - mean(detach(x), axes, /*keepdim=*/true);
+  const Var deviations = x - mean(x.value(), axes, /*keepdim=*/true);
   return scaled_sum("var", square(deviations), reduction, 1 / freedom);
 }
 

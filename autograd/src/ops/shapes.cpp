@@ -9,6 +9,10 @@ Var reshape(const Var& x, const Shape& shape) {
 }
 
 Var flatten(const Var& x, int start) {
+  if (x.dim() == 1 && start == 1) {
+    fail("flatten: it keeps the batch, so {} has nothing to merge; flatten(x, 0) merges all",
+         to_string(x.shape()));
+  }
   const auto* first = x.shape().begin() + checked_dim("flatten", start, x.dim());
   Shape shape(std::span(x.shape().begin(), first));
   shape.push_back(Shape(std::span(first, x.shape().end())).numel());
@@ -46,7 +50,11 @@ Var expand(const Var& x, const Shape& shape) {
                 [](const Tensor& dy, Gradients inputs) { inputs[0].add(dy); });
 }
 
-Var detach(const Var& x) { return x.value(); }
+Var detach(const Var& x) {
+  if (!x.defined()) return x;
+  const NoGrad no_grad;
+  return record("detach", x.value(), {x}, {});
+}
 
 Var cast(const Var& x, DType dtype) {
   check_alike("cast", {{"the input", x.value()}});

@@ -69,13 +69,15 @@ Case stack_case(const Shape& shape, int dim) {
           }};
 }
 
-/// The place inside that stands for `at`; -1 for the constant.
-int64_t source_of(int64_t at, int64_t size, Mode mode) {
+/// The input's place for `place` in the padded tensor; -1 for the constant.
+int64_t source_of(int64_t place, int64_t size, int64_t before, int64_t after, Mode mode) {
+  const int64_t at = place - before;
+  const int64_t uncropped = size + std::min<int64_t>(before, 0) + std::min<int64_t>(after, 0);
   if (at >= 0 && at < size) return at;
   switch (mode) {
     case Mode::reflect: return at < 0 ? -at : size - 1 - (at - (size - 1));
     case Mode::replicate: return at < 0 ? 0 : size - 1;
-    case Mode::circular: return (at + size) % size;
+    case Mode::circular: return at < 0 ? at + uncropped : at - uncropped;
     default: return -1;
   }
 }
@@ -90,7 +92,8 @@ Case pad_case(const Shape& shape, const std::vector<int64_t>& amounts, Mode mode
       [=](A x) {
         return ref::tabulate(padded, [&](ref::Index at) -> Real {
           for (int p = 0; p < pairs; ++p) {
-            at[last - p] = source_of(at[last - p] - amounts[2 * p], shape[last - p], mode);
+            at[last - p] =
+                source_of(at[last - p], shape[last - p], amounts[2 * p], amounts[2 * p + 1], mode);
             if (at[last - p] < 0) return 0.5;
           }
           return x[at];
