@@ -21,7 +21,7 @@ ColumnSums<Squares<T>::terms> column_sums(const Norm& norm) {
 }
 
 template <class T>
-typename Squares<T>::Sums sum_of_squares(const T* run, std::int64_t count) {
+Squares<T>::Sums sum_of_squares(const T* run, std::int64_t count) {
   return [=]<std::size_t... Term>(std::index_sequence<Term...>) {
     return std::array{
         sum_of(count, [=](std::int64_t i) { return Squares<T>::of(run[i])[Term]; })...};
@@ -30,7 +30,7 @@ typename Squares<T>::Sums sum_of_squares(const T* run, std::int64_t count) {
 
 template <class T>
 void norms_of_rows(const Cpu& cpu, const Norm& norm) {
-  using Sums = typename Squares<T>::Sums;
+  using Sums = Squares<T>::Sums;
   const std::int64_t rows = norm.in.size(0);
   const std::int64_t length = norm.in.size(1);
   const std::int64_t pieces = pieces_in_row(norm);

@@ -36,7 +36,7 @@ class LinalgEdgeCase : public ::testing::TestWithParam<DType> {
   void expect_close(const Var& actual, const Var& expected, double roundings = 100) const {
     ASSERT_EQ(actual.shape(), expected.shape());
     EXPECT_EQ(actual.device(), device);
-    const double scale = max(abs(expected)).item<double>();
+    const auto scale = max(abs(expected)).item<double>();
     EXPECT_LE(max(abs(actual - expected)).item<double>(), roundings * epsilon * scale);
   }
 
@@ -230,7 +230,7 @@ TEST_P(LargeLinalg, FactorisationsAreAccurateAndIgnoreThreads) {
     return std::array{inverse(a), cholesky(positive)};
   };
   const auto [x, lower] = with_threads(1);
-  const double residual = norm(matmul(a, x) - identity(n)).item<double>();
+  const auto residual = norm(matmul(a, x) - identity(n)).item<double>();
   EXPECT_LT(residual, 10 * epsilon * (norm(a) * norm(x)).item<double>());
   expect_close(gram(lower), positive);
   for (const int threads : {2, 7}) {
