@@ -41,7 +41,11 @@ template <class Make>
 __device__ auto once_per_block(const Make& make) {
   using Result = decltype(make());
   alignas(Result) __shared__ std::byte storage[sizeof(Result)];
-  if (threadIdx.x == 0) new (storage) Result(make());
+  if (threadIdx.x == 0) {
+    // Made apart, since the simulator's checker does not see a call's result being stored.
+    const Result made = make();
+    new (storage) Result(made);
+  }
   __syncthreads();
   return *reinterpret_cast<const Result*>(storage);
 }

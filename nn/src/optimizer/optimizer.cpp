@@ -157,23 +157,23 @@ Tensors Optimizer::state_dict() const {
   return tensors;
 }
 
-void Optimizer::load_state_dict(const Tensors& given) {
-  State& state = *state_;
-  const Device device = state.settle();
-  Tensors rest = given;
+void Optimizer::load_state_dict(const Tensors& state) {
+  State& own = *state_;
+  const Device device = own.settle();
+  Tensors rest = state;
   const double lr = checked_setting("lr", take(rest, "lr", {}).item<double>());
-  const Tensor counts = take(rest, "counts", state.counts.shape());
+  const Tensor counts = take(rest, "counts", own.counts.shape());
   const auto numbers = counts.to_vector<std::int64_t>();
   if (std::ranges::min(numbers) < 0 || std::ranges::max(numbers) > numbers[steps_place]) {
     fail("optimizer: the state's counts are not all from 0 to its {} steps", numbers[steps_place]);
   }
 
-  const std::vector<std::string_view> names = moment_names(state.rule());
-  std::vector<Moments> sources(state.parameters.size());
+  const std::vector<std::string_view> names = moment_names(own.rule());
+  std::vector<Moments> sources(own.parameters.size());
   for (std::size_t i = 0; i < sources.size(); ++i) {
     if (numbers[first_parameter_place + i] == 0) continue;  // never updated, so without moments
     for (std::size_t k = 0; k < names.size(); ++k) {
-      const Shape& shape = state.parameters[i].value().shape();
+      const Shape& shape = own.parameters[i].value().shape();
       sources[i][k] = take(rest, fmt::format("{}.{}", i, names[k]), shape);
     }
   }
@@ -183,16 +183,16 @@ void Optimizer::load_state_dict(const Tensors& given) {
     if (from.raw_data() != to.raw_data()) copy(to, from.to(device));
   };
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    if (!sources[i][0].defined()) state.moments[i] = {};
+    if (!sources[i][0].defined()) own.moments[i] = {};
     for (std::size_t k = 0; k < names.size() && sources[i][k].defined(); ++k) {
-      fit_to(state.parameters[i].value(), state.moments[i][k]);
-      load(state.moments[i][k], sources[i][k]);
+      fit_to(own.parameters[i].value(), own.moments[i][k]);
+      load(own.moments[i][k], sources[i][k]);
     }
   }
-  load(state.counts, counts);
+  load(own.counts, counts);
   set_lr(lr);
-  state.steps = numbers[steps_place];
-  state.curve.start = numbers[schedule_start_place];
+  own.steps = numbers[steps_place];
+  own.curve.start = numbers[schedule_start_place];
 }
 
 Settings Optimizer::settings() const {

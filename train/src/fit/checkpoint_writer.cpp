@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const fs::path& with_folder(const fs::path& file) {
+fs::path with_folder(const fs::path& file) {
   std::error_code error;
   if (file.has_parent_path()) fs::create_directories(file.parent_path(), error);
   if (error) fail("cannot make the folder {}: {}", file.parent_path().string(), error.message());

@@ -81,7 +81,7 @@ FitResult TrainingLoop::run() {
       timer_.start_group();
     }
     reason = reason_to_stop();
-    if (!reason && writer_) checkpoint_if_due();
+    if (!reason && writer_) checkpoint_if_due(*writer_);
   }
   return close(*reason);
 }
@@ -155,21 +155,21 @@ double TrainingLoop::monitored_score() const {
   fail("fit: there is no score '{}' to monitor; this run has {}", name, known);
 }
 
-void TrainingLoop::checkpoint_if_due() {
+void TrainingLoop::checkpoint_if_due(CheckpointWriter& writer) {
   if (options_.checkpoint.every == 0) {
     if (since_checkpoint_.seconds() < seconds_between_unasked_checkpoints) return;
     expect_finite_weights();
-    writer_->write(state_.save());
+    writer.write(state_.save());
     since_checkpoint_.restart();
     return;
   }
   // Only now does the optimizer have its moments.
-  if (state_.steps == resumed_steps_ + 1) writer_->reserve(state_.save());
-  writer_->check();
+  if (state_.steps == resumed_steps_ + 1) writer.reserve(state_.save());
+  writer.check();
   if (!plan_.checkpoints(state_.steps)) return;
   const ProfileSection section("checkpoint");
   expect_finite_weights();
-  writer_->write_in_background(state_.save(), state_.model.device());
+  writer.write_in_background(state_.save(), state_.model.device());
 }
 
 // On a GPU, the wait also brings out a loss that was not finite.

@@ -34,7 +34,7 @@ class TrainingLoop {
   void record_losses();
   void evaluate();
   double monitored_score() const;
-  void checkpoint_if_due();
+  void checkpoint_if_due(CheckpointWriter& writer);
   void expect_finite_weights() const;
   FitResult close(StopReason reason);
 

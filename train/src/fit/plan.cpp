@@ -15,7 +15,7 @@ using Kind = ScheduleOptions::Kind;
 
 constexpr std::int64_t most_steps = 1'000'000'000'000'000;  // exact as a double
 
-const FitOptions& checked(const FitOptions& options) {
+void check(const FitOptions& options) {
   const auto expect_not_negative = [](const char* name, auto value) {
     if (!(value >= 0)) fail("fit: {} must be 0 or more, got {}", name, value);
   };
@@ -37,10 +37,10 @@ const FitOptions& checked(const FitOptions& options) {
   if (options.steps == 0 && options.epochs < 1) {
     fail("fit: epochs must be 1 or more, got {}", options.epochs);
   }
-  return options;
 }
 
-std::int64_t length_of(const FitOptions& options, std::int64_t per_epoch) {
+std::int64_t checked_length(const FitOptions& options, std::int64_t per_epoch) {
+  check(options);
   const double length =
       options.steps > 0 ? double(options.steps) : double(options.epochs) * double(per_epoch);
   if (length > most_steps) fail("fit: a run has at most {} steps, got {}", most_steps, length);
@@ -70,9 +70,9 @@ std::int64_t rows_at_once(const FitOptions& options) {
 }
 
 Plan::Plan(const FitOptions& options, std::int64_t steps_per_epoch)
-    : options_(checked(options)),
+    : options_(options),
       per_epoch_(steps_per_epoch),
-      length_(length_of(options, per_epoch_)),
+      length_(checked_length(options, per_epoch_)),
       last_step_(options.stop_after_epochs == 0
                      ? length_
                      : steps_in(options.stop_after_epochs, per_epoch_, length_)) {}
@@ -93,32 +93,25 @@ std::string Plan::monitored() const {
   return options_.evaluate ? "test_loss" : "train_loss";
 }
 
-bool Plan::has_schedule() const {
-  return options_.schedule.kind != Kind::constant || options_.schedule.warmup > 0;
-}
-
-void Plan::set_schedule(nn::Optimizer& optimizer) const {
-  if (!has_schedule()) return;
-  const ScheduleOptions& schedule = options_.schedule;
-  const std::int64_t warmup = std::llround(schedule.warmup * double(length_));
-  switch (schedule.kind) {
-    case Kind::constant:
-    case Kind::plateau: return optimizer.set_schedule(nn::ConstantLr{warmup});
-    case Kind::linear:
-      return optimizer.set_schedule(nn::LinearLr{length_, schedule.min_lr, warmup});
-    case Kind::cosine:
-      return optimizer.set_schedule(nn::CosineLr{length_, schedule.min_lr, warmup});
+std::optional<nn::Schedule> Plan::schedule() const {
+  const ScheduleOptions& given = options_.schedule;
+  if (given.kind == Kind::constant && given.warmup == 0) return {};
+  const std::int64_t warmup = std::llround(given.warmup * double(length_));
+  switch (given.kind) {
+    case Kind::linear: return nn::LinearLr{length_, given.min_lr, warmup};
+    case Kind::cosine: return nn::CosineLr{length_, given.min_lr, warmup};
     case Kind::step: {
-      const std::int64_t stair = schedule.step_epochs == 0
+      const std::int64_t stair = given.step_epochs == 0
                                      ? ceil_div(length_, 3)
-                                     : steps_in(schedule.step_epochs, per_epoch_, most_steps);
-      return optimizer.set_schedule(nn::StepLr{stair, schedule.factor, warmup});
+                                     : steps_in(given.step_epochs, per_epoch_, most_steps);
+      return nn::StepLr{stair, given.factor, warmup};
     }
     case Kind::one_cycle: {
-      nn::OneCycleLr cycle{.total_steps = length_, .cycle_momentum = schedule.cycle_momentum};
-      if (schedule.warmup > 0) cycle.pct_start = schedule.warmup;
-      return optimizer.set_schedule(cycle);
+      nn::OneCycleLr cycle{.total_steps = length_, .cycle_momentum = given.cycle_momentum};
+      if (given.warmup > 0) cycle.pct_start = given.warmup;
+      return cycle;
     }
+    default: return nn::ConstantLr{warmup};  // a plateau lowers the base rate
   }
 }
 
@@ -136,8 +129,8 @@ std::map<std::string, std::string> Plan::settings() const {
   add("log_every", options_.log_every);
   add("patience", options_.patience);
 
+  if (schedule()) add("total_steps", length_);
   const ScheduleOptions& schedule = options_.schedule;
-  if (has_schedule()) add("total_steps", length_);
   if (schedule.kind == Kind::plateau) {
     add("schedule", "plateau");
     add("plateau_factor", schedule.factor);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "reel/train/fit.h"
@@ -29,14 +30,12 @@ class Plan {
 
   /// The name of the score that is watched.
   std::string monitored() const;
-  /// Gives the optimizer the run's schedule, if it has one.
-  void set_schedule(nn::Optimizer& optimizer) const;
+  /// None if the optimizer is to keep its own.
+  std::optional<nn::Schedule> schedule() const;
   /// The options that a resumed run may not change, beyond those that the optimizer knows.
   std::map<std::string, std::string> settings() const;
 
  private:
-  bool has_schedule() const;
-
   const FitOptions& options_;
   std::int64_t per_epoch_, length_, last_step_;
 };

@@ -29,7 +29,7 @@ TrainingState::TrainingState(nn::Model& model, nn::Optimizer& optimizer, const P
       settings(plan.settings()),
       running(model.device()) {
   const FitOptions& options = plan.options();
-  plan.set_schedule(optimizer);
+  if (const auto schedule = plan.schedule()) optimizer.set_schedule(*schedule);
   optimizer.zero_grad();
   settings.merge(optimizer.settings());
   settings.merge(settings_of(model));
