@@ -79,7 +79,7 @@ void expect_steps_in(DType dtype, const MakeOptimizer& make, const Formula& form
 
   Optimizer optimizer = make(parameters);
   for (std::size_t step = 0; step < rates.size(); ++step) {
-    for (std::size_t p = 0; p < (step % 3 == 0 ? 2 : 3); ++p) {
+    for (std::size_t p = 0; p < (step % 3 == 0 ? 2U : 3U); ++p) {
       const Tensor gradient =
           uniform(parameters[p].value().shape(), -2, 2, RandomStream(step) / p, {dtype});
       set_gradient(parameters[p], gradient);
