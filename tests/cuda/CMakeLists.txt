@@ -3,7 +3,7 @@ add_library(cuda_cases OBJECT backend_test.cpp kernel_test.cpp main.cpp training
 target_include_directories(cuda_cases PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(cuda_cases PUBLIC reel_train reel_train_internal fmt::fmt GTest::gmock)
 
-set(shared_tests reel_op_tests reel_pytorch_tests reel_random_tests)
+set(shared_tests reel_kernel_tests reel_op_tests reel_pytorch_tests)
 
 add_executable(cuda_tests)
 target_link_libraries(cuda_tests PRIVATE cuda_cases ${shared_tests})

@@ -1,5 +1,5 @@
 # An object library, so that the CUDA simulator can link the same tests against its own back end.
-add_library(reel_kernel_tests OBJECT tensors_test.cpp update_test.cpp)
+add_library(reel_kernel_tests OBJECT random_tensors_test.cpp tensors_test.cpp update_test.cpp)
 target_include_directories(reel_kernel_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(reel_kernel_tests
   PUBLIC reel_kernels fmt::fmt GTest::gmock
@@ -7,10 +7,3 @@ target_link_libraries(reel_kernel_tests
 
 reel_test(kernels math_test.cpp)
 target_link_libraries(kernels_tests PRIVATE reel_kernel_tests)
-
-add_library(reel_random_tests OBJECT random_tensors_test.cpp)
-target_include_directories(reel_random_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(reel_random_tests
-  PUBLIC reel_kernels GTest::gmock
-  PRIVATE reel_kernels_internal)
-target_link_libraries(kernels_tests PRIVATE reel_random_tests)
