@@ -14,8 +14,10 @@ int main(int argc, char** argv) {
 
   nn::Model model =
       nn::build_model({.text = "linear(50) tanh linear(1)", .input = {1}}, {.device = device});
-  nn::Adam optimizer(model.parameters(), {.lr = 0.03});
-  for (int step = 0; step < 5000; ++step) {
+  constexpr int steps = 5000;
+  nn::Adam optimizer(model.parameters(), {.lr = 0.1});
+  optimizer.set_schedule(nn::CosineLr{.total_steps = steps});
+  for (int step = 0; step < steps; ++step) {
     Tape tape;
     tape.backward(mse_loss(model(x), y));
     optimizer.step();

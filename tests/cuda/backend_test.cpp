@@ -109,15 +109,15 @@ TEST_F(Backend, FirstFaultWinsAndIsThrownOnce) {
 }
 
 TEST_F(Backend, TracksTheLoss) {
-  const Tensor totals = zeros({2}, {DType::float64, gpu});
+  const Tensor totals = zeros({3}, {DType::float64, gpu});
   track(totals, 0.5, 4, DType::float32);
   track(totals, 0.25, 2, DType::float64);
-  EXPECT_THAT(totals.to_vector<double>(), ElementsAre(2, 2.5));
+  EXPECT_THAT(totals.to_vector<double>(), ElementsAre(2, 2.5, 2.5));
 }
 
 TEST_F(Backend, NamesTheStepOfTheFirstLossThatIsNotFinite) {
   using Limits = std::numeric_limits<double>;
-  const Tensor totals = zeros({2}, {DType::float64, gpu});
+  const Tensor totals = zeros({3}, {DType::float64, gpu});
   for (const double loss : {1.0, 2.0, Limits::infinity(), Limits::quiet_NaN(), 1.0}) {
     track(totals, loss, 1, DType::float32);
   }
