@@ -1,5 +1,6 @@
 #include "reel/data/open.h"
 
+#include <algorithm>
 #include <charconv>
 #include <utility>
 
@@ -77,6 +78,22 @@ void warn_of_skipped(const fs::path& path, const StoredData& stored, DataReport&
                                         path.string(), table::list_of(stored.skipped_files, 3)));
 }
 
+// Bytes that stand for black and white shrink to 0 and 0.004, on which little is learnt.
+void warn_of_binary_bytes(const fs::path& path, const Dataset& data, DataReport& report) {
+  const std::int64_t count = std::min<std::int64_t>(data.size(), 4);
+  float largest = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::int64_t row = i * (data.size() / count);
+    for (const float value : data.batch({&row, 1}).x.to_vector())
+      largest = std::max(largest, value);
+  }
+  if (largest != 1.0F / 255) return;
+  report.warnings.push_back(
+      fmt::format("{}: the bytes seem to be only 0 and 1, but bytes are divided by 255; save them "
+                  "as bool or float",
+                  path.string()));
+}
+
 void refuse_columns(const fs::path& path, const TableColumns& columns) {
   if (columns.target.empty() && columns.ignore.empty() && columns.categorical.empty() &&
       columns.numeric.empty()) {
@@ -130,6 +147,7 @@ TrainingData open_stored_for_training(const fs::path& path, Source source,
     data.report.notes.push_back("classes: " + table::list_of(stored.classes, 12));
   }
   warn_of_skipped(path, stored, data.report);
+  if (source == Source::arrays) warn_of_binary_bytes(path, *stored.train, data.report);
   if (!options.test_data.empty()) return data;
 
   if (stored.test && options.test_ratio.value_or(0) == 0) {

@@ -131,6 +131,15 @@ TEST_F(ReelTrain, FlattensAndReshapesArrays) {
   expect_failure("flat x.npy", {"x.npy", "[64]", "[2, 8, 8]"});
 }
 
+TEST_F(ReelTrain, WarnsOfBytesThatAreOnlyZeroAndOne) {
+  save_npy(folder / "y.npy", Tensor::from<std::int64_t>({0, 1, 0, 1}));
+  for (const std::uint8_t white : {1, 255}) {
+    save_npy(folder / "x.npy", Tensor::from<std::uint8_t>({0, white, 0, white}, {4, 1}));
+    summary("--data x.npy --labels y.npy --steps 1 --no-plots");
+    EXPECT_EQ(folder.read("stderr").find("only 0 and 1") != std::string::npos, white == 1);
+  }
+}
+
 TEST_F(ReelTrain, TrainsOnFakeDataAndProfiles) {
   const Summary result = summary("--data fake --model digits-mlp --no-plots --profile --out run");
   EXPECT_EQ(result.at("parameters"), 13'924);
