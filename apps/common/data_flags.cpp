@@ -115,7 +115,7 @@ std::vector<Flag> DataFlags::declare() {
           flag("input-shape", input_shape, shape_format(),
                "Of a sample: pictures are stretched to it, and other data is reshaped"),
           flag("classes", classes, integer(1, 1'000'000),
-               "Of fake data [default: the named model's, or 10]"),
+               "Of fake data [default: the model's own, or 10]"),
           toggle("flip", options.flip, "Mirror training images at random"),
           flag("crop", options.crop, integer(0, 1024),
                "Shift training images at random, by up to N pixels"),

@@ -52,7 +52,7 @@ struct Predict {
         .run = std::ref(*this)};
   }
 
-  void operator()(Run& run) {
+  void operator()(Run& run) const {
     if (!output.empty()) run.protect(output);
     const Device device = run.choose_device();
     const auto [network, info] =

@@ -204,7 +204,7 @@ NewData open_stored_again(const fs::path& path, Source source, const Shape& shap
 
   const Shape found = sample_shape(*data.rows);
   const bool one_is_flat = found.size() == 1 || shape.size() == 1;
-  if (found != shape && !(one_is_flat && found.numel() == shape.numel())) {
+  if (one_is_flat ? found.numel() != shape.numel() : found != shape) {
     fail("{} has samples of shape {}, but the model's training data had {}", path.string(),
          to_string(found), to_string(shape));
   }

@@ -177,6 +177,7 @@ TEST_F(ReelTrain, AKilledRunResumesToTheSameBits) {
       "while kill -0 $! && [ -z \"$(find cut/checkpoint.safetensors -newer started)\" ]; "
       "do sleep 0.002; done 2>/dev/null; kill -KILL $! 2>/dev/null; wait",
       folder.path().string(), flags);
+  // NOLINTNEXTLINE(bugprone-command-processor): a user's shell is what is tested
   for (int i = 0; i < 3; ++i) ASSERT_EQ(std::system(kill.c_str()), 0);
 
   EXPECT_GT(summary(flags + "--out cut").at("resumed_steps"), 0);

@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 #include <fstream>
 #include <numeric>
@@ -44,7 +45,7 @@ class Tables : public ::testing::Test {
   }
 
   // The number that a cell is read as, beside a 0 and a 1 that show the scale.
-  double number(const std::string& cell, TableFormat format = {}) const {
+  double number(const std::string& cell, const TableFormat& format = {}) const {
     const TrainingData data =
         open("x\ty\n0\ta\n1\tb\n" + cell + "\ta\n", {.read = {.table = format}});
     const std::vector<double> x = values_of(all_rows(*data.train).x);
@@ -221,9 +222,8 @@ TEST_F(Tables, TellClassesFromQuantities) {
   const auto targets = [](const auto& target) {
     return lines(200, [&](int i) { return fmt::format("{},{}", i % 7, target(i)); });
   };
-  const std::string grades = targets([](int i) {
-    return i % 2 == 0 ? "10" : i % 3 == 0 ? "9.0" : "9";
-  });
+  const std::string grades =
+      targets([](int i) { return std::array{"10", "9", "10", "9.0"}[i % 4]; });
   EXPECT_THAT(open(grades).class_names, ElementsAre("9", "10"));
   EXPECT_EQ(open(targets([](int i) { return i % 26; })).outputs, 26);
   EXPECT_EQ(open(targets([](int i) { return 18 + i % 50; })).task, Task::regression);

@@ -86,7 +86,9 @@ struct Displacement {
   explicit Displacement(int move)
       : from(move / 64), to(move % 64), files(to % 8 - from % 8), ranks(to / 8 - from / 8) {}
 
-  bool is_line() const { return from != to && (files * ranks == 0 || std::abs(files) == std::abs(ranks)); }
+  bool is_line() const {
+    return from != to && (files * ranks == 0 || std::abs(files) == std::abs(ranks));
+  }
   bool is_possible() const { return is_line() || std::abs(files * ranks) == 2; }
   bool passes(int square) const {
     const int length = std::max(std::abs(files), std::abs(ranks));

@@ -45,6 +45,12 @@ TEST(NamedModels, AdaptToTheData) {
             421'642 + 2 * 32 * 9 - 8 * 129);
 }
 
+TEST(NamedModels, FakeDataTakesADescriptionsOwnOutputs) {
+  EXPECT_EQ(fake_data("linear(7)", {3, 8, 8}).outputs, 7);
+  EXPECT_EQ(fake_data("linear(classes)", {5}).outputs, 10);
+  EXPECT_EQ(recipe_for("linear(1)", fake_data("linear(1)", {5})).loss, "mse");
+}
+
 TEST(NamedModels, TheDefaultSuitsTheKindAndSizeOfTheData) {
   EXPECT_EQ(default_model(blank_data({30}, 100)), "mlp");
   EXPECT_EQ(default_model(blank_data({1, 28, 28}, 60'000)), "small-cnn");

@@ -6,6 +6,8 @@
 #include "reel/core/integers.h"
 #include "reel/train/chess/training.h"
 
+#include "output_plan.h"
+
 namespace reel {
 namespace {
 
@@ -156,26 +158,19 @@ std::optional<Entry> find_entry(std::string_view text, const nn::Vocabulary& wor
   return std::nullopt;
 }
 
-// Such a model is meant for flat samples, not for the last dimension of images.
-bool starts_with_linear(std::string_view description) {
+// A model that starts with a linear layer is meant for flat samples, not for an image's rows.
+Shape input_for(std::string_view description, const Shape& sample) {
   const std::size_t start = description.find_first_not_of(" \t\n0123456789*[");
-  return start != std::string_view::npos && description.substr(start).starts_with("linear");
+  const bool is_flat =
+      start != std::string_view::npos && description.substr(start).starts_with("linear");
+  return is_flat ? Shape{sample.numel()} : sample;
 }
 
-std::string natural_loss(const Recipe& recipe, const TrainingData& data,
-                         const nn::Vocabulary& words) {
-  const Device twin = Device::cpu().dry_run();
-  nn::Model model =
-      nn::build_model({recipe.description, recipe.input, data.outputs}, {.device = twin}, words);
-  if (model.output() == nn::Output::softmax) return "cross-entropy";
-  if (model.output() == nn::Output::sigmoid) return "bce";
-  if (data.task == Task::regression) return "mse";
-  Shape batch = recipe.input;
-  batch.insert(0, 1);
-  model.eval();
-  const bool has_one_output =
-      model.logits(Tensor::empty(batch, {.device = twin})).value().numel() == 1;
-  return has_one_output ? "bce" : "cross-entropy";
+std::string natural_loss(const OutputPlan& plan, Task task) {
+  if (plan.output == nn::Output::softmax) return "cross-entropy";
+  if (plan.output == nn::Output::sigmoid) return "bce";
+  if (task == Task::regression) return "mse";
+  return plan.shape.numel() == 1 ? "bce" : "cross-entropy";
 }
 
 // Enough passes to learn from a small data set, and five of a large one.
@@ -207,21 +202,36 @@ Recipe recipe_for(std::string_view name_or_description, const TrainingData& data
     recipe = entry->recipe(data);
     recipe.name = entry->model.name;
   }
-  recipe.input = starts_with_linear(recipe.description) ? Shape{data.input.numel()} : data.input;
-  if (recipe.loss.empty()) recipe.loss = natural_loss(recipe, data, words);
+  recipe.input = input_for(recipe.description, data.input);
+  if (recipe.loss.empty()) {
+    const OutputPlan plan = plan_output({recipe.description, recipe.input, data.outputs}, words);
+    recipe.loss = natural_loss(plan, data.task);
+  }
   recipe.fit.epochs = natural_epochs(recipe, data);
   return recipe;
 }
 
-TrainingData fake_data(std::string_view name_or_description, Shape input, std::int64_t classes) {
-  if (const std::optional<Entry> entry = find_entry(name_or_description, nn::standard_words())) {
+TrainingData fake_data(std::string_view name_or_description, Shape input, std::int64_t classes,
+                       const nn::Vocabulary& words) {
+  if (const std::optional<Entry> entry = find_entry(name_or_description, words)) {
     if (input.empty()) input = entry->model.input;
     if (classes == 0) classes = entry->model.classes;
   }
   if (input.empty()) {
     fail("fake data for a description needs a shape, such as --input-shape 3,32,32");
   }
-  return {.input = input, .outputs = classes == 0 ? 10 : classes};
+  TrainingData data{.input = input, .outputs = classes};
+  if (classes == 0) {
+    const std::string text(name_or_description);
+    const Shape output = plan_output({text, input_for(text, input), 10}, words).shape;
+    data.outputs = output.numel();
+    if (output.size() != 1) data.task = Task::regression;
+  }
+  if (data.outputs == 1) data.task = Task::regression;
+  for (std::int64_t i = 0; data.task == Task::classification && i < data.outputs; ++i) {
+    data.class_names.push_back(std::to_string(i));
+  }
+  return data;
 }
 
 }  // namespace reel

@@ -1,20 +1,15 @@
 #include "reel/train/supervised.h"
 
 #include "reel/autograd/ops.h"
-#include "reel/autograd/tape.h"
 #include "reel/core/fail.h"
 #include "reel/kernels/tensors.h"
 #include "reel/train/memory.h"
 
+#include "output_plan.h"
 #include "stored_loss.h"
 
 namespace reel {
 namespace {
-
-Shape batch_shape(Shape sample, std::int64_t rows) {
-  sample.insert(0, rows);
-  return sample;
-}
 
 void check_regression(const Recipe& recipe, const TrainingData& data, const Shape& sample,
                       nn::Output output) {
@@ -85,7 +80,8 @@ FitOptions with_evaluation(FitOptions options, const Loss& loss, const TrainingD
 
 // Its targets are as the loss takes them, so that a step has nothing to convert.
 Batch fake_batch_for(const nn::Model& model, const Recipe& recipe, const TrainingData& data) {
-  const Shape shape = batch_shape(recipe.input, recipe.fit.batch_size);
+  Shape shape = recipe.input;
+  shape.insert(0, recipe.fit.batch_size);
   const bool has_indices = recipe.loss == "cross-entropy";
   return fake_batch(shape, {.classes = has_indices ? data.outputs : 0,
                             .outputs = data.outputs,
@@ -104,17 +100,9 @@ nn::Model make_model(const Recipe& recipe, const TrainingData& data, nn::ModelOp
         to_string(recipe.input), to_string(data.input));
   }
   const nn::Description description{recipe.description, recipe.input, data.outputs};
-  const Device twin = options.device.dry_run();
-  {
-    nn::Model plan = nn::build_model(description, {.dtype = options.dtype, .device = twin}, words);
-    plan.eval();
-    const NoGrad no_grad;
-    Shape sample =
-        plan.logits(Tensor::empty(batch_shape(recipe.input, 1), {options.dtype, twin})).shape();
-    sample.erase(0);
-    const auto check = data.task == Task::regression ? check_regression : check_classification;
-    check(recipe, data, sample, plan.output());
-  }
+  const OutputPlan plan = plan_output(description, words);
+  const auto check = data.task == Task::regression ? check_regression : check_classification;
+  check(recipe, data, plan.shape, plan.output);
   return nn::build_model(description, options, words);
 }
 

@@ -64,7 +64,7 @@ ColumnEncoding fit_categories(const Categories& categories, Rows rows) {
   std::vector<std::int64_t> kept(counts.size());
   std::iota(kept.begin(), kept.end(), 0);
   std::erase_if(kept, [&](std::int64_t index) { return counts[index] == 0; });
-  std::ranges::stable_sort(kept, {}, [&](std::int64_t index) { return -counts[index]; });
+  std::ranges::sort(kept, {}, [&](std::int64_t index) { return std::pair(-counts[index], index); });
   kept.resize(std::min(std::ssize(kept), max_categories));
   std::ranges::sort(kept);
 

@@ -23,8 +23,11 @@ std::int64_t usual_size(Records records) {
   for (const Record& record : records) {
     if (record.size() > 1) ++counts[record.size()];
   }
-  const auto fewer = [](const auto& a, const auto& b) { return a.second < b.second; };
-  return std::max_element(counts.rbegin(), counts.rend(), fewer)->first;
+  std::int64_t usual = 1;
+  for (const auto& [size, count] : counts) {
+    if (count >= counts[usual]) usual = size;
+  }
+  return usual;
 }
 
 // 0 if the separator does not cut the rows at all. One that cuts quoted text gets less.
@@ -32,7 +35,9 @@ std::int64_t merit(Records records) {
   const Records rows = later_half(records);
   const auto is_cut = [](const Record& record) { return record.size() > 1; };
   if (2 * std::ranges::count_if(rows, is_cut) < std::ssize(rows)) return 0;
-  const auto has_quote = [](const std::string& cell) { return cell.find('"') != cell.npos; };
+  const auto has_quote = [](const std::string& cell) {
+    return cell.find('"') != std::string::npos;
+  };
   const std::int64_t usual = usual_size(records);
   std::int64_t total = 0;
   for (const Record& record : records) {
@@ -63,7 +68,8 @@ class HeaderSearch {
     if (is_promised) return best != nullptr ? best : &*first_untitled();
     if (best == nullptr || best->size() < width_) return nullptr;
     if (numeric_.empty()) {
-      return (known_names ? has_any(*best, *known_names) : !recurs(*best)) ? best : nullptr;
+      const bool is_header = known_names ? has_any(*best, *known_names) : !recurs(*best);
+      return is_header ? best : nullptr;
     }
     if (is_numbering(*best) || (words(*best) > numbers(*best) && !recurs(*best))) return best;
     const auto is_word = [&](std::int64_t at) { return spelling_at(*best, at) == Spelling::word; };

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <functional>
-#include <utility>
 
 #include <boost/locale/utf.hpp>
 #include <fmt/format.h>
@@ -132,7 +131,8 @@ class TableBuilder {
                spelling_of(record.cells.back()) != Spelling::plain) {
       skip(record, "the header again");
     } else {
-      if (total_) add(*std::exchange(total_, std::nullopt));
+      if (total_) add(*total_);
+      total_.reset();
       if (is_total(record)) {
         total_ = record;
         ++totals_;
@@ -181,7 +181,7 @@ class TableBuilder {
   }
 
   [[noreturn]] void fail_for_quote() const {
-    fail("{}:{}: a quote opens a cell and does not close it; within quotes, write \" as \"\"",
+    fail("{}:{}: a quote opens a cell and does not close it; within quotes, a quote is doubled",
          table_.file, parser_.record().line);
   }
 

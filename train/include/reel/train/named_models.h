@@ -33,7 +33,9 @@ Recipe recipe_for(std::string_view name_or_description, const TrainingData& data
                   const nn::Vocabulary& words = nn::standard_words());
 
 /// Stands for endless random data, and so has no data sets. What is left out is the named model's.
+/// For a description, the classes are its outputs, and `classes` in it stands for 10.
 TrainingData fake_data(std::string_view name_or_description, Shape input = {},
-                       std::int64_t classes = 0);
+                       std::int64_t classes = 0,
+                       const nn::Vocabulary& words = nn::standard_words());
 
 }  // namespace reel
