@@ -84,23 +84,43 @@ bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0x
 double mark_size_for(const std::vector<Curve>& curves) {
   std::size_t most = 1;
   for (const Curve& curve : curves) {
-    if (curve.style != Curve::Style::lines) most = std::max(most, curve.x.size());
+    if (curve.style == Curve::Style::lines || curve.style == Curve::Style::dashes) continue;
+    most = std::max(most, curve.x.size());
   }
   return std::clamp(7.5 / std::sqrt(static_cast<double>(most)), 0.8, 1.4);
 }
 
+std::string colour_of(const Curve& curve, std::size_t number) {
+  return fmt::format("lc rgb '{}'", curve.faint ? "#c4c4c4" : palette[number % palette.size()]);
+}
+
 // Once the colours are used up, dashes and the shapes of marks tell curves apart.
 std::string look_of(const Curve& curve, std::size_t number, double mark_size) {
+  using enum Curve::Style;
   constexpr std::array marks{7, 5, 9, 13, 11};
-  const std::size_t round = number / palette.size() % marks.size();
-  const std::string line = fmt::format("lw 2.5 dt {}", round + 1);
-  const std::string mark = fmt::format("pt {} ps {:.2f}", marks[round], mark_size);
+  const std::size_t round = curve.faint ? 0 : number / palette.size() % marks.size();
+  const std::string line =
+      fmt::format("lw {} dt {}", curve.faint ? 1.2 : 2.5, round + (curve.style == dashes ? 2 : 1));
+  const std::string mark =
+      fmt::format("pt {} ps {:.2f}", marks[round], curve.faint ? 0.7 * mark_size : mark_size);
 
   std::string look = fmt::format("linespoints {} {}", line, mark);
-  if (curve.style == Curve::Style::lines) look = "lines " + line;
+  if (curve.style == lines || curve.style == dashes) look = "lines " + line;
   const auto shown = std::ranges::count_if(curve.y, [](double y) { return !std::isnan(y); });
-  if (curve.style == Curve::Style::points || shown == 1) look = "points " + mark;
-  return fmt::format("{} lc rgb '{}'", look, palette[number % palette.size()]);
+  if (curve.style == points || shown == 1) look = "points " + mark;
+  return fmt::format("{} {}", look, colour_of(curve, number));
+}
+
+std::string data_block(std::string_view name, const Curve& curve) {
+  std::string data = fmt::format("{} << END\n", name);
+  for (std::size_t i = 0; i < curve.x.size(); ++i) {
+    if (!std::isnan(curve.y[i])) {
+      data +=
+          fmt::format("{} {} {}", curve.x[i], curve.y[i], curve.error.empty() ? 0 : curve.error[i]);
+    }
+    data += '\n';
+  }
+  return data + "END\n";
 }
 
 }  // namespace
@@ -118,6 +138,16 @@ std::string quote(std::string_view text) {
     }
   }
   return literal + "'";
+}
+
+std::string tic_list(const std::vector<Mark>& tics) {
+  std::vector<std::string> entries;
+  for (const auto& [text, at] : tics) {
+    std::string format;  // which a tic's label is
+    for (const char c : text) format.append(c == '%' ? 2 : 1, c);
+    entries.push_back(fmt::format("{} {}", quote(format), at));
+  }
+  return fmt::format("({})", fmt::join(entries, ", "));
 }
 
 std::int64_t width_of(std::string_view text) {
@@ -153,15 +183,17 @@ Drawing drawing(const std::vector<Curve>& curves, std::string_view block) {
   const double mark_size = mark_size_for(curves);
   std::string data;
   std::vector<std::string> elements;
+  std::size_t number = 0;  // faint curves take no colour
   for (const Curve& curve : curves) {
-    const std::size_t number = elements.size();
-    data += fmt::format("${}{} << END\n", block, number);
-    for (std::size_t i = 0; i < curve.x.size(); ++i) {
-      data += std::isnan(curve.y[i]) ? "\n" : fmt::format("{} {}\n", curve.x[i], curve.y[i]);
+    const std::string name = fmt::format("${}{}", block, elements.size());
+    data += data_block(name, curve);
+    if (!curve.error.empty()) {
+      elements.push_back(fmt::format("{} using 1:2:3 with yerrorbars pt -1 lw 1.5 {} notitle", name,
+                                     colour_of(curve, number)));
     }
-    data += "END\n";
-    elements.push_back(fmt::format("${}{} with {} title {}", block, number,
+    elements.push_back(fmt::format("{} using 1:2 with {} title {}", name,
                                    look_of(curve, number, mark_size), quote(curve.name)));
+    number += curve.faint ? 0 : 1;
   }
   return {data, fmt::format("plot {}\n", fmt::join(elements, ", "))};
 }

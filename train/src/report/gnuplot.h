@@ -24,6 +24,9 @@ inline constexpr std::array palette{"#0072b2", "#d55e00", "#009e73",
 /// A string literal in which nothing is run or interpreted. All users' text must go through it.
 std::string quote(std::string_view text);
 
+/// `('text' place, ...)`, for `set xtics`.
+std::string tic_list(const std::vector<Mark>& tics);
+
 /// At most `most` characters of UTF-8 text, the last an ellipsis if any were cut.
 std::string shorten(std::string_view text, std::int64_t most);
 /// The characters, rather than bytes, in UTF-8 text.
@@ -36,7 +39,8 @@ struct Drawing {
   std::string data;  ///< defines a block for each curve
   std::string command;
 };
-/// For curves with a finite point each; NaN breaks a line. `block` sets one drawing's data apart.
+/// For curves with a finite point each, and finite errors; NaN breaks a line. `block` sets one
+/// drawing's data apart.
 Drawing drawing(const std::vector<Curve>& curves, std::string_view block = "curve");
 
 /// Runs a script that plots once, and replaces `png` with the result. An Error says why not.

@@ -8,25 +8,24 @@
 
 #include "reel/core/fail.h"
 
+#include "report/axis.h"
 #include "report/gnuplot.h"
 
 namespace reel {
 namespace {
 
 namespace fs = std::filesystem;
+using gnuplot::Axis;
+using gnuplot::can_show;
 
 constexpr gnuplot::Size square_size{900, 860};
 constexpr std::int64_t longest_name = 48;
-
-// gnuplot's own arithmetic on a range needs room at both ends of what a double can hold.
-bool can_show(double value, Scale scale) {
-  return scale == Scale::log ? value > 1e-300 && value < 1e300 : std::abs(value) < 1e300;
-}
 
 // Points that cannot be shown become NaN, and curves that have no others go.
 std::vector<Curve> shown_part(std::vector<Curve> curves, const PlotOptions& options) {
   for (Curve& curve : curves) {
     curve.name = gnuplot::shorten(curve.name, longest_name);
+    for (double& error : curve.error) error = can_show(error, Scale::linear) ? std::abs(error) : 0;
     for (std::size_t i = 0; i < curve.x.size(); ++i) {
       if (can_show(curve.x[i], options.x_scale) && can_show(curve.y[i], options.y_scale)) continue;
       curve.x[i] = curve.y[i] = std::numeric_limits<double>::quiet_NaN();
@@ -38,79 +37,68 @@ std::vector<Curve> shown_part(std::vector<Curve> curves, const PlotOptions& opti
   return curves;
 }
 
-class Axis {
- public:
-  Axis(const std::vector<Curve>& curves, std::vector<double> Curve::* values, Scale scale) {
-    for (const Curve& curve : curves) {
-      for (const double value : curve.*values) {
-        if (std::isnan(value)) continue;
-        low_ = std::min(low_, value);
-        high_ = std::max(high_, value);
-        whole_numbers_ = whole_numbers_ && value == std::round(value);
-      }
-    }
-    log_ = scale == Scale::log ||
-           (scale == Scale::automatic && can_show(low_, Scale::log) && high_ > 8 * low_);
-  }
+std::vector<Mark> shown_part(std::vector<Mark> marks, Scale scale,
+                             std::int64_t longest_text = longest_name) {
+  std::erase_if(marks, [&](const Mark& mark) { return !can_show(mark.at, scale); });
+  for (Mark& mark : marks) mark.text = gnuplot::shorten(mark.text, longest_text);
+  return marks;
+}
 
-  double length() const { return high_ - low_; }
+Axis x_axis(const std::vector<Curve>& curves, const PlotOptions& options) {
+  std::vector<double> values;
+  for (const Curve& curve : curves) values.insert(values.end(), curve.x.begin(), curve.x.end());
+  for (const Mark& mark : options.x_marks) values.push_back(mark.at);
+  for (const Mark& tick : options.x_ticks) values.push_back(tick.at);
+  Axis axis(values, options.x_scale);
+  axis.add_margins(options.equal_axes || !options.x_ticks.empty() ? 0.06 : 0.02);
+  return axis;
+}
 
-  /// Widens it at each end by a share of its length, as the picture shows it.
-  void add_margins(double share) {
-    const bool one_value = length() <= 1e-12 * std::abs(high_);
-    if (log_) {
-      const double decades = one_value ? 0.3 : share * (std::log10(high_) - std::log10(low_));
-      const double factor = std::pow(10.0, std::min(decades, 3.0));
-      low_ /= factor;
-      high_ *= factor;
-    } else if (one_value) {
-      stretch_to(whole_numbers_ ? 2 + 0.1 * std::abs(high_) : 0.2 * std::abs(high_));
-    } else {
-      stretch_to((1 + 2 * share) * length());
+Axis y_axis(const std::vector<Curve>& curves, const PlotOptions& options) {
+  std::vector<double> values;
+  for (const Curve& curve : curves) {
+    values.insert(values.end(), curve.y.begin(), curve.y.end());
+    for (std::size_t i = 0; i < curve.error.size(); ++i) {
+      values.insert(values.end(), {curve.y[i] - curve.error[i], curve.y[i] + curve.error[i]});
     }
   }
+  for (const Mark& mark : options.y_marks) values.push_back(mark.at);
+  Axis axis(values, options.y_scale, options.y_min, options.y_max);
+  axis.add_margins(0.06);
+  return axis;
+}
 
-  void stretch_to(double wanted) {
-    const double more = std::max(0.0, wanted - length()) / 2;
-    low_ -= more;
-    high_ += more;
+// Each text has a row of its own, so that marks may stand close together.
+std::string mark_commands(const PlotOptions& options, const Axis& x) {
+  constexpr std::string_view line = "nohead lw 1.5 dt 2 lc rgb '#555555'";
+  constexpr std::string_view text = "font ',11' textcolor rgb '#333333' front";
+  std::string script;
+  int row = 0;
+  for (const Mark& mark : shown_part(options.x_marks, options.x_scale)) {
+    script += fmt::format(
+        "set arrow from first {0}, graph 0 to first {0}, graph 1 {1}\n"
+        "set label {2} at first {0}, graph {3} {4} {5}\n",
+        mark.at, line, gnuplot::quote(mark.text), 0.04 + 0.055 * (row++ % 16),
+        x.share_at(mark.at) > 0.5 ? "right offset -0.7, 0" : "left offset 0.7, 0", text);
   }
-
-  std::string commands(char name) const {
-    return log_ ? log_commands(name) : linear_commands(name);
+  for (const Mark& mark : shown_part(options.y_marks, options.y_scale)) {
+    script += fmt::format(
+        "set arrow from graph 0, first {0} to graph 1, first {0} {1}\n"
+        "set label {2} at graph 0, first {0} left offset 1, 0.6 {3}\n",
+        mark.at, line, gnuplot::quote(mark.text), text);
   }
+  return script;
+}
 
- private:
-  std::string linear_commands(char name) const {
-    std::string script =
-        fmt::format("set {0}range [{1}:{2}]\nset format {0} '%.9g'\n", name, low_, high_);
-    if (whole_numbers_ && length() < 10) script += fmt::format("set {}tics 1\n", name);
-    return script;
-  }
-
-  // gnuplot labels only the powers of ten, which are too few for a range of two or three of them.
-  std::string log_commands(char name) const {
-    std::string script = fmt::format(
-        "set logscale {0}\nset {0}range [{1}:{2}]\nset format {0} '%g'\n", name, low_, high_);
-    if (high_ > 1e5 * low_) return script;
-    std::vector<double> tics;
-    if (high_ < 5 * low_) {
-      double step = std::pow(10.0, std::floor(std::log10(length() / 2)));
-      if (length() > 10 * step) step *= 2;
-      for (int i = 0; i <= 10; ++i) tics.push_back((std::ceil(low_ / step) + i) * step);
-    } else {
-      for (int power = int(std::floor(std::log10(low_))); power <= std::log10(high_); ++power) {
-        for (const int digit : {1, 2, 5}) tics.push_back(digit * std::pow(10.0, power));
-      }
-    }
-    return fmt::format("{}set {}tics ({})\n", script, name, fmt::join(tics, ", "));
-  }
-
-  double low_ = std::numeric_limits<double>::infinity();
-  double high_ = -std::numeric_limits<double>::infinity();
-  bool whole_numbers_ = true;
-  bool log_ = false;
-};
+std::string tick_commands(const PlotOptions& options, gnuplot::Size size) {
+  const std::vector<Mark> ticks = shown_part(options.x_ticks, options.x_scale, 24);
+  if (ticks.empty()) return "";
+  std::int64_t widest = 0;
+  for (const Mark& tick : ticks) widest = std::max(widest, gnuplot::width_of(tick.text));
+  const bool crowded = 10 * (widest + 1) * std::ssize(ticks) > size.width - 200;
+  return fmt::format("unset mxtics\nset xtics {} {}\n", gnuplot::tic_list(ticks),
+                     crowded ? "rotate by 45 right" : "");
+}
 
 // Two rows of legend fit under the title. A longer one stands at the right.
 bool legend_fits_above(const std::vector<Curve>& curves, gnuplot::Size size) {
@@ -130,6 +118,19 @@ void check(const fs::path& png, const std::vector<Curve>& curves, const PlotOpti
       fail("cannot draw {}: the curve '{}' has {} values of x and {} of y", png.string(),
            curve.name, curve.x.size(), curve.y.size());
     }
+    if (!curve.error.empty() && curve.error.size() != curve.y.size()) {
+      fail("cannot draw {}: the curve '{}' has {} values of y and {} errors", png.string(),
+           curve.name, curve.y.size(), curve.error.size());
+    }
+  }
+  for (const std::optional<double>& end : {options.y_min, options.y_max}) {
+    if (end && !can_show(*end, options.y_scale)) {
+      fail("cannot draw {}: the vertical axis cannot end at {}", png.string(), *end);
+    }
+  }
+  if (options.y_min && options.y_max && *options.y_min >= *options.y_max) {
+    fail("cannot draw {}: y_min, {}, is not below y_max, {}", png.string(), *options.y_min,
+         *options.y_max);
   }
   if (options.equal_axes &&
       (options.x_scale != Scale::linear || options.y_scale != Scale::linear)) {
@@ -144,10 +145,8 @@ void plot(const fs::path& png, const std::vector<Curve>& curves, const PlotOptio
   const std::vector<Curve> shown = shown_part(curves, options);
   if (shown.empty()) fail("cannot draw {}: there are no values that can be shown", png.string());
 
-  Axis x(shown, &Curve::x, options.x_scale);
-  Axis y(shown, &Curve::y, options.y_scale);
-  x.add_margins(options.equal_axes ? 0.06 : 0.02);
-  y.add_margins(0.06);
+  Axis x = x_axis(shown, options);
+  Axis y = y_axis(shown, options);
 
   const gnuplot::Size size = options.equal_axes ? square_size : gnuplot::chart_size;
   std::string script = gnuplot::chart(gnuplot::shorten(options.title, size.width / 12),
@@ -162,7 +161,8 @@ void plot(const fs::path& png, const std::vector<Curve>& curves, const PlotOptio
     script += "set size ratio -1\n";
   }
   const auto [data, command] = gnuplot::drawing(shown);
-  gnuplot::draw(png, size, script + x.commands('x') + y.commands('y') + data + command);
+  script += x.commands('x') + y.commands('y') + tick_commands(options, size);
+  gnuplot::draw(png, size, script + mark_commands(options, x) + data + command);
 }
 
 }  // namespace reel

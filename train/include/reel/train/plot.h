@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,12 +11,22 @@ namespace reel {
 /// Points (x[i], y[i]), in order. One that is not finite, or not positive on a log scale, is left
 /// out and breaks the line.
 struct Curve {
-  enum class Style : std::uint8_t { lines, points, lines_and_points };
+  enum class Style : std::uint8_t { lines, points, lines_and_points, dashes };
 
   /// For the legend, which leaves out a curve without one.
   std::string name;
   std::vector<double> x, y;
   Style style = Style::lines;
+  /// If not empty, each point gets a bar from y[i] - error[i] to y[i] + error[i].
+  std::vector<double> error;
+  /// Thin and grey, as a background for the others.
+  bool faint = false;
+};
+
+/// A place on an axis, and what to write there.
+struct Mark {
+  std::string text;
+  double at = 0;
 };
 
 enum class Scale : std::uint8_t {
@@ -31,6 +42,12 @@ struct PlotOptions {
   Scale y_scale = Scale::linear;
   /// A unit is as long on one axis as on the other, so that circles are round. For linear scales.
   bool equal_axes = false;
+  /// The ends of the vertical axis, which otherwise fits the values.
+  std::optional<double> y_min, y_max;
+  /// If not empty, these label the horizontal axis, instead of round numbers.
+  std::vector<Mark> x_ticks;
+  /// Dashed lines across the picture, such as a limit. The axis grows to show them.
+  std::vector<Mark> x_marks, y_marks;
 };
 
 /// Draws a PNG with gnuplot; later curves lie over earlier ones. If gnuplot is missing or fails,

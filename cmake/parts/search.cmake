@@ -1,0 +1,1 @@
+target_sources(reel_train PRIVATE train/src/report/axis.cpp)
