@@ -1,0 +1,2 @@
+target_sources(reel_train PRIVATE
+  train/src/sweep/settings.cpp)
