@@ -5,14 +5,17 @@
 namespace reel {
 
 Batching::Batching(std::int64_t rows, const LoaderOptions& options)
-    : rows_(rows), batch_size_(options.batch_size), batches_(rows / batch_size_) {
+    : rows_(rows),
+      batch_size_(options.batch_size),
+      batches_(rows / batch_size_),
+      shard_(options.shard) {
   const std::int64_t left = rows % batch_size_;
   const bool merged = options.merge_single_last_row && left == 1 && batches_ > 0;
   if (left > 0 && !merged) ++batches_;
 }
 
 std::int64_t Batching::largest() const {
-  return batches_ == 0 ? 0 : std::max(end(0), rows_ - begin(batches_ - 1));
+  return batches_ == 0 ? 0 : shard_.size(std::max(whole(0), whole(batches_ - 1)));
 }
 
 EpochPlan::EpochPlan(std::int64_t rows, const LoaderOptions& options, std::int64_t number)

@@ -17,15 +17,22 @@ class Batching {
   Batching(std::int64_t rows, const LoaderOptions& options);
 
   std::int64_t batches() const { return batches_; }
-  std::int64_t begin(std::int64_t batch) const { return batch * batch_size_; }
-  std::int64_t end(std::int64_t batch) const {
-    return batch + 1 == batches_ ? rows_ : begin(batch + 1);
+
+  // These are of the loader's own shard.
+  std::int64_t begin(std::int64_t batch) const {
+    return batch * batch_size_ + shard_.first(whole(batch));
   }
+  std::int64_t end(std::int64_t batch) const { return begin(batch) + shard_.size(whole(batch)); }
   /// The rows of the largest batch.
   std::int64_t largest() const;
 
  private:
+  std::int64_t whole(std::int64_t batch) const {
+    return batch + 1 == batches_ ? rows_ - batch * batch_size_ : batch_size_;
+  }
+
   std::int64_t rows_, batch_size_, batches_;
+  Shard shard_;
 };
 
 /// All that decides the contents of an epoch's batches.

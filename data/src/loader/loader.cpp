@@ -1,5 +1,7 @@
 #include "reel/data/loader.h"
 
+#include <algorithm>
+
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
 #include "reel/kernels/profile_section.h"
@@ -17,6 +19,10 @@ constexpr std::int64_t resident_bytes_without_limit = 1 << 30;
 void check(const LoaderOptions& options) {
   if (options.batch_size < 1) {
     fail("Loader: the batch size must be at least 1, got {}", options.batch_size);
+  }
+  if (const auto [index, count] = options.shard;
+      index < 0 || count < 0 || index >= std::max(count, 1)) {
+    fail("Loader: there is no shard {} among {}; they are numbered from 0", index, count);
   }
   if (const int workers = options.workers.value_or(0); workers < 0 || workers > most_workers) {
     fail("Loader: workers must be from 0 to {}, got {}", most_workers, workers);
@@ -38,7 +44,8 @@ std::unique_ptr<Feed> choose_feed(const Dataset& data, const LoaderOptions& opti
   const Device device = options.device;
   if (data.in_memory()) {
     if (device.is_cpu()) return make_direct_feed(data, device);
-    if (fits_on_device(data, options)) return make_resident_feed(data, device);
+    const bool reads_all_rows = options.shard.count == 1;
+    if (reads_all_rows && fits_on_device(data, options)) return make_resident_feed(data, device);
   }
   if (options.workers == 0) return make_direct_feed(data, device);
   return make_prefetch_feed(data, options);
@@ -49,6 +56,14 @@ void check_batch(std::int64_t batch, std::int64_t batches) {
 }
 
 }  // namespace
+
+std::int64_t Shard::first(std::int64_t rows) const {
+  return count == 0 ? 0 : index * (rows / count) + std::min<std::int64_t>(index, rows % count);
+}
+
+std::int64_t Shard::size(std::int64_t rows) const {
+  return count == 0 ? 0 : rows / count + (index < rows % count ? 1 : 0);
+}
 
 std::int64_t Epoch::size() const { return plan_->batching().batches(); }
 

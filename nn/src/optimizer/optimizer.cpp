@@ -125,6 +125,8 @@ void Optimizer::zero_grad() {
   for (const Parameter& parameter : state_->parameters) parameter.zero_grad();
 }
 
+const std::vector<Parameter>& Optimizer::parameters() const { return state_->parameters; }
+
 void Optimizer::set_schedule(const Schedule& schedule) {
   State& state = *state_;
   state.curve = curve_of(schedule);

@@ -10,6 +10,17 @@
 
 namespace reel {
 
+/// One of `count` runs of rows into which a batch is cut. Their lengths differ by one at most, and
+/// the longer ones come first. With a count of 0 it has no rows.
+struct Shard {
+  int index = 0;
+  int count = 1;
+
+  /// Where it starts in a batch of `rows`, and how many of them it has.
+  std::int64_t first(std::int64_t rows) const;
+  std::int64_t size(std::int64_t rows) const;
+};
+
 struct LoaderOptions {
   std::int64_t batch_size = 1;
   bool shuffle = false;
@@ -21,6 +32,8 @@ struct LoaderOptions {
   bool merge_single_last_row = false;
   /// For training: the data set augments each row, from a stream keyed by seed, epoch and row.
   bool augment = false;
+  /// The part of each batch that is read and given, which may be empty. See DataParallel.
+  Shard shard = {};
 
   // The rest changes speed and memory, never a batch.
 

@@ -24,6 +24,8 @@ class Optimizer {
   /// Updates each parameter that has a gradient, and clears that gradient.
   void step();
   void zero_grad();
+  /// As they were given.
+  const std::vector<Parameter>& parameters() const;
 
   /// The schedule starts at the next step.
   void set_schedule(const Schedule& schedule);

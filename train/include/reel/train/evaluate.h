@@ -10,6 +10,7 @@
 
 #include "reel/data/dataset.h"
 #include "reel/nn/model.h"
+#include "reel/train/parallel_options.h"
 
 namespace reel {
 
@@ -26,6 +27,8 @@ struct EvaluateOptions {
   std::int64_t batch_size = 64;
   /// False for regression, which has no accuracy.
   bool classification = true;
+  /// The ranks, which must have the same model and data, share each batch. All get the same scores.
+  ParallelOptions parallel = {};
 };
 
 /// Gives "test_loss" and, for classification, "test_accuracy". The predicted class is the largest

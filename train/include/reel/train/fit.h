@@ -53,6 +53,10 @@ struct FitResult {
   /// 0 if there was no step left to take.
   double step_ms = 0;
   CheckpointCost checkpoints;
+  /// The rows of a mean step, of all ranks together, over step_ms.
+  double examples_per_second = 0;
+  /// Zeros for a process alone.
+  StepCost parallel = {};
 };
 
 /// Trains on every row, the short last batch included; for a model with batch norm, a single last

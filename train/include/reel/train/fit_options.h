@@ -104,6 +104,11 @@ struct FitOptions {
   std::int64_t log_every = 0;
   /// On standard error.
   bool show_progress = false;
+
+  /// With several ranks, each calls fit with the same options and data. `batch_size` is then the
+  /// global batch, and `micro_batch_size` holds for each rank. Only rank 0 shows progress, feeds
+  /// its observer and touches the checkpoint file; its scores count, and any rank may interrupt.
+  ParallelOptions parallel = {};
 };
 
 /// The batch size, or the micro-batch size if that is smaller: a size that suits evaluation too.
