@@ -19,8 +19,11 @@
 namespace reel::apps {
 namespace {
 
-void declare(CLI::App& app, const Flag& flag) {
-  const std::string names = (flag.letter.empty() ? "" : '-' + flag.letter + ',') + flag.spelling();
+void declare(CLI::App& app, const Flag& flag, const Command& command) {
+  std::string names = (flag.letter.empty() ? "" : '-' + flag.letter + ',') + flag.spelling();
+  if (const auto more = command.aliases.find(flag.name); more != command.aliases.end()) {
+    names += fmt::format(",{}", fmt::join(more->second, ","));
+  }
   if (flag.kind == Flag::Kind::toggle) {
     app.add_flag(names)->description(flag.help)->group(flag.group);
     return;
@@ -39,8 +42,8 @@ void declare(CLI::App& app, const Flag& flag) {
 }
 
 void declare(CLI::App& app, const Command& command, const std::vector<Flag>& common) {
-  for (const Flag& flag : command.flags) declare(app, flag);
-  for (const Flag& flag : common) declare(app, flag);
+  for (const Flag& flag : command.flags) declare(app, flag, command);
+  for (const Flag& flag : common) declare(app, flag, command);
   app.set_help_flag("-h,--help", "Show this help")->group(common.front().group);
   app.set_version_flag("--version", "reel " REEL_VERSION, "Show the version")
       ->group(common.front().group);
@@ -59,11 +62,19 @@ void take_given(const CLI::App& app, const std::vector<Flag>& flags, Settings& s
   }
 }
 
-void add_config(const std::vector<Flag>& flags, const std::string& command, Settings& settings) {
+std::string flag_name(const Command& command, const std::string& key) {
+  for (const auto& [name, spellings] : command.aliases) {
+    if (std::ranges::count(spellings, "--" + key) > 0) return name;
+  }
+  return key;
+}
+
+void add_config(const std::vector<Flag>& flags, const Command& command, Settings& settings) {
   const std::string path = settings.at("config").values.front();
   if (path.empty()) return;  // the flag itself will complain
   const Settings given = settings;
-  for (const auto& [name, setting] : read_config(path, command)) {
+  for (const auto& [key, setting] : read_config(path, command.name)) {
+    const std::string name = flag_name(command, key);
     const auto flag = std::ranges::find(flags, name, &Flag::name);
     if (flag == flags.end() || name == "config") {
       fail("{}: unknown key; the keys are the flags that --help lists", setting.origin);
@@ -120,7 +131,7 @@ Invocation read_flags(const CLI::App& app, const Command& program,
   Settings settings;
   take_given(app, chosen.flags, settings);
   take_given(*innermost, chosen.flags, settings);
-  if (settings.contains("config")) add_config(chosen.flags, chosen.command->name, settings);
+  if (settings.contains("config")) add_config(chosen.flags, *chosen.command, settings);
   for (const Flag& flag : chosen.flags) set_variable(flag, settings);
   return chosen;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ struct Command {
   /// Called when the flags' variables have their values. Empty if there are subcommands.
   std::function<void(Run&)> run;
   std::vector<Command> subcommands;
+  /// More spellings of a flag, a common one too, by its name: {"threads", {"-c", "--cores"}}.
+  std::map<std::string, std::vector<std::string>> aliases;
 };
 
 /// All of main(): reads the flags and the configuration file, runs the command and prints its

@@ -1,6 +1,7 @@
 #include "common/run.h"
 
 #include <algorithm>
+#include <array>
 #include <ctime>
 #include <iostream>
 #include <system_error>
@@ -18,9 +19,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* model_name = "model.safetensors";
-// An earlier model waits here until the run that overwrites it has succeeded.
-constexpr const char* previous_model_name = "model.previous.safetensors";
+constexpr std::array model_names{"model.safetensors", "ensemble.safetensors"};
+
+// Where an earlier model waits until the run that overwrites it has succeeded.
+fs::path previous(fs::path model) { return model.replace_extension(".previous.safetensors"); }
 
 Format<std::string> device_name() {
   Format<std::string> format = formats::text("auto|cpu|cuda[:N]");
@@ -116,9 +118,11 @@ void Run::claim_folder(const std::vector<std::string>& results) {
   remove_abandoned_writes(folder_ / config_name_);
   for (const std::string& result : results) remove_abandoned_writes(folder_ / result);
 
-  makes_model_ = std::ranges::count(results, model_name) > 0;
+  const auto model = std::ranges::find_first_of(results, model_names);
+  if (model != results.end()) model_name_ = *model;
   // The settings that made a model stay with it: `play` there saves its own as play.toml.
-  if (!makes_model_ && fs::exists(folder_ / model_name)) {
+  const auto is_there = [&](const char* name) { return fs::exists(folder_ / name); };
+  if (model_name_.empty() && std::ranges::any_of(model_names, is_there)) {
     config_name_ = name_.substr(name_.rfind(' ') + 1) + ".toml";
   }
 }
@@ -126,8 +130,8 @@ void Run::claim_folder(const std::vector<std::string>& results) {
 // An earlier run's file must not pass for this one's.
 void Run::start_afresh() {
   save_config();
-  if (makes_model_ && fs::exists(folder_ / model_name)) {
-    fs::rename(folder_ / model_name, folder_ / previous_model_name);
+  if (!model_name_.empty() && fs::exists(folder_ / model_name_)) {
+    fs::rename(folder_ / model_name_, previous(folder_ / model_name_));
   }
   for (const std::string& result : results_) fs::remove(folder_ / result);
 }
@@ -144,7 +148,7 @@ fs::path Run::resume_folder(const std::vector<std::string>& results,
                             const std::string& checkpoint) {
   claim_folder(results);
   if (!fs::exists(folder_ / checkpoint)) {
-    protect(folder_ / model_name);
+    for (const char* name : model_names) protect(folder_ / name);
     start_afresh();
   }
   return folder_;
@@ -200,7 +204,7 @@ std::string Run::summary_as_text() const {
 }
 
 void Run::finish() const {
-  if (makes_model_) fs::remove(folder_ / previous_model_name);
+  if (!model_name_.empty()) fs::remove(previous(folder_ / model_name_));
   std::cout << (common_.json ? summary_as_json() : summary_as_text()) << std::flush;
   if (!std::cout) fail("cannot write the summary to standard output");
 }

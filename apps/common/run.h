@@ -67,7 +67,8 @@ class Run {
   void draw(const std::string& name, const std::function<void(const std::filesystem::path&)>& draw);
 
   /// std::monostate is JSON's null, for what was not measured. Only JSON shows a list.
-  using Value = std::variant<std::monostate, std::int64_t, double, std::string, std::vector<float>>;
+  using Value = std::variant<std::monostate, std::int64_t, double, std::string, std::vector<float>,
+                             std::vector<double>>;
   void report(std::string key, Value value);
   /// Call it when the command has succeeded. Prints the summary.
   void finish() const;
@@ -87,7 +88,7 @@ class Run {
   std::optional<FileLock> lock_;
   std::string config_name_ = "config.toml";
   std::vector<std::string> results_;
-  bool makes_model_ = false;
+  std::string model_name_;  // the result that is a model or an ensemble, if there is one
   bool can_draw_;
   std::vector<std::pair<std::string, Value>> summary_;
 };

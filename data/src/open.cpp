@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <utility>
 
 #include <fmt/format.h>
@@ -125,6 +126,35 @@ StoredData open_stored(const fs::path& path, Source source, const DataOptions& o
   return open_images(path, {.height = options.image_size, .width = options.image_size});
 }
 
+std::shared_ptr<const Dataset> draw_rows(std::shared_ptr<const Dataset> data, std::int64_t rows,
+                                         std::uint64_t seed) {
+  const double left_out = 1 - double(rows) / double(data->size());
+  std::vector<std::int64_t> kept = split_rows(*data, left_out, seed).train;
+  return std::make_shared<Subset>(std::move(data), std::move(kept));
+}
+
+// Rows that have been held out already keep their share.
+void limit_rows(TrainingData& data, const DataOptions& options) {
+  const std::int64_t most = options.most_rows;
+  if (most < 0) fail("open_data: most_rows must be 0 or more, got {}", most);
+  const std::int64_t held_out = data.test ? data.test->size() : 0;
+  const std::int64_t all = data.train->size() + held_out;
+  if (most == 0 || all <= most) return;
+
+  const std::uint64_t seed = (RandomStream(options.seed) / "most_rows").key();
+  const std::int64_t test_rows = std::llround(double(most) * double(held_out) / double(all));
+  data.train = draw_rows(data.train, std::max<std::int64_t>(most - test_rows, 1), seed);
+  if (held_out > 0) data.test = draw_rows(data.test, std::max<std::int64_t>(test_rows, 1), seed);
+  data.report.notes.push_back(fmt::format(
+      "using {} of the {} rows", data.train->size() + (held_out > 0 ? data.test->size() : 0), all));
+}
+
+TrainingData open_table_for_training(const fs::path& path, const DataOptions& options) {
+  TrainingData data = table::open_for_training(path, options);
+  limit_rows(data, options);
+  return data;
+}
+
 // Arrays or pictures, all in `train` unless they come with a test set.
 TrainingData open_stored_for_training(const fs::path& path, Source source,
                                       const DataOptions& options) {
@@ -148,17 +178,18 @@ TrainingData open_stored_for_training(const fs::path& path, Source source,
   }
   warn_of_skipped(path, stored, data.report);
   if (source == Source::arrays) warn_of_binary_bytes(path, *stored.train, data.report);
+  limit_rows(data, options);
   if (!options.test_data.empty()) return data;
 
   if (stored.test && options.test_ratio.value_or(0) == 0) {
     data.test = stored.test;
     return data;
   }
-  RowSplit split =
-      split_rows(*stored.train, options.test_ratio.value_or(default_test_ratio), options.seed);
+  const std::shared_ptr<const Dataset> all = data.train;
+  RowSplit split = split_rows(*all, options.test_ratio.value_or(default_test_ratio), options.seed);
   if (split.test.empty()) return data;
-  data.train = std::make_shared<Subset>(stored.train, std::move(split.train));
-  data.test = std::make_shared<Subset>(stored.train, std::move(split.test));
+  data.train = std::make_shared<Subset>(all, std::move(split.train));
+  data.test = std::make_shared<Subset>(all, std::move(split.test));
   return data;
 }
 
@@ -267,7 +298,7 @@ void add_test_data(TrainingData& data, const DataOptions& options) {
 
 TrainingData open_data(const fs::path& path, const DataOptions& options) {
   const Source source = source_of(path);
-  TrainingData data = source == Source::table ? table::open_for_training(path, options)
+  TrainingData data = source == Source::table ? open_table_for_training(path, options)
                                               : open_stored_for_training(path, source, options);
   warn_unless(source == Source::arrays, !options.read.labels.empty(), "--labels", path,
               data.report);

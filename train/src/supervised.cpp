@@ -7,6 +7,7 @@
 
 #include "output_plan.h"
 #include "stored_loss.h"
+#include "supervised_loss.h"
 
 namespace reel {
 namespace {
@@ -50,23 +51,6 @@ void check_classification(const Recipe& recipe, const TrainingData& data, const 
   }
 }
 
-// Gives the loss its targets in the form that it takes.
-Loss loss_for(const Recipe& recipe, const nn::Model& model) {
-  const bool takes_indices = recipe.loss == "cross-entropy";
-  return [takes_indices, loss = make_loss(recipe.loss, model.output())](const Var& logits,
-                                                                        const Var& target) {
-    const Tensor& outputs = logits.value();
-    if (is_floating(target.value().dtype())) {
-      return loss(logits, reshape(target.value(), outputs.shape()));
-    }
-    if (takes_indices) return loss(logits, target);
-    const Var column = target.value().unsqueeze(1);
-    const std::int64_t width = outputs.size(1);
-    const Var hot = width == 1 ? column : column == Var(arange(width, outputs.device()));
-    return loss(logits, cast(hot.value(), outputs.dtype()));
-  };
-}
-
 FitOptions with_evaluation(FitOptions options, const Loss& loss, const TrainingData& data) {
   if (!data.test) return options;
   const EvaluateOptions evaluation{
@@ -91,6 +75,22 @@ Batch fake_batch_for(const nn::Model& model, const Recipe& recipe, const Trainin
 
 }  // namespace
 
+Loss loss_for(const Recipe& recipe, nn::Output output) {
+  const bool takes_indices = recipe.loss == "cross-entropy";
+  return
+      [takes_indices, loss = make_loss(recipe.loss, output)](const Var& logits, const Var& target) {
+        const Tensor& outputs = logits.value();
+        if (is_floating(target.value().dtype())) {
+          return loss(logits, reshape(target.value(), outputs.shape()));
+        }
+        if (takes_indices) return loss(logits, target);
+        const Var column = target.value().unsqueeze(1);
+        const std::int64_t width = outputs.size(1);
+        const Var hot = width == 1 ? column : column == Var(arange(width, outputs.device()));
+        return loss(logits, cast(hot.value(), outputs.dtype()));
+      };
+}
+
 nn::Model make_model(const Recipe& recipe, const TrainingData& data, nn::ModelOptions options,
                      const nn::Vocabulary& words) {
   if (recipe.input != data.input) {
@@ -108,7 +108,7 @@ nn::Model make_model(const Recipe& recipe, const TrainingData& data, nn::ModelOp
 
 FitResult train(nn::Model& model, const Recipe& recipe, const TrainingData& data) {
   nn::Optimizer optimizer = make_optimizer(model, recipe.optimizer);
-  const Loss loss = loss_for(recipe, model);
+  const Loss loss = loss_for(recipe, model.output());
   if (!data.train)
     return fit(model, optimizer, loss, fake_batch_for(model, recipe, data), recipe.fit);
   return fit(model, optimizer, loss, *data.train, with_evaluation(recipe.fit, loss, data));
@@ -119,7 +119,7 @@ std::int64_t peak_bytes(const Recipe& recipe, const TrainingData& data, Device d
   return peak_bytes(device, [&](Device twin) {
     nn::Model model = make_model(recipe, data, {.device = twin}, words);
     nn::Optimizer optimizer = make_optimizer(model, recipe.optimizer);
-    const Loss loss = loss_for(recipe, model);
+    const Loss loss = loss_for(recipe, model.output());
     if (data.train) {
       rehearse_fit(model, optimizer, loss, *data.train, data.train->size(),
                    with_evaluation(recipe.fit, loss, data));

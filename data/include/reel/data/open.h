@@ -47,6 +47,9 @@ struct DataOptions {
   /// Without test_data, the share of each class that is held out. The default is the test set
   /// that comes with the data, or else default_test_ratio.
   std::optional<double> test_ratio = {};
+  /// Of more rows, so many are drawn, class by class, for training and holding out together. A test
+  /// set of its own is kept whole, and does not count. 0 means all.
+  std::int64_t most_rows = 0;
   std::uint64_t seed = 0;
 
   /// The shape to give a sample. Pictures are stretched to [C, H, W], with 1 or 3 channels; other
