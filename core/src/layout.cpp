@@ -7,11 +7,8 @@
 
 namespace reel {
 
-int checked_dim(std::string_view op, std::int64_t dim, int rank) {
-  if (dim < -rank || dim >= rank) {
-    fail("{}: there is no dimension {} among {} dimensions", op, dim, rank);
-  }
-  return static_cast<int>(dim < 0 ? dim + rank : dim);
+void fail_for_dim(std::string_view op, std::int64_t dim, int rank) {
+  fail("{}: there is no dimension {} among {} dimensions", op, dim, rank);
 }
 
 Shape broadcast_shapes(std::string_view op, const Shape& left, const Shape& right) {
@@ -68,9 +65,8 @@ std::optional<Strides> view_strides(const Tensor& tensor, const Shape& shape) {
 }
 
 Dims natural_order(int rank) {
-  Dims order;
-  for (int d = 0; d < rank; ++d) order.push_back(d);
-  return order;
+  static constexpr std::int64_t numbers[Shape::max_rank] = {0, 1, 2, 3, 4, 5, 6, 7};
+  return Dims(std::span(numbers, rank));
 }
 
 Dims inverse_order(const Dims& order) {
@@ -123,7 +119,8 @@ bool has_order(const Tensor& tensor, const Dims& order) {
 bool is_dense(const Tensor& tensor) { return has_order(tensor, memory_order(tensor)); }
 
 Tensor empty_in_order(const Shape& shape, const Dims& order, TensorOptions options) {
-  const Tensor flat = Tensor::empty(shape, options);
+  Tensor flat = Tensor::empty(shape, options);
+  if (std::ranges::is_sorted(order)) return flat;
   return flat.as_strided(shape, dense_strides(shape, order));
 }
 

@@ -25,7 +25,11 @@ Tensor Tensor::empty(const Shape& shape, TensorOptions options) {
   tensor.storage_ =
       std::make_shared<Storage>(pool_of(options.device), shape.numel() * size_of(options.dtype));
   tensor.shape_ = shape;
-  tensor.strides_ = dense_strides(shape, natural_order(shape.size()));
+  tensor.strides_ = shape;
+  for (std::int64_t d = shape.size() - 1, stride = 1; d >= 0; --d) {
+    tensor.strides_[d] = stride;
+    stride *= std::max<std::int64_t>(shape[d], 1);
+  }
   tensor.options_ = options;
   return tensor;
 }
@@ -36,7 +40,15 @@ std::int64_t Tensor::stride(int dim) const {
   return strides_[checked_dim("stride", dim, this->dim())];
 }
 
-bool Tensor::is_contiguous() const { return has_order(*this, natural_order(dim())); }
+bool Tensor::is_contiguous() const {
+  std::int64_t expected = 1;
+  bool has_gap = false;
+  for (int d = dim() - 1; d >= 0; --d) {
+    has_gap |= shape_[d] != 1 && strides_[d] != expected;
+    expected *= shape_[d];
+  }
+  return !has_gap || expected == 0;
+}
 
 Tensor Tensor::as_strided(const Shape& shape, const Strides& strides, std::int64_t offset) const {
   if (!defined()) fail("cannot view an undefined tensor");

@@ -34,10 +34,12 @@ Tensor Tensor::permute(const Dims& order) const {
 }
 
 Tensor Tensor::transpose(int first, int second) const {
-  Dims order = natural_order(dim());
-  std::swap(order[checked_dim("transpose", first, dim())],
-            order[checked_dim("transpose", second, dim())]);
-  return permute(order);
+  const int a = checked_dim("transpose", first, dim());
+  const int b = checked_dim("transpose", second, dim());
+  Tensor view = *this;
+  std::swap(view.shape_[a], view.shape_[b]);
+  std::swap(view.strides_[a], view.strides_[b]);
+  return view;
 }
 
 Tensor Tensor::slice(int dim, std::int64_t start, std::int64_t stop, std::int64_t step) const {
@@ -68,11 +70,11 @@ Tensor Tensor::select(int dim, std::int64_t index) const {
 
 Tensor Tensor::unsqueeze(int dim) const {
   const int d = checked_dim("unsqueeze", dim, this->dim() + 1);
-  Shape shape = shape_;
-  Strides strides = strides_;
-  shape.insert(d, 1);
-  strides.insert(d, d < this->dim() ? shape_[d] * strides_[d] : 1);
-  return as_strided(shape, strides);
+  if (!defined()) fail("cannot view an undefined tensor");
+  Tensor view = *this;
+  view.shape_.insert(d, 1);
+  view.strides_.insert(d, d < this->dim() ? shape_[d] * strides_[d] : 1);
+  return view;
 }
 
 Tensor Tensor::expand(const Shape& shape) const {

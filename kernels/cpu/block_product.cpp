@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "reel/kernels/functions.h"
 
@@ -15,6 +16,7 @@ namespace {
 
 constexpr std::int64_t block_depth = 384;
 constexpr std::int64_t line_padding = 16;
+constexpr std::int64_t small_matrix_bytes = 24 << 10;  // stays in the first-level cache
 
 // A block of a, as bands of rows that lie `band_stride` apart.
 template <class T>
@@ -59,7 +61,9 @@ Bands<T> bands_of(Matrix<const T> a, std::int64_t rows, std::int64_t columns, st
   const bool by_rows = a.column_stride == 1;
   const bool read_once = columns <= block_columns;
   const std::int64_t gap = (by_rows ? a.row_stride : a.column_stride) * sizeof(T);
-  const bool as_it_is = by_rows ? gap <= 1024 || read_once : gap <= 256 && read_once;
+  const bool is_in_cache = gap * depth <= small_matrix_bytes;
+  const bool as_it_is =
+      by_rows ? gap <= 1024 || read_once : is_in_cache || (gap <= 256 && read_once);
   if (as_it_is) return {a, band_rows * a.row_stride};
   return by_rows ? pack_rows(a, rows, depth, copy) : pack_columns(a, rows, depth, copy);
 }
@@ -82,6 +86,8 @@ void multiply_block(const BlockProduct<T>& block, T* scratch) {
   const Panels<T> panels = Panels<T>::get();
   const Bands<T> a = bands_of(block.a, block.rows, block.columns, block.depth,
                               scratch + panel_elements<T>(block.depth));
+  const bool is_one_matrix = a.band_stride == band_rows * a.first.row_stride;
+  const std::int64_t rows_at_once = is_one_matrix ? block.rows : band_rows;
   for (std::int64_t first = 0; first < block.columns; first += block_columns) {
     const std::int64_t end = std::min(first + block_columns, block.columns);
     panels.pack(block.b.from(0, first), block.depth, end - first, scratch);
@@ -90,17 +96,18 @@ void multiply_block(const BlockProduct<T>& block, T* scratch) {
       next = lookahead_of(block.b.from(0, end), block.depth,
                           std::min(block_columns, block.columns - end));
     }
-    for (std::int64_t row = 0; row < block.rows; row += band_rows) {
+    for (std::int64_t row = 0; row < block.rows; row += rows_at_once) {
       Matrix<const T> band = a.first;
       band.data += row / band_rows * a.band_stride;
       panels.multiply({.c = block.c + row * block.c_stride + first,
                        .c_stride = block.c_stride,
                        .a = band,
                        .panels = scratch,
-                       .rows = std::min(band_rows, block.rows - row),
+                       .rows = std::min(rows_at_once, block.rows - row),
                        .columns = end - first,
                        .depth = block.depth,
                        .accumulate = block.accumulate,
+                       .bias = block.bias ? block.bias + first : nullptr,
                        .lookahead = &next});
     }
   }
@@ -118,6 +125,7 @@ template <class T>
 void BlockProduct<T>::run(T* scratch) const {
   if (depth == 0 && !accumulate) {
     for (std::int64_t r = 0; r < rows; ++r) std::fill_n(c + r * c_stride, columns, T(0));
+    finish_rows(c, c_stride, rows, columns, bias, Activation::none);
   }
   const std::int64_t row_step = even_block(rows, block_rows, band_rows);
   const std::int64_t depth_step = even_block(depth, block_depth, 16);
@@ -130,7 +138,8 @@ void BlockProduct<T>::run(T* scratch) const {
                          .rows = std::min(row_step, rows - row),
                          .columns = columns,
                          .depth = std::min(depth_step, depth - k),
-                         .accumulate = accumulate || k > 0},
+                         .accumulate = accumulate || k > 0,
+                         .bias = k + depth_step >= depth ? bias : nullptr},
                         scratch);
     }
   }
@@ -140,6 +149,7 @@ template <class T>
 void finish_rows(T* c, std::int64_t c_stride, std::int64_t rows, std::int64_t columns,
                  const T* bias, Activation activation) {
   if (bias == nullptr && activation == Activation::none) return;
+  if (bias == nullptr && c_stride == columns) columns *= std::exchange(rows, 1);
   visit_activation(activation, [&](auto function) {
     vectorized([=] {
       for (std::int64_t r = 0; r < rows; ++r) {

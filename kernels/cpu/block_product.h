@@ -21,6 +21,7 @@ struct BlockProduct {
   Matrix<const T> a, b;
   std::int64_t rows, columns, depth;
   bool accumulate = false;
+  const T* bias = nullptr;  // added to each row
 
   /// Enough for any product up to these sizes.
   static std::int64_t scratch_elements(std::int64_t rows, std::int64_t depth);

@@ -1,6 +1,8 @@
 // Threads share out blocks of the result and nothing else, so they never wait for each other.
 #include "reel/kernels/gemm.h"
 
+#include <type_traits>
+
 #include "reel/core/visit_dtype.h"
 
 #include "cpu/block_product.h"
@@ -19,35 +21,28 @@ constexpr std::int64_t most_task_columns = 1024;
 
 // The stride of a dimension with one element means nothing; the unit stride is made explicit.
 template <class T>
-Matrix<const T> matrix_of(const Tensor& batch, std::int64_t index) {
-  const T* data = batch.data<T>() + index * batch.strides()[0];
-  return is_row_major(batch) ? Matrix<const T>{data, batch.strides()[1], 1}
-                             : Matrix<const T>{data, 1, batch.strides()[2]};
+Matrix<T> matrix_of(const Tensor& batch, std::int64_t index) {
+  T* data = batch.data<std::remove_const_t<T>>() + index * batch.strides()[0];
+  return is_row_major(batch) ? Matrix<T>{data, batch.strides()[1], 1}
+                             : Matrix<T>{data, 1, batch.strides()[2]};
 }
 
-// A column-major result is the row-major transpose of b' a'.
-Gemm with_row_major_result(const Gemm& gemm) {
-  if (is_row_major(gemm.out)) return gemm;
-  return {.out = gemm.out.transpose(1, 2),
-          .a = gemm.b.transpose(1, 2),
-          .b = gemm.a.transpose(1, 2),
-          .accumulate = gemm.accumulate};
-}
-
+// A column-major result is made as the row-major b' a'.
 template <class T>
 class Plan {
  public:
   Plan(const Gemm& gemm, int threads)
-      : gemm_(with_row_major_result(gemm)),
-        batches_(gemm_.out.size(0)),
-        rows_(gemm_.out.size(1)),
-        columns_(gemm_.out.size(2)),
-        depth_(gemm_.a.size(2)),
+      : gemm_(gemm),
+        transposed_(!is_row_major(gemm.out)),
+        batches_(gemm.out.shape()[0]),
+        rows_(gemm.out.shape()[transposed_ ? 2 : 1]),
+        columns_(gemm.out.shape()[transposed_ ? 1 : 2]),
+        depth_(gemm.a.shape()[2]),
         task_rows_(even_block(rows_, block_rows, band_rows)),
         task_columns_(even_block(columns_, most_task_columns, block_columns)) {
-    const double work = static_cast<double>(gemm_.out.numel()) * static_cast<double>(depth_);
+    const double work = static_cast<double>(batches_ * rows_ * columns_) * double(depth_);
     threads_ = work < least_shared_work ? 1 : threads;
-    split_until_balanced();
+    if (threads_ > 1) split_until_balanced();
     thread_scratch_ = scratch_.add<T>(BlockProduct<T>::scratch_elements(task_rows_, depth_),
                                       workers_for(threads_, tasks()));
   }
@@ -59,23 +54,29 @@ class Plan {
       const std::int64_t column = task % column_blocks() * task_columns_;
       const std::int64_t row = task / column_blocks() % row_blocks() * task_rows_;
       const std::int64_t batch = task / column_blocks() / row_blocks();
-      const Strides& strides = gemm_.out.strides();
+      const Matrix<T> c = matrix<T>(gemm_.out, batch).from(row, column);
       const BlockProduct<T> block{
-          .c = gemm_.out.data<T>() + batch * strides[0] + row * strides[1] + column,
-          .c_stride = strides[1],
-          .a = matrix_of<T>(gemm_.a, batch).from(row, 0),
-          .b = matrix_of<T>(gemm_.b, batch).from(0, column),
+          .c = c.data,
+          .c_stride = c.row_stride,
+          .a = matrix<const T>(transposed_ ? gemm_.b : gemm_.a, batch).from(row, 0),
+          .b = matrix<const T>(transposed_ ? gemm_.a : gemm_.b, batch).from(0, column),
           .rows = std::min(task_rows_, rows_ - row),
           .columns = std::min(task_columns_, columns_ - column),
           .depth = depth_,
-          .accumulate = gemm_.accumulate};
+          .accumulate = gemm_.accumulate,
+          .bias = gemm_.bias.defined() ? gemm_.bias.data<T>() + column : nullptr};
       block.run(thread_scratch_.in(workspace, worker));
-      const T* bias = gemm_.bias.defined() ? gemm_.bias.data<T>() + column : nullptr;
-      finish_rows(block.c, block.c_stride, block.rows, block.columns, bias, gemm_.activation);
+      finish_rows<T>(block.c, block.c_stride, block.rows, block.columns, nullptr, gemm_.activation);
     });
   }
 
  private:
+  template <class Element>
+  Matrix<Element> matrix(const Tensor& batch, std::int64_t index) const {
+    const Matrix<Element> matrix = matrix_of<Element>(batch, index);
+    return transposed_ ? matrix.transposed() : matrix;
+  }
+
   std::int64_t row_blocks() const { return ceil_div(rows_, task_rows_); }
   std::int64_t column_blocks() const { return ceil_div(columns_, task_columns_); }
   std::int64_t tasks() const { return batches_ * row_blocks() * column_blocks(); }
@@ -94,7 +95,8 @@ class Plan {
     }
   }
 
-  Gemm gemm_;
+  const Gemm& gemm_;
+  bool transposed_;
   std::int64_t batches_, rows_, columns_, depth_;
   std::int64_t task_rows_, task_columns_;
   int threads_;

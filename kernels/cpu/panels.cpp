@@ -5,24 +5,17 @@
 #include <tuple>
 #include <utility>
 
+#include "reel/core/integers.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/panels.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "cpu/panel_vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reel::kernels::cpu::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-// 6 x 4 sums take 24 of 32 registers; 6 x 2 take 12 of AVX2's 16.
-constexpr int panel_vectors = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 2 : 4;
-
-template <class T>
-constexpr std::int64_t lanes = hn::MaxLanes(hn::ScalableTag<T>());
-template <class T>
-constexpr std::int64_t width = panel_vectors * lanes<T>;
 
 #define REEL_UNROLLED _Pragma("GCC unroll 6")
 #define REEL_ROLLED _Pragma("GCC unroll 1")
@@ -52,11 +45,20 @@ class Tile {
     }
   }
 
-  HWY_INLINE void store(T* c, std::int64_t c_stride, bool accumulate) const {
-    REEL_UNROLLED for (int r = 0; r < Rows; ++r, c += c_stride) {
-      REEL_UNROLLED for (int v = 0; v < Vectors; ++v) {
-        T* to = c + v * lanes<T>;
-        hn::StoreU(accumulate ? sums_[r][v] + hn::LoadU(D(), to) : sums_[r][v], D(), to);
+  // Only `last` lanes of each row's last vector are in c.
+  template <bool Ragged>
+  HWY_INLINE void store(T* c, std::int64_t c_stride, bool accumulate, const T* bias,
+                        std::int64_t last) const {
+    REEL_UNROLLED for (int v = 0; v < Vectors; ++v) {
+      const bool is_cut = Ragged && v == Vectors - 1;
+      const auto load = [=](const T* from) {
+        return is_cut ? load_first(from, last) : hn::LoadU(D(), from);
+      };
+      const auto offset = bias ? load(bias + v * lanes<T>) : hn::Zero(D());
+      T* to = c + v * lanes<T>;
+      REEL_UNROLLED for (int r = 0; r < Rows; ++r, to += c_stride) {
+        const auto sum = (accumulate ? sums_[r][v] + load(to) : sums_[r][v]) + offset;
+        is_cut ? store_first(sum, to, last) : hn::StoreU(sum, D(), to);
       }
     }
   }
@@ -66,7 +68,7 @@ class Tile {
   hn::Vec<D> sums_[Rows][Vectors];
 };
 
-// A part of a product that whole tiles cover.
+// A part of a product that tiles of one size cover. The last may end within a vector.
 template <class T, int Rows, int Vectors>
 void multiply_tiles(const PanelProduct<T>& product) {
   const std::int64_t a_stride = product.a.row_stride;
@@ -92,7 +94,13 @@ void multiply_tiles(const PanelProduct<T>& product) {
       _Pragma("GCC unroll 4") for (; b != end; a += a_step, b += width<T>) {
         tile.add_products(a, a_stride, b);
       }
-      tile.store(c, product.c_stride, product.accumulate);
+      const T* bias = product.bias ? product.bias + column : nullptr;
+      const std::int64_t last = product.columns - column - (Vectors - 1) * lanes<T>;
+      if (last < lanes<T>) {
+        tile.template store<true>(c, product.c_stride, product.accumulate, bias, last);
+      } else {
+        tile.template store<false>(c, product.c_stride, product.accumulate, bias, last);
+      }
     }
   }
 }
@@ -107,27 +115,6 @@ auto tiles_of(std::int64_t rows, std::int64_t vectors) {
   static constexpr auto table =
       tile_table<T>(std::make_integer_sequence<int, band_rows * panel_vectors>());
   return table[(rows - 1) * panel_vectors + vectors - 1];
-}
-
-// A last panel that ends within a vector goes through a buffer.
-template <class T>
-void multiply_ragged(const PanelProduct<T>& product, std::int64_t band) {
-  T buffer[band_rows][width<T>];
-  PanelProduct<T> tile = product;
-  tile.c = buffer[0];
-  tile.c_stride = width<T>;
-  tile.rows = band;
-  tile.accumulate = false;
-  for (std::int64_t first = 0; first < product.rows; first += band) {
-    tile.a = product.a.from(first, 0);
-    tiles_of<T>(band, product.columns / lanes<T> + 1)(tile);
-    for (std::int64_t r = 0; r < band; ++r) {
-      T* c = product.c + (first + r) * product.c_stride;
-      for (std::int64_t j = 0; j < product.columns; ++j) {
-        c[j] = product.accumulate ? buffer[r][j] + c[j] : buffer[r][j];
-      }
-    }
-  }
 }
 
 // `rows` rows from `first` on, in bands of `band`.
@@ -145,9 +132,9 @@ HWY_INLINE void multiply_bands(PanelProduct<T> part, std::int64_t first, std::in
 
   part.c += part.columns;
   part.panels += part.columns * part.depth;
+  if (part.bias) part.bias += part.columns;
   part.columns = rest;
-  if (rest % lanes<T> == 0) return tiles_of<T>(band, rest / lanes<T>)(part);
-  multiply_ragged(part, band);
+  tiles_of<T>(band, ceil_div(rest, lanes<T>))(part);
 }
 
 template <class T>
@@ -163,100 +150,9 @@ void multiply(const PanelProduct<T>& product) {
   multiply_bands(product, whole + half, rest, rest);
 }
 
-#if HWY_TARGET != HWY_SCALAR
-// Each 128-bit block of the vector comes from `step` elements further on.
-template <class D>
-HWY_INLINE hn::Vec<D> load_blocks(D d, const float* from, std::int64_t step) {
-  if constexpr (hn::MaxLanes(D()) == 4) {
-    return hn::LoadU(d, from);
-  } else {
-    const hn::Half<D> half;
-    const std::int64_t blocks = hn::MaxLanes(half) / 4;
-    return hn::Combine(d, load_blocks(half, from + blocks * step, step),
-                       load_blocks(half, from, step));
-  }
-}
-
-// Four steps of depth of one vector of columns: a 4 x 4 transpose in each block.
-HWY_INLINE void transpose_four(const float* from, std::int64_t stride, float* to) {
-  const hn::ScalableTag<float> d;
-  const auto v0 = load_blocks(d, from, 4 * stride);
-  const auto v1 = load_blocks(d, from + stride, 4 * stride);
-  const auto v2 = load_blocks(d, from + 2 * stride, 4 * stride);
-  const auto v3 = load_blocks(d, from + 3 * stride, 4 * stride);
-  const auto low02 = hn::InterleaveLower(d, v0, v2);
-  const auto low13 = hn::InterleaveLower(d, v1, v3);
-  const auto high02 = hn::InterleaveUpper(d, v0, v2);
-  const auto high13 = hn::InterleaveUpper(d, v1, v3);
-  hn::Store(hn::InterleaveLower(d, low02, low13), d, to);
-  hn::Store(hn::InterleaveUpper(d, low02, low13), d, to + width<float>);
-  hn::Store(hn::InterleaveLower(d, high02, high13), d, to + 2 * width<float>);
-  hn::Store(hn::InterleaveUpper(d, high02, high13), d, to + 3 * width<float>);
-}
-#endif
-
-// Packs the depths from `first` on, an element at a time.
-template <class T>
-void pack_panel_slowly(Matrix<const T> b, std::int64_t first, std::int64_t depth,
-                       std::int64_t columns, T* panel) {
-  for (std::int64_t k = first; k < depth; ++k) {
-    for (std::int64_t j = 0; j < width<T>; ++j) {
-      panel[k * width<T> + j] = j < columns ? *b.from(k, j).data : T(0);
-    }
-  }
-}
-
-template <class T>
-void pack_panel_from_columns(Matrix<const T> b, std::int64_t depth, T* panel) {
-  std::int64_t done = 0;
-#if HWY_TARGET != HWY_SCALAR
-  if constexpr (std::is_same_v<T, float>) {
-    done = b.row_stride == 1 ? depth / 4 * 4 : 0;
-    for (std::int64_t j = 0; j < width<T>; j += lanes<T>) {
-      for (std::int64_t k = 0; k < done; k += 4) {
-        transpose_four(b.from(k, j).data, b.column_stride, panel + k * width<T> + j);
-      }
-    }
-  }
-#endif
-  pack_panel_slowly(b, done, depth, width<T>, panel);
-}
-
-template <class T>
-void pack_panels_from_rows(Matrix<const T> b, std::int64_t depth, std::int64_t columns, T* panels) {
-  const hn::ScalableTag<T> d;
-  constexpr std::int64_t together = 8;  // rows read side by side, so that their misses overlap
-  for (std::int64_t top = 0; top < depth; top += together) {
-    for (std::int64_t first = 0; first < columns; first += width<T>) {
-      for (std::int64_t k = top; k < std::min(depth, top + together); ++k) {
-        const T* from = b.data + k * b.row_stride + first;
-        T* to = panels + first * depth + k * width<T>;
-        for (std::int64_t j = 0; j < width<T>; j += lanes<T>) {
-          hn::Store(hn::LoadU(d, from + j), d, to + j);
-        }
-      }
-    }
-  }
-}
-
-template <class T>
-void pack(Matrix<const T> b, std::int64_t depth, std::int64_t columns, T* panels) {
-  const std::int64_t whole = columns / width<T> * width<T>;
-  if (b.column_stride == 1) {
-    pack_panels_from_rows(b, depth, whole, panels);
-  } else {
-    for (std::int64_t first = 0; first < whole; first += width<T>) {
-      pack_panel_from_columns(b.from(0, first), depth, panels + first * depth);
-    }
-  }
-  if (whole < columns) {
-    pack_panel_slowly(b.from(0, whole), 0, depth, columns - whole, panels + whole * depth);
-  }
-}
-
 std::tuple<Panels<float>, Panels<double>> both_panels() {
-  return {{lanes<float>, width<float>, pack<float>, multiply<float>},
-          {lanes<double>, width<double>, pack<double>, multiply<double>}};
+  return {{lanes<float>, width<float>, Panels<float>::packer(), multiply<float>},
+          {lanes<double>, width<double>, Panels<double>::packer(), multiply<double>}};
 }
 
 }  // namespace
@@ -273,8 +169,8 @@ Panels<T> Panels<T>::get() {
   return std::get<Panels>(HWY_DYNAMIC_DISPATCH(both_panels)());
 }
 
-template struct Panels<float>;
-template struct Panels<double>;
+template Panels<float> Panels<float>::get();
+template Panels<double> Panels<double>::get();
 
 }  // namespace reel::kernels::cpu
 #endif

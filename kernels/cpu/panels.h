@@ -58,18 +58,22 @@ struct PanelProduct {
   const T* panels;
   std::int64_t rows, columns, depth;
   bool accumulate = false;
+  const T* bias = nullptr;  // added to each row, last
   Lookahead* lookahead = nullptr;
 };
 
 /// For the best instruction set at hand.
 template <class T>
 struct Panels {
+  /// `panels` is aligned to 64 bytes.
+  using Pack = void (*)(Matrix<const T> b, std::int64_t depth, std::int64_t columns, T* panels);
+
   static Panels get();
+  static Pack packer();
 
   std::int64_t lanes;  // of a vector
   std::int64_t width;  // of a panel
-  /// `panels` is aligned to 64 bytes.
-  void (*pack)(Matrix<const T> b, std::int64_t depth, std::int64_t columns, T* panels);
+  Pack pack;
   void (*multiply)(const PanelProduct<T>& product);
 };
 

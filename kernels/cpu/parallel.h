@@ -13,7 +13,8 @@ constexpr std::int64_t workers_for(int threads, std::int64_t tasks) {
 /// The size of the fewest, evenest blocks that cover `count`: a multiple of `unit`, and at most
 /// `most` rounded up to one.
 constexpr std::int64_t even_block(std::int64_t count, std::int64_t most, std::int64_t unit = 1) {
-  return count == 0 ? unit : round_up(ceil_div(count, ceil_div(count, most)), unit);
+  if (count <= most) return round_up(std::max<std::int64_t>(count, 1), unit);
+  return round_up(ceil_div(count, ceil_div(count, most)), unit);
 }
 
 }  // namespace reel::kernels::cpu

@@ -25,6 +25,7 @@ set(cpu_sources
   cpu/map_arithmetic.cpp
   cpu/map_functions.cpp
   cpu/map_losses.cpp
+  cpu/panel_packing.cpp
   cpu/panels.cpp
   cpu/parallel.cpp
   cpu/patches.cpp

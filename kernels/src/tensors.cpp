@@ -91,7 +91,7 @@ Tensor clone(const Tensor& tensor) {
 }
 
 Tensor contiguous(const Tensor& tensor) {
-  return kernels::in_order(tensor, natural_order(tensor.dim()));
+  return tensor.is_contiguous() ? tensor : kernels::in_order(tensor, natural_order(tensor.dim()));
 }
 
 Tensor reshape(const Tensor& tensor, const Shape& shape) {

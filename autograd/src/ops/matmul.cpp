@@ -15,8 +15,9 @@ Shape with_last(Shape shape, const Shape& more) {
   return shape;
 }
 
-Tensor gemm_operand(const Tensor& matrices) {
-  return kernels::is_gemm_operand(matrices) ? matrices : contiguous(matrices);
+Tensor gemm_operand(Tensor matrices) {
+  if (!kernels::is_gemm_operand(matrices)) matrices = contiguous(matrices);
+  return matrices;
 }
 
 // [..., m, n] broadcast over `batch`, as [batches, m, n].
@@ -28,6 +29,7 @@ Tensor as_batch(const Tensor& matrices, const Shape& batch) {
 
 // [..., n] as [1, rows, n].
 Tensor as_rows(const Tensor& tensor) {
+  if (tensor.dim() == 2) return gemm_operand(tensor.unsqueeze(0));
   return gemm_operand(
       reshape(tensor, {1, without_last(tensor.shape(), 1).numel(), tensor.size(-1)}));
 }
@@ -87,8 +89,9 @@ Var linear(const Var& x, const Var& weight, const Var& bias, LinearOptions optio
 
   const Tensor rows = as_rows(x.value());
   const Tensor matrix = as_rows(weight.value());
-  const Tensor y =
-      Tensor::empty(with_last(without_last(x.shape(), 1), {weight.size(0)}), rows.options());
+  Shape shape = x.shape();
+  shape[x.dim() - 1] = weight.size(0);
+  const Tensor y = Tensor::empty(shape, rows.options());
   kernels::launch(y.device(), kernels::Gemm{.out = as_rows(y),
                                             .a = rows,
                                             .b = matrix.transpose(1, 2),

@@ -9,8 +9,13 @@
 
 namespace reel {
 
+[[noreturn]] void fail_for_dim(std::string_view op, std::int64_t dim, int rank);
+
 /// `dim` as a number from 0; an error from `op` if a tensor of this rank has no such dimension.
-int checked_dim(std::string_view op, std::int64_t dim, int rank);
+inline int checked_dim(std::string_view op, std::int64_t dim, int rank) {
+  if (dim < -rank || dim >= rank) fail_for_dim(op, dim, rank);
+  return static_cast<int>(dim < 0 ? dim + rank : dim);
+}
 
 /// What two shapes broadcast to; an error from `op` if they do not.
 Shape broadcast_shapes(std::string_view op, const Shape& left, const Shape& right);

@@ -19,14 +19,21 @@ void run(const Cpu&, const Gemm&);
 void run(const Cuda&, const Gemm&);
 std::int64_t workspace_bytes(const Cpu&, const Gemm&);
 
-/// In the last two dimensions, rows are runs in memory that do not overlap.
+/// Along `inner`, elements are runs in memory, which do not overlap along `outer`.
+inline bool has_runs(const Tensor& tensor, int outer, int inner) {
+  const Shape& sizes = tensor.shape();
+  const Strides& strides = tensor.strides();
+  return (sizes[inner] <= 1 || strides[inner] == 1) &&
+         (sizes[outer] <= 1 || strides[outer] >= sizes[inner]);
+}
+
+/// Of the last two dimensions.
 inline bool is_row_major(const Tensor& matrix) {
-  return (matrix.size(-1) <= 1 || matrix.stride(-1) == 1) &&
-         (matrix.size(-2) <= 1 || matrix.stride(-2) >= matrix.size(-1));
+  return has_runs(matrix, matrix.dim() - 2, matrix.dim() - 1);
 }
 
 inline bool is_gemm_operand(const Tensor& matrix) {
-  return is_row_major(matrix) || is_row_major(matrix.transpose(-1, -2));
+  return is_row_major(matrix) || has_runs(matrix, matrix.dim() - 1, matrix.dim() - 2);
 }
 
 }  // namespace reel::kernels
