@@ -22,3 +22,8 @@ if(REEL_HAS_CUDA)
     target_link_libraries(reel::cublas_path INTERFACE "-Wl,-rpath,${CUDAToolkit_LIBRARY_DIR}")
   endif()
 endif()
+
+if(REEL_HAS_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)  # only the C interface is used
+  find_package(MPI REQUIRED COMPONENTS CXX)
+endif()

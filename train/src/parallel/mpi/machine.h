@@ -1,0 +1,34 @@
+// How the ranks on one machine share it.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace reel::mpi {
+
+/// What a process knows of where it runs.
+struct Seat {
+  /// The same for all processes under one kernel, whatever their containers call themselves.
+  std::string machine;
+  /// The cores that it may use.
+  std::vector<int> cores;
+  /// Its container's quota of CPU time, in cores; 0 means none.
+  double quota = 0;
+
+  static Seat here();
+  std::string text() const;
+  static Seat from_text(const std::string& text);
+};
+
+struct Place {
+  int local_rank = 0;
+  int local_size = 1;
+  int threads = 1;
+};
+/// `seats` has one for each rank.
+Place place_of(int rank, std::span<const Seat> seats);
+
+std::string host_name();
+
+}  // namespace reel::mpi
