@@ -14,6 +14,7 @@ if(REEL_HAS_MPI)
 else()
   target_sources(reel_mpi PRIVATE train/src/parallel/mpi/no_mpi.cpp)
 endif()
+target_sources(reel_train PRIVATE train/src/report/graph_replicas.cpp)
 
 if(REEL_TESTS)
   add_executable(ranks_tests tests/train/ranks_test.cpp)

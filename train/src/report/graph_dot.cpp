@@ -1,4 +1,5 @@
 #include <map>
+#include <optional>
 
 #include <fmt/format.h>
 
@@ -64,9 +65,7 @@ class Writer {
     text_ = opening;
     write_contents(layers_[""], "  ");
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
-      for (const std::int64_t input : nodes_[i].inputs) {
-        if (!is_state(nodes_[input])) text_ += fmt::format("  n{} -> n{};\n", input, i);
-      }
+      if (!is_state(nodes_[i])) write_edges_to(i);
     }
     return text_ + "}\n";
   }
@@ -96,6 +95,19 @@ class Writer {
     }
     text_ += fmt::format("{}n{} [label=<{}>, {}];\n", indent, i, fmt::join(lines, "<br/>"),
                          look_of(nodes_[i].kind));
+  }
+
+  // A parameter has a source if a server sends it, and its op's box then stands for it.
+  void write_edges_to(std::size_t i) {
+    std::optional<std::int64_t> server;
+    for (const std::int64_t input : nodes_[i].inputs) {
+      if (!is_state(nodes_[input])) {
+        text_ += fmt::format("  n{} -> n{};\n", input, i);
+      } else if (!nodes_[input].inputs.empty()) {
+        server = nodes_[input].inputs.front();
+      }
+    }
+    if (server) text_ += fmt::format("  n{} -> n{} [style=dashed];\n", *server, i);
   }
 
   void write_contents(const Layer& layer, const std::string& indent) {

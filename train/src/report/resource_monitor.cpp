@@ -109,6 +109,7 @@ class ResourceMonitor::Sampler {
     const std::scoped_lock lock(mutex_);
     return samples_;
   }
+  double start() const { return start_; }
 
  private:
   void join() {
@@ -172,5 +173,30 @@ ResourceMonitor::~ResourceMonitor() = default;
 void ResourceMonitor::stop() { sampler_->stop(); }
 
 std::vector<Sample> ResourceMonitor::samples() const { return sampler_->samples(); }
+
+std::vector<Sample> ResourceMonitor::samples_since_start() const {
+  std::vector<Sample> recent = samples();
+  std::erase_if(recent, [&](const Sample& sample) { return sample.seconds <= sampler_->start(); });
+  for (Sample& sample : recent) sample.seconds -= sampler_->start();
+  return recent;
+}
+
+RankResources::RankResources(const ResourceMonitor& monitor, const Ranks& ranks) {
+  const std::vector<Sample> own = monitor.samples_since_start();
+  const std::string_view own_bytes(reinterpret_cast<const char*>(own.data()),
+                                   own.size() * sizeof(Sample));
+  for (const std::string& bytes : ranks.gather(own_bytes)) {
+    std::vector<Sample>& theirs = samples_.emplace_back(bytes.size() / sizeof(Sample));
+    bytes.copy(reinterpret_cast<char*>(theirs.data()), bytes.size());
+  }
+}
+
+void RankResources::save_csv(const fs::path& file) const {
+  std::string text = fmt::format("rank,{}", header);
+  for (std::size_t rank = 0; rank < samples_.size(); ++rank) {
+    for (const Sample& sample : samples_[rank]) text += fmt::format("{},{}", rank, row_of(sample));
+  }
+  write_file(file, text);
+}
 
 }  // namespace reel

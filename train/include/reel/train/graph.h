@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "reel/nn/model.h"
+#include "reel/train/parallel_options.h"
 
 namespace reel {
 
@@ -36,6 +37,10 @@ class Graph {
   /// From a dry run in the model's present mode, which leaves the model as it is. Only the shape
   /// and dtype of `batch` count: it may be on any device, a dry-run one included.
   Graph(const nn::Model& model, const Tensor& batch);
+  /// A step on several ranks: a replica for each rank that computes, with its rows of the global
+  /// `batch`, and the ops in which their gradients meet. Past the eighth replica, one node stands
+  /// for the rest. For one rank it is the graph above.
+  Graph(const nn::Model& model, const Tensor& batch, int ranks, Strategy strategy);
 
   const std::vector<Node>& nodes() const { return nodes_; }
   /// What a layer called itself in Scope::run, as in "Conv2d"; empty if it did not.

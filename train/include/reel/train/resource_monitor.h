@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "reel/train/ranks.h"
+
 namespace reel {
 
 struct ResourceMonitorOptions {
@@ -43,8 +45,29 @@ class ResourceMonitor {
             const std::string& title = "CPU use and memory") const;
 
  private:
+  friend class RankResources;
+  std::vector<Sample> samples_since_start() const;
+
   class Sampler;
   std::unique_ptr<Sampler> sampler_;
+};
+
+/// What the monitors of several ranks have seen since they were made.
+class RankResources {
+ public:
+  /// Every rank makes one, from its own monitor, and each gets the samples of all.
+  RankResources(const ResourceMonitor& monitor, const Ranks& ranks);
+
+  /// By rank.
+  const std::vector<std::vector<ResourceMonitor::Sample>>& samples() const { return samples_; }
+  /// A monitor's columns, after one for the rank. Replaces the file atomically.
+  void save_csv(const std::filesystem::path& file) const;
+  /// CPU use above resident memory, with a curve for each rank.
+  void plot(const std::filesystem::path& png,
+            const std::string& title = "CPU use and memory of each rank") const;
+
+ private:
+  std::vector<std::vector<ResourceMonitor::Sample>> samples_;
 };
 
 }  // namespace reel
