@@ -17,6 +17,7 @@ endif()
 target_sources(reel_train PRIVATE train/src/report/graph_replicas.cpp)
 
 if(REEL_TESTS)
+  find_package(GTest REQUIRED)
   add_executable(ranks_tests tests/train/ranks_test.cpp)
   target_compile_options(ranks_tests PRIVATE -O1)
   set_target_properties(ranks_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests/bin)

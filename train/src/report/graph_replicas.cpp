@@ -92,7 +92,8 @@ Graph::Graph(const nn::Model& model, const Tensor& batch, int ranks, Strategy st
   }
 
   if (has_server) {
-    const std::int64_t mean = builder.add(Kind::op, "average_gradients", "rank_0_server", gradients);
+    const std::int64_t mean =
+        builder.add(Kind::op, "average_gradients", "rank_0_server", gradients);
     builder.add(Kind::op, "optimizer_step", "rank_0_server", {mean, weights.front()});
   } else {
     const std::int64_t mean = builder.add(Kind::op, "allreduce_gradients", "", gradients);

@@ -47,7 +47,7 @@ class Channel {
   virtual bool is_ours() const = 0;
   /// These end MPI for the whole process.
   virtual void disconnect() = 0;
-  [[noreturn]] virtual void abort(int status) = 0;
+  virtual void abort(int status) = 0;
 };
 
 /// Starts MPI, unless the program has, and returns a channel of reel's own to all processes.

@@ -1,6 +1,5 @@
 // MPI's own errors end the job, as they do by default, so no call here has a result to check.
 #include <algorithm>
-#include <cstdlib>
 #include <mutex>
 #include <vector>
 
@@ -169,10 +168,9 @@ class MpiChannel final : public Channel {
     MPI_Finalize();
   }
 
-  [[noreturn]] void abort(int status) override {
+  void abort(int status) override {
     const std::scoped_lock lock(turn);
     MPI_Abort(MPI_COMM_WORLD, status);
-    std::_Exit(status);
   }
 
  private:

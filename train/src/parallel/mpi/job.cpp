@@ -206,6 +206,7 @@ void Job::end(std::string_view message, int status) {
   }
   complain(message);
   channel_->abort(status);
+  std::_Exit(status);
 }
 
 void Job::await_end() {
@@ -214,6 +215,7 @@ void Job::await_end() {
   std::this_thread::sleep_for(patience);
   complain(name_of(first_failed_.value_or(0)) + " failed");
   channel_->abort(1);
+  std::_Exit(1);
 }
 
 void keep_alive() {
