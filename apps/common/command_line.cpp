@@ -20,6 +20,7 @@ namespace reel::apps {
 namespace {
 
 void declare(CLI::App& app, const Flag& flag, const Command& command) {
+  if (flag.kind == Flag::Kind::trailing) return;  // CLI11 never sees those words
   std::string names = (flag.letter.empty() ? "" : '-' + flag.letter + ',') + flag.spelling();
   if (const auto more = command.aliases.find(flag.name); more != command.aliases.end()) {
     names += fmt::format(",{}", fmt::join(more->second, ","));
@@ -73,7 +74,7 @@ void add_config(const std::vector<Flag>& flags, const Command& command, Settings
   const std::string path = settings.at("config").values.front();
   if (path.empty()) return;  // the flag itself will complain
   const Settings given = settings;
-  for (const auto& [key, setting] : read_config(path, command.name)) {
+  for (const auto& [key, setting] : read_config(path, command.name, flags)) {
     const std::string name = flag_name(command, key);
     const auto flag = std::ranges::find(flags, name, &Flag::name);
     if (flag == flags.end() || name == "config") {
@@ -96,7 +97,7 @@ void set_variable(const Flag& flag, const Settings& settings) {
   if (settings.contains(flag.rival)) {
     fail("{} and {} exclude each other", origin, settings.at(flag.rival).origin);
   }
-  if (values.empty() || (flag.kind != Flag::Kind::list && values.size() > 1)) {
+  if (values.empty() || (!flag.takes_many() && values.size() > 1)) {
     fail("{}: expected one value, got '{}'", origin, fmt::join(values, "', '"));
   }
   try {
@@ -106,6 +107,17 @@ void set_variable(const Flag& flag, const Settings& settings) {
   }
 }
 
+// Cuts the words after "--" off the command line, if the program has a flag for them.
+Settings take_trailing(const Command& program, int& argc, char** argv) {
+  const auto flag = std::ranges::find(program.flags, Flag::Kind::trailing, &Flag::kind);
+  char** const end = argv + argc;
+  char** const mark = std::find(argv, end, std::string_view("--"));
+  if (flag == program.flags.end() || mark == end) return {};
+  argc = static_cast<int>(mark - argv);
+  if (mark + 1 == end) return {};
+  return {{flag->name, {{mark + 1, end}, flag->spelling()}}};
+}
+
 // A command whose flags' variables have their values.
 struct Invocation {
   const Command* command;
@@ -113,8 +125,8 @@ struct Invocation {
   std::vector<Flag> flags;
 };
 
-Invocation read_flags(const CLI::App& app, const Command& program,
-                      const std::vector<Flag>& common) {
+Invocation read_flags(const CLI::App& app, const Command& program, const std::vector<Flag>& common,
+                      Settings settings) {
   Invocation chosen{&program, program.name, {}};
   const CLI::App* innermost = &app;
   std::vector<std::string> names;
@@ -128,7 +140,6 @@ Invocation read_flags(const CLI::App& app, const Command& program,
   chosen.flags = chosen.command->flags;
   chosen.flags.insert(chosen.flags.end(), common.begin(), common.end());
 
-  Settings settings;
   take_given(app, chosen.flags, settings);
   take_given(*innermost, chosen.flags, settings);
   if (settings.contains("config")) add_config(chosen.flags, *chosen.command, settings);
@@ -155,8 +166,9 @@ int run_program(const Command& program, int argc, char** argv) {
     for (const Command& subcommand : program.subcommands) {
       declare(*app.add_subcommand(subcommand.name, subcommand.help), subcommand, common_flags);
     }
+    const Settings trailing = take_trailing(program, argc, argv);
     app.parse(argc, argv);
-    const Invocation chosen = read_flags(app, program, common_flags);
+    const Invocation chosen = read_flags(app, program, common_flags, trailing);
 
     status = 1;
     Run run(chosen.name, common, chosen.flags);

@@ -18,8 +18,11 @@ struct Setting {
 /// By flag name.
 using Settings = std::map<std::string, Setting>;
 
-/// Reads TOML with one `name = value` a line. They may stand in a table named after the command.
-Settings read_config(const std::filesystem::path& path, const std::string& command);
+/// Reads TOML whose values are strings, numbers, booleans and arrays of them. They may stand in a
+/// table named after the command. A line in a flag's own table adds "name=value" to that flag; an
+/// array's items are joined by commas, with a backslash before each of their own ,()[]\ characters.
+Settings read_config(const std::filesystem::path& path, const std::string& command,
+                     std::span<const Flag> flags);
 
 /// The flags' present values, as a file that read_config takes.
 std::string config_text(std::span<const Flag> flags, const std::string& invocation);

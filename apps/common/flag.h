@@ -63,7 +63,8 @@ Format<T> choice(const std::vector<std::pair<std::string, T>>& meanings) {
 }  // namespace formats
 
 struct Flag {
-  enum class Kind : std::uint8_t { value, toggle, list, positional };
+  /// A trailing flag is a list of the words after "--", taken as they are.
+  enum class Kind : std::uint8_t { value, toggle, list, positional, trailing };
 
   std::string name;  ///< without hyphens in front; also its key in a configuration file
   Kind kind = Kind::value;
@@ -76,12 +77,17 @@ struct Flag {
 
   std::string letter;  ///< a short spelling: "o" for -o
   std::string rival;   ///< a flag that cannot be given together with this one
+  std::string table;   ///< a configuration's table whose lines give this list "name=value"
   std::string group = "Options";
   bool required = false;
   bool saved = true;  ///< whether it goes into a run's config.toml
 
   /// "--lr", or "MODEL" for a positional one.
-  std::string spelling() const { return kind == Kind::positional ? placeholder : "--" + name; }
+  std::string spelling() const {
+    if (kind == Kind::trailing) return "-- " + placeholder;
+    return kind == Kind::positional ? placeholder : "--" + name;
+  }
+  bool takes_many() const { return kind == Kind::list || kind == Kind::trailing; }
 
   // For a declaration: flag(...).with_letter("o").mandatory()
   Flag with_letter(std::string short_name) &&;

@@ -154,6 +154,12 @@ fs::path Run::resume_folder(const std::vector<std::string>& results,
   return folder_;
 }
 
+void Run::adopt_folder(const fs::path& folder, const std::vector<std::string>& results) {
+  folder_ = folder;
+  results_ = results;
+  save_config();
+}
+
 void Run::save_config() const { write_file(folder_ / config_name_, config_text(flags_, name_)); }
 
 void Run::draw(const std::string& name, const std::function<void(const fs::path&)>& draw) {
@@ -175,6 +181,8 @@ std::string Run::summary_as_json() const {
   const auto to_json = []<class T>(const T& value) {
     if constexpr (std::is_same_v<T, std::monostate>) {
       return Json();
+    } else if constexpr (std::is_same_v<T, JsonText>) {
+      return Json::parse(value.text);
     } else {
       return Json(value);
     }

@@ -60,15 +60,21 @@ class Run {
   /// since the run may yet be refused. In any other, only a model is protected.
   std::filesystem::path resume_folder(const std::vector<std::string>& results,
                                       const std::string& checkpoint);
+  /// For a folder that the library has opened, and that other runs may share. Saves config.toml.
+  void adopt_folder(const std::filesystem::path& folder, const std::vector<std::string>& results);
   /// Empty until one of those has opened it.
   const std::filesystem::path& folder() const { return folder_; }
   void save_config() const;
   /// Has `draw` make a picture in the folder. A failure costs the pictures and one warning.
   void draw(const std::string& name, const std::function<void(const std::filesystem::path&)>& draw);
 
-  /// std::monostate is JSON's null, for what was not measured. Only JSON shows a list.
+  /// Any JSON value, as its text.
+  struct JsonText {
+    std::string text;
+  };
+  /// std::monostate is JSON's null, for what was not measured. Only JSON shows a list or JsonText.
   using Value = std::variant<std::monostate, std::int64_t, double, std::string, std::vector<float>,
-                             std::vector<double>>;
+                             std::vector<double>, JsonText>;
   void report(std::string key, Value value);
   /// Call it when the command has succeeded. Prints the summary.
   void finish() const;
