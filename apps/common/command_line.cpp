@@ -13,6 +13,7 @@
 
 #include "reel/core/config.h"
 #include "reel/core/fail.h"
+#include "reel/train/mpi.h"
 
 #include "common/config_file.h"
 
@@ -147,18 +148,37 @@ Invocation read_flags(const CLI::App& app, const Command& program, const std::ve
   return chosen;
 }
 
+Ranks join_ranks(const Command& program, const CommonFlags& common) {
+  if (program.launched == Launched::as_ranks) return Ranks::world({common.stall_limit});
+  if (program.launched == Launched::refused && mpi::launched_processes() > 1) {
+    fail("this program cannot use {} ranks; start it once, and it takes all of a machine's cores",
+         mpi::launched_processes());
+  }
+  return {};
+}
+
+// Even a failure over the flags connects the ranks first, so that only one of them speaks.
+void abort_ranks(std::string_view message, int status) {
+  try {
+    if (const Ranks ranks = Ranks::world(); ranks.size() > 1) ranks.abort(message, status);
+  } catch (const Error&) {
+    return;  // they cannot be connected, so each speaks for itself
+  }
+}
+
 }  // namespace
 
 int run_program(const Command& program, int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);  // a closed pipe is then an error like any other
   int status = 2;
   const auto report = [&](std::string_view message) {
+    if (program.launched != Launched::as_copies) abort_ranks(message, status);
     std::cerr << program.name << ": " << message << '\n';
     return status;
   };
 
   CommonFlags common;
-  const std::vector<Flag> common_flags = common.declare();
+  const std::vector<Flag> common_flags = common.declare(program.launched == Launched::as_ranks);
   CLI::App app(program.help, program.name);
   try {
     app.require_subcommand(0, 1);
@@ -171,7 +191,7 @@ int run_program(const Command& program, int argc, char** argv) {
     const Invocation chosen = read_flags(app, program, common_flags, trailing);
 
     status = 1;
-    Run run(chosen.name, common, chosen.flags);
+    Run run(chosen.name, common, chosen.flags, join_ranks(program, common));
     chosen.command->run(run);
     run.finish();
     return 0;

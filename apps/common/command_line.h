@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <string>
@@ -9,6 +10,13 @@
 #include "common/run.h"
 
 namespace reel::apps {
+
+/// What a program does when mpiexec or srun starts it several times.
+enum class Launched : std::uint8_t {
+  refused,
+  as_ranks,   ///< see Run::ranks
+  as_copies,  ///< each works as if it were alone
+};
 
 /// A program, or one of its subcommands. Each also takes the common flags.
 struct Command {
@@ -22,10 +30,13 @@ struct Command {
   std::vector<Command> subcommands;
   /// More spellings of a flag, a common one too, by its name: {"threads", {"-c", "--cores"}}.
   std::map<std::string, std::vector<std::string>> aliases;
+  /// Only the program's counts, not a subcommand's.
+  Launched launched = Launched::refused;
 };
 
 /// All of main(): reads the flags and the configuration file, runs the command and prints its
-/// summary. A failure is one line on standard error, and status 2 for bad flags or else 1.
+/// summary. A failure is one line on standard error, and status 2 for bad flags or else 1. With
+/// several ranks, one rank's failure ends them all.
 int run_program(const Command& program, int argc, char** argv);
 
 }  // namespace reel::apps

@@ -2,15 +2,18 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <ctime>
 #include <iostream>
 #include <system_error>
+#include <thread>
 
 #include <fmt/chrono.h>
 #include <nlohmann/json.hpp>
 
 #include "reel/core/fail.h"
 #include "reel/data/atomic_file.h"
+#include "reel/train/mpi.h"
 
 #include "common/config_file.h"
 
@@ -41,11 +44,22 @@ bool make_folder(const fs::path& folder) {
   return made;
 }
 
-int thread_count(const CommonFlags& common) { return static_cast<int>(common.threads.value_or(0)); }
+// A file may lie elsewhere on each machine; it is the data in it that the ranks must share.
+std::map<std::string, std::string> shared_settings(std::span<const Flag> flags) {
+  constexpr std::array own{"device", "threads", "memory-limit", "workers", "quiet", "json"};
+  constexpr std::array paths{"FILE", "DIR", "PATH"};
+  std::map<std::string, std::string> settings;
+  for (const Flag& flag : flags) {
+    const auto is_path = [&](const char* word) { return flag.placeholder.starts_with(word); };
+    if (std::ranges::count(own, flag.name) > 0 || std::ranges::any_of(paths, is_path)) continue;
+    if (std::string value = flag.toml(); !value.empty()) settings[flag.spelling()] = value;
+  }
+  return settings;
+}
 
 }  // namespace
 
-std::vector<Flag> CommonFlags::declare() {
+std::vector<Flag> CommonFlags::declare(bool for_ranks) {
   std::vector<Flag> flags{
       flag("device", device, device_name(), "Where to compute; auto takes a GPU if there is one"),
       flag("threads", threads, formats::integer(1, 1024),
@@ -59,43 +73,76 @@ std::vector<Flag> CommonFlags::declare() {
       toggle("no-plots", no_plots, "Draw no pictures"),
       toggle("quiet", quiet, "Show no progress").unsaved(),
   };
+  if (for_ranks) {
+    flags.push_back(flag("stall-limit", stall_limit, formats::duration(),
+                         "Under mpiexec: end the job when a rank keeps the others waiting so long")
+                        .unsaved());
+  }
   for (Flag& each : flags) each.group = "Common options";
   return flags;
 }
 
-Run::Run(std::string name, CommonFlags& common, std::span<const Flag> flags)
-    : name_(std::move(name)), common_(common), flags_(flags), can_draw_(!common.no_plots) {
-  context_.emplace(ContextOptions{.threads = thread_count(common)});
+Run::Run(std::string name, CommonFlags& common, std::span<const Flag> flags, Ranks ranks)
+    : name_(std::move(name)),
+      common_(common),
+      flags_(flags),
+      ranks_(std::move(ranks)),
+      can_draw_(!common.no_plots && is_first()) {
+  ranks_.require_same(shared_settings(flags));
+  context_.emplace(ContextOptions{.threads = threads()});
+}
+
+int Run::threads() const {
+  return common_.threads ? static_cast<int>(*common_.threads) : ranks_.threads();
 }
 
 void Run::limit_memory(std::int64_t bytes) {
-  context_.emplace(ContextOptions{.threads = thread_count(common_), .memory_limit = bytes});
+  context_.emplace(ContextOptions{.threads = threads(), .memory_limit = bytes});
 }
 
 Device Run::choose_device() {
-  const Device device = Device::parse(common_.device);
+  const Device device = ranks_.device(common_.device);
   say("device: " + describe(device));
-  common_.device = to_string(device);  // another device would give other bits
+  describe_ranks();
+  // Another device would give other bits. Plain "cuda" lets each rank take its own again.
+  const bool is_dealt = ranks_.size() > 1 && !common_.device.starts_with("cuda:");
+  common_.device = device.is_cuda() && is_dealt ? "cuda" : to_string(device);
   return device;
 }
 
-void Run::say(std::string_view line) const {
-  if (!common_.quiet) std::cerr << line << '\n';
+void Run::describe_ranks() const {
+  if (ranks_.size() > 1) {
+    say(fmt::format("ranks: {}, of which {} on this machine", ranks_.size(), ranks_.local_size()));
+  }
+  const int used = ranks_.threads() * ranks_.local_size();
+  const auto cores = static_cast<int>(std::thread::hardware_concurrency());
+  if (std::getenv("OMPI_MCA_orte_bound_at_launch") != nullptr && 2 * used <= cores) {
+    say(
+        fmt::format("mpiexec has bound this machine's ranks to {} of its {} cores; with its option "
+                    "--bind-to none they share all",
+                    used, cores));
+  }
 }
 
-void Run::warn(std::string_view line) const { std::cerr << name_ << ": warning: " << line << '\n'; }
+void Run::say(std::string_view line) const {
+  if (!common_.quiet && is_first()) std::cerr << line << '\n';
+}
+
+void Run::warn(std::string_view line) const {
+  if (is_first()) std::cerr << name_ << ": warning: " << line << '\n';
+}
 
 void Run::show(std::string_view text) const {
   if (common_.json) {
     say(text);
-  } else {
+  } else if (is_first()) {
     std::cout << text << '\n';
   }
 }
 
 void Run::protect(const fs::path& file) const {
   std::error_code error;
-  if (!common_.overwrite && fs::file_size(file, error) > 0 && !error) {
+  if (is_first() && !common_.overwrite && fs::file_size(file, error) > 0 && !error) {
     fail("{} exists already; choose another place, or pass --overwrite", file.string());
   }
 }
@@ -136,21 +183,29 @@ void Run::start_afresh() {
   for (const std::string& result : results_) fs::remove(folder_ / result);
 }
 
+void Run::on_first_rank(const std::function<void()>& open) {
+  if (is_first()) open();
+  folder_ = ranks_.broadcast(folder_.string());
+}
+
 fs::path Run::open_folder(const std::vector<std::string>& results) {
-  claim_folder(results);
-  protect(folder_ / config_name_);
-  for (const std::string& result : results) protect(folder_ / result);
-  start_afresh();
+  on_first_rank([&] {
+    claim_folder(results);
+    protect(folder_ / config_name_);
+    for (const std::string& result : results) protect(folder_ / result);
+    start_afresh();
+  });
   return folder_;
 }
 
 fs::path Run::resume_folder(const std::vector<std::string>& results,
                             const std::string& checkpoint) {
-  claim_folder(results);
-  if (!fs::exists(folder_ / checkpoint)) {
+  on_first_rank([&] {
+    claim_folder(results);
+    if (fs::exists(folder_ / checkpoint)) return;
     for (const char* name : model_names) protect(folder_ / name);
     start_afresh();
-  }
+  });
   return folder_;
 }
 
@@ -160,10 +215,13 @@ void Run::adopt_folder(const fs::path& folder, const std::vector<std::string>& r
   save_config();
 }
 
-void Run::save_config() const { write_file(folder_ / config_name_, config_text(flags_, name_)); }
+void Run::save_config() const {
+  if (is_first()) write_file(folder_ / config_name_, config_text(flags_, name_));
+}
 
 void Run::draw(const std::string& name, const std::function<void(const fs::path&)>& draw) {
   if (!can_draw_) return;
+  const mpi::KeepAlive alive;
   try {
     draw(folder_ / name);
   } catch (const Error& error) {
@@ -212,6 +270,7 @@ std::string Run::summary_as_text() const {
 }
 
 void Run::finish() const {
+  if (!is_first()) return;
   if (!model_name_.empty()) fs::remove(previous(folder_ / model_name_));
   std::cout << (common_.json ? summary_as_json() : summary_as_text()) << std::flush;
   if (!std::cout) fail("cannot write the summary to standard output");

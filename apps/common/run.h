@@ -13,6 +13,7 @@
 
 #include "reel/core/context.h"
 #include "reel/data/file_lock.h"
+#include "reel/train/ranks.h"
 
 #include "common/flag.h"
 
@@ -28,17 +29,24 @@ struct CommonFlags {
   bool json = false;
   bool no_plots = false;
   bool quiet = false;
+  double stall_limit = RanksOptions().stall_seconds;
 
-  std::vector<Flag> declare();
+  std::vector<Flag> declare(bool for_ranks);
 };
 
 /// One run of a command: its context, its folder, its messages and its summary.
+///
+/// Several ranks make the same calls, but only rank 0 prints, locks the folder, saves and draws.
 class Run {
  public:
-  /// `flags` are all of the command's, and go into its config.toml.
-  Run(std::string name, CommonFlags& common, std::span<const Flag> flags);
+  /// `flags` are all of the command's, and go into its config.toml. Ranks whose flags differ
+  /// are refused, but each may have its own paths, device and resources.
+  Run(std::string name, CommonFlags& common, std::span<const Flag> flags, Ranks ranks);
 
   const CommonFlags& common() const { return common_; }
+  const Ranks& ranks() const { return ranks_; }
+  /// Whether this is the process that prints and saves.
+  bool is_first() const { return ranks_.rank() == 0; }
   /// Must come before the first tensor.
   void limit_memory(std::int64_t bytes);
   /// Settles what "auto" means, and says so.
@@ -80,7 +88,10 @@ class Run {
   void finish() const;
 
  private:
+  int threads() const;
+  void describe_ranks() const;
   std::filesystem::path make_new_folder() const;
+  void on_first_rank(const std::function<void()>& open);
   void claim_folder(const std::vector<std::string>& results);
   void start_afresh();
   std::string summary_as_json() const;
@@ -89,6 +100,7 @@ class Run {
   std::string name_;
   CommonFlags& common_;
   std::span<const Flag> flags_;
+  Ranks ranks_;
   std::optional<Context> context_;
   std::filesystem::path folder_;
   std::optional<FileLock> lock_;

@@ -204,7 +204,9 @@ TEST_F(Ending, TheRankThatLeavesEarlyIsNamed) {
 
 TEST_F(Ending, WorkThatGivesSignsOfLifeIsNoStall) { EXPECT_EQ(run("Work"), 0) << output; }
 
-using Launcher = Ending;
+class Launcher : public Ending {
+  void SetUp() override {}  // a build without MPI must refuse them too
+};
 
 TEST_F(Launcher, CopiesThatMpiDoesNotConnectAreRefused) {
   const std::string foreign =

@@ -1,5 +1,6 @@
 #include "reel/train/stop_on_signal.h"
 
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <cstdint>
@@ -12,14 +13,15 @@ namespace {
 // `timeout` and some schedulers signal a process and then its whole group, which is one request.
 constexpr std::int64_t echo_nanoseconds = 100'000'000;
 constexpr std::int64_t never = -1;
+// mpiexec passes the last two on without killing; schedulers send them as a warning.
+constexpr std::array stop_signals{SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
 
 // A process has one handler for a signal, so this state cannot but be global.
 struct Handling {
   std::atomic<std::int64_t> requested_at = never;
   std::mutex mutex;  // for the rest
   int users = 0;
-  struct sigaction earlier_interrupt{};
-  struct sigaction earlier_terminate{};
+  std::array<struct sigaction, stop_signals.size()> earlier{};
 };
 constinit Handling handling;
 
@@ -42,15 +44,17 @@ StopOnSignal::StopOnSignal() {
   struct sigaction action{};
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;
-  ::sigaction(SIGINT, &action, &handling.earlier_interrupt);
-  ::sigaction(SIGTERM, &action, &handling.earlier_terminate);
+  for (std::size_t i = 0; i < stop_signals.size(); ++i) {
+    ::sigaction(stop_signals[i], &action, &handling.earlier[i]);
+  }
 }
 
 StopOnSignal::~StopOnSignal() {
   const std::scoped_lock lock(handling.mutex);
   if (--handling.users > 0) return;
-  ::sigaction(SIGINT, &handling.earlier_interrupt, nullptr);
-  ::sigaction(SIGTERM, &handling.earlier_terminate, nullptr);
+  for (std::size_t i = 0; i < stop_signals.size(); ++i) {
+    ::sigaction(stop_signals[i], &handling.earlier[i], nullptr);
+  }
   handling.requested_at = never;
 }
 

@@ -2,8 +2,8 @@
 
 namespace reel {
 
-/// While it lives, Ctrl-C and SIGTERM ask the program to stop instead of killing it. A second
-/// Ctrl-C kills. Several may live at once, on any threads.
+/// While it lives, Ctrl-C, SIGTERM, SIGUSR1 and SIGUSR2 ask the program to stop instead of killing
+/// it. A second Ctrl-C kills. Several may live at once, on any threads.
 ///
 ///     const StopOnSignal signals;
 ///     options.interrupted = StopOnSignal::requested;
