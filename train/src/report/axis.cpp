@@ -6,6 +6,18 @@
 #include <fmt/format.h>
 
 namespace reel::gnuplot {
+namespace {
+
+// The smallest of 1, 2 or 5 times a power of ten that is at least `least`.
+double round_step(double least) {
+  const double power = std::pow(10.0, std::floor(std::log10(least)));
+  for (const int digit : {1, 2, 5}) {
+    if (digit * power >= least) return digit * power;
+  }
+  return 10 * power;
+}
+
+}  // namespace
 
 bool can_show(double value, Scale scale) {
   return scale == Scale::log ? value > 1e-300 && value < 1e300 : std::abs(value) < 1e300;
@@ -55,28 +67,36 @@ void Axis::widen(double low, double high) {
   high_ = max_.value_or(high);
 }
 
-std::string Axis::commands(char name) const {
-  return log_ ? log_commands(name) : linear_commands(name);
+std::string Axis::commands(char name, std::int64_t pixels) const {
+  const bool is_short = pixels < (name == 'x' ? 500 : 400);
+  return log_ ? log_commands(name, is_short) : linear_commands(name, is_short);
 }
 
-std::string Axis::linear_commands(char name) const {
+std::string Axis::linear_commands(char name, bool is_short) const {
   std::string script =
       fmt::format("set {0}range [{1}:{2}]\nset format {0} '%.9g'\n", name, low_, high_);
   if (whole_numbers_ && length() >= 1 && length() < 10) {
     script += fmt::format("set {}tics 1\n", name);
+  } else if (is_short) {
+    script += fmt::format("set {}tics {}\n", name, round_step(length() / 5.5));
   }
   return script;
 }
 
 // gnuplot labels only the powers of ten, which are too few for a range of two or three of them.
-std::string Axis::log_commands(char name) const {
+std::string Axis::log_commands(char name, bool is_short) const {
   std::string script = fmt::format(
       "set logscale {0}\nset {0}range [{1}:{2}]\nset format {0} '%g'\n", name, low_, high_);
-  if (high_ > 1e5 * low_) return script;
+  const double decades = std::log10(high_) - std::log10(low_);
+  if (is_short && decades > (name == 'x' ? 1.8 : 3)) {
+    return fmt::format("{}set {}tics 1e{}\n", script, name, std::ceil(decades / 5.5));
+  }
+  if (decades > 5) return script;
   std::vector<double> tics;
   if (high_ < 5 * low_) {
     double step = std::pow(10.0, std::floor(std::log10(length() / 2)));
     if (length() > 10 * step) step *= 2;
+    if (is_short) step = round_step(length() / 5.5);
     for (int i = 0; i <= 10; ++i) tics.push_back((std::ceil(low_ / step) + i) * step);
   } else {
     for (int power = int(std::floor(std::log10(low_))); power <= std::log10(high_); ++power) {

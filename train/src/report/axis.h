@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <limits>
 #include <optional>
 #include <string>
@@ -28,13 +29,13 @@ class Axis {
   void add_margins(double share);
   void stretch_to(double wanted);
 
-  /// `name` is 'x' or 'y'.
-  std::string commands(char name) const;
+  /// `name` is 'x' or 'y'. An axis of fewer than 500 `pixels` across, or 400 up, gets fewer tics.
+  std::string commands(char name, std::int64_t pixels = 1000) const;
 
  private:
   void widen(double low, double high);
-  std::string linear_commands(char name) const;
-  std::string log_commands(char name) const;
+  std::string linear_commands(char name, bool is_short) const;
+  std::string log_commands(char name, bool is_short) const;
 
   std::optional<double> min_, max_;
   double low_ = std::numeric_limits<double>::infinity();

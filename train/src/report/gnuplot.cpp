@@ -55,29 +55,6 @@ std::string last_line(std::string text) {
   return text.substr(text.find_last_of('\n') + 1);
 }
 
-std::string render(Size size, std::string_view script) {
-  const ScratchFolder scratch;
-  {
-    // gnuplot-iostream hides the exit status, so the shell notes it. The loop then reads whatever
-    // gnuplot left unread, so that no write meets a closed pipe and raises SIGPIPE.
-    Gnuplot pipe(fmt::format("gnuplot -d >{} 2>{}; echo $? >{}; while read -r line; do :; done",
-                             scratch.shell_word("picture"), scratch.shell_word("errors"),
-                             scratch.shell_word("status")));
-    pipe << "set encoding utf8\n"
-         << "set terminal pngcairo noenhanced font 'DejaVu Sans,12' size " << size.width << ','
-         << size.height << '\n'
-         << script;
-  }
-  const std::string status = last_line(scratch.read("status"));
-  if (status == "127") fail("gnuplot is not installed (Debian's package is gnuplot-nox)");
-  std::string picture = scratch.read("picture");
-  if (status != "0" || !picture.ends_with("IEND\xae\x42\x60\x82")) {
-    const std::string reason = last_line(scratch.read("errors"));
-    fail("gnuplot failed: {}", reason.empty() ? "it drew nothing" : reason);
-  }
-  return picture;
-}
-
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
 
 // Smaller where a curve has many.
@@ -196,6 +173,29 @@ Drawing drawing(const std::vector<Curve>& curves, std::string_view block) {
     number += curve.faint ? 0 : 1;
   }
   return {data, fmt::format("plot {}\n", fmt::join(elements, ", "))};
+}
+
+std::string render(Size size, std::string_view script) {
+  const ScratchFolder scratch;
+  {
+    // gnuplot-iostream hides the exit status, so the shell notes it. The loop then reads whatever
+    // gnuplot left unread, so that no write meets a closed pipe and raises SIGPIPE.
+    Gnuplot pipe(fmt::format("gnuplot -d >{} 2>{}; echo $? >{}; while read -r line; do :; done",
+                             scratch.shell_word("picture"), scratch.shell_word("errors"),
+                             scratch.shell_word("status")));
+    pipe << "set encoding utf8\n"
+         << "set terminal pngcairo noenhanced font 'DejaVu Sans,12' size " << size.width << ','
+         << size.height << '\n'
+         << script;
+  }
+  const std::string status = last_line(scratch.read("status"));
+  if (status == "127") fail("gnuplot is not installed (Debian's package is gnuplot-nox)");
+  std::string picture = scratch.read("picture");
+  if (status != "0" || !picture.ends_with("IEND\xae\x42\x60\x82")) {
+    const std::string reason = last_line(scratch.read("errors"));
+    fail("gnuplot failed: {}", reason.empty() ? "it drew nothing" : reason);
+  }
+  return picture;
 }
 
 void draw(const fs::path& png, Size size, std::string_view script) {

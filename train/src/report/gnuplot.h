@@ -43,7 +43,9 @@ struct Drawing {
 /// drawing's data apart.
 Drawing drawing(const std::vector<Curve>& curves, std::string_view block = "curve");
 
-/// Runs a script that plots once, and replaces `png` with the result. An Error says why not.
+/// Runs a script that draws one picture, and returns that as the bytes of a PNG file.
+std::string render(Size size, std::string_view script);
+/// Replaces `png` with what render() returns. An Error says why not.
 void draw(const std::filesystem::path& png, Size size, std::string_view script);
 
 }  // namespace reel::gnuplot

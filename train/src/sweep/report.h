@@ -10,8 +10,8 @@
 namespace reel::sweeps {
 
 /// All that write_report may write.
-constexpr std::array<std::string_view, 4> report_files = {"report.html", "heatmap.png", "line.png",
-                                                          "curves.png"};
+constexpr std::array<std::string_view, 6> report_files = {
+    "report.html", "heatmap.png", "line.png", "variables.png", "progress.png", "curves.png"};
 
 /// Writes report.html in the result's folder, and if `plots`, the pictures that suit the result.
 /// There may be no rows, or none that is `ok`, and another process may be writing the same files.

@@ -1,0 +1,107 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "report/axis.h"
+#include "sweep/report/pictures.h"
+#include "sweep/report/text.h"
+
+namespace reel::sweeps {
+namespace {
+
+using gnuplot::can_show;
+
+constexpr int width = 1100;
+constexpr int legend_height = 100;
+
+std::string legend_of(const SweepResult& result, const SweepRow& row) {
+  std::string text = fmt::format("run {}:", row.run_num);
+  for (std::size_t i = 0; i < row.values.size(); ++i) {
+    text += fmt::format(" {}={}", abridged(result.variables[i].name, 14),
+                        abridged(value_text(row.values[i]), 18));
+  }
+  return gnuplot::shorten(text, 48);
+}
+
+// Twenty times the height of a typical curve, so that a run that blows up leaves the picture.
+double largest_shown(const SweepResult& result, const CurveSet& set) {
+  std::vector<double> peaks;
+  for (std::size_t i = 0; i < set.curves.size(); ++i) {
+    if (!peaks.empty() && result.rows[i].status != TrialStatus::ok) break;
+    double peak = 0;
+    for (const double y : set.curves[i].y) {
+      if (can_show(y, Scale::linear)) peak = std::max(peak, std::abs(y));
+    }
+    if (peak > 0) peaks.push_back(peak);
+  }
+  std::ranges::sort(peaks);
+  return peaks.empty() ? HUGE_VAL : 20 * peaks[(peaks.size() - 1) / 2];
+}
+
+// Empty if it has nothing to show.
+std::string panel_of(const SweepResult& result, const CurveSet& set) {
+  const double largest = largest_shown(result, set);
+  std::vector<double> xs;
+  std::vector<double> ys;
+  std::vector<Curve> others;
+  std::vector<Curve> best;  // with the empty ones, so that a trial has one colour in all panels
+  for (std::size_t row = 0; row < set.curves.size(); ++row) {
+    Curve curve = set.curves[row];
+    for (std::size_t i = 0; i < curve.x.size(); ++i) {
+      if (!can_show(curve.x[i], Scale::linear) || !can_show(curve.y[i], Scale::linear)) {
+        curve.y[i] = NAN;
+      } else if (std::abs(curve.y[i]) <= largest) {
+        xs.push_back(curve.x[i]);
+        ys.push_back(curve.y[i]);
+      }
+    }
+    curve.faint = row >= gnuplot::palette.size();
+    if (!curve.faint) curve.name = legend_of(result, result.rows[row]);
+    // Seeds with one reading each make no line.
+    const std::size_t runs = std::max<std::size_t>(result.rows[row].runs.size(), 1);
+    if (curve.x.size() <= (curve.faint ? 2 : 13) * runs)
+      curve.style = Curve::Style::lines_and_points;
+    (curve.faint ? others : best).push_back(std::move(curve));
+  }
+  if (ys.empty()) return "";
+  if (!others.empty()) others.back().name = fmt::format("the next {}", others.size());
+  others.insert(others.end(), best.begin(), best.end());
+
+  gnuplot::Axis x(xs, Scale::linear);
+  gnuplot::Axis y(ys, Scale::automatic);
+  x.add_margins(0.02);
+  y.add_margins(0.05);
+  const auto [data, command] = gnuplot::drawing(others);
+  return fmt::format("set xlabel '{}'\nset ylabel {}\n", set.x_name,
+                     gnuplot::quote(abridged(set.name, 30))) +
+         x.commands('x') + y.commands('y', 280) + data + command;
+}
+
+}  // namespace
+
+std::optional<Picture> curves_plot(const SweepResult& result, std::span<const CurveSet> sets) {
+  std::vector<std::string> panels;
+  for (const CurveSet& set : sets) {
+    if (std::string panel = panel_of(result, set); !panel.empty())
+      panels.push_back(std::move(panel));
+  }
+  if (panels.empty()) return std::nullopt;
+
+  const int each = panels.size() == 1 ? 500 : 360;
+  const gnuplot::Size size{width, legend_height + each * int(panels.size())};
+  std::string script = "set multiplot\n";
+  for (int i = 0; i < std::ssize(panels); ++i) {
+    script += "reset\n" + gnuplot::chart("", "", "") +
+              fmt::format("set size 1,{}\nset origin 0,{}\n", double(each) / size.height,
+                          1 - double(legend_height + each * (i + 1)) / size.height) +
+              "set tmargin 0.5\nset lmargin 12\nset rmargin 3\n";
+    script += i > 0 ? "unset key\n"
+                    : fmt::format("set key at screen 0.53,{} vertical maxrows 4 font ',10'\n",
+                                  1 - 14.0 / size.height);
+    script += panels[i];
+  }
+  return Picture{size, script + "unset multiplot\n"};
+}
+
+}  // namespace reel::sweeps
