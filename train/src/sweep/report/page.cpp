@@ -35,7 +35,7 @@ std::string escaped(std::string_view text) {
 // The rest of a cell's opening tag, and its text. What is too long shows whole under the pointer.
 std::string cell_text(std::string_view text) {
   const std::string shown = abridged(text, longest_cell);
-  if (shown == text) return ">" + escaped(text);
+  if (shown == text) return fmt::format(">{}", escaped(text));
   return fmt::format(R"( title="{}">{})", escaped(text), escaped(shown));
 }
 
@@ -102,8 +102,8 @@ std::string style_of(Kind kind, const Cell& cell, TrialStatus status, const Shad
   if (kind == Kind::objective) return style(colours_of(scale.shade_of(cell.number)));
   if (kind != Kind::metric && kind != Kind::time) return "";
   // Which way is better is not known, so these get a neutral tint.
-  return fmt::format(R"( style="background:rgb(70 90 120/{:.0f}%)")",
-                     24 * (1 - scale.shade_of(cell.number)));
+  return fmt::format(R"( style="background:#465a78{:02x}")",
+                     std::lround(60 * (1 - scale.shade_of(cell.number))));
 }
 
 Tags tags_of(const Column& column, const SweepResult& result, bool sorted) {

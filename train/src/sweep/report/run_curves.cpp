@@ -111,7 +111,7 @@ Trace trace_of(MetricsFile& file, const std::string& name) {
     return found == file.column(counter).end() ? otherwise : found->second;
   };
   Trace trace;
-  for (const auto [row, value] : file.column(name)) {
+  for (const auto& [row, value] : file.column(name)) {
     trace.push_back({at("step", row, double(row)), at("epoch", row, NAN), value});
   }
   return averaged_down(trace);

@@ -112,7 +112,7 @@ std::string tally_of(const SweepResult& result) {
   for (const SweepRow& row : result.rows) ++counts[row.status];
   std::vector<std::string> parts;
   parts.reserve(counts.size());
-  for (const auto [status, count] : counts) {
+  for (const auto& [status, count] : counts) {
     parts.push_back(fmt::format("{} {}", count, to_string(status)));
   }
   return fmt::format("{} trial{}{}: {}", result.rows.size(), result.rows.size() == 1 ? "" : "s",

@@ -49,6 +49,21 @@ std::int64_t count_good(const std::vector<const Observation*>& ended) {
   return good;
 }
 
+// The logarithm of a factor that is 1 far from all running trials, and falls to 0 at each.
+double log_clearance(Space space, const Point& point, const std::vector<const Point*>& running,
+                     double radius) {
+  double sum = 0;
+  for (const Point* other : running) {
+    double square = 0;
+    for (std::size_t i = 0; i < space.size(); ++i) {
+      const double step = space[i].position_of(point[i]) - space[i].position_of((*other)[i]);
+      square += space[i].is_ordered() || step == 0 ? step * step : 1;
+    }
+    sum += std::log(-std::expm1(-square / (radius * radius)));
+  }
+  return sum;
+}
+
 }  // namespace
 
 std::optional<Point> propose_by_tpe(Space space, std::span<const Observation> history,
@@ -71,9 +86,13 @@ std::optional<Point> propose_by_tpe(Space space, std::span<const Observation> hi
       bad.push_back({point, 1, bad_width});
     }
   }
-  // A trial that is still running counts as bad, which keeps parallel jobs apart.
+  // A running trial counts as bad. One kernel among many repels little, so candidates close to it
+  // are also marked down.
+  std::vector<const Point*> running;
   for (const Observation& trial : history) {
-    if (trial.state == State::pending) bad.push_back({&trial.point, 1, good_width});
+    if (trial.state != State::pending) continue;
+    running.push_back(&trial.point);
+    bad.push_back({&trial.point, 1, bad_width});
   }
   const ParzenEstimator near_good(space, good);
   const ParzenEstimator near_bad(space, bad);
@@ -85,7 +104,8 @@ std::optional<Point> propose_by_tpe(Space space, std::span<const Observation> hi
     Point point = near_good.draw(random);
     if (!is_new(point)) continue;
     ++found;
-    const double ratio = near_good.log_density(point) - near_bad.log_density(point);
+    const double ratio = near_good.log_density(point) - near_bad.log_density(point) +
+                         log_clearance(space, point, running, good_width);
     if (ratio > best_ratio) {
       best_ratio = ratio;
       best = std::move(point);
