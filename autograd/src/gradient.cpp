@@ -1,3 +1,4 @@
+#include "reel/autograd/backward_listener.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/fail.h"
 #include "reel/core/layout.h"
@@ -60,6 +61,12 @@ void Gradient::write(const Dims& order, const std::function<void(const Target&)>
                      .accumulate = false};
   write(fresh);
   add(fresh.tensor);
+}
+
+void ensure_gradient(const Parameter& parameter) {
+  if (parameter.has_grad()) return;
+  detail::Access::gradient_of(parameter).write(
+      memory_order(parameter.value()), [](const Gradient::Target& to) { fill(to.tensor, 0); });
 }
 
 }  // namespace reel

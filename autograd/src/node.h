@@ -27,6 +27,7 @@ struct Node {
 struct Access {
   static const std::shared_ptr<Node>& node(const Var& var) { return var.node_; }
   static const std::shared_ptr<Node>& node(const Parameter& parameter) { return parameter.node_; }
+  static const Node& node(const Gradient& gradient) { return *gradient.node_; }
   static void attach(Var& var, std::shared_ptr<Node> node) {
     var.node_ = std::move(node);
     var.requires_grad_ = true;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <string>
+#include <unordered_set>
 #include <utility>
 
+#include "reel/autograd/backward_listener.h"
 #include "reel/autograd/op_listener.h"
 #include "reel/core/fail.h"
 #include "reel/kernels/tensors.h"
@@ -28,6 +30,7 @@ namespace {
 thread_local Tape* current_tape = nullptr;
 thread_local std::uint64_t suspended_tape = 0;  // by id, so that it may end while it is suspended
 thread_local OpListener* current_listener = nullptr;
+thread_local BackwardListener* current_backward_listener = nullptr;
 
 // Addresses would not do: the next step's tape takes the place of the last one's.
 std::uint64_t next_tape_id() {
@@ -73,6 +76,37 @@ class BackwardSpan {
 
  private:
   Device device_;
+};
+
+// Tells a BackwardListener when backward has passed the first op that used a parameter.
+class FirstUses {
+ public:
+  template <class Entries>
+  FirstUses(const Entries& entries, BackwardListener* listener) : listener_(listener) {
+    if (listener == nullptr) return;
+    std::unordered_set<ParameterId> seen;
+    for (std::size_t place = 0; place < entries.size(); ++place) {
+      for (const Gradient& input : entries[place].inputs) {
+        if (!input.needed() || !Access::node(input).is_parameter()) continue;
+        const ParameterId parameter = &Access::node(input).value;
+        if (!seen.insert(parameter).second) continue;
+        parameters_.push_back(parameter);
+        places_.push_back(place);
+      }
+    }
+    listener->begin(parameters_);
+  }
+
+  void passed(std::size_t place) {
+    for (; !places_.empty() && places_.back() == place; places_.pop_back()) {
+      listener_->complete(parameters_[places_.size() - 1]);
+    }
+  }
+
+ private:
+  BackwardListener* listener_;
+  std::vector<ParameterId> parameters_;
+  std::vector<std::size_t> places_;  // on the tape
 };
 
 template <class Inputs>
@@ -151,11 +185,14 @@ void Tape::backward(const Var& output, const Tensor& gradient) {
 
   Access::gradient_of(output).add(gradient);
   finished_ = true;
-  for (; !entries_.empty(); entries_.pop_back()) {
-    const Entry& entry = entries_.back();
-    if (!entry.output->written) continue;
-    const BackwardSpan span(entry.op, entry.output->options.device);
-    entry.backward(std::exchange(entry.output->grad, {}), entry.inputs);
+  FirstUses first_uses(entries_, current_backward_listener);
+  while (!entries_.empty()) {
+    if (const Entry& entry = entries_.back(); entry.output->written) {
+      const BackwardSpan span(entry.op, entry.output->options.device);
+      entry.backward(std::exchange(entry.output->grad, {}), entry.inputs);
+    }
+    entries_.pop_back();
+    first_uses.passed(entries_.size());
   }
 }
 
@@ -167,5 +204,9 @@ NoGrad::~NoGrad() { suspended_tape = outer_; }
 OpListener::OpListener() : outer_(std::exchange(current_listener, this)) {}
 
 OpListener::~OpListener() { current_listener = outer_; }
+
+BackwardListener::BackwardListener() : outer_(std::exchange(current_backward_listener, this)) {}
+
+BackwardListener::~BackwardListener() { current_backward_listener = outer_; }
 
 }  // namespace reel

@@ -1,4 +1,6 @@
 #include <cstring>
+#include <deque>
+#include <vector>
 
 #include "reel/core/copy_stream.h"
 #include "reel/core/cuda_backend.h"
@@ -57,6 +59,29 @@ class CudaCopyStream final : public CopyStream {
   // Not for the whole stream, which by now waits for later kernels.
   void wait() override { check_cuda(cudaEventSynchronize(copied_.get()), "cudaEventSynchronize"); }
 
+  void download(void* pinned, const void* from, std::int64_t bytes) override {
+    kernel_stream();
+    check_cuda(cudaMemcpyAsync(pinned, from, bytes, cudaMemcpyDeviceToHost, stream_.get()),
+               "cudaMemcpyAsync");
+  }
+
+  void mark() override {
+    kernel_stream();
+    if (spare_marks_.empty()) spare_marks_.push_back(make_event());
+    check_cuda(cudaEventRecord(spare_marks_.back().get(), stream_.get()), "cudaEventRecord");
+    marks_.push_back(std::move(spare_marks_.back()));
+    spare_marks_.pop_back();
+  }
+
+  bool pass_mark() override {
+    const cudaError_t status = cudaEventQuery(marks_.front().get());
+    if (status == cudaErrorNotReady) return false;
+    check_cuda(status, "cudaEventQuery");
+    spare_marks_.push_back(std::move(marks_.front()));
+    marks_.pop_front();
+    return true;
+  }
+
  private:
   // Also makes the GPU current.
   cudaStream_t kernel_stream() const {
@@ -74,6 +99,8 @@ class CudaCopyStream final : public CopyStream {
   Device gpu_;
   CudaStream stream_;
   CudaEvent kernels_done_, copied_;
+  std::deque<CudaEvent> marks_;
+  std::vector<CudaEvent> spare_marks_;
 };
 
 }  // namespace

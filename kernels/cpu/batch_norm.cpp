@@ -67,6 +67,8 @@ void run(const Cpu& cpu, const BatchNormStatistics& statistics) {
     T* inverse_deviation = statistics.inverse_deviation.data<T>();
     T* running_mean = statistics.running_mean.data<T>();
     T* running_variance = statistics.running_variance.data<T>();
+    auto* moments = statistics.moments.data<double>();
+    const std::int64_t channels = statistics.x.size(1);
     const auto rows = static_cast<double>(statistics.x.size(0));
 
     // Distances from the first row are of the deviation's size, so their squares do not cancel.
@@ -84,6 +86,9 @@ void run(const Cpu& cpu, const BatchNormStatistics& statistics) {
       inverse_deviation[c] = static_cast<T>(1 / std::sqrt(variance + statistics.epsilon));
       if (running_mean) move_towards(running_mean[c], x[c] + offset);
       if (running_variance) move_towards(running_variance[c], variance * rows / (rows - 1));
+      if (moments == nullptr) return;
+      moments[c] = x[c] + offset;
+      moments[channels + c] = variance;
     });
   });
   if (statistics.batches.defined()) ++*statistics.batches.data<std::int64_t>();

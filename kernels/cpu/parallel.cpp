@@ -5,6 +5,8 @@
 
 #include <omp.h>
 
+#include "reel/kernels/errand.h"
+
 #ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
@@ -54,9 +56,13 @@ constexpr int most_shares = 64;
 }  // namespace
 
 void parallel_for(int threads, std::int64_t tasks, FunctionRef<void(std::int64_t, int)> body) {
+  Errand* const errand = Errand::current();
   if (threads == 1 || tasks <= 1) {
     const FlushDenormals flush;
-    for (std::int64_t task = 0; task < tasks; ++task) body(task, 0);
+    for (std::int64_t task = 0; task < tasks; ++task) {
+      body(task, 0);
+      if (errand != nullptr) errand->run();
+    }
     return;
   }
   std::array<Share, most_shares> shares;
@@ -73,6 +79,7 @@ void parallel_for(int threads, std::int64_t tasks, FunctionRef<void(std::int64_t
       Share& share = shares[(worker + i) % count];
       for (std::int64_t task = share.take(); task < share.end; task = share.take()) {
         body(task, worker);
+        if (errand != nullptr && worker == 0) errand->run();
       }
     }
   }

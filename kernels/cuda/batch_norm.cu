@@ -31,6 +31,8 @@ struct StoreStatistics {
   T* running_mean;
   T* running_variance;
   std::int64_t* batches;
+  double* unrounded;
+  std::int64_t channels;
   double rows, momentum, epsilon;
 
   __device__ void operator()(std::int64_t channel, const Sums<2>& moments) const {
@@ -43,6 +45,9 @@ struct StoreStatistics {
     if (running_mean) blend(running_mean[channel], centre);
     if (running_variance) blend(running_variance[channel], variance * rows / (rows - 1));
     if (batches && channel == 0) ++*batches;
+    if (unrounded == nullptr) return;
+    unrounded[channel] = centre;
+    unrounded[channels + channel] = variance;
   }
 
   __device__ void blend(T& average, double value) const {
@@ -134,6 +139,8 @@ void run(const Cuda& cuda, const BatchNormStatistics& statistics) {
                                    .running_mean = statistics.running_mean.data<T>(),
                                    .running_variance = statistics.running_variance.data<T>(),
                                    .batches = statistics.batches.data<std::int64_t>(),
+                                   .unrounded = statistics.moments.data<double>(),
+                                   .channels = statistics.x.size(1),
                                    .rows = double(statistics.x.size(0)),
                                    .momentum = statistics.momentum,
                                    .epsilon = statistics.epsilon};

@@ -7,15 +7,15 @@
 
 namespace reel::nn {
 
-Var logits_of_part(const Model& model, const Var& x, BatchPart part) {
+Var run_part(const Model& model, BatchPart part, const std::function<Var()>& forward) {
   const ScopedValue first_row(store_of(model)->first_row, part.first_row);
-  if (part.last) return model.logits(x);
+  if (part.last) return forward();
 
   std::map<std::string, Tensor> before = model.training_state();
   for (auto& [name, value] : before) value = clone(value);
-  Var logits = model.logits(x);
+  Var result = forward();
   for (const auto& [name, value] : model.training_state()) copy(value, before.at(name));
-  return logits;
+  return result;
 }
 
 }  // namespace reel::nn

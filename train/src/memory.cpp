@@ -10,6 +10,8 @@
 #include "fit/checkpoint_writer.h"
 #include "fit/state.h"
 #include "mode_guard.h"
+#include "parallel/rehearsal.h"
+#include "parallel/replica.h"
 
 namespace reel {
 namespace {
@@ -36,7 +38,10 @@ void rehearse(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, cons
               const FitOptions& options) {
   const Plan plan(options, batches.per_epoch);
   TrainingState state(model, optimizer, plan);
-  const Stepper stepper(model, optimizer, loss, options);
+  const Rehearsal rehearsal;
+  std::optional<Replica> replica;
+  if (options.parallel.ranks.size() > 1) replica.emplace(model, optimizer, options.parallel);
+  const Stepper stepper(model, optimizer, loss, options, replica ? &*replica : nullptr);
   Snapshot snapshot;
   const ModeGuard training(model, true);
 
@@ -76,7 +81,7 @@ void rehearse_fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, 
 void rehearse_fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, const Batch& batch,
                   const FitOptions& options) {
   expect_dry_run(model);
-  rehearse(model, optimizer, loss, batches_of(batch, model), options);
+  rehearse(model, optimizer, loss, batches_of(batch, model, options), options);
 }
 
 void check_memory(std::int64_t bytes, Device device) {

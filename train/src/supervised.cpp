@@ -6,6 +6,7 @@
 #include "reel/train/memory.h"
 
 #include "output_plan.h"
+#include "parallel/replica.h"
 #include "stored_loss.h"
 #include "supervised_loss.h"
 
@@ -54,8 +55,11 @@ void check_classification(const Recipe& recipe, const TrainingData& data, const 
 FitOptions with_evaluation(FitOptions options, const Loss& loss, const TrainingData& data) {
   if (!data.test) return options;
   const EvaluateOptions evaluation{
-      .batch_size = options.micro_batch_size > 0 ? options.micro_batch_size : options.batch_size,
-      .classification = data.task == Task::classification};
+      .batch_size = options.micro_batch_size > 0
+                        ? options.micro_batch_size * workers_of(options.parallel)
+                        : options.batch_size,
+      .classification = data.task == Task::classification,
+      .parallel = options.parallel};
   options.evaluate = [loss, test = data.test, evaluation](const nn::Model& model) {
     return evaluate(model, loss, *test, evaluation);
   };

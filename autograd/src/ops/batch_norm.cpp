@@ -1,7 +1,11 @@
 #include "reel/kernels/batch_norm.h"
 
+#include <tuple>
+#include <utility>
+
 #include "reel/kernels/formulas.h"
 
+#include "batch_norm_peers.h"
 #include "support.h"
 
 namespace reel {
@@ -26,21 +30,22 @@ void check(const Tensor& x, const Tensor& weight, const Tensor& bias,
     fail("{}: the count of batches must be one int64, got {} {}", op,
          to_string(running.batches.dtype()), to_string(running.batches.shape()));
   }
-  if (training && x.numel() > 0 && x.numel() == x.size(1)) {
+  if (training && BatchPeers::current() == nullptr && x.numel() > 0 && x.numel() == x.size(1)) {
     fail("{}: training needs more than one value per channel, got {}; use a larger batch", op,
          to_string(x.shape()));
   }
 }
 
-// Fills in forward.mean and forward.inverse_deviation from the batch.
-void measure(kernels::BatchNorm& forward, const RunningStatistics& running,
-             BatchNormOptions options) {
+// Fills in forward.mean and forward.inverse_deviation from the batch, and returns its number of
+// values per channel.
+double measure(kernels::BatchNorm& forward, const RunningStatistics& running,
+               BatchNormOptions options, BatchPeers* peers) {
   forward.mean = empty_like(forward.weight);
   forward.inverse_deviation = empty_like(forward.weight);
-  if (forward.x.numel() == 0) {  // an empty batch teaches nothing
+  if (forward.x.numel() == 0 && peers == nullptr) {  // an empty batch teaches nothing
     fill(forward.mean, 0);
     fill(forward.inverse_deviation, 1);
-    return;
+    return 0;
   }
   const kernels::BatchNormStatistics statistics{
       .mean = forward.mean,
@@ -51,9 +56,15 @@ void measure(kernels::BatchNorm& forward, const RunningStatistics& running,
       .batches = running.batches,
       .momentum = options.momentum,
       .epsilon = options.eps};
-  launch(forward.x.device(), statistics);
+  auto rows = static_cast<double>(forward.x.size(0));
+  if (peers == nullptr) {
+    launch(forward.x.device(), statistics);
+  } else {
+    rows = measure_with(*peers, statistics);
+  }
   if (!running.mean.is_contiguous()) copy(running.mean, statistics.running_mean);
   if (!running.variance.is_contiguous()) copy(running.variance, statistics.running_variance);
+  return rows;
 }
 
 }  // namespace
@@ -68,8 +79,10 @@ Var batch_norm(const Var& x, const Var& weight, const Var& bias, const RunningSt
                              .weight = contiguous(weight.value()),
                              .bias = contiguous(bias.value()),
                              .activation = options.activation};
+  BatchPeers* const peers = options.training ? BatchPeers::current() : nullptr;
+  double rows = 0;  // that the statistics came from
   if (options.training) {
-    measure(forward, running, options);
+    rows = measure(forward, running, options, peers);
   } else {
     forward.mean = clone(running.mean);  // training may move it before backward reads it
     forward.inverse_deviation =
@@ -77,22 +90,26 @@ Var batch_norm(const Var& x, const Var& weight, const Var& bias, const RunningSt
   }
   launch(y.device(), forward);
 
-  const std::int64_t rows = forward.x.size(0);
-  const double share = options.training && rows > 0 ? 1 / static_cast<double>(rows) : 0;
-  return record(op, y, {x, weight, bias}, [forward, share](const Tensor& dy, Gradients inputs) {
+  const double share = rows > 0 ? 1 / rows : 0;
+  auto backward = [forward, share, peers](const Tensor& dy, Gradients inputs) {
     const Tensor dy_rows = channel_rows(channels_last(dy));
     const Tensor dweight = empty_like(forward.weight);
     const Tensor dbias = empty_like(forward.weight);
     launch(dy.device(), kernels::BatchNormWeightGradient{dweight, dbias, dy_rows, forward});
     if (inputs[0].needed()) {
       const Tensor dx = empty_channels_last(dy.shape(), dy.options());
-      launch(dy.device(), kernels::BatchNormInputGradient{channel_rows(dx), dy_rows, dweight, dbias,
-                                                          share, forward});
+      kernels::BatchNormInputGradient gradient{channel_rows(dx), dy_rows, dweight, dbias, share,
+                                               forward};
+      if (peers != nullptr) {
+        std::tie(gradient.dweight, gradient.dbias) = sums_over(*peers, dweight, dbias);
+      }
+      launch(dy.device(), gradient);
       inputs[0].add(dx);
     }
     inputs[1].add(dweight);
     inputs[2].add(dbias);
-  });
+  };
+  return record(op, y, {x, weight, bias}, std::move(backward));
 }
 
 }  // namespace reel

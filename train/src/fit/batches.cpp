@@ -6,6 +6,7 @@
 
 #include "reel/core/fail.h"
 #include "reel/data/loader.h"
+#include "reel/train/data_parallel.h"
 
 #include "fit/step.h"
 
@@ -30,6 +31,7 @@ Batches batches_of(const Dataset& data, const nn::Model& model, const FitOptions
                              .device = model.device(),
                              .merge_single_last_row = needs_two_rows(model),
                              .augment = true,
+                             .shard = shard_of(options.parallel),
                              .workers = options.loading.workers,
                              .prefetch = options.loading.prefetch,
                              .resident_bytes = options.loading.resident_bytes});
@@ -42,14 +44,14 @@ Batches batches_of(const Dataset& data, const nn::Model& model, const FitOptions
           [&data, size = options.batch_size] { return settings_of(data, size); }};
 }
 
-Batches batches_of(const Batch& batch, const nn::Model& model) {
+Batches batches_of(const Batch& batch, const nn::Model& model, const FitOptions& options) {
   if (!batch.x.defined() || batch.x.dim() == 0 || batch.x.size(0) == 0) {
     fail("fit: the batch has no rows");
   }
-  const Batch there{batch.x.to(model.device()),
-                    batch.y.defined() ? batch.y.to(model.device()) : batch.y};
-  const auto settings = [there] {
-    return settings_of(TensorDataset(there.x, there.y), there.x.size(0));
+  const Batch own = rows_of(batch, shard_of(options.parallel));
+  const Batch there{own.x.to(model.device()), own.y.defined() ? own.y.to(model.device()) : own.y};
+  const auto settings = [&batch] {
+    return settings_of(TensorDataset(batch.x, batch.y), batch.x.size(0));
   };
   return {steps_per_epoch_of_one_batch, [there](std::int64_t) { return Batch(there); }, settings};
 }

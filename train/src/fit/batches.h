@@ -12,15 +12,16 @@ namespace reel {
 /// The data, as training sees it.
 struct Batches {
   std::int64_t per_epoch;
-  /// The batch of the step that follows `done` earlier ones, on the model's device.
+  /// This rank's rows for the step that follows `done` earlier ones, on the model's device.
   std::function<Batch(std::int64_t done)> after;
-  /// What a resumed run may not change. It reads data, so only a run with checkpoints asks.
+  /// What a resumed run may not change. It reads data, so only a run with checkpoints or several
+  /// ranks asks.
   std::function<Texts()> settings;
 };
 
 /// `data` must outlive the result.
 Batches batches_of(const Dataset& data, const nn::Model& model, const FitOptions& options);
-/// The same batch at every step.
-Batches batches_of(const Batch& batch, const nn::Model& model);
+/// The same batch at every step. It must outlive the result too.
+Batches batches_of(const Batch& batch, const nn::Model& model, const FitOptions& options);
 
 }  // namespace reel

@@ -41,6 +41,7 @@ class Checkpoint {
   Scores scores(const std::string& name) const;
   Tensors tensors(const std::string& name) const;
 
+  Texts& all_texts() { return file_.metadata; }
   Tensors& all_tensors() { return file_.tensors; }
 
  private:

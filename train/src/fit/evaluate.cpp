@@ -5,6 +5,10 @@
 #include "reel/core/fail.h"
 #include "reel/data/loader.h"
 #include "reel/kernels/tensors.h"
+#include "reel/train/data_parallel.h"
+#include "reel/train/mpi.h"
+
+#include "parallel/rehearsal.h"
 
 namespace reel {
 namespace {
@@ -37,7 +41,14 @@ Scores evaluate(const nn::Model& model, const Loss& loss, const Dataset& data,
   if (data.size() == 0) fail("evaluate: the data set has no rows");
   const NoGrad no_grad;
   const Device device = model.device();
-  const Loader loader(data, {.batch_size = options.batch_size, .device = device});
+  const Ranks ranks = Rehearsal::covers(device) ? Ranks() : options.parallel.ranks;
+  ranks.require_same({{"the rows to evaluate", std::to_string(data.size())},
+                      {"the evaluation's batch size", std::to_string(options.batch_size)},
+                      {"classification", options.classification ? "true" : "false"},
+                      {"strategy", std::string(to_string(options.parallel.strategy))}});
+  const Loader loader(
+      data,
+      {.batch_size = options.batch_size, .device = device, .shard = shard_of(options.parallel)});
   const Epoch epoch = loader.epoch(0);
 
   const Tensor totals = zeros({2}, {DType::float64, device});
@@ -52,14 +63,16 @@ Scores evaluate(const nn::Model& model, const Loss& loss, const Dataset& data,
     // The batches between the first and the last take the memory of the first.
     if (device.is_dry_run() && number > 0) number = epoch.size() - 1;
     const auto [x, y] = epoch[number];
+    if (x.size(0) == 0) continue;
+    if (ranks.size() > 1) mpi::keep_alive();  // a parameter server only waits
     const Var logits = model.logits(x);
     add(0, loss(logits, y), x.size(0));
     if (options.classification) add(1, accuracy_of(logits, y), x.size(0));
   }
 
   const auto sums = device.is_dry_run() ? std::vector<double>(2) : totals.to_vector<double>();
-  Scores scores{{"test_loss", sums[0] / double(data.size())}};
-  if (options.classification) scores["test_accuracy"] = sums[1] / double(data.size());
+  Scores scores{{"test_loss", ranks.sum(sums[0]) / double(data.size())}};
+  if (options.classification) scores["test_accuracy"] = ranks.sum(sums[1]) / double(data.size());
   return scores;
 }
 

@@ -9,6 +9,13 @@ namespace {
 
 FitResult fit_batches(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, Batches batches,
                       const FitOptions& options) {
+  if (options.parallel.ranks.rank() > 0) {
+    FitOptions silent = options;
+    silent.checkpoint = {.settings = options.checkpoint.settings};
+    silent.observer = nullptr;
+    silent.show_progress = false;
+    return TrainingLoop(model, optimizer, loss, std::move(batches), silent).run();
+  }
   TrainingLoop loop(model, optimizer, loss, std::move(batches), options);
   if (options.observer == nullptr) return loop.run();
   FitResult result;
@@ -44,7 +51,7 @@ FitResult fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, cons
 
 FitResult fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, const Batch& batch,
               const FitOptions& options) {
-  return fit_batches(model, optimizer, loss, batches_of(batch, model), options);
+  return fit_batches(model, optimizer, loss, batches_of(batch, model, options), options);
 }
 
 }  // namespace reel

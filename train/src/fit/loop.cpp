@@ -9,6 +9,7 @@
 #include "reel/kernels/profile_section.h"
 
 #include "mode_guard.h"
+#include "parallel/broadcast.h"
 
 namespace reel {
 namespace {
@@ -24,45 +25,74 @@ TrainingLoop::TrainingLoop(nn::Model& model, nn::Optimizer& optimizer, const Los
       batches_(std::move(batches)),
       plan_(options, batches_.per_epoch),
       state_(model, optimizer, plan_),
-      stepper_(model, optimizer, loss, options),
+      replica_(join_ranks()),
+      stepper_(model, optimizer, loss, options, replica_.get()),
       progress_({"train", plan_.last_step(), "steps", options.show_progress}) {
   // Without an evaluation, a score that will never exist is known at once.
   if ((state_.plateau || state_.early_stopping) && !options.evaluate) monitored_score();
-  const CheckpointOptions& checkpoint = options.checkpoint;
-  if (!checkpoint.file.empty()) {
-    open_checkpoint();
-  } else if (checkpoint.every > 0 || checkpoint.resume) {
-    fail("fit: checkpoint.every and checkpoint.resume need a checkpoint.file");
-  }
+  std::optional<Checkpoint> checkpoint;
+  on_first_rank(ranks(), [&] { checkpoint = open_checkpoint(); });
+  if (replica_) share_checkpoint(std::move(checkpoint));
+  resumed_steps_ = state_.steps;
+  resumed_samples_ = state_.running.samples_seen();
+  progress_.start_from(resumed_steps_);
 }
 
-void TrainingLoop::open_checkpoint() {
-  const CheckpointOptions& checkpoint = options_.checkpoint;
+void TrainingLoop::add_settings() {
   state_.settings.merge(batches_.settings());
-  for (const auto& [name, value] : checkpoint.settings) {
+  for (const auto& [name, value] : options_.checkpoint.settings) {
     if (!state_.settings.emplace(name, value).second) {
       fail("fit: checkpoint.settings has '{}', which fit keeps by itself; use another name", name);
     }
   }
-  writer_.emplace(checkpoint.file);
-  if (!std::filesystem::exists(checkpoint.file)) return;
-  if (!checkpoint.resume) {
-    fail("fit: {} exists already; set checkpoint.resume, or remove it", checkpoint.file.string());
+}
+
+std::unique_ptr<Replica> TrainingLoop::join_ranks() {
+  if (ranks().size() == 1) return nullptr;
+  add_settings();
+  // A resumed run may change these, but the ranks of one run may not differ in them.
+  Texts settings = state_.settings;
+  settings["steps"] = fmt::to_string(plan_.length());
+  settings["the last step"] = fmt::to_string(plan_.last_step());
+  settings["evaluate"] = options_.evaluate ? "set" : "not set";
+  return std::make_unique<Replica>(state_.model, state_.optimizer, options_.parallel, settings);
+}
+
+// Returns the checkpoint that the run resumes from, if there is one.
+std::optional<Checkpoint> TrainingLoop::open_checkpoint() {
+  const auto& [file, every, resume, settings] = options_.checkpoint;
+  if (file.empty()) {
+    if (every > 0 || resume) {
+      fail("fit: checkpoint.every and checkpoint.resume need a checkpoint.file");
+    }
+    return {};
   }
+  if (!replica_) add_settings();
+  writer_.emplace(file);
+  if (!std::filesystem::exists(file)) return {};
+  if (!resume) fail("fit: {} exists already; set checkpoint.resume, or remove it", file.string());
   try {
-    resume();
+    Checkpoint checkpoint = Checkpoint::read(file);
+    state_.load(checkpoint);
+    progress_.note(fmt::format("resuming after step {}", state_.steps));
+    return checkpoint;
   } catch (const OutOfMemory&) {
     throw;
   } catch (const Error& error) {
-    fail("cannot resume from {}: {}", checkpoint.file.string(), error.what());
+    fail("cannot resume from {}: {}", file.string(), error.what());
   }
 }
 
-void TrainingLoop::resume() {
-  state_.load(Checkpoint::read(options_.checkpoint.file));
-  resumed_steps_ = state_.steps;
-  progress_.note(fmt::format("resuming after step {}", resumed_steps_));
-  progress_.start_from(resumed_steps_);
+// By message, since the other ranks may not see rank 0's files.
+void TrainingLoop::share_checkpoint(std::optional<Checkpoint> checkpoint) {
+  if (!ranks().any(checkpoint.has_value())) return;
+  Checkpoint shared = std::move(checkpoint).value_or(Checkpoint());
+  if (options_.parallel.strategy == Strategy::parameter_server) {
+    std::erase_if(shared.all_tensors(),
+                  [](const auto& entry) { return entry.first.starts_with("optimizer."); });
+  }
+  shared = broadcast(ranks(), std::move(shared));
+  if (ranks().rank() > 0) state_.restore(shared, replica_->updates());
 }
 
 FitResult TrainingLoop::run() {
@@ -93,16 +123,17 @@ std::optional<StopReason> TrainingLoop::reason_to_stop() const {
   }
   if (state_.steps >= plan_.last_step()) return StopReason::stop_after;
   if (state_.steps == resumed_steps_) return {};
-  if (options_.interrupted && options_.interrupted()) return StopReason::interrupted;
-  if (options_.time_limit_seconds > 0 && clock_.seconds() >= options_.time_limit_seconds) {
-    return StopReason::time_limit;
-  }
-  return {};
+  const bool interrupted = options_.interrupted && options_.interrupted();
+  const bool late =
+      options_.time_limit_seconds > 0 && clock_.seconds() >= options_.time_limit_seconds;
+  if (!ranks().any(interrupted || late)) return {};
+  return ranks().any(interrupted) ? StopReason::interrupted : StopReason::time_limit;
 }
 
 void TrainingLoop::take_step() {
   if (plan_.ends_epoch(state_.steps)) state_.running.start_epoch();
   state_.last_lr = state_.optimizer.lr();
+  if (replica_) replica_->begin_step();
   stepper_.step(batches_.after(state_.steps), state_.running);
   timer_.count_step();
   progress_.update(++state_.steps);
@@ -123,6 +154,7 @@ void TrainingLoop::record_losses() {
 
 void TrainingLoop::evaluate() {
   state_.scores = run_evaluation(state_.model, options_);
+  if (replica_) state_.scores = broadcast(ranks(), state_.scores);
   std::string line = fmt::format("epoch {:.4g}", plan_.epochs_at(state_.steps));
   for (const auto& [name, value] : state_.scores) {
     if (!std::isfinite(value)) {
@@ -185,7 +217,9 @@ FitResult TrainingLoop::close(StopReason reason) {
   Context::current().wait(state_.model.device());
   timer_.end_group();
   expect_finite_weights();
-  if (writer_ && state_.steps > resumed_steps_) writer_->write(state_.save());
+  on_first_rank(ranks(), [&] {
+    if (writer_ && state_.steps > resumed_steps_) writer_->write(state_.save());
+  });
 
   if (!plan_.records(state_.steps)) record_losses();
   if (!plan_.evaluates(state_.steps) && reason != StopReason::interrupted) evaluate();
@@ -206,6 +240,12 @@ FitResult TrainingLoop::close(StopReason reason) {
                                result.best_step, plan_.monitored()));
   }
   if (writer_) result.checkpoints = writer_->cost();
+  if (replica_) result.parallel = replica_->cost();
+  if (result.step_ms > 0) {
+    const double rows =
+        double(result.samples_seen - resumed_samples_) / double(result.steps - resumed_steps_);
+    result.examples_per_second = 1e3 * rows / result.step_ms;
+  }
   result.seconds = clock_.seconds();
   return result;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -13,10 +14,12 @@
 #include "fit/plan.h"
 #include "fit/state.h"
 #include "fit/step_timer.h"
+#include "parallel/replica.h"
 
 namespace reel {
 
-/// One call of fit.
+/// One call of fit. Several ranks all hold the same state, and so take the same decisions; what
+/// only one of them can know, such as a signal or the time, they settle together.
 class TrainingLoop {
  public:
   /// Resumes, if the options say so. Whatever it refuses, it has changed no file.
@@ -26,8 +29,11 @@ class TrainingLoop {
   FitResult run();
 
  private:
-  void open_checkpoint();
-  void resume();
+  const Ranks& ranks() const { return options_.parallel.ranks; }
+  void add_settings();
+  std::unique_ptr<Replica> join_ranks();
+  std::optional<Checkpoint> open_checkpoint();
+  void share_checkpoint(std::optional<Checkpoint> checkpoint);
 
   std::optional<StopReason> reason_to_stop() const;
   void take_step();
@@ -44,9 +50,10 @@ class TrainingLoop {
   Batches batches_;
   Plan plan_;
   TrainingState state_;
+  std::unique_ptr<Replica> replica_;  // null for a process alone
   Stepper stepper_;
   std::optional<CheckpointWriter> writer_;
-  std::int64_t resumed_steps_ = 0;
+  std::int64_t resumed_steps_ = 0, resumed_samples_ = 0;
 
   Stopwatch clock_, since_flush_, since_checkpoint_;
   StepTimer timer_;

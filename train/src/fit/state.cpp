@@ -66,15 +66,19 @@ void TrainingState::load(const Checkpoint& checkpoint) {
   // The very optimizer that made the checkpoint may come back, with the rate that a plateau left.
   if (plateau && optimizer.steps() > 0) settings["lr"] = checkpoint.text("settings.lr");
   expect_same_settings(checkpoint.texts("settings"), settings);
-  steps = checkpoint.count("steps");
-  if (steps > plan.length())
-    fail("it has done {} steps, and this run has only {}", steps, plan.length());
+  if (const std::int64_t done = checkpoint.count("steps"); done > plan.length()) {
+    fail("it has done {} steps, and this run has only {}", done, plan.length());
+  }
+  restore(checkpoint, /*with_optimizer=*/true);
+}
 
+void TrainingState::restore(const Checkpoint& checkpoint, bool with_optimizer) {
+  steps = checkpoint.count("steps");
   last_lr = checkpoint.number("last_lr");
   scores = checkpoint.scores("scores");
   model.load_state_dict(checkpoint.tensors("model"));
   model.load_training_state(checkpoint.tensors("training_state"));
-  optimizer.load_state_dict(checkpoint.tensors("optimizer"));
+  if (with_optimizer) optimizer.load_state_dict(checkpoint.tensors("optimizer"));
   running.load(checkpoint);
   if (plateau) {
     plateau->load_state(

@@ -22,6 +22,9 @@ struct TrainingState {
   Checkpoint save() const;
   /// Refuses a checkpoint with other settings or too many steps, before anything changes.
   void load(const Checkpoint& checkpoint);
+  /// Loads one that another rank has accepted. A parameter server's workers leave out the
+  /// optimizer.
+  void restore(const Checkpoint& checkpoint, bool with_optimizer);
 
   nn::Model& model;
   nn::Optimizer& optimizer;

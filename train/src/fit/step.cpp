@@ -14,6 +14,7 @@
 #include "reel/nn/clip.h"
 
 #include "mode_guard.h"
+#include "parallel/replica.h"
 
 namespace reel {
 namespace {
@@ -21,19 +22,12 @@ namespace {
 constexpr std::int64_t group_place = 1;
 constexpr std::int64_t epoch_place = 2;
 
-Tensor rows_of(const Tensor& tensor, std::int64_t first, std::int64_t stop) {
-  return tensor.defined() ? tensor.slice(0, first, stop) : tensor;
-}
-
 }  // namespace
 
 RunningLoss::RunningLoss(Device device) : totals_(zeros({3}, {DType::float64, device})) {}
 
 void RunningLoss::add(const Var& loss, std::int64_t samples, bool starts_step) {
-  if (loss.value().numel() != 1 || loss.device() != totals_.device()) {
-    fail("fit: expected a loss of one number on {}, got shape {} on {}",
-         to_string(totals_.device()), to_string(loss.shape()), to_string(loss.device()));
-  }
+  expect_one_number("fit", loss, totals_.device());
   launch(totals_.device(), kernels::TrackLoss{totals_, loss.value(), double(samples), starts_step});
   group_samples_ += samples;
   epoch_samples_ += samples;
@@ -71,37 +65,62 @@ void RunningLoss::load(const Checkpoint& checkpoint) {
 }
 
 Stepper::Stepper(const nn::Model& model, nn::Optimizer& optimizer, const Loss& loss,
-                 const FitOptions& options)
+                 const FitOptions& options, Replica* replica)
     : model_(model),
       optimizer_(optimizer),
       loss_(loss),
       options_(options),
+      replica_(replica),
       parameters_(model.parameters()),
       needs_two_rows_(needs_two_rows(model)) {}
 
-std::int64_t Stepper::parts_of(std::int64_t rows) const {
-  if (options_.micro_batch_size == 0 || rows <= options_.micro_batch_size) return 1;
-  const std::int64_t parts = ceil_div(rows, options_.micro_batch_size);
-  return needs_two_rows_ ? std::min(parts, rows / 2) : parts;
-}
-
 void Stepper::step(const Batch& batch, RunningLoss& running) const {
-  const std::int64_t rows = batch.x.size(0);
-  const std::int64_t parts = parts_of(rows);
-  for (std::int64_t part = 0, first = 0; part < parts; ++part) {
-    const std::int64_t stop = first + ceil_div(rows - first, parts - part);
-    const Batch own =
-        parts == 1 ? batch : Batch{rows_of(batch.x, first, stop), rows_of(batch.y, first, stop)};
-    Tape tape;
-    const Var mean = loss_(nn::logits_of_part(model_, own.x, {first, stop == rows}), own.y);
-    running.add(mean, stop - first, part == 0);
-    const double share = double(stop - first) / double(rows);
-    tape.backward(mean, full(mean.shape(), share, mean.value().options()));
-    first = stop;
+  if (replica_ == nullptr) {
+    backward_alone(batch, running);
+  } else {
+    const auto [mean, rows] = replica_->backward(batch, loss_, options_.micro_batch_size);
+    running.add(full({}, mean, {DType::float64, model_.device()}), rows, true);
   }
   if (options_.clip_value > 0) nn::clip_grad_value(parameters_, options_.clip_value);
   if (options_.clip_norm > 0) nn::clip_grad_norm(parameters_, options_.clip_norm);
-  optimizer_.step();
+  replica_ == nullptr ? optimizer_.step() : replica_->step();
+}
+
+// Unlike a replica, this leaves the loss on the device, so the host never waits.
+void Stepper::backward_alone(const Batch& batch, RunningLoss& running) const {
+  const std::int64_t rows = batch.x.size(0);
+  const int parts = parts_of(rows, options_.micro_batch_size, needs_two_rows_);
+  for (Shard part{0, parts}; part.index < parts; ++part.index) {
+    const Batch own = rows_of(batch, part);
+    Tape tape;
+    const Var mean = nn::run_part(model_, {part.first(rows), part.index + 1 == parts},
+                                  [&] { return loss_(model_.logits(own.x), own.y); });
+    running.add(mean, part.size(rows), part.index == 0);
+    const double share = double(part.size(rows)) / double(rows);
+    tape.backward(mean, full(mean.shape(), share, mean.value().options()));
+  }
+}
+
+int parts_of(std::int64_t rows, std::int64_t micro_batch_size, bool needs_two_rows) {
+  if (micro_batch_size == 0 || rows <= micro_batch_size) return 1;
+  const std::int64_t parts =
+      std::min(ceil_div(rows, micro_batch_size), needs_two_rows ? rows / 2 : rows);
+  if (!std::in_range<int>(parts)) fail("a batch has too many micro-batches: {}", parts);
+  return static_cast<int>(parts);
+}
+
+Batch rows_of(const Batch& batch, Shard shard) {
+  if (shard.count == 1) return batch;
+  const std::int64_t first = shard.first(batch.x.size(0));
+  const std::int64_t stop = first + shard.size(batch.x.size(0));
+  return {batch.x.slice(0, first, stop),
+          batch.y.defined() ? batch.y.slice(0, first, stop) : batch.y};
+}
+
+void expect_one_number(std::string_view op, const Var& loss, Device device) {
+  if (loss.value().numel() == 1 && loss.device() == device) return;
+  fail("{}: expected a loss of one number on {}, got shape {} on {}", op, to_string(device),
+       to_string(loss.shape()), to_string(loss.device()));
 }
 
 bool needs_two_rows(const nn::Model& model) {

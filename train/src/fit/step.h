@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
+#include "reel/data/loader.h"
 #include "reel/train/fit.h"
 
 #include "fit/checkpoint.h"
@@ -36,24 +38,36 @@ class RunningLoss {
   std::int64_t group_samples_ = 0, epoch_samples_ = 0, samples_seen_ = 0;
 };
 
+class Replica;
+
 /// Takes training steps: forward and backward for each micro-batch, clipping, and the update.
 class Stepper {
  public:
+  /// `replica` is null for a process alone.
   Stepper(const nn::Model& model, nn::Optimizer& optimizer, const Loss& loss,
-          const FitOptions& options);
+          const FitOptions& options, Replica* replica);
 
+  /// With a replica, `batch` is its shard, and `running` gets the loss of the global batch.
   void step(const Batch& batch, RunningLoss& running) const;
 
  private:
-  std::int64_t parts_of(std::int64_t rows) const;
+  void backward_alone(const Batch& batch, RunningLoss& running) const;
 
   const nn::Model& model_;
   nn::Optimizer& optimizer_;
   const Loss& loss_;
   const FitOptions& options_;
+  Replica* replica_;
   std::vector<Parameter> parameters_;
   bool needs_two_rows_;
 };
+
+/// The number of micro-batches for one row or more.
+int parts_of(std::int64_t rows, std::int64_t micro_batch_size, bool needs_two_rows);
+/// A view of some of the batch's rows.
+Batch rows_of(const Batch& batch, Shard shard);
+
+void expect_one_number(std::string_view op, const Var& loss, Device device);
 
 /// Whether the model cannot train on a single row, as with batch norm.
 bool needs_two_rows(const nn::Model& model);

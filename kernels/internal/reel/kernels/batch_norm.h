@@ -7,7 +7,7 @@
 
 namespace reel::kernels {
 
-/// Measures at least two rows, accurately even if the mean dwarfs the deviation.
+/// Accurate even if the mean dwarfs the deviation. It needs a row, and two for a running variance.
 struct BatchNormStatistics {
   Tensor mean;
   Tensor inverse_deviation;  // 1 / sqrt(biased variance + epsilon)
@@ -16,6 +16,8 @@ struct BatchNormStatistics {
   // variance; `batches` is one int64, and goes up by one.
   Tensor running_mean, running_variance, batches;
   double momentum, epsilon;
+  // If defined, float64 [2, channels]: gets the means and the biased variances, unrounded.
+  Tensor moments = {};
 };
 void run(const Cpu&, const BatchNormStatistics&);
 void run(const Cuda&, const BatchNormStatistics&);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "reel/nn/model.h"
 
@@ -13,7 +14,8 @@ struct BatchPart {
   bool last = true;
 };
 
-/// model.logits(x), with the dropout masks that these rows would get in the whole batch.
-Var logits_of_part(const Model& model, const Var& x, BatchPart part);
+/// forward(), in which the model draws the dropout masks that its rows would get in the whole
+/// batch.
+Var run_part(const Model& model, BatchPart part, const std::function<Var()>& forward);
 
 }  // namespace reel::nn
