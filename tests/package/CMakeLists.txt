@@ -12,6 +12,7 @@ set(custom_layer_says "1.sharpness .16.*\n5(0[5-9]|1[0-2]) of 512 right")
 set(custom_activation_says
   "-0.2525, -0.3034,  0.0000,  0.8651,  1.9440.*-0.1084,  0.0592,  0.6000,  1.0490,  1.0693.*passed")
 set(custom_op_says " 1,  3,  6, 10.* 5, 11, 18, 26.*passed")
+set(data_parallel_says "accuracy (0\\.9[5-9]|1)")
 set(descent_says "plain: 69 steps\nmomentum: 27 steps\nAdam: 351 steps")
 set(fit_curve_says "error 0\\.000")
 
@@ -22,10 +23,15 @@ function(reel_example_test name example)
     PASS_REGULAR_EXPRESSION "${${example}_says}" FAIL_REGULAR_EXPRESSION FAILED)
 endfunction()
 
-foreach(example custom_layer custom_activation custom_op descent fit_curve)
+foreach(example custom_layer custom_activation custom_op data_parallel descent fit_curve)
   reel_example_test(example_${example} ${example} ${examples}/${example})
   set_tests_properties(example_${example} PROPERTIES FIXTURES_REQUIRED examples)
 endforeach()
+
+if(REEL_MPIEXEC)
+  reel_example_test(example_data_parallel_3 data_parallel ${REEL_MPIEXEC} 3 ${examples}/data_parallel)
+  set_tests_properties(example_data_parallel_3 PROPERTIES FIXTURES_REQUIRED examples)
+endif()
 
 # The examples' own CUDA kernels, in the simulator.
 if(REEL_HAS_CUDA)

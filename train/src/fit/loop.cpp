@@ -126,8 +126,9 @@ std::optional<StopReason> TrainingLoop::reason_to_stop() const {
   const bool interrupted = options_.interrupted && options_.interrupted();
   const bool late =
       options_.time_limit_seconds > 0 && clock_.seconds() >= options_.time_limit_seconds;
-  if (!ranks().any(interrupted || late)) return {};
-  return ranks().any(interrupted) ? StopReason::interrupted : StopReason::time_limit;
+  const auto anywhere = [&](bool here) { return replica_ ? ranks().any(here) : here; };
+  if (!anywhere(interrupted || late)) return {};
+  return anywhere(interrupted) ? StopReason::interrupted : StopReason::time_limit;
 }
 
 void TrainingLoop::take_step() {
