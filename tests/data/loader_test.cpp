@@ -87,6 +87,15 @@ TEST(Loader, IncludesTheShortLastBatch) {
   EXPECT_THAT([] { batch_sizes(3, {.batch_size = 0}); }, fails_with("at least 1, got 0"));
 }
 
+TEST(Loader, GivesOneShardOfEachBatch) {
+  EXPECT_THAT(batch_sizes(9, {.batch_size = 7, .shard = {0, 3}}), ElementsAre(3, 1));
+  EXPECT_THAT(batch_sizes(9, {.batch_size = 7, .shard = {2, 3}}), ElementsAre(2, 0));
+  EXPECT_THAT(batch_sizes(9, {.batch_size = 7, .shard = {0, 0}}), ElementsAre(0, 0));
+  const MadeRows made(9);
+  EXPECT_THAT(rows_in(Loader(made, {.batch_size = 7, .shard = {1, 3}})), ElementsAre(3, 4, 8));
+  EXPECT_THAT([&] { Loader(made, {.shard = {3, 3}}); }, fails_with("no shard 3 among 3"));
+}
+
 TEST(Loader, MergesASingleLastRowOnRequest) {
   const auto merged = [](std::int64_t rows, std::int64_t batch_size) {
     return batch_sizes(rows, {.batch_size = batch_size, .merge_single_last_row = true});
