@@ -9,6 +9,7 @@ target_sources(reel_train PRIVATE
   train/src/parallel/traffic.cpp)
 
 if(REEL_TESTS)
+  find_package(GTest REQUIRED)
   add_library(parallel_cases OBJECT
     tests/train/data_parallel_test.cpp tests/train/parallel_fit_test.cpp)
   target_compile_options(parallel_cases PRIVATE -O1)
