@@ -51,8 +51,8 @@ void write_bytes(const Tensor& tensor, std::span<const std::byte> host) {
 
 void broadcast_into(const Ranks& ranks, const Tensor& tensor) {
   if (tensor.numel() == 0) return;
-  if (tensor.device().is_cpu()) return mpi::broadcast(ranks, bytes_of(tensor), 0).wait();
-  std::vector<std::byte> host(bytes_of(tensor).size());
+  if (tensor.device().is_cpu()) return mpi::broadcast(ranks, memory_of(tensor), 0).wait();
+  std::vector<std::byte> host(memory_of(tensor).size());
   if (ranks.rank() == 0) read_bytes(tensor, host);
   mpi::broadcast(ranks, host, 0).wait();
   if (ranks.rank() != 0) write_bytes(tensor, host);

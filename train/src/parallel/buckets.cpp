@@ -17,7 +17,7 @@ std::int64_t size_in_bytes(const Tensor& tensor) {
 
 }  // namespace
 
-std::span<std::byte> bytes_of(const Tensor& tensor) {
+std::span<std::byte> memory_of(const Tensor& tensor) {
   return {static_cast<std::byte*>(tensor.raw_data()), std::size_t(size_in_bytes(tensor))};
 }
 
@@ -57,7 +57,7 @@ void Buckets::for_each_tensor(const Bucket& bucket, Part part, const Copy& copy)
   if (!bucket.copy.defined()) return;
   auto* host = static_cast<std::byte*>(bucket.copy.raw_data());
   for (std::size_t i = bucket.begin; i < bucket.end; ++i) {
-    const std::span own = bytes_of((parameters_[i].*part)());
+    const std::span own = memory_of((parameters_[i].*part)());
     if (!own.empty()) copy(host, own);
     host += own.size();
   }
@@ -76,7 +76,7 @@ bool Buckets::packed_one() { return !copies_ || copies_->pass_mark(); }
 
 std::span<std::byte> Buckets::bytes(std::size_t bucket, Part part) const {
   const Bucket& chosen = buckets_[bucket];
-  return bytes_of(chosen.copy.defined() ? chosen.copy : (parameters_[chosen.begin].*part)());
+  return memory_of(chosen.copy.defined() ? chosen.copy : (parameters_[chosen.begin].*part)());
 }
 
 void Buckets::unpack(Part part) {

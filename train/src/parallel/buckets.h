@@ -51,6 +51,6 @@ class Buckets {
 };
 
 /// The elements of a dense tensor, in its device's memory.
-std::span<std::byte> bytes_of(const Tensor& tensor);
+std::span<std::byte> memory_of(const Tensor& tensor);
 
 }  // namespace reel

@@ -107,7 +107,7 @@ Replica::Replica(nn::Model& model, nn::Optimizer& optimizer, const ParallelOptio
     for (const Parameter& parameter : parameters_) broadcast_into(ranks_, parameter.edit());
     for (const Tensor& buffer : buffers_) {
       broadcast_into(ranks_, buffer);
-      packed_buffers_.resize(packed_buffers_.size() + bytes_of(buffer).size());
+      packed_buffers_.resize(packed_buffers_.size() + memory_of(buffer).size());
     }
     if (!has_server()) {
       const Tensors state = broadcast(ranks_, optimizer.state_dict());
@@ -272,7 +272,7 @@ void Replica::share_buffers(const Portions& portions) {
   const auto for_each_buffer = [&](const auto& copy) {
     std::span rest(packed_buffers_);
     for (const Tensor& buffer : buffers_) {
-      const std::size_t size = bytes_of(buffer).size();
+      const std::size_t size = memory_of(buffer).size();
       copy(buffer, rest.first(size));
       rest = rest.subspan(size);
     }
