@@ -18,12 +18,13 @@ namespace fs = std::filesystem;
 constexpr const char* checkpoint_name = "checkpoint.safetensors";
 
 fs::path open_folder(Run& run, bool resume, std::vector<std::string> results) {
-  results.insert(results.begin(),
-                 {checkpoint_name, "model.safetensors", "metrics.csv", "resources.csv", "graph.dot",
-                  "profile.txt", "trace.json", "loss.png", "accuracy.png", "resources.png"});
+  results.insert(results.begin(), {checkpoint_name, "model.safetensors", "metrics.csv",
+                                   "resources.csv", "graph.dot", "profile.txt", "trace.json",
+                                   "loss.png", "accuracy.png", "resources.png", "ranks.csv"});
   const fs::path& out = run.common().out;
   if (resume) return run.resume_folder(results, checkpoint_name);
-  if (!out.empty() && !run.common().overwrite && fs::exists(out / checkpoint_name)) {
+  if (run.is_first() && !out.empty() && !run.common().overwrite &&
+      fs::exists(out / checkpoint_name)) {
     fail("{} exists already; pass --resume to continue that run, or --overwrite to replace it",
          (out / checkpoint_name).string());
   }
@@ -41,7 +42,9 @@ void record_graph(Observer& observer, const nn::Model& model, const Recipe& reci
                   const fs::path& dot) {
   Shape batch = recipe.input;
   batch.insert(0, std::max<std::int64_t>(recipe.fit.batch_size, 2));  // as batch norm needs
-  const Graph graph(model, Tensor::empty(batch, {model.dtype(), model.device().dry_run()}));
+  const ParallelOptions& parallel = recipe.fit.parallel;
+  const Graph graph(model, Tensor::empty(batch, {model.dtype(), model.device().dry_run()}),
+                    parallel.ranks.size(), parallel.strategy);
   observer.record_graph(graph);
   if (!fs::exists(dot)) graph.save_dot(dot);  // a resumed run has it, and may yet be refused
 }
@@ -73,14 +76,27 @@ void draw_curves(Run& run, const Observer& observer, const Recipe& recipe) {
   });
 }
 
+void show_resources(Run& run, ResourceMonitor& resources) {
+  resources.stop();
+  if (run.ranks().size() == 1) {
+    run.draw("resources.png", [&](const fs::path& png) { resources.plot(png); });
+    return;
+  }
+  const RankResources all(resources, run.ranks());
+  if (run.is_first()) all.save_csv(run.folder() / "ranks.csv");
+  run.draw("resources.png", [&](const fs::path& png) { all.plot(png); });
+}
+
 }  // namespace
 
 FitResult train(Run& run, const TrainingFlags& flags, Recipe recipe, const TrainingJob& job) {
+  run.ranks().require_same(job.settings);
   const fs::path folder = open_folder(run, flags.resume, job.results);
-  Observer observer(folder / "metrics.csv", folder / "tensorboard");
+  const auto file = [&](const char* name) { return run.is_first() ? folder / name : fs::path(); };
+  Observer observer(file("metrics.csv"), file("tensorboard"));
   recipe.fit.observer = &observer;
-  record_graph(observer, job.model, recipe, folder / "graph.dot");
-  ResourceMonitor resources(folder / "resources.csv", {.resume = flags.resume});
+  if (run.is_first()) record_graph(observer, job.model, recipe, file("graph.dot"));
+  ResourceMonitor resources(file("resources.csv"), {.resume = flags.resume});
   if (!flags.no_checkpoint) {
     CheckpointOptions& checkpoint = recipe.fit.checkpoint;
     checkpoint.file = folder / checkpoint_name;
@@ -93,19 +109,18 @@ FitResult train(Run& run, const TrainingFlags& flags, Recipe recipe, const Train
   {
     const StopOnSignal signals;
     recipe.fit.interrupted = StopOnSignal::requested;
-    result = flags.profile ? fit_with_profile(run, job, recipe) : job.fit(recipe);
+    result = flags.profile && run.is_first() ? fit_with_profile(run, job, recipe) : job.fit(recipe);
     if (flags.resume) run.save_config();
-    job.save_model(folder / "model.safetensors");
-    if (StopOnSignal::requested()) {
+    if (run.is_first()) job.save_model(file("model.safetensors"));
+    if (run.ranks().any(StopOnSignal::requested())) {
       const std::string remedy = flags.no_checkpoint
                                      ? "the model so far is in"
                                      : "to continue, run the same command with --resume --out";
       fail("interrupted after step {}; {} {}", result.steps, remedy, folder.string());
     }
   }
-  resources.stop();
+  show_resources(run, resources);
   draw_curves(run, observer, recipe);
-  run.draw("resources.png", [&](const fs::path& png) { resources.plot(png); });
   return result;
 }
 
@@ -122,12 +137,15 @@ void report_training(Run& run, const nn::Model& model, const FitResult& result,
   run.report("best_step", result.best_step > 0 ? result.best_step : Run::Value());
   run.report("parameters", model.parameter_count());
   run.report("seconds", result.seconds);
-  run.report("step_ms", result.steps > result.resumed_steps ? result.step_ms : Run::Value());
+  const bool has_stepped = result.steps > result.resumed_steps;
+  run.report("step_ms", has_stepped ? result.step_ms : Run::Value());
+  run.report("examples_per_second", has_stepped ? result.examples_per_second : Run::Value());
   run.report("checkpoints", result.checkpoints.count);
   run.report("checkpoint_bytes", result.checkpoints.bytes);
   run.report("checkpoint_stall_seconds", result.checkpoints.stall_seconds);
   run.report("checkpoint_write_seconds", result.checkpoints.write_seconds);
-  run.report("peak_bytes", Context::current().memory(model.device()).peak);
+  const std::int64_t peak = Context::current().memory(model.device()).peak;
+  run.report("peak_bytes", -run.ranks().min(-peak));  // the largest of any rank
   run.report("device", to_string(model.device()));
 }
 

@@ -4,8 +4,10 @@
 
 #include <fmt/ranges.h>
 
+#include "reel/core/integers.h"
 #include "reel/nn/summary.h"
 #include "reel/train/memory.h"
+#include "reel/train/mpi.h"
 #include "reel/train/named_models.h"
 #include "reel/train/predict.h"
 #include "reel/train/supervised.h"
@@ -13,6 +15,7 @@
 #include "common/command_line.h"
 #include "common/data_flags.h"
 #include "common/training.h"
+#include "train/parallel_flags.h"
 
 namespace reel::apps {
 namespace {
@@ -28,7 +31,7 @@ std::string model_help() {
 }
 
 void describe(const Run& run, const nn::Model& model, const Recipe& recipe) {
-  if (run.common().quiet) return;
+  if (run.common().quiet || !run.is_first()) return;
   run.say("model: " + (recipe.name.empty() ? "" : recipe.name + " = ") + recipe.description);
   Shape batch = recipe.input;
   batch.insert(0, std::max<std::int64_t>(recipe.fit.batch_size, 2));  // as batch norm needs
@@ -50,12 +53,13 @@ std::map<std::string, std::string> settings_of(const TrainingData& data) {
 // What the test set says beyond its loss: a confusion matrix, or errors in the target's units.
 PredictionScores examine(Run& run, nn::Model& model, const Recipe& recipe,
                          const TrainingData& data) {
-  if (!data.test) return {};
+  if (!data.test || !run.is_first()) return {};
+  const mpi::KeepAlive alive;
   model.eval();
   const auto predictions = [&] {
-    const std::int64_t micro = recipe.fit.micro_batch_size;
+    const std::int64_t own_rows = ceil_div(recipe.fit.batch_size, run.ranks().size());
     return predict(model, model_info(recipe, data), *data.test,
-                   micro > 0 ? micro : recipe.fit.batch_size);
+                   std::min(own_rows, rows_at_once(recipe.fit)));
   };
   if (data.task == Task::regression) return score(predictions());
   run.draw("confusion.png",
@@ -66,6 +70,7 @@ PredictionScores examine(Run& run, nn::Model& model, const Recipe& recipe,
 struct Train {
   std::optional<std::string> model;
   DataFlags source;
+  ParallelFlags parallel;
   TrainingFlags training;
 
   Command command() {
@@ -77,13 +82,16 @@ struct Train {
         "Length of the schedule [default: 5, and up to 100 for little data]";
     std::ranges::find(flags, "loss", &Flag::name)->help =
         "What to minimise [default: cross-entropy for classes, mse for quantities]";
+    std::ranges::move(parallel.declare(), std::back_inserter(flags));
     return {.name = "reel-train",
             .help = "Trains a model on a table, on pictures or on arrays.",
             .examples = {"reel-train --data penguins.csv --target species --out runs/penguins",
                          "reel-train --data photos/ --flip --crop 4 --epochs 40",
-                         "reel-train --model 'flatten linear(64) relu linear(classes)' --lr 0.002"},
+                         "reel-train --model 'flatten linear(64) relu linear(classes)' --lr 0.002",
+                         "mpiexec -n 4 --bind-to none reel-train --model alexnet --data fake"},
             .flags = flags,
-            .run = std::ref(*this)};
+            .run = std::ref(*this),
+            .launched = Launched::as_ranks};
   }
 
   // Squared error on a model's raw outputs asks for quantities.
@@ -100,12 +108,14 @@ struct Train {
     take_hints_of_regression();
     TrainingData data = source.open(run, model.value_or(""), training.test_ratio);
     if (!model) model = default_model(data);
-    const Recipe recipe = training.settle(recipe_for(*model, data), run);
+    Recipe recipe = training.settle(recipe_for(*model, data), run);
+    recipe.fit.parallel = parallel.settle(run);
     reshape_samples(data, recipe.input);
     check_memory(Context::current().memory(device).live + peak_bytes(recipe, data, device), device);
 
     nn::Model network = make_model(recipe, data, {.seed = run.common().seed, .device = device});
-    if (!training.init.empty()) load_weights(training.init, network);
+    // The other ranks get the weights from the first.
+    if (!training.init.empty() && run.is_first()) load_weights(training.init, network);
     describe(run, network, recipe);
 
     const ModelInfo info = model_info(recipe, data);
@@ -116,6 +126,7 @@ struct Train {
 
     run.report("model", *model);
     report_training(run, network, result, {"test_loss", "test_accuracy"});
+    parallel.report(run, result);
     const PredictionScores scores = examine(run, network, recipe, data);
     run.report("test_rmse", scores.rmse ? *scores.rmse : Run::Value());
     run.report("test_r2", scores.r2 ? *scores.r2 : Run::Value());

@@ -16,6 +16,10 @@ else()
 endif()
 target_sources(reel_train PRIVATE train/src/report/graph_replicas.cpp)
 
+if(REEL_APPS)
+  target_sources(reel-train PRIVATE apps/train/parallel_flags.cpp)
+endif()
+
 if(REEL_TESTS)
   find_package(GTest REQUIRED)
   add_executable(ranks_tests tests/train/ranks_test.cpp)
