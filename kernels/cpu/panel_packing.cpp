@@ -129,7 +129,7 @@ namespace reel::kernels::cpu {
 HWY_EXPORT(both_packers);
 
 template <class T>
-typename Panels<T>::Pack Panels<T>::packer() {
+auto Panels<T>::packer() -> Pack {
   return std::get<Pack>(HWY_DYNAMIC_DISPATCH(both_packers)());
 }
 
