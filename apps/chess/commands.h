@@ -9,13 +9,12 @@
 
 #include "reel/train/chess/play.h"
 
+#include "common/batch_size.h"
+#include "common/chess_data.h"
 #include "common/command_line.h"
 #include "common/training_flags.h"
 
 namespace reel::apps {
-
-/// A match keeps every position of every game in memory.
-inline constexpr std::int64_t most_games_played = 20'000;
 
 struct Generate {
   std::optional<std::int64_t> games;
@@ -29,16 +28,12 @@ struct Generate {
 struct Train {
   std::string model = "chess-net";
   std::filesystem::path data;
-  std::optional<std::int64_t> positions;
-  std::optional<chess::Planes> planes;
-  std::int64_t games = 100;
+  ChessFlags source;
   TrainingFlags training;
+  AutoBatchSize batch_size;
 
   Command command();
   void operator()(Run& run);
-
- private:
-  chess::GameSplit read_games(const Run& run);
 };
 
 struct Play {

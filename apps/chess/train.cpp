@@ -1,9 +1,10 @@
+#include <algorithm>
 #include <functional>
+#include <iterator>
 
 #include "reel/core/fail.h"
 #include "reel/train/chess/pictures.h"
 #include "reel/train/chess/training.h"
-#include "reel/train/memory.h"
 #include "reel/train/model_file.h"
 
 #include "chess/commands.h"
@@ -13,9 +14,6 @@ namespace reel::apps {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::int64_t default_positions = 500'000;
-constexpr double default_test_ratio = 0.02;
 
 // White has a pinned knight, may capture en passant, and may not castle through a check.
 constexpr const char* sample_fen =
@@ -44,23 +42,16 @@ void warn_of_other_output(const Run& run, std::string_view loss, nn::Output outp
 }  // namespace
 
 Command Train::command() {
-  const auto encoding = formats::choice<chess::Planes>(
-      {{"7", chess::Planes::classic}, {"full", chess::Planes::full}});
   std::vector<Flag> flags{
       flag("model", model, formats::text("MODEL"), model_help()),
       flag("data", data, formats::path_or_fake("FILE|fake"),
            "Games from `generate`, or random numbers for timing [default: new random games]"),
-      flag("positions", positions, formats::integer(1, chess::Games::max_positions),
-           fmt::format("Positions to use, test ones included [default: {}, or all of a file]",
-                       default_positions)),
-      flag("planes", planes, encoding,
-           "How the network sees the board [default: the model's, or full]"),
-      flag("games", games, formats::integer(0, most_games_played), "Games to play afterwards"),
   };
-  for (Flag& shared :
-       training.declare({"bce", "cross-entropy", "bce+cross-entropy", "mse"}, default_test_ratio)) {
-    flags.push_back(std::move(shared));
-  }
+  std::ranges::move(source.declare(), std::back_inserter(flags));
+  std::ranges::move(training.declare({"bce", "cross-entropy", "bce+cross-entropy", "mse"},
+                                     default_chess_test_ratio),
+                    std::back_inserter(flags));
+  batch_size.extend(flags);
   return {
       .name = "train",
       .help = "Train a network, evaluate it and let it play",
@@ -72,44 +63,19 @@ Command Train::command() {
   };
 }
 
-chess::GameSplit Train::read_games(const Run& run) {
-  const std::uint64_t seed = run.common().seed;
-  chess::Games all;
-  if (data.empty()) {
-    positions = positions.value_or(default_positions);
-    all = chess::random_positions(*positions, seed);
-  } else {
-    all = chess::Games::load(data);
-    if (positions && *positions > all.position_count()) {
-      run.warn(fmt::format("{} holds only {} positions", data.string(), all.position_count()));
-    }
-    if (positions && *positions < all.position_count()) all = all.first_positions(*positions);
-    if (all.position_count() == 0) fail("{} holds no positions", data.string());
-  }
-  if (!training.test_ratio && all.game_count() == 1) {
-    run.warn("there is only one game, so none is held out for testing");
-    training.test_ratio = 0;
-  }
-  training.test_ratio = training.test_ratio.value_or(default_test_ratio);
-  chess::GameSplit split = chess::split_by_game(all, *training.test_ratio, seed);
-  run.say(fmt::format("data: {} positions of {} games to train on, {} of {} to test on",
-                      split.train.position_count(), split.train.game_count(),
-                      split.test.position_count(), split.test.game_count()));
-  return split;
-}
-
 void Train::operator()(Run& run) {
-  const Recipe recipe = training.settle(chess::recipe_for(model, planes), run);
-  planes = chess::planes_of(recipe.input);
+  Recipe recipe = training.settle(chess::recipe_for(model, source.planes), run);
+  source.planes = chess::planes_of(recipe.input);
   run.limit_memory(training.memory_limit.value_or(0));
   const Device device = run.choose_device();
 
   const bool fake = data == "fake";
-  chess::GameSplit split = fake ? chess::GameSplit() : read_games(run);
-  const chess::Workload workload =
-      fake ? chess::Workload()
-           : chess::Workload{split.train.position_count(), split.test.position_count(), games};
-  check_memory(chess::peak_bytes(recipe, workload, device), device);
+  chess::GameSplit split = fake ? chess::GameSplit() : source.read(run, data, training.test_ratio);
+  const chess::Workload workload = fake
+                                       ? chess::Workload()
+                                       : chess::Workload{split.train.position_count(),
+                                                         split.test.position_count(), source.games};
+  batch_size.settle(run, training, recipe, chess::batch_job(recipe, workload), device);
 
   chess::Network network = chess::make_network(recipe.description, chess::planes_of(recipe.input),
                                                {.seed = run.common().seed, .device = device});
@@ -137,6 +103,7 @@ void Train::operator()(Run& run) {
     });
   }
 
+  run.report("batch_size", recipe.fit.batch_size);
   report_training(run, network.model, result,
                   {"test_loss", "test_accuracy", "precision", "recall", "legal_top_move"});
   run.report("mean_plies", match ? match->mean_plies() : Run::Value());

@@ -125,6 +125,13 @@ std::vector<Flag> DataFlags::declare() {
   return flags;
 }
 
+void DataFlags::take_hints_of_regression(std::string_view model,
+                                         const std::optional<std::string>& loss) {
+  if (loss != "mse" || model.ends_with("softmax") || model.ends_with("sigmoid")) return;
+  options.prefer_regression = true;
+  if (!options.task && model.ends_with("linear(1)")) options.task = Task::regression;
+}
+
 TrainingData DataFlags::open(const Run& run, std::string_view model,
                              std::optional<double> test_ratio) {
   if (data == "fake") {

@@ -27,6 +27,8 @@ struct DataFlags {
 
   std::vector<Flag> declare();
 
+  /// Squared error on a model's raw outputs asks for quantities. Call it before open().
+  void take_hints_of_regression(std::string_view model, const std::optional<std::string>& loss);
   /// Opens the data and tells how it was read. `model` is --model, which may be empty.
   TrainingData open(const Run& run, std::string_view model, std::optional<double> test_ratio);
 };

@@ -6,12 +6,12 @@
 
 #include "reel/core/integers.h"
 #include "reel/nn/summary.h"
-#include "reel/train/memory.h"
 #include "reel/train/mpi.h"
 #include "reel/train/named_models.h"
 #include "reel/train/predict.h"
 #include "reel/train/supervised.h"
 
+#include "common/batch_size.h"
 #include "common/command_line.h"
 #include "common/data_flags.h"
 #include "common/training.h"
@@ -72,12 +72,14 @@ struct Train {
   DataFlags source;
   ParallelFlags parallel;
   TrainingFlags training;
+  AutoBatchSize batch_size;
 
   Command command() {
     std::vector<Flag> flags{flag("model", model, formats::text("MODEL"), model_help())};
     std::ranges::move(source.declare(), std::back_inserter(flags));
     std::ranges::move(training.declare({"cross-entropy", "bce", "mse"}, default_test_ratio),
                       std::back_inserter(flags));
+    batch_size.extend(flags);
     std::ranges::find(flags, "epochs", &Flag::name)->help =
         "Length of the schedule [default: 5, and up to 100 for little data]";
     std::ranges::find(flags, "loss", &Flag::name)->help =
@@ -94,24 +96,16 @@ struct Train {
             .launched = Launched::as_ranks};
   }
 
-  // Squared error on a model's raw outputs asks for quantities.
-  void take_hints_of_regression() {
-    const std::string text = model.value_or("");
-    if (training.loss != "mse" || text.ends_with("softmax") || text.ends_with("sigmoid")) return;
-    source.options.prefer_regression = true;
-    if (!source.options.task && text.ends_with("linear(1)")) source.options.task = Task::regression;
-  }
-
   void operator()(Run& run) {
     run.limit_memory(training.memory_limit.value_or(0));
     const Device device = run.choose_device();
-    take_hints_of_regression();
+    source.take_hints_of_regression(model.value_or(""), training.loss);
     TrainingData data = source.open(run, model.value_or(""), training.test_ratio);
     if (!model) model = default_model(data);
     Recipe recipe = training.settle(recipe_for(*model, data), run);
     recipe.fit.parallel = parallel.settle(run);
     reshape_samples(data, recipe.input);
-    check_memory(Context::current().memory(device).live + peak_bytes(recipe, data, device), device);
+    batch_size.settle(run, training, recipe, batch_job(recipe, data), device);
 
     nn::Model network = make_model(recipe, data, {.seed = run.common().seed, .device = device});
     // The other ranks get the weights from the first.
@@ -125,6 +119,7 @@ struct Train {
     const FitResult result = train(run, training, recipe, job);
 
     run.report("model", *model);
+    run.report("batch_size", recipe.fit.batch_size);
     report_training(run, network, result, {"test_loss", "test_accuracy"});
     parallel.report(run, result);
     const PredictionScores scores = examine(run, network, recipe, data);

@@ -74,6 +74,14 @@ void CudaBackend::release(void* block) noexcept {
   cudaFree(block);
 }
 
+std::int64_t CudaBackend::free_bytes() const {
+  activate();
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check_cuda(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  return static_cast<std::int64_t>(free);
+}
+
 CudaBackend::Stage& CudaBackend::free_stage() {
   Stage& stage = stages_[next_stage_++ % stages_.size()];
   if (stage.copied) {

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "reel/core/fail.h"
+#include "reel/core/host_memory.h"
 
 #include "backends.h"
 
@@ -28,6 +29,7 @@ class CpuBackend final : public Backend {
     return block;
   }
   void release(void* block) noexcept override { std::free(block); }
+  std::int64_t free_bytes() const override { return free_host_memory(); }
 
   void upload(void* to, const void* host, std::int64_t bytes) override {
     std::memcpy(to, host, bytes);

@@ -63,7 +63,10 @@ void* Pool::take_from_system(std::int64_t size) {
   // Sizes that keep changing, as a shrinking batch's do, leave blocks that are never asked for
   // again.
   const bool hoarding = use_.cached > std::max(2 * use_.peak, least_hoard);
-  if (hoarding || size > limit_ - use_.live - use_.cached) release_cached();
+  // A machine that runs out does not refuse a block: it kills the process.
+  const bool crowding = device_.is_cpu() && use_.cached > least_hoard &&
+                        backend_->free_bytes() - size < use_.cached / 16;
+  if (hoarding || crowding || size > limit_ - use_.live - use_.cached) release_cached();
 
   void* block = backend_->allocate(size);
   if (block == nullptr) {

@@ -1,11 +1,15 @@
 #include "reel/train/memory.h"
 
+#include <algorithm>
+
 #include <unistd.h>
 
+#include "reel/core/backend.h"
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
 #include "reel/core/units.h"
 
+#include "batch/stand_in.h"
 #include "fit/batches.h"
 #include "fit/checkpoint_writer.h"
 #include "fit/state.h"
@@ -16,26 +20,11 @@
 namespace reel {
 namespace {
 
-// A data set's shapes, with any number of rows.
-class StandIn final : public Dataset {
- public:
-  StandIn(const Dataset& data, std::int64_t rows) : data_(data), rows_(rows) {}
-
-  std::int64_t size() const override { return rows_; }
-  Batch empty_batch(std::int64_t count, Device device) const override {
-    return data_.empty_batch(count, device);
-  }
-  bool in_memory() const override { return data_.in_memory(); }
-
- private:
-  void fill(const Batch&, std::span<const std::int64_t>) const override {}
-
-  const Dataset& data_;
-  std::int64_t rows_;
-};
+constexpr std::int64_t least_margin = 256 << 20;
 
 void rehearse(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, const Batches& batches,
-              const FitOptions& options) {
+              const FitOptions& options, bool last_is_odd) {
+  optimizer.set_lr(0);  // no size may diverge
   const Plan plan(options, batches.per_epoch);
   TrainingState state(model, optimizer, plan);
   const Rehearsal rehearsal;
@@ -49,15 +38,9 @@ void rehearse(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, cons
   stepper.step(batches.after(0), state.running);
   if (options.checkpoint.every > 0) snapshot.reserve(state.save().all_tensors());
   stepper.step(batches.after(0), state.running);
-  stepper.step(batches.after(batches.per_epoch - 1), state.running);
+  if (last_is_odd) stepper.step(batches.after(batches.per_epoch - 1), state.running);
   run_evaluation(model, options);
   norm_of_weights(model);
-}
-
-void expect_dry_run(const nn::Model& model) {
-  if (model.device().is_dry_run()) return;
-  fail("rehearse_fit: expected a model on a dry-run device, got one on {}; see peak_bytes",
-       to_string(model.device()));
 }
 
 }  // namespace
@@ -73,30 +56,44 @@ std::int64_t peak_bytes(Device device, const std::function<void(Device twin)>& w
 
 void rehearse_fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, const Dataset& data,
                   std::int64_t rows, const FitOptions& options) {
-  expect_dry_run(model);
   const StandIn stand_in(data, rows);
-  rehearse(model, optimizer, loss, batches_of(stand_in, model, options), options);
+  const Batches batches = batches_of(stand_in, model, options);
+  rehearse(model, optimizer, loss, batches, options,
+           batches.per_epoch > 1 && rows % options.batch_size != 0);
 }
 
 void rehearse_fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, const Batch& batch,
                   const FitOptions& options) {
-  expect_dry_run(model);
-  rehearse(model, optimizer, loss, batches_of(batch, model, options), options);
+  rehearse(model, optimizer, loss, batches_of(batch, model, options), options,
+           /*last_is_odd=*/false);
 }
 
-void check_memory(std::int64_t bytes, Device device) {
+MemoryLimit usable_memory(Device device) {
+  const MemoryUse use = Context::current().memory(device);
+  const std::int64_t free = backend_of(device).free_bytes();
+  const std::int64_t limit = Context::current().options().memory_limit;
+  if (limit > 0 && limit - use.live <= free) return {limit, "the memory limit"};
+  const std::int64_t margin = std::max(free / 10, std::min(least_margin, free / 2));
+  return {use.live + free - margin,
+          fmt::format("{} free, less a margin of {}", format_bytes(free), format_bytes(margin))};
+}
+
+void check_memory(std::int64_t bytes, Device device, const std::function<std::string()>& remedy) {
   const auto expect_at_most = [&](std::int64_t most, const char* what) {
     if (bytes <= most) return;
     throw OutOfMemory(
-        fmt::format("this run needs {} ({} bytes) of memory on {}, but {} {}; try a "
-                    "smaller batch size or model",
-                    format_bytes(bytes), bytes, to_string(device), what, format_bytes(most)),
+        fmt::format("this run needs {} ({} bytes) of memory on {}, but {} {}; {}",
+                    format_bytes(bytes), bytes, to_string(device), what, format_bytes(most),
+                    remedy ? remedy() : "try a smaller batch size or model"),
         bytes);
   };
   const std::int64_t limit = Context::current().options().memory_limit;
   if (limit > 0) expect_at_most(limit, "the memory limit is");
-  if (device.is_cpu()) {
+  if (limit > 0 && device.is_cpu()) {  // whoever sets a limit may know of swap
     expect_at_most(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE), "the machine has");
+  } else {
+    const MemoryUse use = Context::current().memory(device);
+    expect_at_most(use.live + use.cached + backend_of(device).free_bytes(), "there is room for");
   }
 }
 

@@ -5,6 +5,7 @@
 #include "reel/kernels/tensors.h"
 #include "reel/train/memory.h"
 
+#include "batch/fit_job.h"
 #include "output_plan.h"
 #include "parallel/replica.h"
 #include "stored_loss.h"
@@ -118,19 +119,22 @@ FitResult train(nn::Model& model, const Recipe& recipe, const TrainingData& data
   return fit(model, optimizer, loss, *data.train, with_evaluation(recipe.fit, loss, data));
 }
 
+void rehearse(const Recipe& recipe, const TrainingData& data, Device device,
+              const nn::Vocabulary& words) {
+  nn::Model model = make_model(recipe, data, {.device = device}, words);
+  nn::Optimizer optimizer = make_optimizer(model, recipe.optimizer);
+  const Loss loss = loss_for(recipe, model.output());
+  if (data.train) {
+    rehearse_fit(model, optimizer, loss, *data.train, data.train->size(),
+                 with_evaluation(recipe.fit, loss, data));
+  } else {
+    rehearse_fit(model, optimizer, loss, fake_batch_for(model, recipe, data), recipe.fit);
+  }
+}
+
 std::int64_t peak_bytes(const Recipe& recipe, const TrainingData& data, Device device,
                         const nn::Vocabulary& words) {
-  return peak_bytes(device, [&](Device twin) {
-    nn::Model model = make_model(recipe, data, {.device = twin}, words);
-    nn::Optimizer optimizer = make_optimizer(model, recipe.optimizer);
-    const Loss loss = loss_for(recipe, model.output());
-    if (data.train) {
-      rehearse_fit(model, optimizer, loss, *data.train, data.train->size(),
-                   with_evaluation(recipe.fit, loss, data));
-    } else {
-      rehearse_fit(model, optimizer, loss, fake_batch_for(model, recipe, data), recipe.fit);
-    }
-  });
+  return peak_bytes(device, [&](Device twin) { rehearse(recipe, data, twin, words); });
 }
 
 ModelInfo model_info(const Recipe& recipe, const TrainingData& data) {

@@ -67,6 +67,13 @@ Header read_header(InputFile& file) {
 
 }  // namespace
 
+bool is_games_file(const std::filesystem::path& path) {
+  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return false;
+  std::array<char, games_magic.size()> start{};
+  InputFile(path).read_some(std::as_writable_bytes(std::span(start)));
+  return start == games_magic;
+}
+
 void Games::save(const std::filesystem::path& path) const {
   const Header header{games_magic, current_version, game_count(), position_count()};
   const Parts parts = parts_of(header, ends_, positions_);

@@ -10,6 +10,8 @@
 #include "reel/train/chess/play.h"
 #include "reel/train/memory.h"
 
+#include "batch/fit_job.h"
+#include "batch/stand_in.h"
 #include "chess/predict.h"
 
 namespace reel::chess {
@@ -73,6 +75,57 @@ Batch fake_batch(Planes planes, std::int64_t rows, RandomStream stream) {
   return {x.permute({0, 3, 1, 2}), y};
 }
 
+// Memory depends on shapes alone and time nearly so, so a few games stand for any.
+LegalMoveDataset sample_of_games(Planes planes, Device device) {
+  constexpr std::int64_t positions = 4096;
+  return {device.is_dry_run() ? Games() : random_positions(positions, /*seed=*/0), planes};
+}
+
+void rehearse(const Recipe& recipe, FitOptions options, const Workload& workload, Device device) {
+  const LegalMoveDataset sample = sample_of_games(planes_of(recipe.input), device);
+  // As evaluation and play make them, on the host.
+  const Device host = device.is_dry_run() ? Device::cpu().dry_run() : Device::cpu();
+  const auto blank_rows = [&](std::int64_t rows) {
+    Batch batch = sample.empty_batch(rows, host);
+    fill(batch.x, 0);
+    fill(batch.y, 0);
+    return batch;
+  };
+
+  nn::Model model = make_network(recipe.description, sample.planes(), {.device = device}).model;
+  options.evaluate = [&](const nn::Model&) {
+    const std::int64_t rows = std::min(rows_at_once(options), workload.test_positions);
+    if (rows == 0) return Scores();
+    const auto [x, y] = blank_rows(rows);
+    binary_cross_entropy_with_logits(log_odds(model, x).to(host), y);
+    return Scores();
+  };
+  {
+    nn::Optimizer optimizer = make_optimizer(model, recipe.optimizer);
+    const Loss loss = legal_move_loss(recipe.loss, model.output());
+    if (workload.train_positions == 0) {
+      rehearse_fit(model, optimizer, loss, blank_rows(options.batch_size), options);
+    } else {
+      rehearse_fit(model, optimizer, loss, sample, workload.train_positions, options);
+    }
+  }
+  if (workload.games == 0) return;
+  model.eval();
+  const Tensor x = blank_rows(std::min(workload.games, most_games_at_once)).x;
+  probabilities(model, x);
+}
+
+FitResult fit_idly(Recipe recipe, const FitOptions& options, std::int64_t rows, Device device) {
+  recipe.fit = options;
+  recipe.optimizer.lr = 0;
+  Network network = make_network(recipe.description, planes_of(recipe.input), {.device = device});
+  if (rows == 0) return train_on_fake_data(network, recipe);
+  const LegalMoveDataset sample = sample_of_games(network.planes, device);
+  nn::Optimizer optimizer = make_optimizer(network.model, recipe.optimizer);
+  return fit(network.model, optimizer, legal_move_loss(recipe.loss, network.model.output()),
+             StandIn(sample, rows), options);
+}
+
 }  // namespace
 
 Loss legal_move_loss(std::string_view name, nn::Output output) {
@@ -127,31 +180,19 @@ FitResult train_on_fake_data(Network& network, const Recipe& recipe) {
 }
 
 std::int64_t peak_bytes(const Recipe& recipe, const Workload& workload, Device device) {
-  const LegalMoveDataset shapes({}, planes_of(recipe.input));
-  return reel::peak_bytes(device, [&](Device twin) {
-    nn::Model model = make_network(recipe.description, shapes.planes(), {.device = twin}).model;
-    FitOptions options = recipe.fit;
-    options.evaluate = [&](const nn::Model&) {
-      const std::int64_t rows = std::min(rows_at_once(options), workload.test_positions);
-      if (rows == 0) return Scores();
-      const auto [x, y] = shapes.empty_batch(rows, twin);
-      binary_cross_entropy_with_logits(log_odds(model, x), y);
-      return Scores();
-    };
-    {
-      nn::Optimizer optimizer = make_optimizer(model, recipe.optimizer);
-      const Loss loss = legal_move_loss(recipe.loss, model.output());
-      if (workload.train_positions == 0) {
-        rehearse_fit(model, optimizer, loss, shapes.empty_batch(options.batch_size, twin), options);
-      } else {
-        rehearse_fit(model, optimizer, loss, shapes, workload.train_positions, options);
-      }
-    }
-    if (workload.games == 0) return;
-    model.eval();
-    const Tensor x = shapes.empty_batch(std::min(workload.games, most_games_at_once), twin).x;
-    probabilities(model, x);
-  });
+  return reel::peak_bytes(device,
+                          [&](Device twin) { rehearse(recipe, recipe.fit, workload, twin); });
+}
+
+BatchJob batch_job(const Recipe& recipe, const Workload& workload) {
+  FitJob job{.options = recipe.fit, .rows = workload.train_positions};
+  job.rehearse = [=](Device device, const FitOptions& options) {
+    rehearse(recipe, options, workload, device);
+  };
+  job.fit = [=](Device device, const FitOptions& options, std::int64_t rows) {
+    return fit_idly(recipe, options, rows, device);
+  };
+  return reel::batch_job(job);
 }
 
 }  // namespace reel::chess

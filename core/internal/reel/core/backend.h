@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <string>
 
 #include "reel/core/device.h"
@@ -20,6 +21,8 @@ class Backend {
   /// Null when the device is full. Aligned to 64 bytes at least.
   virtual void* allocate(std::int64_t bytes) = 0;
   virtual void release(void* block) noexcept = 0;
+  /// What the device could still give.
+  virtual std::int64_t free_bytes() const { return std::numeric_limits<std::int64_t>::max(); }
 
   /// `host` may be reused as soon as this returns.
   virtual void upload(void* to, const void* host, std::int64_t bytes) = 0;

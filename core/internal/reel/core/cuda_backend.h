@@ -29,6 +29,7 @@ class CudaBackend final : public Backend {
   std::string description() const override;
   void* allocate(std::int64_t bytes) override;
   void release(void* block) noexcept override;
+  std::int64_t free_bytes() const override;
   void upload(void* to, const void* host, std::int64_t bytes) override;
   void download(void* host, const void* from, std::int64_t bytes) override;
   void wait() override;

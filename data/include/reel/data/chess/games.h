@@ -43,6 +43,9 @@ class Games {
   std::vector<std::int64_t> ends_;  // for each game, the number of the first position after it
 };
 
+/// Whether `path` is a regular file that starts as Games::save's do.
+bool is_games_file(const std::filesystem::path& path);
+
 struct GameSplit {
   Games train, test;
 };

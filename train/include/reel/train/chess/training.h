@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "reel/train/batch_search.h"
 #include "reel/train/chess/network.h"
 #include "reel/train/recipe.h"
 
@@ -42,5 +43,7 @@ struct Workload {
 };
 /// The peak memory of a run, from a dry run.
 std::int64_t peak_bytes(const Recipe& recipe, const Workload& workload, Device device = {});
+/// The same run with its batch size open, for search_batch_size.
+BatchJob batch_job(const Recipe& recipe, const Workload& workload);
 
 }  // namespace reel::chess

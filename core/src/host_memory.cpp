@@ -1,0 +1,109 @@
+#include "reel/core/host_memory.h"
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+namespace reel {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
+constexpr std::int64_t kib = 1024;
+
+// The number after `key` at the start of a line, or without a key, the first in the file. There is
+// none for a missing file, or for the word "max".
+std::optional<std::int64_t> number_in(const fs::path& path, std::string_view key = {}) {
+  std::ifstream file(path);
+  for (std::string word; !key.empty() && file >> word && word != key;) {
+    file.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+  }
+  if (std::int64_t number = 0; file >> number) return number;
+  return std::nullopt;
+}
+
+// What a version of cgroups calls things.
+struct CgroupNames {
+  const char* mount;
+  std::array<const char*, 2> limits;
+  const char* usage;
+  std::array<const char*, 2> cached_files;  // in memory.stat
+};
+constexpr CgroupNames version_1{"sys/fs/cgroup/memory",
+                                {"memory.limit_in_bytes", "memory.memsw.limit_in_bytes"},
+                                "memory.usage_in_bytes",
+                                {"total_active_file", "total_inactive_file"}};
+constexpr CgroupNames version_2{"sys/fs/cgroup",
+                                {"memory.max", "memory.high"},
+                                "memory.current",
+                                {"active_file", "inactive_file"}};
+
+std::int64_t free_in_group(const fs::path& folder, const CgroupNames& names) {
+  std::int64_t limit = unlimited;
+  for (const char* name : names.limits) {
+    limit = std::min(limit, number_in(folder / name).value_or(unlimited));
+  }
+  if (limit > unlimited / 2) return unlimited;  // version 1 writes "none" as a huge number
+  std::int64_t used = number_in(folder / names.usage).value_or(0);
+  for (const char* key : names.cached_files) {
+    used -= number_in(folder / "memory.stat", key).value_or(0);
+  }
+  return limit - std::max<std::int64_t>(used, 0);
+}
+
+// A scheduler limits the job, which is a parent of the process's own group. In a container, the
+// folders on the way may be missing, and the mount itself is the container's group.
+std::int64_t free_along(const fs::path& root, const fs::path& group, const CgroupNames& names) {
+  fs::path folder = root / names.mount;
+  std::int64_t free = free_in_group(folder, names);
+  for (const fs::path& part : group.relative_path()) {
+    folder /= part;
+    free = std::min(free, free_in_group(folder, names));
+  }
+  return free;
+}
+
+std::int64_t free_in_cgroups(const fs::path& root) {
+  std::int64_t free = unlimited;
+  std::ifstream groups(root / "proc/self/cgroup");
+  // Lines such as "4:memory:/job" for version 1, and "0::/job" for version 2.
+  for (std::string id, controllers, group; std::getline(groups, id, ':') &&
+                                           std::getline(groups, controllers, ':') &&
+                                           std::getline(groups, group);) {
+    if (controllers.empty()) {
+      free = std::min(free, free_along(root, group, version_2));
+    } else if (controllers.find("memory") != std::string::npos) {
+      free = std::min(free, free_along(root, group, version_1));
+    }
+  }
+  return free;
+}
+
+// Grid Engine enforces h_vmem in this way.
+std::int64_t free_under_ulimit(const fs::path& root, int resource, std::string_view usage) {
+  rlimit limit{};
+  if (::getrlimit(resource, &limit) != 0 || limit.rlim_cur > rlim_t{unlimited}) return unlimited;
+  return static_cast<std::int64_t>(limit.rlim_cur) -
+         kib * number_in(root / "proc/self/status", usage).value_or(0);
+}
+
+}  // namespace
+
+std::int64_t free_host_memory(const fs::path& root) {
+  const std::optional<std::int64_t> available = number_in(root / "proc/meminfo", "MemAvailable:");
+  const std::int64_t least =
+      std::min({available ? kib * *available : ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE),
+                free_in_cgroups(root), free_under_ulimit(root, RLIMIT_AS, "VmSize:"),
+                free_under_ulimit(root, RLIMIT_DATA, "VmData:")});
+  return std::max<std::int64_t>(least, 0);
+}
+
+}  // namespace reel
