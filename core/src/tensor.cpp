@@ -1,5 +1,6 @@
 #include "reel/core/tensor.h"
 
+#include "reel/core/cancel.h"
 #include "reel/core/convert.h"
 #include "reel/core/fail.h"
 #include "reel/core/layout.h"
@@ -21,6 +22,7 @@ void append_values(const Tensor& tensor, int dim, const From* from, std::vector<
 }  // namespace
 
 Tensor Tensor::empty(const Shape& shape, TensorOptions options) {
+  CancelWhen::check();
   Tensor tensor;
   tensor.storage_ =
       std::make_shared<Storage>(pool_of(options.device), shape.numel() * size_of(options.dtype));

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "reel/core/fail.h"
-#include "reel/train/sweep.h"
+#include "reel/train/sweep_result.h"
 
 namespace reel {
 namespace {
@@ -52,13 +52,6 @@ double SettingValue::as_double() const {
 
 void SettingValue::fail_to_be(const char* expected) const {
   fail("setting: expected {}, got '{}'", expected, text_);
-}
-
-const SettingValue& Trial::value(std::string_view name) const {
-  for (const AnySetting& setting : settings) {
-    if (setting.name == name && setting.value) return *setting.value;
-  }
-  fail("the trial has no setting '{}'; add it to the list that sweep() gets", name);
 }
 
 std::string_view to_string(TrialStatus status) {

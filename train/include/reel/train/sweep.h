@@ -15,6 +15,8 @@
 
 namespace reel {
 
+struct FitOptions;
+
 enum class Search : std::uint8_t {
   automatic,  ///< random if a setting has a range, else grid
   grid,
@@ -87,6 +89,8 @@ struct Trial {
   std::filesystem::path folder;
   /// With halving, the epochs at which to stop, counted from the start; 0 means at the end.
   double stop_after_epochs = 0;
+  /// With halving, a place in the folder for what the next round resumes from; else empty.
+  std::filesystem::path checkpoint;
   /// Writes metrics.csv in the folder; the sweep draws it.
   Observer observer;
   /// True once the run is out of time or the sweep is ending. From then on, making a tensor
@@ -99,6 +103,8 @@ struct Trial {
   }
   /// An Error for a name that the sweep was not given.
   const SettingValue& value(std::string_view name) const;
+  /// Options with which fit takes the seed and the observer, and stops and resumes for halving.
+  FitOptions fit_options();
 };
 
 /// Calls `function` for each trial, on a thread and in a Context of its own. An exception fails

@@ -1,0 +1,193 @@
+#include "sweep/folder.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cerrno>
+#include <chrono>
+#include <fstream>
+#include <system_error>
+
+#include <fcntl.h>
+#include <fmt/chrono.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "reel/core/fail.h"
+
+#include "sweep/report.h"
+
+namespace reel::sweeps {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double beat_seconds = 5;
+constexpr std::time_t lease_seconds = 60;
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+std::string first_line(const fs::path& file) {
+  std::string line;
+  std::getline(std::ifstream(file), line);
+  return line;
+}
+
+std::string new_worker_name() {
+  std::array<char, 65> host{};
+  ::gethostname(host.data(), host.size() - 1);
+  std::string name = host.data();
+  std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '-');
+  const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+  return fmt::format("{}-{}-{:x}", name, ::gettid(), now);
+}
+
+// False if the folder was there already.
+bool make_folder(const fs::path& folder) {
+  std::error_code error;
+  const bool made = fs::create_directories(folder, error);
+  if (error) fail("cannot make the folder {}: {}", folder.string(), error.message());
+  return made;
+}
+
+fs::path make_new_folder() {
+  const std::string stem =
+      fmt::format("sweep-{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
+  fs::path folder = fs::path("runs") / stem;
+  for (int number = 2; !make_folder(folder); ++number) {
+    folder.replace_filename(fmt::format("{}-{}", stem, number));
+  }
+  return folder;
+}
+
+std::vector<std::string_view> result_files() {
+  std::vector<std::string_view> names{"results.csv", "runs.csv", "config.toml"};
+  for (const std::string_view name : report_files) names.push_back(name);
+  return names;
+}
+
+bool holds_sweep(const fs::path& folder) { return fs::exists(folder / "journal/000001.json"); }
+
+// A sweep's first entry comes before its other files, so one that is starting there passes.
+void protect_other_files(const fs::path& folder, bool overwrite) {
+  for (const char* name : {"trials", "rerun", "journal"}) {
+    const fs::path inner = folder / name;
+    const auto is_visible = [](const fs::path& file) { return file.filename().native()[0] != '.'; };
+    if (fs::is_directory(inner) && std::ranges::any_of(fs::directory_iterator(inner), is_visible) &&
+        !holds_sweep(folder)) {
+      fail("{} exists already, but not as part of a sweep; choose another folder", inner.string());
+    }
+  }
+  for (const std::string_view name : result_files()) {
+    if (!overwrite && fs::exists(folder / name) && !holds_sweep(folder)) {
+      fail("{} exists already, but not as part of a sweep; choose another folder, or overwrite it",
+           (folder / name).string());
+    }
+  }
+}
+
+void discard_sweep(const fs::path& folder) {
+  const Presence onlooker(folder / "workers");
+  for (const fs::path& file : fs::directory_iterator(folder / "workers")) {
+    const std::string worker = file.filename();
+    if (worker == onlooker.name() || !onlooker.is_alive(worker)) continue;
+    fail("cannot overwrite {}: the worker {} is at work there", folder.string(), worker);
+  }
+  for (const std::string_view name : result_files()) fs::remove(folder / name);
+  fs::remove_all(folder / "rerun");
+  fs::remove_all(folder / "trials");
+  fs::remove_all(folder / "journal");
+}
+
+fs::path prepare(const Definition& definition, const SweepOptions& options) {
+  to_entry(definition);  // what cannot be stored must fail before anything is changed
+  fs::path folder = options.folder.empty() ? make_new_folder() : options.folder;
+  make_folder(folder);
+  protect_other_files(folder, options.overwrite);
+  make_folder(folder / "workers");
+  if (options.overwrite) discard_sweep(folder);
+  make_folder(folder / "journal");
+  return folder;
+}
+
+// `wanted` as an extension of `stored`, whose trials hold their values in its order.
+Definition extended(const Definition& stored, const Definition& wanted, const fs::path& folder) {
+  if (const auto found = conflicts(stored, wanted); !found.empty()) {
+    fail("{} holds a different sweep: {}; choose another folder, or overwrite it", folder.string(),
+         fmt::join(found, "; "));
+  }
+  Definition result = stored;
+  for (AnySetting& variable : result.variables) variable = *wanted.find(variable.name);
+  result.objective = wanted.objective;
+  result.maximize = wanted.maximize;
+  result.repeats = wanted.repeats;
+  return result;
+}
+
+}  // namespace
+
+Presence::Presence(fs::path folder)
+    : folder_(std::move(folder)),
+      name_(new_worker_name()),
+      boot_id_(first_line("/proc/sys/kernel/random/boot_id")),
+      descriptor_(::open((folder_ / name_).c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) fail("cannot write in {}: {}", folder_.string(), last_error());
+  // The file names this machine only if its lock can be relied on.
+  if (::flock(descriptor_, LOCK_EX) != 0 ||
+      ::write(descriptor_, boot_id_.data(), boot_id_.size()) < 0) {
+    boot_id_.clear();
+  }
+}
+
+Presence::~Presence() {
+  ::close(descriptor_);
+  ::unlink((folder_ / name_).c_str());
+}
+
+void Presence::beat() {
+  if (since_beat_.seconds() < beat_seconds) return;
+  since_beat_.restart();
+  if (::utimensat(AT_FDCWD, (folder_ / name_).c_str(), nullptr, 0) != 0) {
+    fail("cannot touch {}: {}", (folder_ / name_).string(), last_error());
+  }
+}
+
+bool Presence::is_alive(const std::string& worker) const {
+  if (worker == name_) return true;
+  const fs::path file = folder_ / worker;
+  const bool is_here = !boot_id_.empty() && first_line(file) == boot_id_;
+  // Opening makes NFS ask its server for the file's time.
+  const int other = ::open(file.c_str(), O_RDONLY | O_CLOEXEC);
+  if (other < 0) return errno != ENOENT && errno != ESTALE;
+  bool alive = true;
+  struct stat theirs{};
+  struct stat mine{};
+  if (is_here) {
+    alive = ::flock(other, LOCK_SH | LOCK_NB) != 0;
+    if (!alive) ::unlink(file.c_str());
+  } else if (::fstat(other, &theirs) == 0 && ::fstat(descriptor_, &mine) == 0) {
+    alive = mine.st_mtime - theirs.st_mtime < lease_seconds;  // both by the file server's clock
+  }
+  ::close(other);
+  return alive;
+}
+
+Folder::Folder(const Definition& definition, const SweepOptions& options)
+    : path(prepare(definition, options)),
+      presence(path / "workers"),
+      journal(path / "journal", presence.name()) {
+  for (bool agreed = false; !agreed;) {
+    const Definition& stored = journal.state().definition;
+    const bool is_new = journal.size() == 0;
+    const Definition next = is_new ? definition : extended(stored, definition, path);
+    agreed = (!is_new && to_entry(next) == to_entry(stored)) || journal.define(next);
+  }
+  while (options.retry_failed && !journal.retry()) continue;
+}
+
+fs::path run_folder(const fs::path& sweep, std::int64_t run_num, std::uint64_t seed) {
+  return sweep / "trials" / std::to_string(run_num) / fmt::format("seed-{}", seed);
+}
+
+}  // namespace reel::sweeps
