@@ -108,8 +108,8 @@ TEST(SweepText, IsPrintable) {
 TEST(ShadeScale, IsNotFlattenedByHugeValues) {
   const ShadeScale scale({0.1, 0.2, 0.3, 0.4, 1e9, 1e30, NAN}, /*higher_is_better=*/false);
   EXPECT_EQ(scale.shade_of(0.1), 1);
-  EXPECT_GT(scale.shade_of(0.2) - scale.shade_of(0.3), 0.05);
-  EXPECT_GT(scale.shade_of(0.4), 0.5);
+  EXPECT_GT(scale.shade_of(0.2) - scale.shade_of(0.3), 0.2);
+  EXPECT_GT(scale.shade_of(0.4), 0.2);
   EXPECT_EQ(scale.shade_of(1e9), 0);
   EXPECT_NEAR(scale.value_at(scale.shade_of(0.3)), 0.3, 1e-12);
   EXPECT_EQ(ShadeScale({0.5, 0.9}, /*higher_is_better=*/true).shade_of(0.9), 1);

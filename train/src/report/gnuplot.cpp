@@ -156,10 +156,11 @@ set rmargin 4
                      quote(title), quote(x_label), quote(y_label));
 }
 
-Drawing drawing(const std::vector<Curve>& curves, std::string_view block) {
+Drawing drawing(const std::vector<Curve>& curves, std::string_view block, OnTop on_top) {
   const double mark_size = mark_size_for(curves);
   std::string data;
   std::vector<std::string> elements;
+  std::string legend;      // in the curves' order, whichever lies on top
   std::size_t number = 0;  // faint curves take no colour
   for (const Curve& curve : curves) {
     const std::string name = fmt::format("${}{}", block, elements.size());
@@ -168,11 +169,14 @@ Drawing drawing(const std::vector<Curve>& curves, std::string_view block) {
       elements.push_back(fmt::format("{} using 1:2:3 with yerrorbars pt -1 lw 1.5 {} notitle", name,
                                      colour_of(curve, number)));
     }
-    elements.push_back(fmt::format("{} using 1:2 with {} title {}", name,
-                                   look_of(curve, number, mark_size), quote(curve.name)));
+    const std::string look = look_of(curve, number, mark_size);
+    elements.push_back(fmt::format("{} using 1:2 with {} notitle", name, look));
+    if (!curve.name.empty())
+      legend += fmt::format(", keyentry with {} title {}", look, quote(curve.name));
     number += curve.faint ? 0 : 1;
   }
-  return {data, fmt::format("plot {}\n", fmt::join(elements, ", "))};
+  if (on_top == OnTop::first) std::ranges::reverse(elements);
+  return {data, fmt::format("plot {}{}\n", fmt::join(elements, ", "), legend)};
 }
 
 std::string render(Size size, std::string_view script) {

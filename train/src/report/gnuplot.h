@@ -35,13 +35,16 @@ std::int64_t width_of(std::string_view text);
 /// The commands that give a chart its look.
 std::string chart(std::string_view title, std::string_view x_label, std::string_view y_label);
 
+enum class OnTop : std::uint8_t { last, first };
+
 struct Drawing {
   std::string data;  ///< defines a block for each curve
   std::string command;
 };
 /// For curves with a finite point each, and finite errors; NaN breaks a line. `block` sets one
 /// drawing's data apart.
-Drawing drawing(const std::vector<Curve>& curves, std::string_view block = "curve");
+Drawing drawing(const std::vector<Curve>& curves, std::string_view block = "curve",
+                OnTop on_top = OnTop::last);
 
 /// Runs a script that draws one picture, and returns that as the bytes of a PNG file.
 std::string render(Size size, std::string_view script);

@@ -18,9 +18,13 @@ ShadeScale::ShadeScale(std::vector<double> values, bool higher_is_better)
   best_ = values.front();
   std::erase(values, best_);
   if (values.empty()) return;
-  unit_ = distance_of(values[(values.size() - 1) / 2]);
-  reach_ = std::min(distance_of(values.back()), 12 * unit_);
-  cut_ = reach_ < distance_of(values.back());
+  const std::size_t middle = (values.size() - 1) / 2;
+  reach_ = unit_ = distance_of(values[middle]);
+  for (std::size_t i = middle + 1; i < values.size() && !cut_; ++i) {
+    const double distance = distance_of(values[i]);
+    cut_ = distance > 5 * reach_ || distance > 100 * unit_;
+    reach_ = cut_ ? std::min(1.5 * reach_, distance) : distance;
+  }
 }
 
 double ShadeScale::distance_of(double value) const {

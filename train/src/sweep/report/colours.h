@@ -9,8 +9,8 @@
 namespace reel::sweeps {
 
 /// Turns values into shades, from 1 for the best to 0. A shade goes by the logarithm of the
-/// distance from the best, and stops at a dozen times the median distance. So the good values stay
-/// apart, however huge some of the others are.
+/// distance from the best. Beyond the median, the scale ends at the first wide gap, so the good
+/// values stay apart however huge some of the others are.
 class ShadeScale {
  public:
   /// Values that are not finite are left out.

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <cmath>
+#include <iterator>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -24,55 +26,70 @@ std::string legend_of(const SweepResult& result, const SweepRow& row) {
   return gnuplot::shorten(text, 48);
 }
 
-// Twenty times the height of a typical curve, so that a run that blows up leaves the picture.
-double largest_shown(const SweepResult& result, const CurveSet& set) {
+double peak_of(const Curve& curve) {
+  double peak = 0;
+  for (const double y : curve.y) {
+    if (can_show(y, Scale::linear)) peak = std::max(peak, std::abs(y));
+  }
+  return peak;
+}
+
+// Twenty times that of a typical curve. A run that goes higher has blown up, and leaves the chart.
+double highest_peak(const SweepResult& result, const CurveSet& set) {
   std::vector<double> peaks;
   for (std::size_t i = 0; i < set.curves.size(); ++i) {
     if (!peaks.empty() && result.rows[i].status != TrialStatus::ok) break;
-    double peak = 0;
-    for (const double y : set.curves[i].y) {
-      if (can_show(y, Scale::linear)) peak = std::max(peak, std::abs(y));
-    }
-    if (peak > 0) peaks.push_back(peak);
+    if (const double peak = peak_of(set.curves[i]); peak > 0) peaks.push_back(peak);
   }
   std::ranges::sort(peaks);
   return peaks.empty() ? HUGE_VAL : 20 * peaks[(peaks.size() - 1) / 2];
 }
 
-// Empty if it has nothing to show.
-std::string panel_of(const SweepResult& result, const CurveSet& set) {
-  const double largest = largest_shown(result, set);
-  std::vector<double> xs;
-  std::vector<double> ys;
-  std::vector<Curve> others;
-  std::vector<Curve> best;  // with the empty ones, so that a trial has one colour in all panels
-  for (std::size_t row = 0; row < set.curves.size(); ++row) {
-    Curve curve = set.curves[row];
+// Empty curves stay, so that a trial has one colour in all panels.
+std::vector<Curve> styled_curves(const SweepResult& result, const CurveSet& set) {
+  std::vector<Curve> curves = set.curves;
+  bool others_are_named = false;
+  for (std::size_t row = 0; row < curves.size(); ++row) {
+    Curve& curve = curves[row];
     for (std::size_t i = 0; i < curve.x.size(); ++i) {
-      if (!can_show(curve.x[i], Scale::linear) || !can_show(curve.y[i], Scale::linear)) {
-        curve.y[i] = NAN;
-      } else if (std::abs(curve.y[i]) <= largest) {
-        xs.push_back(curve.x[i]);
-        ys.push_back(curve.y[i]);
-      }
+      if (can_show(curve.x[i], Scale::linear) && can_show(curve.y[i], Scale::linear)) continue;
+      curve.x[i] = curve.y[i] = NAN;
     }
     curve.faint = row >= gnuplot::palette.size();
-    if (!curve.faint) curve.name = legend_of(result, result.rows[row]);
-    // Seeds with one reading each make no line.
-    const std::size_t runs = std::max<std::size_t>(result.rows[row].runs.size(), 1);
-    if (curve.x.size() <= (curve.faint ? 2 : 13) * runs)
+    if (!curve.faint) {
+      if (!curve.x.empty()) curve.name = legend_of(result, result.rows[row]);
+    } else if (!curve.x.empty() && !std::exchange(others_are_named, true)) {
+      curve.name = curves.size() < result.rows.size()
+                       ? fmt::format("the rest of the best {}", curves.size())
+                       : "the others";
+    }
+    // Few readings get marks; seeds with one each would make no line at all.
+    const std::size_t seeds = result.rows[row].runs.size();
+    if (curve.x.size() < (curve.faint ? 2 : 13) * seeds)
       curve.style = Curve::Style::lines_and_points;
-    (curve.faint ? others : best).push_back(std::move(curve));
+  }
+  return curves;
+}
+
+// Empty if it has nothing to show.
+std::string panel_of(const SweepResult& result, const CurveSet& set) {
+  const std::vector<Curve> curves = styled_curves(result, set);
+  const double highest = highest_peak(result, set);
+  std::vector<double> xs;
+  std::vector<double> ys;
+  for (const Curve& curve : curves) {
+    xs.insert(xs.end(), curve.x.begin(), curve.x.end());
+    // The best run is shown whole in any case.
+    if (!ys.empty() && peak_of(curve) > highest) continue;
+    std::ranges::copy_if(curve.y, std::back_inserter(ys), [](double y) { return !std::isnan(y); });
   }
   if (ys.empty()) return "";
-  if (!others.empty()) others.back().name = fmt::format("the next {}", others.size());
-  others.insert(others.end(), best.begin(), best.end());
 
   gnuplot::Axis x(xs, Scale::linear);
   gnuplot::Axis y(ys, Scale::automatic);
   x.add_margins(0.02);
   y.add_margins(0.05);
-  const auto [data, command] = gnuplot::drawing(others);
+  const auto [data, command] = gnuplot::drawing(curves, "curve", gnuplot::OnTop::first);
   return fmt::format("set xlabel '{}'\nset ylabel {}\n", set.x_name,
                      gnuplot::quote(abridged(set.name, 30))) +
          x.commands('x') + y.commands('y', 280) + data + command;

@@ -52,7 +52,7 @@ class CellMap {
     slanted_ = character_pixels * across_.widest + 8 > cell_width_;
     const std::int64_t slant = slanted_ ? 8 * across_.widest : 0;
     left_ = std::max(character_pixels * up_.widest + 70, slant - cell_width_ / 2 + 20);
-    bottom_ = 80 + slant * 7 / 8;
+    bottom_ = 80 + slant * 3 / 4;
   }
 
   Picture picture() const {

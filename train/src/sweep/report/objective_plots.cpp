@@ -74,7 +74,11 @@ class ObjectiveChart {
     }
     gnuplot::Axis axis(values, log ? Scale::log : Scale::linear);
     axis.add_margins(needs_strip ? 0.13 : 0.06);
-    return axis.commands('y', pixels) + "set y2range [0:1]\n";
+    if (!needs_strip) return axis.commands('y', pixels);
+    return fmt::format(
+        "{}set y2range [0:1]\nset object rect from graph 0,{} to graph 1,{} back "
+        "fc rgb '#f3f3f3' fs solid noborder\n",
+        axis.commands('y', pixels), strip() - half_strip, strip() + half_strip);
   }
 
   /// Each seed's score, and a bar of one standard deviation either way.
@@ -92,14 +96,13 @@ class ObjectiveChart {
 
   /// A point for each trial.
   void add_trials(Layers& layers, const Place& place) const {
-    const double edge = result_.maximize ? 0.035 : 0.965;
     std::map<TrialStatus, std::string> inside;
     std::map<TrialStatus, std::string> without_score;
     std::string beyond;
     for (const SweepRow& row : result_.rows) {
       std::string& points = is_shown(row) ? inside[row.status]
                                           : (has_score(row) ? beyond : without_score[row.status]);
-      points += fmt::format("{} {}\n", place(row), is_shown(row) ? score_of(row) : edge);
+      points += fmt::format("{} {}\n", place(row), is_shown(row) ? score_of(row) : strip());
     }
     const double dot = std::clamp(8 / std::sqrt(double(shown_.size())), 0.6, 1.5);
     layers.add(inside[TrialStatus::pruned], marker_of(TrialStatus::pruned), "pruned");
@@ -120,6 +123,9 @@ class ObjectiveChart {
   }
 
  private:
+  static constexpr double half_strip = 0.035;  // of the chart's height
+
+  double strip() const { return result_.maximize ? half_strip : 1 - half_strip; }
   double sign() const { return result_.maximize ? -1 : 1; }
   bool fits(double score) const {
     return sign() * score <= limit_ && gnuplot::can_show(score, Scale::linear);

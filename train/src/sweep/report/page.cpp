@@ -59,8 +59,10 @@ std::string sketch_of(const Curve& curve) {
   const auto is_shown = [&](std::size_t i) {
     return std::abs(curve.x[i]) < 1e300 && std::abs(curve.y[i]) < 1e300;
   };
-  double left = HUGE_VAL, right = -HUGE_VAL, low = HUGE_VAL,
-         high = -HUGE_VAL;  // NOLINT(readability-isolate-declaration)
+  double left = HUGE_VAL;
+  double right = -HUGE_VAL;
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
   for (std::size_t i = 0; i < curve.x.size(); ++i) {
     if (!is_shown(i)) continue;
     left = std::min(left, curve.x[i]);

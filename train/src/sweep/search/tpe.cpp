@@ -92,7 +92,7 @@ std::optional<Point> propose_by_tpe(Space space, std::span<const Observation> hi
   for (const Observation& trial : history) {
     if (trial.state != State::pending) continue;
     running.push_back(&trial.point);
-    bad.push_back({&trial.point, 1, bad_width});
+    bad.push_back({&trial.point, 1, good_width});
   }
   const ParzenEstimator near_good(space, good);
   const ParzenEstimator near_bad(space, bad);
@@ -105,7 +105,7 @@ std::optional<Point> propose_by_tpe(Space space, std::span<const Observation> hi
     if (!is_new(point)) continue;
     ++found;
     const double ratio = near_good.log_density(point) - near_bad.log_density(point) +
-                         log_clearance(space, point, running, good_width);
+                         log_clearance(space, point, running, good_width / 4);
     if (ratio > best_ratio) {
       best_ratio = ratio;
       best = std::move(point);
