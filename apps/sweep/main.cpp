@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <functional>
 
@@ -33,6 +34,12 @@ Json to_json(const SettingValue& value) {
   return value.number() ? Json(value.as<double>()) : Json(value.text());
 }
 
+// A count stays a whole number.
+Json to_json(double metric) {
+  const bool is_whole = metric == std::floor(metric) && std::abs(metric) < 0x1p53;
+  return is_whole ? Json(static_cast<std::int64_t>(metric)) : Json(metric);
+}
+
 Run::Value best_row(const SweepResult& result) {
   const SweepRow* row = result.best();
   if (row == nullptr) return {};
@@ -41,11 +48,11 @@ Run::Value best_row(const SweepResult& result) {
     object[result.variables[i].name] = to_json(row->values[i]);
   }
   for (const std::string& name : result.metric_names) {
-    if (row->metrics.contains(name)) object[name] = row->metrics.at(name);
+    if (row->metrics.contains(name)) object[name] = to_json(row->metrics.at(name));
     if (row->spread.contains(name)) object[name + "_std"] = row->spread.at(name);
   }
   if (result.repeats > 1) object["repeats"] = row->runs.size();
-  if (row->stop_after > 0) object["stop_after"] = row->stop_after;
+  if (row->stop_after > 0) object["stop_after"] = to_json(row->stop_after);
   object["running_time"] = row->running_time;
   object["status"] = to_string(row->status);
   return Run::JsonText{object.dump(-1, ' ', false, Json::error_handler_t::replace)};

@@ -119,6 +119,7 @@ void apply_finish(State& state, const Json& entry) {
   if (!run.rounds.empty()) outcome.seconds += run.rounds.rbegin()->second.seconds;
   run.rounds[number_from_json(entry.at("stop_after"))] = std::move(outcome);
   run.worker.clear();
+  ++state.finished;
 }
 
 void apply_retry(State& state) {

@@ -44,6 +44,7 @@ struct TrialState {
 struct State {
   Definition definition;
   std::vector<TrialState> trials;  ///< by run_num, less 1
+  std::int64_t finished = 0;       ///< rounds, retried ones included
 
   const RunState& run(const Task& task) const {
     return trials.at(task.run_num - 1).runs.at(task.repeat);

@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <span>
 #include <sstream>
 #include <system_error>
 #include <utility>
@@ -158,8 +159,12 @@ void arrange_descriptors(std::array<int, descriptor_count> wanted) {
 
 // It starts with all signals blocked, and keeps them so.
 [[noreturn]] void become_guard(const Launch& launch) {
-  ::setsid();  // a signal to the caller's group must spare it, and so must one to the caller's name
+  // A signal to the caller's group must spare it, and so must one to all of the caller's name.
+  ::setsid();
   ::prctl(PR_SET_NAME, "reel-guard");
+  const std::span first_argument(program_invocation_name, std::strlen(program_invocation_name));
+  std::ranges::fill(first_argument, '\0');
+  std::string_view("reel-guard").copy(first_argument.data(), first_argument.size());
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   ::prctl(PR_SET_PDEATHSIG, caller_died);
   if (::getppid() != launch.caller) ::_exit(0);

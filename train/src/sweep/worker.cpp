@@ -107,9 +107,9 @@ class Worker {
     looked_.emplace();
     folder_.journal.refresh();
     // A large sweep's tables get a tenth of the time at most.
-    if (tables_at_ != folder_.journal.size() && since_tables_.seconds() >= 10 * table_seconds_) {
-      update_tables();
-    }
+    const bool is_due =
+        state().trials.size() < 200 || since_tables_.seconds() >= 10 * table_seconds_;
+    if (is_due && tables_at_ != state().finished) update_tables();
     while (std::ssize(jobs_) < options_.jobs && try_to_start()) continue;
 
     const Schedule round = schedule(state(), all_chosen());
@@ -230,7 +230,7 @@ class Worker {
 
   SweepResult update_tables() {
     const Stopwatch writing;
-    tables_at_ = folder_.journal.size();
+    tables_at_ = state().finished;
     SweepResult result = current_result();
     write_tables(result);
     table_seconds_ = writing.seconds();
@@ -261,7 +261,7 @@ class Worker {
   bool exhausted_ = false;
   std::optional<Stopwatch> looked_;
 
-  std::int64_t tables_at_ = 0;  // the journal's size when they were written
+  std::int64_t tables_at_ = 0;  // how many rounds had finished when they were written
   double table_seconds_ = 0;
   Stopwatch since_tables_;
 
