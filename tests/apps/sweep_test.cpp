@@ -93,6 +93,15 @@ TEST_F(ReelSweep, ValuesArePlacedOrAppendedAndNoShellReadsThem) {
   EXPECT_THAT(lines("words"), ElementsAre("1", "out/trials/1/seed-0", "1"));
 }
 
+TEST_F(ReelSweep, RanksDivideTheirRunsThreads) {
+  using std::filesystem::perms;
+  permissions(folder.write("mpiexec", "#!/bin/sh\necho $2 $3 >>calls\n"), perms::owner_all);
+  sweep(
+      "--json --no-plots --threads 6 --grid ranks=1,3,8 --minimize running_time -- ./mpiexec -n "
+      "{ranks} {threads}");
+  EXPECT_THAT(lines("calls"), ElementsAre("1 6", "3 2", "8 1"));
+}
+
 TEST_F(ReelSweep, TheLastJsonObjectHoldsTheMetrics) {
   folder.write("1", R"({"loss": 9} step {3} {"loss": 8})"
                     "\r\nresult: {\r\n"

@@ -1,6 +1,7 @@
 // The sweep of a command.
 #include <algorithm>
 #include <cctype>
+#include <cstdlib>
 #include <fstream>
 
 #include <fmt/format.h>
@@ -74,6 +75,19 @@ std::vector<AnySetting> all_settings(const Assignment& assignment) {
   return settings;
 }
 
+// The ranks that an mpiexec starts divide the run's threads, since each is told the number.
+Assignment per_rank(const SweepCommand& command, Assignment assignment) {
+  const std::vector<std::string>& words = command.words;
+  const std::string program = fs::path(words.front()).stem();
+  if (program != "mpiexec" && program != "mpirun") return assignment;
+  constexpr std::string_view flags[] = {"-n", "-np", "--np"};
+  const auto flag = std::ranges::find_first_of(words, flags);
+  if (words.end() - flag < 2) return assignment;
+  const double ranks = SettingValue(substitute(flag[1], assignment.settings)).number().value_or(1);
+  assignment.threads = std::max(1, static_cast<int>(assignment.threads / std::max(ranks, 1.0)));
+  return assignment;
+}
+
 std::vector<std::string> words_for(const SweepCommand& command, const Assignment& assignment) {
   const std::vector<AnySetting> settings = all_settings(assignment);
   std::vector<std::string> words;
@@ -96,12 +110,17 @@ std::vector<std::string> words_for(const SweepCommand& command, const Assignment
   return words;
 }
 
-// If a launcher started this worker, its runs must not take themselves for that job's ranks.
 std::map<std::string, std::optional<std::string>> environment_for(const Assignment& assignment) {
-  return {{"OMP_NUM_THREADS", std::to_string(assignment.threads)},
-          {"OMPI_COMM_WORLD_SIZE", std::nullopt},
-          {"PMI_SIZE", std::nullopt},
-          {"SLURM_STEP_NUM_TASKS", std::nullopt}};
+  std::map<std::string, std::optional<std::string>> changes{
+      {"OMP_NUM_THREADS", std::to_string(assignment.threads)}};
+  // If a launcher started this worker, its runs must not take themselves for that job's ranks.
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    changes[name] = std::nullopt;
+  }
+  // Open MPI would bind the ranks of all jobs to the same first cores.
+  constexpr const char* binding = "OMPI_MCA_hwloc_base_binding_policy";
+  if (std::getenv(binding) == nullptr) changes[binding] = "none";
+  return changes;
 }
 
 // A word that is "{name}" and nothing else is meant as a placeholder.
@@ -208,12 +227,12 @@ SweepResult sweep(const std::vector<AnySetting>& settings, const SweepCommand& c
   check_command(definition);
 
   const auto run = [&](const Assignment& assignment, const std::atomic<bool>& cancel) {
-    return run_command(command, assignment, cancel);
+    return run_command(command, per_rank(command, assignment), cancel);
   };
   const auto command_line = [&](const Assignment& assignment) {
     // A program that is given {out} finds that folder there.
     if (has_placeholder(command, "out")) std::filesystem::create_directories(assignment.folder);
-    return quote_for_shell(words_for(command, assignment));
+    return quote_for_shell(words_for(command, per_rank(command, assignment)));
   };
   return work(definition, {run, command_line}, options);
 }
