@@ -74,7 +74,7 @@ Observation best_of(const Problem& problem, reel::Search search, int trials, int
 
 int main(int argc, char** argv) {
   const std::vector<std::string_view> words(argv, argv + argc);
-  const auto count = [&](int word) { return std::atoi(argv[word]); };
+  const auto count = [&](int word) { return int(std::strtol(argv[word], nullptr, 10)); };
   if (argc != 6 || (words[1] != "branin" && words[1] != "hartmann6") ||
       (words[2] != "random" && words[2] != "tpe") || std::min({count(3), count(4), count(5)}) < 1) {
     std::fputs("usage: reel-bench-search branin|hartmann6 random|tpe TRIALS SEEDS JOBS\n", stderr);

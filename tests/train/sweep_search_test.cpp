@@ -37,6 +37,7 @@ History run(Search search, const Variables& variables, std::size_t trials, std::
 
 std::vector<Point> points_of(const History& history) {
   std::vector<Point> points;
+  points.reserve(history.size());
   for (const Observation& trial : history) points.push_back(trial.point);
   return points;
 }

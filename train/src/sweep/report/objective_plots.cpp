@@ -100,9 +100,12 @@ class ObjectiveChart {
     std::map<TrialStatus, std::string> without_score;
     std::string beyond;
     for (const SweepRow& row : result_.rows) {
-      std::string& points = is_shown(row) ? inside[row.status]
-                                          : (has_score(row) ? beyond : without_score[row.status]);
-      points += fmt::format("{} {}\n", place(row), is_shown(row) ? score_of(row) : strip());
+      if (is_shown(row)) {
+        inside[row.status] += fmt::format("{} {}\n", place(row), score_of(row));
+      } else {
+        std::string& points = has_score(row) ? beyond : without_score[row.status];
+        points += fmt::format("{} {}\n", place(row), strip());
+      }
     }
     const double dot = std::clamp(8 / std::sqrt(double(shown_.size())), 0.6, 1.5);
     layers.add(inside[TrialStatus::pruned], marker_of(TrialStatus::pruned), "pruned");

@@ -88,7 +88,7 @@ std::string value_text(const SettingValue& value) {
 std::string number_text(double number, int digits) {
   if (std::isnan(number)) return "NaN";
   if (std::isinf(number) || number == 0) return fmt::to_string(number + 0.0);
-  const std::string scientific = fmt::format("{:.{}e}", number, digits - 1);
+  std::string scientific = fmt::format("{:.{}e}", number, digits - 1);
   const int exponent = std::stoi(scientific.substr(scientific.find('e') + 1));
   if (exponent < -4 || exponent > 6) return scientific;
   return fmt::format("{:.{}f}", number, std::max(0, digits - 1 - exponent));

@@ -40,7 +40,7 @@ std::optional<Point> next_in_grid(std::span<const AnySetting> variables,
     }
     if (number < double(tried.size())) tried[static_cast<std::size_t>(number)] = true;
   }
-  std::size_t number = std::find(tried.begin(), tried.end(), false) - tried.begin();
+  std::size_t number = std::ranges::find(tried, false) - tried.begin();
   Point point(variables.size());
   for (std::size_t i = variables.size(); i-- > 0;) {
     point[i] = double(number % variables[i].values.size());
