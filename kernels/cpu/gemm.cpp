@@ -43,8 +43,10 @@ class Plan {
     const double work = static_cast<double>(batches_ * rows_ * columns_) * double(depth_);
     threads_ = work < least_shared_work ? 1 : threads;
     if (threads_ > 1) split_until_balanced();
-    thread_scratch_ = scratch_.add<T>(BlockProduct<T>::scratch_elements(task_rows_, depth_),
-                                      workers_for(threads_, tasks()));
+    const std::int64_t most_tasks =
+        batches_ * ceil_div(rows_, band_rows) * ceil_div(columns_, block_columns);
+    thread_scratch_ = scratch_.add<T>(BlockProduct<T>::scratch_elements(rows_, depth_),
+                                      workers_for(threads_, most_tasks));
   }
 
   std::int64_t workspace_bytes() const { return scratch_.bytes(); }

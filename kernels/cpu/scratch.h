@@ -9,6 +9,8 @@ namespace reel::kernels::cpu {
 
 /// Lays arrays out in a kernel's workspace, each on cache lines of its own. A plan that does so in
 /// its constructor serves both workspace_bytes() and run(), so the two cannot disagree.
+/// It reserves for the largest blocks that its size could have, not for the evened ones that it
+/// has: a larger batch must never need less memory, or a search for the largest would stop short.
 class Scratch {
  public:
   template <class T>

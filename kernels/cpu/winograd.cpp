@@ -38,9 +38,11 @@ class Winograd final : public Pass {
     filter_point_ = spread_stride<T>(in_ * panels_.width);
     product_point_ = spread_stride<T>(block_tiles_ * panels_.width);
     filter_ = scratch.add<T>(winograd_points * filter_point_, ceil_div(out_, panels_.width));
-    const std::int64_t workers = workers_for(threads, ceil_div(tiles_.count(), block_tiles_));
-    inputs_ = scratch.add<T>(winograd_points * input_point_, workers);
-    products_ = scratch.add<T>(winograd_points * product_point_, workers);
+    const std::int64_t workers = workers_for(threads, tiles_.count());
+    const std::int64_t most_tiles = std::min(limit, ceil_div(tiles_.count(), threads));
+    inputs_ = scratch.add<T>(winograd_points * spread_stride<T>(most_tiles * input_row_), workers);
+    products_ =
+        scratch.add<T>(winograd_points * spread_stride<T>(most_tiles * panels_.width), workers);
   }
 
   void run(std::byte* workspace) const override {

@@ -37,9 +37,10 @@ class WinogradFilterGradient final : public Pass {
     dy_point_ = spread_stride<T>(chunk_tiles_ * strip_);
     sum_point_ = spread_stride<T>(in_ * strip_);
     const std::int64_t workers =
-        workers_for(threads, slices_.count() * ceil_div(out_, range_channels_));
-    inputs_ = scratch.add<T>(winograd_points * input_point_, workers);
-    dys_ = scratch.add<T>(winograd_points * dy_point_, workers);
+        workers_for(threads, slices_.count() * ceil_div(out_, panels_.width));
+    const std::int64_t most_tiles = std::min(tiles_.count(), most_chunk_tiles);
+    inputs_ = scratch.add<T>(winograd_points * spread_stride<T>(most_tiles * input_row_), workers);
+    dys_ = scratch.add<T>(winograd_points * spread_stride<T>(most_tiles * strip_), workers);
     sums_ = scratch.add<T>(winograd_points * sum_point_, workers);
   }
 

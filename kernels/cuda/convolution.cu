@@ -78,16 +78,22 @@ std::int64_t patch_bytes(const ConvShape& shape, DType dtype) {
   return is_pointwise(shape.window) ? 0 : shape.window.taps() * shape.in_channels * size_of(dtype);
 }
 
-/// The pixels in a band: as even as they can be, in the fewest bands that keep to the budget.
-std::int64_t band_pixels(const ConvShape& shape, DType dtype) {
+/// As many pixels as keep to the budget.
+std::int64_t most_band_pixels(const ConvShape& shape, DType dtype) {
   const std::int64_t pixels = shape.window.out_pixels();
   if (pixels == 0 || is_pointwise(shape.window)) return pixels;
-  const auto most = std::max<std::int64_t>(patch_budget_bytes / patch_bytes(shape, dtype), 1);
-  return ceil_div(pixels, ceil_div(pixels, most));
+  return std::clamp<std::int64_t>(patch_budget_bytes / patch_bytes(shape, dtype), 1, pixels);
 }
 
+/// The pixels in a band: as even as they can be, in the fewest bands.
+std::int64_t band_pixels(const ConvShape& shape, DType dtype) {
+  const std::int64_t pixels = shape.window.out_pixels();
+  return pixels == 0 ? 0 : ceil_div(pixels, ceil_div(pixels, most_band_pixels(shape, dtype)));
+}
+
+/// Not of the evened band, so that a larger batch never needs less.
 std::int64_t band_bytes(const ConvShape& shape, DType dtype) {
-  return band_pixels(shape, dtype) * patch_bytes(shape, dtype);
+  return most_band_pixels(shape, dtype) * patch_bytes(shape, dtype);
 }
 
 /// Whole rows of input pixels, among them all that `outputs` reads.

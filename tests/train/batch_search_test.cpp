@@ -164,7 +164,7 @@ TEST(BatchSearch, TheAnswerSurvivesWholeEpochsAndEvaluation) {
       return evaluate(model, cross_entropy, data, {test_batch});
     };
     options.checkpoint = {.file = folder / "checkpoint", .every = 2};
-    const Context context({.memory_limit = 300 * kib});
+    const Context context({.memory_limit = 550 * kib});
     const BatchSearch search =
         search_batch_size(batch_job(make, adam, cross_entropy, data, options), untimed);
     EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
@@ -257,12 +257,29 @@ TEST(BatchSearch, ABatchThatIsTooLargeIsRefusedWithTheSizesThatFit) {
   EXPECT_THROW(run.measured_peak(200, {}), OutOfMemory);
 }
 
-TEST(BatchSearch, IsExactForTheSevenNamedModels) {
+TEST(BatchSearch, IsExactForTheSevenNamedModelsMadeNarrow) {
   for (const char* name : seven_models) {
     SCOPED_TRACE(name);
     SmallRun run(name, {4, 12, 12}, 11, 9);
-    if (run.recipe.description.find("2*[linear(4096)") != std::string::npos) run.narrow();
+    run.narrow();
     expect_exact_search(run, 4, {});
+  }
+}
+
+// Each size is one at which some kernel cuts its work into more blocks.
+TEST(BatchSearch, ALargerBatchNeverNeedsLessMemory) {
+  for (const int threads : {2, 16}) {
+    const Context context({.threads = threads});
+    for (const char* name : {"digits-mlp", "small-cnn", "chess-mlp", "chess-conv", "alexnet"}) {
+      TrainingData data = fake_data(name);
+      Recipe recipe = recipe_for(name, data);
+      for (const std::int64_t size : {8, 16, 32, 108, 126, 256, 264}) {
+        recipe.fit.batch_size = size;
+        const std::int64_t smaller = peak_bytes(recipe, data, {});
+        recipe.fit.batch_size = size + 1;
+        EXPECT_GE(peak_bytes(recipe, data, {}), smaller) << name << " after " << size;
+      }
+    }
   }
 }
 
