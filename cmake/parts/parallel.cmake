@@ -13,7 +13,7 @@ if(REEL_TESTS)
   add_library(parallel_cases OBJECT
     tests/train/data_parallel_test.cpp tests/train/parallel_fit_test.cpp)
   target_compile_options(parallel_cases PRIVATE -O1)
-  target_include_directories(parallel_cases PRIVATE tests)
+  target_include_directories(parallel_cases PRIVATE tests train/src)
   target_link_libraries(parallel_cases PUBLIC reel_train reel_train_internal GTest::gmock_main)
 
   add_executable(parallel_tests)

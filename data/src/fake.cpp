@@ -1,35 +1,59 @@
 #include "reel/core/fail.h"
-#include "reel/data/dataset.h"
-#include "reel/kernels/tensors.h"
+#include "reel/data/fake_shard.h"
+#include "reel/kernels/random.h"
 
 namespace reel {
 namespace {
 
-Tensor fake_inputs(const Shape& shape, RandomStream stream, Device device) {
-  if (shape.size() != 4) return normal(shape, 0, 1, stream, {.device = device});
-  return normal({shape[0], shape[2], shape[3], shape[1]}, 0, 1, stream, {.device = device})
+// The shard's rows of a float32 tensor of `shape` that is drawn from the distribution.
+Tensor draw_rows(Shape shape, kernels::Distribution distribution, Shard shard, Device device) {
+  constexpr int per_block = kernels::Distribution::per_block<float>;
+  const std::int64_t rows = shape[0];
+  shape[0] = shard.first(rows);
+  distribution.first_block = shape.numel() / per_block;
+  const std::int64_t skipped = shape.numel() % per_block;
+  shape[0] = shard.size(rows);
+  if (skipped == 0) {
+    Tensor drawn = Tensor::empty(shape, {.device = device});
+    launch(device, kernels::RandomFill{drawn, distribution});
+    return drawn;
+  }
+  const Tensor drawn = Tensor::empty({skipped + shape.numel()}, {.device = device});
+  launch(device, kernels::RandomFill{drawn, distribution});
+  return drawn.slice(0, skipped, drawn.numel()).view(shape);
+}
+
+Tensor fake_inputs(const Shape& shape, RandomStream stream, Shard shard, Device device) {
+  const kernels::Distribution normal{.key = stream.key(), .normal = true, .offset = 0, .scale = 1};
+  if (shape.size() != 4) return draw_rows(shape, normal, shard, device);
+  return draw_rows({shape[0], shape[2], shape[3], shape[1]}, normal, shard, device)
       .permute({0, 3, 1, 2});
 }
 
-Tensor fake_targets(std::int64_t rows, const FakeOptions& options, RandomStream stream) {
+Tensor fake_targets(std::int64_t rows, const FakeOptions& options, RandomStream stream, Shard shard) {
   if (options.classes == 0) {
-    return uniform({rows, options.outputs}, 0, 1, stream, {.device = options.device});
+    return draw_rows({rows, options.outputs},
+                     {.key = stream.key(), .normal = false, .offset = 0, .scale = 1}, shard, options.device);
   }
-  if (options.device.is_dry_run()) return Tensor::empty({rows}, {DType::int64, options.device});
+  const std::int64_t count = shard.size(rows);
+  if (options.device.is_dry_run()) return Tensor::empty({count}, {DType::int64, options.device});
   RandomSequence random(stream);
-  std::vector<std::int64_t> classes(rows);
+  for (std::int64_t row = 0; row < shard.first(rows); ++row) random.below(options.classes);
+  std::vector<std::int64_t> classes(count);
   for (std::int64_t& label : classes) label = random.below(options.classes);
-  return Tensor::from(classes, {rows}).to(options.device);
+  return Tensor::from(classes, {count}).to(options.device);
 }
 
 }  // namespace
 
-Batch fake_batch(const Shape& shape, FakeOptions options) {
+Batch fake_shard(const Shape& shape, const FakeOptions& options, Shard shard) {
   if (shape.empty()) fail("fake_batch: the shape needs a first dimension that counts rows");
   if (options.classes < 0) fail("fake_batch: classes must be 0 or more, got {}", options.classes);
   const RandomStream stream = RandomStream(options.seed) / "fake";
-  return {fake_inputs(shape, stream / "inputs", options.device),
-          fake_targets(shape[0], options, stream / "targets")};
+  return {fake_inputs(shape, stream / "inputs", shard, options.device),
+          fake_targets(shape[0], options, stream / "targets", shard)};
 }
+
+Batch fake_batch(const Shape& shape, FakeOptions options) { return fake_shard(shape, options, {}); }
 
 }  // namespace reel

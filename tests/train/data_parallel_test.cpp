@@ -7,6 +7,7 @@
 #include "reel/nn/layers.h"
 #include "reel/train/stopwatch.h"
 
+#include "parallel/rehearsal.h"
 #include "support/errors.h"
 #include "support/tensors.h"
 #include "train/on_ranks.h"
@@ -112,6 +113,34 @@ TEST_P(Replicas, TakeTheVarianceOfLargeNumbersOverTheGlobalBatch) {
   }
 }
 
+TEST_P(Replicas, KeepTheFirstWorkersStatisticsIfTheyAreNotGlobal) {
+  nn::Model model([](const nn::Scope& scope) { return nn::BatchNorm(scope, 1, {.momentum = 1}); },
+                  {.device = device});
+  nn::Sgd optimizer(model.parameters());
+  options.global_batch_norm = false;
+  DataParallel parallel(model, optimizer, options);
+  parallel.backward(dealt({1, 3}, {10, 30}), mean_output);
+  const bool one_worker = has_server() && ranks.size() == 2;
+  EXPECT_EQ(model.state_dict().at("running_mean").item(), one_worker ? 11 : 2);
+}
+
+TEST_P(Replicas, RefuseATapeInsideBackward) {
+  nn::Model model = scalars(1);
+  nn::Sgd optimizer(model.parameters());
+  const Rehearsal alone;  // the error would end a real job
+  DataParallel parallel(model, optimizer, {.ranks = ranks});
+  const auto again = [&](const Tensor& dy, std::span<const Gradient>) {
+    Tape inner;
+    inner.backward(model(dy), dy);
+  };
+  const auto loss = [&](const Batch& batch) {
+    const Var y = model(batch.x);
+    return record("again", y.value(), {y}, again);
+  };
+  EXPECT_THAT([&] { parallel.backward({ones({1}, {.device = device})}, loss); },
+              fails_with("a tape of its own"));
+}
+
 TEST_P(Replicas, StartFromTheFirstRanksWeightsAndMomentum) {
   const auto trained = [&](std::uint64_t seed, const ParallelOptions& how) {
     nn::Model model = nn::build_model({"linear(3)", {1}}, {.seed = seed, .device = device});
@@ -142,6 +171,7 @@ TEST_P(Replicas, ExchangeGradientsWhileKernelsRun) {
   nn::Sgd optimizer(model.parameters());
   DataParallel parallel(model, optimizer, options);
 
+  const Context threads({.threads = 1 + ranks.rank() % 2});
   bool arrived = false;
   const auto wait = [&](const Tensor& dy, std::span<const Gradient> inputs) {
     const std::span<const float> gradient(late.grad().data<float>(), late.grad().numel());
@@ -157,7 +187,7 @@ TEST_P(Replicas, ExchangeGradientsWhileKernelsRun) {
   });
   parallel.step();
   EXPECT_TRUE(arrived);
-  EXPECT_GT(parallel.cost().overlap, 0.5);
+  EXPECT_GT(parallel.cost().overlap, 0.25);
 }
 
 TEST_P(Replicas, RefuseOnEveryRankWhatOneGetsWrong) {

@@ -7,6 +7,8 @@
 #include "reel/kernels/tensors.h"
 #include "reel/nn/description.h"
 #include "reel/train/memory.h"
+#include "reel/train/named_models.h"
+#include "reel/train/supervised.h"
 
 #include "support/errors.h"
 #include "support/temp_folder.h"
@@ -159,6 +161,7 @@ TEST_P(ParallelFit, SavesAModelThatGivesTheLoggedScore) {
     how.steps = 5;
     how.checkpoint.file = folder / (global ? "global" : "local");
     how.observer = &observer;
+    how.micro_batch_size = 3;  // of which the ranks have different numbers
     const Outcome outcome = run(small_net, how);
     expect_weights(outcome.weights, outcome.weights, 0);
     EXPECT_EQ(std::filesystem::exists(how.checkpoint.file), is_first());
@@ -230,8 +233,9 @@ TEST_P(ParallelFit, FailsEverywhereForOneRanksNan) {
   const Loss loss = [this, calls = 0](const Var& logits, const Var& target) mutable {
     return cross_entropy(logits, target) + (is_last() && ++calls == 2 ? NAN : 0);
   };
-  EXPECT_THAT([&] { run(small_net, twenty_steps(options), loss); },
-              fails_with("loss is nan", "step 2"));
+  FitOptions how = twenty_steps(options);
+  how.log_every = 100;
+  EXPECT_THAT([&] { run(small_net, how, loss); }, fails_with("loss is nan", "step 2"));
 }
 
 TEST_P(ParallelFit, RefusesRanksThatDisagree) {
@@ -259,6 +263,29 @@ TEST_P(ParallelFit, TakesTheMemoryThatItsDryRunDid) {
   });
   run(small_net, how);
   EXPECT_EQ(own.memory(device).peak, predicted);
+}
+
+// Rows of five numbers begin in the middle of a block of random bits.
+TEST_P(ParallelFit, MakesOnlyItsOwnRowsOfFakeData) {
+  const char* net = "linear(4) batchnorm linear(3)";
+  const TrainingData fake = fake_data(net, {5});
+  for (const char* loss : {"cross-entropy", "mse"}) {
+    Recipe recipe = recipe_for(net, fake);
+    recipe.loss = loss;
+    recipe.optimizer = {.name = "sgd", .lr = 0.1};
+    recipe.fit = {.batch_size = 7, .steps = 2};
+    const auto trained = [&] {
+      nn::Model model = make_model(recipe, fake, {.device = device});
+      return Outcome{train(model, recipe, fake), model.state_dict()};
+    };
+    const Outcome alone = trained();
+    recipe.fit.parallel = options;
+    expect_alike(trained(), alone, 1e-5);
+
+    const std::int64_t peak = peak_bytes(recipe, fake, device);
+    recipe.fit.batch_size = 7000;
+    EXPECT_EQ(peak_bytes(recipe, fake, device) == peak, has_server() && is_first());
+  }
 }
 
 }  // namespace

@@ -23,5 +23,14 @@ struct Batches {
 Batches batches_of(const Dataset& data, const nn::Model& model, const FitOptions& options);
 /// The same batch at every step. It must outlive the result too.
 Batches batches_of(const Batch& batch, const nn::Model& model, const FitOptions& options);
+/// The same with fake_batch(shape, fake), of which each rank makes only its own rows.
+Batches fake_batches(const Shape& shape, const FakeOptions& fake, const FitOptions& options);
+
+// As the public functions of these names.
+FitResult fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, Batches batches,
+              const FitOptions& options);
+/// `last_is_odd` tells whether an epoch's last batch has a size of its own.
+void rehearse_fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss,
+                  const Batches& batches, const FitOptions& options, bool last_is_odd = false);
 
 }  // namespace reel

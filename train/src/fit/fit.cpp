@@ -5,9 +5,8 @@
 #include "fit/loop.h"
 
 namespace reel {
-namespace {
 
-FitResult fit_batches(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, Batches batches,
+FitResult fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, Batches batches,
                       const FitOptions& options) {
   if (options.parallel.ranks.rank() > 0) {
     FitOptions silent = options;
@@ -32,8 +31,6 @@ FitResult fit_batches(nn::Model& model, nn::Optimizer& optimizer, const Loss& lo
   return result;
 }
 
-}  // namespace
-
 std::string_view to_string(StopReason reason) {
   switch (reason) {
     case StopReason::stop_after: return "stop_after";
@@ -46,12 +43,12 @@ std::string_view to_string(StopReason reason) {
 
 FitResult fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, const Dataset& data,
               const FitOptions& options) {
-  return fit_batches(model, optimizer, loss, batches_of(data, model, options), options);
+  return fit(model, optimizer, loss, batches_of(data, model, options), options);
 }
 
 FitResult fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, const Batch& batch,
               const FitOptions& options) {
-  return fit_batches(model, optimizer, loss, batches_of(batch, model, options), options);
+  return fit(model, optimizer, loss, batches_of(batch, model, options), options);
 }
 
 }  // namespace reel

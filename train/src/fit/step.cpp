@@ -1,6 +1,7 @@
 #include "fit/step.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "reel/autograd/tape.h"
@@ -80,6 +81,8 @@ void Stepper::step(const Batch& batch, RunningLoss& running) const {
   } else {
     const auto [mean, rows] = replica_->backward(batch, loss_, options_.micro_batch_size);
     running.add(full({}, mean, {DType::float64, model_.device()}), rows, true);
+    // A GPU's fault must come out on all ranks now, before one of them waits for another.
+    if (!std::isfinite(mean)) Context::current().wait(model_.device());
   }
   if (options_.clip_value > 0) nn::clip_grad_value(parameters_, options_.clip_value);
   if (options_.clip_norm > 0) nn::clip_grad_norm(parameters_, options_.clip_norm);

@@ -17,6 +17,7 @@ struct Distribution {
   bool normal;
   double offset, scale;
   double most = std::numeric_limits<double>::infinity();  // rounding could else reach the bound
+  std::uint64_t first_block = 0;  // for a part of a larger tensor
 
   template <class T>
   static constexpr int per_block = 16 / sizeof(T);
@@ -24,7 +25,7 @@ struct Distribution {
   /// Elements block * per_block<T> and onwards.
   template <class T>
   REEL_HOST_DEVICE void draw(std::uint64_t block, T (&values)[per_block<T>]) const {
-    const auto words = philox(key, block);
+    const auto words = philox(key, first_block + block);
     for (int i = 0; i < per_block<T>; ++i) {
       if constexpr (sizeof(T) == 4) {
         values[i] = T(words[i] >> 8) * 0x1p-24F;
