@@ -13,11 +13,6 @@ Tensor draw_rows(Shape shape, kernels::Distribution distribution, Shard shard, D
   distribution.first_block = shape.numel() / per_block;
   const std::int64_t skipped = shape.numel() % per_block;
   shape[0] = shard.size(rows);
-  if (skipped == 0) {
-    Tensor drawn = Tensor::empty(shape, {.device = device});
-    launch(device, kernels::RandomFill{drawn, distribution});
-    return drawn;
-  }
   const Tensor drawn = Tensor::empty({skipped + shape.numel()}, {.device = device});
   launch(device, kernels::RandomFill{drawn, distribution});
   return drawn.slice(0, skipped, drawn.numel()).view(shape);

@@ -105,9 +105,10 @@ class ParallelFit : public OnRanks {
 INSTANTIATE_TEST_SUITE_P(, ParallelFit, both_strategies(), strategy_name);
 
 TEST_P(ParallelFit, AgreesWithOneProcessAfterTwentySteps) {
-  // On the CPU, the wide layer travels in place and in several chunks.
+  // On the CPU, the wide layer travels in place and in several chunks. The activations are smooth,
+  // since in float32 a rounding may tip a kink, which the next steps then magnify.
   const char* net = device.is_cuda() ? "conv(2) batchnorm tanh dropout(0.1) flatten linear(3)"
-                                     : "conv(8, padding=1) batchnorm relu dropout(0.1) flatten "
+                                     : "conv(8, padding=1) batchnorm silu dropout(0.1) flatten "
                                        "linear(300) batchnorm tanh dropout(0.3) linear(3)";
   const Outcome together = run(net, twenty_steps(options));
   expect_alike(together, run(net, twenty_steps({})), 1e-4);
@@ -133,15 +134,18 @@ TEST_P(ParallelFit, ClipsTheWholeGradientOfAllMicroBatches) {
   expect_alike(run(net, how), alone, 1e-6);
 }
 
-TEST_P(ParallelFit, TrainsOnOneBatchAsOneProcessDoes) {
+TEST_P(ParallelFit, AgreesToElevenDigitsInFloat64) {
   const auto trained = [&](const ParallelOptions& how) {
-    nn::Model model = build(small_net, device);
+    nn::Model model = nn::build_model(
+        {"conv(3, padding=1) batchnorm relu maxpool(2) flatten dropout(0.2) linear(3)", {1, 4, 4}},
+        {.dtype = DType::float64, .device = device});
     nn::Sgd optimizer = momentum_sgd(model);
-    const Batch batch = fake_batch({7, 1, 4, 4}, {.classes = 3});
-    fit(model, optimizer, cross_entropy, batch, {.steps = 3, .parallel = how});
+    const auto [x, y] = fake_batch({7, 1, 4, 4}, {.classes = 3});
+    fit(model, optimizer, cross_entropy, Batch{cast(x, DType::float64), y},
+        {.steps = device.is_cuda() ? 3 : 20, .parallel = how});
     return model.state_dict();
   };
-  expect_weights(trained(options), trained({}), 1e-5);
+  expect_weights(trained(options), trained({}), 1e-11);
 }
 
 TEST_P(ParallelFit, ReadsEachRowOnOneRank) {
