@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include <reel/reel.h>
+#include <reel/train/data_parallel.h>
 
 using namespace reel;
 

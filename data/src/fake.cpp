@@ -25,10 +25,12 @@ Tensor fake_inputs(const Shape& shape, RandomStream stream, Shard shard, Device 
       .permute({0, 3, 1, 2});
 }
 
-Tensor fake_targets(std::int64_t rows, const FakeOptions& options, RandomStream stream, Shard shard) {
+Tensor fake_targets(std::int64_t rows, const FakeOptions& options, RandomStream stream,
+                    Shard shard) {
   if (options.classes == 0) {
     return draw_rows({rows, options.outputs},
-                     {.key = stream.key(), .normal = false, .offset = 0, .scale = 1}, shard, options.device);
+                     {.key = stream.key(), .normal = false, .offset = 0, .scale = 1}, shard,
+                     options.device);
   }
   const std::int64_t count = shard.size(rows);
   if (options.device.is_dry_run()) return Tensor::empty({count}, {DType::int64, options.device});

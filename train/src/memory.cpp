@@ -22,8 +22,10 @@ namespace {
 
 constexpr std::int64_t least_margin = 256 << 20;
 
-void rehearse(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, const Batches& batches,
-              const FitOptions& options, bool last_is_odd) {
+}  // namespace
+
+void rehearse_fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss,
+                  const Batches& batches, const FitOptions& options, bool last_is_odd) {
   optimizer.set_lr(0);  // no size may diverge
   const Plan plan(options, batches.per_epoch);
   TrainingState state(model, optimizer, plan);
@@ -43,8 +45,6 @@ void rehearse(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, cons
   norm_of_weights(model);
 }
 
-}  // namespace
-
 std::int64_t peak_bytes(Device device, const std::function<void(Device twin)>& work) {
   ContextOptions options = Context::current().options();
   // A dry-run pool ignores the limit, but a loader asks it whether the data may stay on a GPU.
@@ -58,14 +58,13 @@ void rehearse_fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, 
                   std::int64_t rows, const FitOptions& options) {
   const StandIn stand_in(data, rows);
   const Batches batches = batches_of(stand_in, model, options);
-  rehearse(model, optimizer, loss, batches, options,
-           batches.per_epoch > 1 && rows % options.batch_size != 0);
+  rehearse_fit(model, optimizer, loss, batches, options,
+               batches.per_epoch > 1 && rows % options.batch_size != 0);
 }
 
 void rehearse_fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, const Batch& batch,
                   const FitOptions& options) {
-  rehearse(model, optimizer, loss, batches_of(batch, model, options), options,
-           /*last_is_odd=*/false);
+  rehearse_fit(model, optimizer, loss, batches_of(batch, model, options), options);
 }
 
 MemoryLimit usable_memory(Device device) {

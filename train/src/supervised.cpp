@@ -6,6 +6,7 @@
 #include "reel/train/memory.h"
 
 #include "batch/fit_job.h"
+#include "fit/batches.h"
 #include "output_plan.h"
 #include "parallel/replica.h"
 #include "stored_loss.h"
@@ -68,14 +69,16 @@ FitOptions with_evaluation(FitOptions options, const Loss& loss, const TrainingD
 }
 
 // Its targets are as the loss takes them, so that a step has nothing to convert.
-Batch fake_batch_for(const nn::Model& model, const Recipe& recipe, const TrainingData& data) {
+Batches fake_batches_for(const nn::Model& model, const Recipe& recipe, const TrainingData& data) {
   Shape shape = recipe.input;
   shape.insert(0, recipe.fit.batch_size);
   const bool has_indices = recipe.loss == "cross-entropy";
-  return fake_batch(shape, {.classes = has_indices ? data.outputs : 0,
-                            .outputs = data.outputs,
-                            .seed = recipe.fit.seed,
-                            .device = model.device()});
+  return fake_batches(shape,
+                      {.classes = has_indices ? data.outputs : 0,
+                       .outputs = data.outputs,
+                       .seed = recipe.fit.seed,
+                       .device = model.device()},
+                      recipe.fit);
 }
 
 }  // namespace
@@ -115,7 +118,7 @@ FitResult train(nn::Model& model, const Recipe& recipe, const TrainingData& data
   nn::Optimizer optimizer = make_optimizer(model, recipe.optimizer);
   const Loss loss = loss_for(recipe, model.output());
   if (!data.train)
-    return fit(model, optimizer, loss, fake_batch_for(model, recipe, data), recipe.fit);
+    return fit(model, optimizer, loss, fake_batches_for(model, recipe, data), recipe.fit);
   return fit(model, optimizer, loss, *data.train, with_evaluation(recipe.fit, loss, data));
 }
 
@@ -128,7 +131,7 @@ void rehearse(const Recipe& recipe, const TrainingData& data, Device device,
     rehearse_fit(model, optimizer, loss, *data.train, data.train->size(),
                  with_evaluation(recipe.fit, loss, data));
   } else {
-    rehearse_fit(model, optimizer, loss, fake_batch_for(model, recipe, data), recipe.fit);
+    rehearse_fit(model, optimizer, loss, fake_batches_for(model, recipe, data), recipe.fit);
   }
 }
 

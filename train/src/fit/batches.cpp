@@ -60,9 +60,11 @@ Batches batches_of(const Batch& batch, const nn::Model& model, const FitOptions&
 Batches fake_batches(const Shape& shape, const FakeOptions& fake, const FitOptions& options) {
   if (shape[0] < 1) fail("fit: the batch has no rows");
   const Batch own = fake_shard(shape, fake, shard_of(options.parallel));
-  const Texts settings{{"batch_size", fmt::to_string(shape[0])},
-                       {"training data", fmt::format("fake {} with {} outputs", to_string(shape), fake.outputs)}};
-  return {steps_per_epoch_of_one_batch, [own](std::int64_t) { return Batch(own); }, [settings] { return Texts(settings); }};
+  const Texts settings{
+      {"batch_size", fmt::to_string(shape[0])},
+      {"training data", fmt::format("fake {} with {} outputs", to_string(shape), fake.outputs)}};
+  return {steps_per_epoch_of_one_batch, [own](std::int64_t) { return Batch(own); },
+          [settings] { return Texts(settings); }};
 }
 
 }  // namespace reel

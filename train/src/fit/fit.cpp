@@ -7,7 +7,7 @@
 namespace reel {
 
 FitResult fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, Batches batches,
-                      const FitOptions& options) {
+              const FitOptions& options) {
   if (options.parallel.ranks.rank() > 0) {
     FitOptions silent = options;
     silent.checkpoint = {.settings = options.checkpoint.settings};

@@ -17,7 +17,7 @@ struct Distribution {
   bool normal;
   double offset, scale;
   double most = std::numeric_limits<double>::infinity();  // rounding could else reach the bound
-  std::uint64_t first_block = 0;  // for a part of a larger tensor
+  std::uint64_t first_block = 0;                          // for a part of a larger tensor
 
   template <class T>
   static constexpr int per_block = 16 / sizeof(T);
