@@ -30,4 +30,17 @@ if(REEL_TESTS)
     reel_train reel_train_internal reel_mpiexec fmt::fmt GTest::gmock GTest::gtest_main)
   add_test(NAME ranks COMMAND ranks_tests --gtest_brief=1)
   reel_mpi_test(ranks RANKS 3 COMMAND ranks_tests --gtest_brief=1 --gtest_filter=Together.*)
+
+  # These belong in apps_tests, which then links reel_mpiexec.
+  find_package(nlohmann_json REQUIRED)
+  add_executable(mpiexec_tests tests/apps/mpiexec_test.cpp tests/apps/program.cpp)
+  add_dependencies(mpiexec_tests reel-predict reel-train)
+  target_compile_options(mpiexec_tests PRIVATE -O1)
+  set_target_properties(mpiexec_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests/bin)
+  target_compile_definitions(mpiexec_tests PRIVATE REEL_CHESS=""
+    REEL_PREDICT="$<TARGET_FILE:reel-predict>" REEL_TRAIN="$<TARGET_FILE:reel-train>")
+  target_include_directories(mpiexec_tests PRIVATE tests)
+  target_link_libraries(mpiexec_tests PRIVATE
+    reel_data reel_mpiexec fmt::fmt nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
+  add_test(NAME mpiexec COMMAND mpiexec_tests --gtest_brief=1)
 endif()

@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "reel/nn/description.h"
+#include "reel/train/graph.h"
 #include "reel/train/mpi.h"
 
 #include "parallel/mpi/machine.h"
@@ -122,6 +124,32 @@ TEST(Machine, CoresAreSharedWhateverTheBinding) {
   EXPECT_THAT(threads_of(mixed), ElementsAre(6, 12, 6));
   EXPECT_EQ(mpi::place_of(2, mixed).local_rank, 1);
   EXPECT_EQ(mpi::place_of(1, mixed).local_size, 1);
+}
+
+// The layer and the rows of each replica's input, and the layers whose gradients meet.
+std::vector<std::string> outline(std::int64_t rows, int ranks, Strategy strategy) {
+  const nn::Model model = nn::build_model({"linear(4) batchnorm relu linear(2)", {5}});
+  const Graph graph(model, Tensor::empty({rows, 5}), ranks, strategy);
+  std::vector<std::string> lines;
+  for (const Graph::Node& node : graph.nodes()) {
+    if (node.name == "input") lines.push_back(fmt::format("{}: {}", node.layer, node.shape[0]));
+    if (node.name != "average_gradients") continue;
+    EXPECT_EQ(node.shape, Shape{model.parameter_count()});
+    lines.push_back(node.layer + " <-");
+    for (const std::int64_t input : node.inputs) lines.back() += ' ' + graph.nodes()[input].layer;
+  }
+  return lines;
+}
+
+TEST(ReplicaGraph, ShowsEachRanksRowsAndWhereGradientsMeet) {
+  EXPECT_THAT(outline(7, 1, Strategy::allreduce), ElementsAre(": 7"));
+  EXPECT_THAT(outline(7, 2, Strategy::allreduce),
+              ElementsAre("rank_0: 4", "rank_1: 3", "allreduce <- rank_0 rank_1"));
+  EXPECT_THAT(
+      outline(2, 4, Strategy::parameter_server),
+      ElementsAre("rank_1: 1", "rank_2: 1", "rank_3: 0", "server_rank_0 <- rank_1 rank_2 rank_3"));
+  EXPECT_THAT(outline(512, 256, Strategy::allreduce).back(),
+              ::testing::EndsWith("rank_7 ranks_8_to_255"));
 }
 
 // Rank 1 acts while the others wait for it.

@@ -70,7 +70,7 @@ Graph::Graph(const nn::Model& model, const Tensor& batch, int ranks, Strategy st
 
   Builder builder(*this);
   Places weights;
-  if (has_server) weights = {builder.add(Kind::input, "weights", "rank_0_server")};
+  if (has_server) weights = {builder.add(Kind::input, "weights", "server_weights")};
   Places gradients;
   const int shown = std::min(ranks, first + most_replicas);
   std::map<std::string, std::string> kinds;
@@ -91,16 +91,10 @@ Graph::Graph(const nn::Model& model, const Tensor& batch, int ranks, Strategy st
     gradients.push_back(builder.add(Kind::op, "replicas", scope, weights));
   }
 
-  if (has_server) {
-    const std::int64_t mean =
-        builder.add(Kind::op, "average_gradients", "rank_0_server", gradients);
-    builder.add(Kind::op, "optimizer_step", "rank_0_server", {mean, weights.front()});
-  } else {
-    const std::int64_t mean = builder.add(Kind::op, "allreduce_gradients", "", gradients);
-    for (const std::int64_t place : gradients) {
-      builder.add(Kind::op, "optimizer_step", builder.nodes[place].layer, {mean});
-    }
-  }
+  // What follows has groups of its own: arrows back into the replicas would tangle the picture.
+  const std::string meeting = has_server ? "server_rank_0" : "allreduce";
+  const std::int64_t mean = builder.add(Kind::op, "average_gradients", meeting, gradients);
+  builder.add(Kind::op, "optimizer_step", has_server ? meeting : "each_rank", {mean});
   nodes_ = std::move(builder.nodes);
   layer_kinds_ = std::move(kinds);
 }

@@ -45,8 +45,9 @@ class Channel {
 
   /// False if the program started MPI itself, and so will end it.
   virtual bool is_ours() const = 0;
-  /// These end MPI for the whole process.
+  /// Ends MPI for the whole process.
   virtual void disconnect() = 0;
+  /// Ends all processes. If it returns, this one must exit with the status to make that so.
   virtual void abort(int status) = 0;
 };
 

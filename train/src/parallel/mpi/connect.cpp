@@ -1,5 +1,6 @@
 // MPI's own errors end the job, as they do by default, so no call here has a result to check.
 #include <algorithm>
+#include <cstdlib>
 #include <mutex>
 #include <vector>
 
@@ -169,6 +170,8 @@ class MpiChannel final : public Channel {
   }
 
   void abort(int status) override {
+    // Open MPI's launcher ends the job when a rank exits; its MPI_Abort can garble its own report.
+    if (std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr) return;
     const std::scoped_lock lock(turn);
     MPI_Abort(MPI_COMM_WORLD, status);
   }

@@ -124,6 +124,8 @@ void Job::attend(Clock::time_point since) {
   const std::scoped_lock lock(mutex_);
   const Clock::time_point now = Clock::now();
   if (now - last_read_ < between_readings) return;
+  // Time for which this rank was suspended, perhaps with the whole job, is nobody's stall.
+  if (now - std::max(since, last_read_) > 1s) last_news_ = now;
   read_notes();
   if (first_failed_) await_end();
 
