@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Study data-parallel training of AlexNet and VGG-11 on fake data.
 
-    distributed.py [alexnet vgg11] [--out runs/distributed] [--steps 5]
+    distributed.py [alexnet vgg11] [--out runs/distributed] [--steps 4]
 
 Times 1, 2 and 4 workers by each strategy, batch 128 against 256, and a checkpoint at every step,
 and estimates from those where scaling ends on a network. Writes study.md with the tables, their
@@ -57,7 +57,7 @@ class Runner:
     def __init__(self, args: argparse.Namespace) -> None:
         self.args = args
 
-    def command(self, point: Point) -> list[str]:
+    def command(self, point: Point, folder: Path) -> list[str]:
         usual = BASELINES[point.model].batch
         # A step of many usual batches is long enough to be timed once.
         steps = 2 if point.batch >= 4 * usual else self.args.steps
@@ -69,7 +69,7 @@ class Runner:
             "steps": steps,
             "device": self.args.device,
             "threads": self.args.threads,
-            "out": self.args.out / point.name,
+            "out": folder,
         }
         if point.batch > usual * point.workers:
             flags["micro-batch-size"] = usual
@@ -82,17 +82,30 @@ class Runner:
         ]
 
     def __call__(self, point: Point) -> Summary:
-        folder = self.args.out / point.name
-        saved, command = folder / "summary.json", self.command(point)
+        """Timings swing from minute to minute, so the two runs behind the speed-up of two workers
+        take turns, and each is given its best."""
+        base = BASELINES[point.model]
+        rivals = [base, replace(base, workers=2)]
+        if point not in rivals:
+            return self.once(point, point.name)
+        rounds = [
+            {each: self.once(each, each.name + (f"-{turn}" if turn else "")) for each in rivals}
+            for turn in range(self.args.rounds)
+        ]
+        return min((found[point] for found in rounds), key=lambda summary: summary["step_ms"])
+
+    def once(self, point: Point, name: str) -> Summary:
+        folder = self.args.out / name
+        saved, command = folder / "summary.json", self.command(point, folder)
         if not saved.exists() or json.loads(saved.read_text())["command"] != command:
-            print(point.name, file=sys.stderr)
+            print(name, file=sys.stderr)
             run = subprocess.run(
                 command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
             )
             if run.returncode != 0:
                 sys.exit(f"distributed.py: {shlex.join(command)} failed:\n{run.stderr.strip()}")
-            for name in ("model", "checkpoint"):  # gigabytes of noise
-                (folder / f"{name}.safetensors").unlink(missing_ok=True)
+            for stem in ("model", "checkpoint"):  # gigabytes of noise
+                (folder / f"{stem}.safetensors").unlink(missing_ok=True)
             draft = saved.with_suffix(".tmp")
             draft.write_text(json.dumps(json.loads(run.stdout) | {"command": command}))
             draft.replace(saved)
@@ -318,7 +331,8 @@ def main() -> None:
     )
     parser.add_argument("models", nargs="*", default=list(BASELINES), help="default: both")
     parser.add_argument("--out", type=Path, default=Path("runs/distributed"))
-    parser.add_argument("--steps", type=int, default=5, help="of a run; the first is not timed")
+    parser.add_argument("--steps", type=int, default=4, help="of a run; the first is not timed")
+    parser.add_argument("--rounds", type=int, default=3, help="of allreduce on 1 and 2 workers")
     parser.add_argument("--threads", type=int, default=1, help="of a rank; default: 1")
     parser.add_argument("--device", default="cpu")
     parser.add_argument(
@@ -332,8 +346,8 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.models) - set(BASELINES):
         parser.error(f"unknown model {min(unknown)}; choose from {', '.join(BASELINES)}")
-    if args.steps < 2:
-        parser.error("--steps must be at least 2")
+    if args.steps < 2 or args.rounds < 1:
+        parser.error("--steps must be at least 2, and --rounds at least 1")
 
     try:
         text = study(Runner(args), [BASELINES[model] for model in args.models])

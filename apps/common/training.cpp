@@ -90,7 +90,6 @@ void show_resources(Run& run, ResourceMonitor& resources) {
 }  // namespace
 
 FitResult train(Run& run, const TrainingFlags& flags, Recipe recipe, const TrainingJob& job) {
-  run.ranks().require_same(job.settings);
   const fs::path folder = open_folder(run, flags.resume, job.results);
   const auto file = [&](const char* name) { return run.is_first() ? folder / name : fs::path(); };
   Observer observer(file("metrics.csv"), file("tensorboard"));

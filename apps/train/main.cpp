@@ -50,6 +50,17 @@ std::map<std::string, std::string> settings_of(const TrainingData& data) {
           {"preprocessing", fmt::format("{:x}", std::hash<std::string>()(learnt))}};
 }
 
+// Before a search or the run's folder is touched, although fit would see it too.
+void require_same_data(const Ranks& ranks, const TrainingData& data) {
+  if (ranks.size() == 1) return;
+  std::map<std::string, std::string> settings = settings_of(data);
+  if (data.train) {
+    settings["training data"] = fmt::format("{} rows with the fingerprint {:x}", data.train->size(),
+                                            data.train->fingerprint());
+  }
+  ranks.require_same(settings);
+}
+
 // What the test set says beyond its loss: a confusion matrix, or errors in the target's units.
 PredictionScores examine(Run& run, nn::Model& model, const Recipe& recipe,
                          const TrainingData& data) {
@@ -101,6 +112,7 @@ struct Train {
     const Device device = run.choose_device();
     source.take_hints_of_regression(model.value_or(""), training.loss);
     TrainingData data = source.open(run, model.value_or(""), training.test_ratio);
+    require_same_data(run.ranks(), data);
     if (!model) model = default_model(data);
     Recipe recipe = training.settle(recipe_for(*model, data), run);
     recipe.fit.parallel = parallel.settle(run);

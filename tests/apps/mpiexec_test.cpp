@@ -26,15 +26,15 @@ int count_of(const std::string& part, const std::string& text) {
 
 class OnRanks : public Program {
  protected:
-  OnRanks() : Program(REEL_TRAIN) { write_table("rows.csv", 0); }
+  OnRanks() : Program(REEL_TRAIN) { write_table("rows.csv", 3); }
   void SetUp() override {
     if (mpiexec(2).empty()) GTEST_SKIP() << "this build has no MPI";
   }
 
-  void write_table(const std::string& name, double shift) const {
+  void write_table(const std::string& name, int pace) const {
     std::string text = "a,b,c,kind\n";
     for (int i = 0; i < 75; ++i) {
-      text += fmt::format("{},{},{},k{}\n", i % 3 + std::sin(i), std::cos(3 * i) + shift,
+      text += fmt::format("{},{},{},k{}\n", i % 3 + std::sin(i), std::cos(pace * i),
                           std::sin(i * i), i % 3);
     }
     folder.write(name, text);
@@ -50,8 +50,7 @@ class OnRanks : public Program {
 
   /// Two ranks, each with flags of its own.
   Result run_pair(const std::string& first, const std::string& second) const {
-    return run(fmt::format("{0}{1} : -n 1 '{3}' {0}{2}", job, first, second, REEL_TRAIN),
-               mpiexec(1));
+    return run(fmt::format("{} : -n 1 '{}' {}", first, REEL_TRAIN, second), mpiexec(1));
   }
 
   /// Signals a rank of a long run in "run", once that has a checkpoint.
@@ -129,23 +128,35 @@ TEST_F(OnRanks, ResumesWithOtherRanksAndAnotherStrategy) {
 }
 
 TEST_F(OnRanks, RefusesRanksWithOtherFlagsOrData) {
-  Result result = run_pair("--out run", "--lr 0.5");
+  Result result = run_pair(job + "--out run", job + "--lr 0.5");
   EXPECT_EQ(result.status, 1);
   EXPECT_EQ(count_of("--lr is 0.02 on rank 0 but 0.5 on rank 1", result.err), 1) << result.err;
 
-  write_table("other.csv", 1);
-  result = run_pair("--out run", "--data other.csv");
+  write_table("other.csv", 4);
+  result = run_pair(job + "--out run", job + "--data other.csv");
   EXPECT_EQ(result.status, 1);
-  EXPECT_THAT(result.err, ContainsRegex("the ranks disagree: .*data is .* on rank 0 but"));
+  EXPECT_THAT(result.err,
+              ContainsRegex("the ranks disagree: .*training data is 60 rows .* on rank 1"));
   EXPECT_FALSE(exists("run"));
 
-  write_table("copy.csv", 0);
-  result = run_pair("--out run", "--data copy.csv --threads 2");
+  write_table("copy.csv", 3);
+  result = run_pair(job + "--out run", job + "--data copy.csv --threads 2");
   EXPECT_EQ(result.status, 0) << result.err;
 }
 
+TEST_F(OnRanks, TheLargestBatchFitsTheRankWithLeastMemory) {
+  const std::string fake =
+      "--data fake --model 'linear(512) relu linear(2)' --input-shape 8 --steps 2 --device cpu "
+      "--no-plots --batch-size largest ";
+  const double alone = summary(fake + "--memory-limit 4MiB").at("batch_size");
+  const Result result = run_pair(fake + "--memory-limit 16MiB", fake + "--memory-limit 4MiB");
+  ASSERT_EQ(result.status, 0) << result.err;
+  const double shared = std::stod(result.err.substr(result.err.find("batch size: ") + 12));
+  EXPECT_NEAR(shared / alone, 2, 0.25);
+}
+
 TEST_F(OnRanks, ARankThatFailsIsNamed) {
-  const Result result = run_pair("", "--data missing.csv");
+  const Result result = run_pair(job, job + "--data missing.csv");
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.err, ContainsRegex("rank 1 on [^ ]+ failed: [^\n]*missing.csv"));
 }
