@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "reel/data/subset.h"
+
 #include "pack.h"
 
 namespace reel {
@@ -66,6 +68,10 @@ Shape sample_shape(const Dataset& data) {
 
 std::shared_ptr<const Dataset> reshaped(std::shared_ptr<const Dataset> data, const Shape& sample) {
   if (!data || sample_shape(*data) == sample) return data;
+  // A subset stays outermost, where a subset of it can see through it.
+  if (const auto* part = dynamic_cast<const Subset*>(data.get())) {
+    return std::make_shared<Subset>(reshaped(part->whole(), sample), part->rows());
+  }
   return std::make_shared<Reshaped>(std::move(data), sample);
 }
 

@@ -48,11 +48,15 @@ std::int64_t share_out(Strata& strata, std::int64_t wanted, double ratio) {
 }  // namespace
 
 Subset::Subset(std::shared_ptr<const Dataset> whole, std::vector<std::int64_t> rows)
-    : whole_(std::move(whole)), rows_(std::move(rows)) {
+    : whole_(std::move(whole)), rows_(std::move(rows)), source_(whole_.get()) {
   if (whole_ == nullptr) fail("Subset: the data set is null");
   const std::int64_t count = whole_->size();
   for (const std::int64_t row : rows_) {
     if (row < 0 || row >= count) fail("Subset: there is no row {} among {} rows", row, count);
+  }
+  if (const auto* outer = dynamic_cast<const Subset*>(source_)) {
+    source_ = outer->source_;
+    source_rows_ = look_up(outer->source_rows(), rows_);
   }
 }
 
@@ -76,12 +80,12 @@ std::uint64_t Subset::fingerprint() const {
 }
 
 void Subset::fill(const Batch& batch, std::span<const std::int64_t> rows) const {
-  whole_->read(batch, look_up(rows_, rows));
+  source_->read(batch, look_up(source_rows(), rows));
 }
 
 void Subset::fill_augmented(const Batch& batch, std::span<const std::int64_t> rows,
                             std::span<const RandomStream> streams) const {
-  whole_->read(batch, look_up(rows_, rows), streams);
+  source_->read(batch, look_up(source_rows(), rows), streams);
 }
 
 RowSplit split_rows(const Dataset& data, double test_ratio, std::uint64_t seed) {

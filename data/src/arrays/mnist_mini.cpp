@@ -25,10 +25,14 @@ class Pixels final : public ByteSource {
     std::vector<std::byte> packed(bytes.size() / 2);
     const std::int64_t images = file_.read_some_at(offset / 2, packed) / image_bytes;
     for (std::int64_t image = 0; image < images; ++image) {
-      for (std::int64_t i = 0; i < pixels; ++i) {
-        const auto pair = std::to_integer<int>(packed[image * image_bytes + i / 2]);
-        const int level = i % 2 == 0 ? pair >> 4 : pair & 15;
-        bytes[image * pixels + i % side * side + i / side] = static_cast<std::byte>(level * 17);
+      const std::byte* pairs = &packed[image * image_bytes];
+      std::byte* to = &bytes[image * pixels];
+      for (std::int64_t x = 0; x < side; ++x) {
+        for (std::int64_t y = 0; y < side; y += 2) {
+          const auto pair = std::to_integer<int>(*pairs++);
+          to[y * side + x] = static_cast<std::byte>((pair >> 4) * 17);
+          to[(y + 1) * side + x] = static_cast<std::byte>((pair & 15) * 17);
+        }
       }
     }
     return images * pixels;

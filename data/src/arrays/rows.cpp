@@ -1,6 +1,8 @@
 #include "arrays/rows.h"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
@@ -14,6 +16,7 @@ namespace {
 
 constexpr std::int64_t most_read_bytes = 1 << 18;  // unless one row is longer
 constexpr std::size_t rows_ahead = 5;
+constexpr std::int64_t longest_short_row = 1024;  // bytes
 constexpr std::int64_t most_fingerprinted_bytes = 256 << 20;
 
 }  // namespace
@@ -60,7 +63,37 @@ std::span<const std::byte> Rows::bytes(std::int64_t begin, std::int64_t end,
   return scratch;
 }
 
+void Rows::decode(std::span<const std::byte> stored, bool scale, float* out) const {
+  if (scale && array_.element.is_byte()) {
+    scale_bytes(stored, out);
+  } else {
+    convert(array_.element, stored, out);
+  }
+}
+
+// A short row is mostly the slow end of a vector loop, so many are joined and converted as one.
+void Rows::gather_short(std::span<const std::int64_t> rows, bool scale, float* out) const {
+  alignas(64) std::array<std::byte, 16 * longest_short_row> joined;
+  const auto* all = static_cast<const std::byte*>(memory_.raw_data());
+  while (!rows.empty()) {
+    const std::span part = rows.first(std::min(rows.size(), joined.size() / row_bytes_));
+    for (const std::int64_t row : part) prefetch(row);
+    std::byte* end = joined.data();
+    for (const std::int64_t row : part) {
+      std::memcpy(end, all + row * row_bytes_, row_bytes_);
+      end += row_bytes_;
+    }
+    decode({joined.data(), end}, scale, out);
+    out += std::ssize(part) * row_elements();
+    rows = rows.subspan(part.size());
+  }
+}
+
 void Rows::gather(std::span<const std::int64_t> rows, bool scale, float* out) const {
+  if (in_memory() && row_bytes_ <= longest_short_row) {
+    gather_short(rows, scale, out);
+    return;
+  }
   const std::int64_t longest_run = most_read_bytes / row_bytes_;
   const std::int64_t elements = row_elements();
   std::vector<std::byte> scratch;
@@ -68,12 +101,7 @@ void Rows::gather(std::span<const std::int64_t> rows, bool scale, float* out) co
     if (in_memory() && rows.size() > rows_ahead) prefetch(rows[rows_ahead]);
     std::int64_t run = 1;  // of rows that follow each other, and so are one read
     while (run < std::min(std::ssize(rows), longest_run) && rows[run] == rows[0] + run) ++run;
-    const std::span<const std::byte> stored = bytes(rows[0], rows[0] + run, scratch);
-    if (scale && array_.element.is_byte()) {
-      scale_bytes(stored, out);
-    } else {
-      convert(array_.element, stored, out);
-    }
+    decode(bytes(rows[0], rows[0] + run, scratch), scale, out);
     out += run * elements;
     rows = rows.subspan(run);
   }

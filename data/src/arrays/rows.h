@@ -35,6 +35,8 @@ class Rows {
 
  private:
   void load();
+  void decode(std::span<const std::byte> stored, bool scale, float* out) const;
+  void gather_short(std::span<const std::int64_t> rows, bool scale, float* out) const;
   void prefetch(std::int64_t row) const;
 
   StoredArray array_;

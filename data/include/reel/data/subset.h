@@ -16,6 +16,7 @@ class Subset final : public Dataset {
   Subset(const Dataset& whole, std::vector<std::int64_t> rows);
   Subset(const Dataset&& whole, std::vector<std::int64_t> rows) = delete;
 
+  const std::shared_ptr<const Dataset>& whole() const { return whole_; }
   const std::vector<std::int64_t>& rows() const { return rows_; }
 
   std::int64_t size() const override { return std::ssize(rows_); }
@@ -29,8 +30,15 @@ class Subset final : public Dataset {
   void fill_augmented(const Batch& batch, std::span<const std::int64_t> rows,
                       std::span<const RandomStream> streams) const override;
 
+  const std::vector<std::int64_t>& source_rows() const {
+    return source_ == whole_.get() ? rows_ : source_rows_;
+  }
+
   std::shared_ptr<const Dataset> whole_;
   std::vector<std::int64_t> rows_;
+  // A subset of subsets reads straight from what is under them all.
+  const Dataset* source_;
+  std::vector<std::int64_t> source_rows_;
 };
 
 /// Row numbers, each list in rising order.
