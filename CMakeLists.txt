@@ -38,8 +38,3 @@ endif()
 if(REEL_BENCH)
   add_subdirectory(bench)
 endif()
-
-file(GLOB parts CONFIGURE_DEPENDS cmake/parts/*.cmake)
-foreach(part IN LISTS parts)
-  include(${part})
-endforeach()

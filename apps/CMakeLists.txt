@@ -2,6 +2,8 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_library(reel_apps STATIC
+  common/batch_size.cpp
+  common/chess_data.cpp
   common/command_line.cpp
   common/config_file.cpp
   common/data_flags.cpp
@@ -14,16 +16,20 @@ target_link_libraries(reel_apps
   PUBLIC reel::reel reel_train_internal fmt::fmt
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 
-add_executable(reel-chess chess/main.cpp chess/games.cpp chess/play.cpp chess/train.cpp)
-target_link_libraries(reel-chess PRIVATE reel_apps)
-
-foreach(name train predict)
-  add_executable(reel-${name} ${name}/main.cpp)
+# reel_app(<name> <source>...): the program reel-<name>, from the folder <name>.
+function(reel_app name)
+  list(TRANSFORM ARGN PREPEND ${name}/)
+  add_executable(reel-${name} ${name}/main.cpp ${ARGN})
   target_link_libraries(reel-${name} PRIVATE reel_apps)
-endforeach()
+  if(REEL_INSTALL)
+    install(TARGETS reel-${name})
+  endif()
+endfunction()
 
-if(REEL_INSTALL)
-  get_directory_property(programs BUILDSYSTEM_TARGETS)
-  list(FILTER programs INCLUDE REGEX ^reel-)
-  install(TARGETS ${programs})
-endif()
+reel_app(bag scaling.cpp)
+reel_app(batch)
+reel_app(chess games.cpp play.cpp train.cpp)
+reel_app(predict)
+reel_app(sweep settings.cpp)
+reel_app(train parallel_flags.cpp)
+target_link_libraries(reel-sweep PRIVATE nlohmann_json::nlohmann_json)

@@ -5,6 +5,7 @@ reel_layer(autograd USES kernels SOURCES
   src/var.cpp
   src/ops/arithmetic.cpp
   src/ops/batch_norm.cpp
+  src/ops/batch_norm_peers.cpp
   src/ops/checks.cpp
   src/ops/comparisons.cpp
   src/ops/convolution.cpp

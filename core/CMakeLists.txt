@@ -4,6 +4,7 @@ reel_layer(core SOURCES
   src/dtype.cpp
   src/fault.cpp
   src/host_backends.cpp
+  src/host_memory.cpp
   src/layout.cpp
   src/pool.cpp
   src/print.cpp

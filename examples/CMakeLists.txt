@@ -12,7 +12,7 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
-foreach(name custom_layer data_parallel descent fit_curve)
+foreach(name custom_layer data_parallel descent fit_curve sweep)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE reel::reel)
 endforeach()

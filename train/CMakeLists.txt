@@ -9,6 +9,21 @@ reel_layer(train USES nn data SOURCES
   src/predict.cpp
   src/recipe.cpp
   src/supervised.cpp
+  src/bagging/bag.cpp
+  src/bagging/collector.cpp
+  src/bagging/crew.cpp
+  src/bagging/desk.cpp
+  src/bagging/ensemble.cpp
+  src/bagging/lanes.cpp
+  src/bagging/member.cpp
+  src/bagging/member_folder.cpp
+  src/bagging/report.cpp
+  src/bagging/results.cpp
+  src/bagging/votes.cpp
+  src/batch/fit_job.cpp
+  src/batch/report.cpp
+  src/batch/search.cpp
+  src/batch/trials.cpp
   src/chess/geometry.cpp
   src/chess/models.cpp
   src/chess/network.cpp
@@ -28,11 +43,20 @@ reel_layer(train USES nn data SOURCES
   src/fit/step.cpp
   src/fit/step_timer.cpp
   src/fit/stop_on_signal.cpp
+  src/parallel/broadcast.cpp
+  src/parallel/buckets.cpp
+  src/parallel/data_parallel.cpp
+  src/parallel/exchange.cpp
+  src/parallel/replica.cpp
+  src/parallel/step_meter.cpp
+  src/parallel/traffic.cpp
+  src/report/axis.cpp
   src/report/confusion_matrix.cpp
   src/report/confusion_picture.cpp
   src/report/gnuplot.cpp
   src/report/graph.cpp
   src/report/graph_dot.cpp
+  src/report/graph_replicas.cpp
   src/report/histogram.cpp
   src/report/history.cpp
   src/report/log_file.cpp
@@ -45,11 +69,56 @@ reel_layer(train USES nn data SOURCES
   src/report/resource_picture.cpp
   src/report/tensorboard/event_log.cpp
   src/report/tensorboard/events.cpp
-  src/report/tensorboard/graph_def.cpp)
+  src/report/tensorboard/graph_def.cpp
+  src/sweep/command.cpp
+  src/sweep/definition.cpp
+  src/sweep/folder.cpp
+  src/sweep/function.cpp
+  src/sweep/journal.cpp
+  src/sweep/messages.cpp
+  src/sweep/output.cpp
+  src/sweep/process.cpp
+  src/sweep/results.cpp
+  src/sweep/schedule.cpp
+  src/sweep/settings.cpp
+  src/sweep/worker.cpp
+  src/sweep/report/colours.cpp
+  src/sweep/report/curves_plot.cpp
+  src/sweep/report/heat_map.cpp
+  src/sweep/report/objective_plots.cpp
+  src/sweep/report/page.cpp
+  src/sweep/report/report.cpp
+  src/sweep/report/run_curves.cpp
+  src/sweep/report/table.cpp
+  src/sweep/report/terminal.cpp
+  src/sweep/report/text.cpp
+  src/sweep/report/variable_axis.cpp
+  src/sweep/search/domain.cpp
+  src/sweep/search/parzen.cpp
+  src/sweep/search/sampler.cpp
+  src/sweep/search/tpe.cpp)
 target_include_directories(reel_train SYSTEM PRIVATE
   ${GNUPLOT_IOSTREAM_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(reel_train PRIVATE
-  Boost::filesystem Boost::iostreams $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  Boost::filesystem Boost::iostreams LibCSV::LibCSV OpenMP::OpenMP_CXX
+  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+# Apart from the rest of the layer, so that only these files are compiled with MPI's flags.
+add_library(reel_mpi OBJECT
+  src/parallel/mpi/job.cpp
+  src/parallel/mpi/machine.cpp
+  src/parallel/mpi/ranks.cpp
+  src/parallel/mpi/transfers.cpp)
+target_include_directories(reel_mpi PRIVATE include src)
+target_link_libraries(reel_mpi PRIVATE reel_core reel_train_internal fmt::fmt OpenMP::OpenMP_CXX)
+target_sources(reel_train PRIVATE $<TARGET_OBJECTS:reel_mpi>)
+if(REEL_HAS_MPI)
+  target_sources(reel_mpi PRIVATE src/parallel/mpi/connect.cpp)
+  target_link_libraries(reel_mpi PRIVATE MPI::MPI_CXX)
+  target_link_libraries(reel_train PRIVATE $<LINK_ONLY:MPI::MPI_CXX>)
+else()
+  target_sources(reel_mpi PRIVATE src/parallel/mpi/no_mpi.cpp)
+endif()
 
 # What a program links: every layer, and <reel/reel.h>.
 add_library(reel INTERFACE)

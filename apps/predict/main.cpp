@@ -3,7 +3,7 @@
 
 #include "reel/core/fail.h"
 #include "reel/data/atomic_file.h"
-#include "reel/train/predict.h"
+#include "reel/train/ensemble.h"
 
 #include "common/command_line.h"
 #include "common/data_flags.h"
@@ -30,17 +30,22 @@ void print(const std::string& csv, const PredictionScores& scores) {
 struct Predict {
   fs::path model, data, output;
   std::int64_t batch_size = 64;
+  std::optional<Voting> voting;
   ReadOptions read;
 
   Command command() {
     using namespace formats;
     std::vector<Flag> flags{
-        flag("model", model, path("MODEL"), "A model file, or the folder of its run").positional(),
+        flag("model", model, path("MODEL"),
+             "The file of a model or an ensemble, or the folder of its run")
+            .positional(),
         flag("data", data, path("DATA"), "Data of the kind that the model was trained on")
             .positional(),
         flag("output", output, path(), "Write the CSV here, not to standard output")
             .with_letter("o"),
         flag("batch-size", batch_size, integer(1, 1'000'000'000), "Samples at a time"),
+        flag("voting", voting, choice<Voting>({{"soft", Voting::soft}, {"hard", Voting::hard}}),
+             "Of an ensemble: the mean probabilities, or a vote each [default: as it was saved]"),
     };
     std::ranges::move(declare_read_flags(read), std::back_inserter(flags));
     return {
@@ -55,13 +60,14 @@ struct Predict {
   void operator()(Run& run) const {
     if (!output.empty()) run.protect(output);
     const Device device = run.choose_device();
-    const auto [network, info] =
-        load_model(fs::is_directory(model) ? model / "model.safetensors" : model, device);
+    Ensemble ensemble = load_ensemble(model_file(), device);
+    ensemble.voting = voting.value_or(ensemble.voting);
+    const ModelInfo& info = ensemble.info;
     const NewData rows =
         open_new_data(data, info.description.input, info.preprocessing, info.class_names, read);
     tell(run, rows.report);
 
-    const Predictions predictions = predict(network, info, *rows.rows, batch_size);
+    const Predictions predictions = predict(ensemble, *rows.rows, batch_size);
     const std::string csv = to_csv(predictions, rows.files);
     const bool prints_csv = output.empty() && !run.common().json;
     const fs::path file = save(run, predictions, csv);
@@ -75,6 +81,16 @@ struct Predict {
     for (const auto& [name, value] : by_name(scores))
       run.report(name, value ? *value : Run::Value());
     run.report("output", file.string());
+  }
+
+  fs::path model_file() const {
+    if (!fs::is_directory(model)) return model;
+    const fs::path ensemble = model / "ensemble.safetensors";
+    if (!fs::exists(ensemble)) return model / "model.safetensors";
+    if (fs::exists(model / "model.safetensors")) {
+      fail("{} holds both a model and an ensemble; name the file", model.string());
+    }
+    return ensemble;
   }
 
   // Returns the CSV's file, if it has one.

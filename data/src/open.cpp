@@ -152,6 +152,7 @@ void limit_rows(TrainingData& data, const DataOptions& options) {
 TrainingData open_table_for_training(const fs::path& path, const DataOptions& options) {
   TrainingData data = table::open_for_training(path, options);
   limit_rows(data, options);
+  data.held_out = data.test ? data.test->size() : 0;
   return data;
 }
 
@@ -190,6 +191,7 @@ TrainingData open_stored_for_training(const fs::path& path, Source source,
   if (split.test.empty()) return data;
   data.train = std::make_shared<Subset>(all, std::move(split.train));
   data.test = std::make_shared<Subset>(all, std::move(split.test));
+  data.held_out = data.test->size();
   return data;
 }
 

@@ -1,5 +1,6 @@
 # One set of tests, the table of ops among them, serves a real GPU and the simulator.
-add_library(cuda_cases OBJECT backend_test.cpp kernel_test.cpp main.cpp training_test.cpp)
+add_library(cuda_cases OBJECT
+  backend_test.cpp batch_search_test.cpp kernel_test.cpp main.cpp training_test.cpp)
 target_include_directories(cuda_cases PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(cuda_cases PUBLIC reel_train reel_train_internal fmt::fmt GTest::gmock)
 

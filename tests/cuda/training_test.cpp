@@ -1,5 +1,11 @@
+#include <latch>
+#include <mutex>
+#include <set>
+
 #include "reel/autograd/functional.h"
+#include "reel/core/cuda_backend.h"
 #include "reel/nn/description.h"
+#include "reel/train/bagging.h"
 #include "reel/train/graph.h"
 #include "reel/train/observer.h"
 #include "reel/train/profiler.h"
@@ -115,6 +121,42 @@ TEST_F(Training, ALossThatIsNotFiniteComesOutBeforeTheNextCheckpoint) {
   const Tensors resumed = fit_with_checkpoints(gpu, folder, 0);
   const Tensors unbroken = fit_with_checkpoints(gpu, TempFolder(), 0);
   for (std::size_t i = 0; i < resumed.size(); ++i) EXPECT_TRUE(is_near(resumed[i], unbroken[i], 0));
+}
+
+TEST_F(Training, BaggedMembersRunSideBySideEachOnItsOwnStream) {
+  constexpr int members = 3;
+  const TensorOptions host{DType::float64};
+  const TensorDataset data(noise({12, 3}, host, 1), noise({12, 2}, host, 2));
+  Learner learner{
+      .model =
+          [](nn::ModelOptions options) {
+            options.dtype = DType::float64;
+            return nn::build_model({"linear(4) relu linear(2)", {3}}, options);
+          },
+      .optimizer = [](const nn::Model& model) { return nn::Sgd(model.parameters(), {.lr = 0.1}); },
+      .loss = mse_loss,
+      .fit = {.batch_size = 6, .epochs = 2}};
+  const auto answers = [&](Device device, int at_once) {
+    return bag(learner, data, &data, {.members = members, .device = device, .at_once = at_once})
+        .test.values;
+  };
+  const Tensor one_by_one = answers(gpu, 1);
+  EXPECT_TRUE(is_near(one_by_one, answers(Device::cpu(), 1), 1e-12));
+
+  // No member gets past its first step until all are in theirs, with work queued on the GPU.
+  std::latch all_in_a_step(members);
+  std::mutex mutex;
+  std::set<cudaStream_t> streams;
+  const auto is_new_stream = [&] {
+    const std::scoped_lock lock(mutex);
+    return streams.insert(static_cast<CudaBackend&>(backend_of(gpu)).stream()).second;
+  };
+  learner.loss = [&](const Var& logits, const Var& target) {
+    if (logits.device() == gpu && is_new_stream()) all_in_a_step.arrive_and_wait();
+    return mse_loss(logits, target);
+  };
+  EXPECT_TRUE(is_near(answers(gpu, members), one_by_one, 0));
+  EXPECT_EQ(streams.size(), members);
 }
 
 }  // namespace

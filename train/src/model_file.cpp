@@ -6,23 +6,16 @@
 
 #include <nlohmann/json.hpp>
 
-#include "reel/core/fail.h"
-#include "reel/data/safetensors.h"
+#include "model_format.h"
 
 namespace reel {
+namespace model_format {
 namespace {
 
 using nlohmann::json;
-using Metadata = std::map<std::string, std::string>;
 
 constexpr std::int64_t format_version = 1;
 constexpr const char* version_key = "reel_format_version";
-
-const std::string& text_field(const Metadata& metadata, const std::string& key) {
-  const auto found = metadata.find(key);
-  if (found == metadata.end()) fail("damaged model file: its metadata lacks '{}'", key);
-  return found->second;
-}
 
 // Metadata holds only strings, so other values are stored as JSON.
 template <class T>
@@ -36,15 +29,6 @@ T json_field(const Metadata& metadata, const std::string& key) {
   fail("damaged model file: its metadata has '{}' = '{:.60}'", key, text_field(metadata, key));
 }
 
-void expect_known_version(const Metadata& metadata) {
-  const auto version = json_field<std::int64_t>(metadata, version_key);
-  if (version < 1) fail("damaged model file: its format version is {}", version);
-  if (version > format_version) {
-    fail("the model file has format version {}, which is newer than this reel's {}; update reel",
-         version, format_version);
-  }
-}
-
 template <class T>
 bool holds_nan(const Tensor& tensor) {
   return tensor.dtype() == dtype_of<T>() &&
@@ -52,48 +36,47 @@ bool holds_nan(const Tensor& tensor) {
                              [](T value) { return std::isnan(value); });
 }
 
-void expect_numbers(const TensorFile& file) {
-  for (const auto& [name, tensor] : file.tensors) {
+void expect_numbers(const Weights& weights) {
+  for (const auto& [name, tensor] : weights) {
     if (holds_nan<float>(tensor) || holds_nan<double>(tensor)) {
       fail("damaged weights: '{}' holds NaN", name);
     }
   }
 }
 
-ModelInfo info_from(const Metadata& metadata) {
-  if (!metadata.contains(version_key)) {
-    fail("the file holds weights but no model description; train from it with --model and --init");
-  }
-  expect_known_version(metadata);
-  return {{text_field(metadata, "description"),
-           Shape(json_field<std::vector<std::int64_t>>(metadata, "input_shape")),
-           json_field<std::int64_t>(metadata, "classes")},
-          json_field<Metadata>(metadata, "preprocessing"),
-          metadata.contains("class_names")
-              ? json_field<std::vector<std::string>>(metadata, "class_names")
-              : std::vector<std::string>()};
+void expect_one_model(const Metadata& metadata) {
+  if (!metadata.contains(ensemble_version_key)) return;
+  fail("the file holds an ensemble, not one model; use load_ensemble, or a member's own file");
 }
 
-DType weight_dtype(const TensorFile& file) {
+DType dtype_of_weights(const Weights& weights) {
   const auto is_double = [](const auto& entry) { return entry.second.dtype() == DType::float64; };
-  return std::ranges::any_of(file.tensors, is_double) ? DType::float64 : DType::float32;
-}
-
-// Puts the file's name in front of what `work` has to complain of.
-template <class Work>
-auto naming(const std::filesystem::path& path, const Work& work) {
-  try {
-    return work();
-  } catch (const OutOfMemory&) {
-    throw;
-  } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.what());
-  }
+  return std::ranges::any_of(weights, is_double) ? DType::float64 : DType::float32;
 }
 
 }  // namespace
 
-void save_model(const std::filesystem::path& path, const nn::Model& model, const ModelInfo& info) {
+const std::string& text_field(const Metadata& metadata, const std::string& key) {
+  const auto found = metadata.find(key);
+  if (found == metadata.end()) fail("damaged model file: its metadata lacks '{}'", key);
+  return found->second;
+}
+
+std::int64_t integer_field(const Metadata& metadata, const std::string& key) {
+  return json_field<std::int64_t>(metadata, key);
+}
+
+void expect_version(const Metadata& metadata, const std::string& key, std::int64_t newest,
+                    const char* kind) {
+  const std::int64_t version = integer_field(metadata, key);
+  if (version < 1) fail("damaged {} file: its format version is {}", kind, version);
+  if (version > newest) {
+    fail("the {} file has format version {}, which is newer than this reel's {}; update reel", kind,
+         version, newest);
+  }
+}
+
+Metadata metadata_of(const ModelInfo& info) {
   const Shape& input = info.description.input;
   Metadata metadata{{"format", "pt"},
                     {version_key, std::to_string(format_version)},
@@ -104,34 +87,67 @@ void save_model(const std::filesystem::path& path, const nn::Model& model, const
     metadata["preprocessing"] = json(info.preprocessing).dump();
     if (!info.class_names.empty()) metadata["class_names"] = json(info.class_names).dump();
   } catch (const json::type_error&) {
-    fail("cannot write {}: class names and preprocessing must be UTF-8 text", path.string());
+    fail("class names and preprocessing must be UTF-8 text to be saved");
   }
-  save_safetensors(path, {model.state_dict(), metadata});
+  return metadata;
+}
+
+ModelInfo info_from(const Metadata& metadata) {
+  if (!metadata.contains(version_key)) {
+    fail("the file holds weights but no model description; train from it with --model and --init");
+  }
+  expect_version(metadata, version_key, format_version, "model");
+  return {{text_field(metadata, "description"),
+           Shape(json_field<std::vector<std::int64_t>>(metadata, "input_shape")),
+           integer_field(metadata, "classes")},
+          json_field<Metadata>(metadata, "preprocessing"),
+          metadata.contains("class_names")
+              ? json_field<std::vector<std::string>>(metadata, "class_names")
+              : std::vector<std::string>()};
+}
+
+nn::Model model_with(const Weights& weights,
+                     const std::function<nn::Model(nn::ModelOptions)>& make_model, Device device) {
+  expect_numbers(weights);
+  const auto load_on = [&](Device where) {
+    nn::Model model = make_model({.dtype = dtype_of_weights(weights), .device = where});
+    model.load_state_dict(weights);
+    model.eval();
+    return model;
+  };
+  load_on(device.dry_run());  // a description that belies the weights is refused at no cost
+  return load_on(device);
+}
+
+}  // namespace model_format
+
+using namespace model_format;
+
+void save_model(const std::filesystem::path& path, const nn::Model& model, const ModelInfo& info) {
+  save_safetensors(path, {model.state_dict(), naming(path, [&] { return metadata_of(info); })});
 }
 
 SavedModel load_model(const std::filesystem::path& path, Device device,
                       const nn::Vocabulary& words) {
   const TensorFile file = load_safetensors(path);
   return naming(path, [&] {
+    expect_one_model(file.metadata);
     const ModelInfo info = info_from(file.metadata);
-    expect_numbers(file);
-    const auto load_on = [&](Device where) {
-      nn::Model model =
-          nn::build_model(info.description, {.dtype = weight_dtype(file), .device = where}, words);
-      model.load_state_dict(file.tensors);
-      model.eval();
-      return model;
+    const auto build = [&](nn::ModelOptions options) {
+      return nn::build_model(info.description, options, words);
     };
-    load_on(device.dry_run());  // a description that belies the weights is refused at no cost
-    return SavedModel{load_on(device), info};
+    return SavedModel{model_with(file.tensors, build, device), info};
   });
 }
 
 void load_weights(const std::filesystem::path& path, nn::Model& model) {
   const TensorFile file = load_safetensors(path);
   naming(path, [&] {
-    if (file.metadata.contains(version_key)) expect_known_version(file.metadata);
-    expect_numbers(file);
+    expect_one_model(file.metadata);
+    if (file.metadata.contains(version_key)) {
+      expect_version(file.metadata, version_key, format_version, "model");
+    }
+    expect_numbers(file.tensors);
     model.load_state_dict(file.tensors);
   });
 }

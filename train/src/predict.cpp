@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "reel/autograd/tape.h"
+#include "reel/core/context.h"
 #include "reel/core/fail.h"
 #include "reel/data/loader.h"
 #include "reel/kernels/tensors.h"
@@ -185,6 +186,7 @@ Predictions predict(const nn::Model& model, const ModelInfo& info, const Dataset
     }
   }
 
+  const Context unlimited({.threads = 1});  // no dry run counts the answers
   Predictions predictions{info.class_names, Tensor::from(values, {count, columns})};
   if (classes > 0 && std::ssize(outputs.labels) == count) {
     predictions.labels = cast(Tensor::from(outputs.labels), DType::int64);

@@ -77,6 +77,8 @@ struct TrainingData {
   std::vector<std::string> class_names;
   Preprocessing preprocessing;
   DataReport report;
+  /// The test rows that were split off the training data: 0 for a test set of its own.
+  std::int64_t held_out = 0;
 };
 
 /// Opens a table, a folder of pictures or arrays, and splits it. Whatever is learnt from a table,

@@ -1,0 +1,294 @@
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <iterator>
+
+#include "reel/core/fail.h"
+#include "reel/data/atomic_file.h"
+#include "reel/train/bagging.h"
+#include "reel/train/named_models.h"
+#include "reel/train/stop_on_signal.h"
+
+#include "bag/scaling.h"
+#include "common/command_line.h"
+#include "common/data_flags.h"
+#include "common/training_flags.h"
+
+namespace reel::apps {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* ensemble_name = "ensemble.safetensors";
+constexpr const char* members_name = "members";
+
+// Another way to give --test-ratio. Rounded, so that 0.8 means 0.2 exactly.
+Flag training_ratio_flag(std::optional<double>& test_ratio) {
+  Format<double> format = formats::number();
+  format.read = [number = format.read](std::string_view text) {
+    const double ratio = number(text);
+    if (ratio <= 0 || ratio > 1) fail("expected a share above 0 and up to 1, got '{}'", text);
+    return std::round((1 - ratio) * 1e12) / 1e12;
+  };
+  return flag("training-ratio", test_ratio, format,
+              "Share of the rows to train on [default: 0.8, unless the data has a test set]")
+      .instead_of("test-ratio")
+      .unsaved();
+}
+
+Run::Value or_null(std::optional<double> value) { return value ? *value : Run::Value(); }
+
+// Null unless all members have it.
+Run::Value of_each(const BaggingResult& result, PredictionScores BaggingScores::* rows,
+                   std::optional<double> PredictionScores::* measure) {
+  std::vector<double> values;
+  for (const MemberReport& member : result.members) {
+    const std::optional<double> value = member.scores.*rows.*measure;
+    if (!value) return {};
+    values.push_back(*value);
+  }
+  return values;
+}
+
+std::string table_of(const BaggingResult& result) {
+  const auto row = [](const std::string& name, const BaggingScores& scores) {
+    const auto cell = [](const PredictionScores& of) {
+      if (of.accuracy) return fmt::format("{:.2f}%", 100 * *of.accuracy);
+      return of.rmse ? fmt::format("{:.5g}", *of.rmse) : "-";
+    };
+    return fmt::format("{:<12}{:>10}{:>12}\n", name, cell(scores.test), cell(scores.out_of_bag));
+  };
+  std::string table = fmt::format("{:<12}{:>10}{:>12}\n",
+                                  result.ensemble.info.class_names.empty() ? "RMSE" : "accuracy",
+                                  "test", "out of bag");
+  for (const MemberReport& member : result.members) {
+    table += row(fmt::format("member {}", member.number), member.scores);
+  }
+  return table + row("ensemble", result.scores);
+}
+
+void report(Run& run, const BaggingResult& result) {
+  using Measures = PredictionScores;
+  const auto& [test, out_of_bag] = result.scores;
+  run.show(table_of(result));
+  run.report("test_accuracy", or_null(test.accuracy));
+  run.report("oob_accuracy", or_null(out_of_bag.accuracy));
+  run.report("member_accuracies", of_each(result, &BaggingScores::test, &Measures::accuracy));
+  run.report("member_oob_accuracies",
+             of_each(result, &BaggingScores::out_of_bag, &Measures::accuracy));
+  run.report("test_rmse", or_null(test.rmse));
+  run.report("test_r2", or_null(test.r2));
+  run.report("oob_rmse", or_null(out_of_bag.rmse));
+  run.report("member_rmses", of_each(result, &BaggingScores::test, &Measures::rmse));
+  run.report("members", std::ssize(result.members));
+  run.report("resumed_members", std::ranges::count(result.members, -1, &MemberReport::rank));
+  run.report("unfinished_members",
+             std::ranges::count(result.members, false, &MemberReport::finished));
+  run.report("parameters", result.ensemble.members.front().parameter_count());
+  run.report("seconds", result.seconds);
+}
+
+struct Bag {
+  std::optional<std::string> model;
+  DataFlags source{.options = {.most_rows = 5000}};
+  TrainingFlags training;
+  BaggingOptions options;
+  std::int64_t at_once = 0;
+  fs::path output;
+  Scaling scaling;
+
+  std::vector<Flag> own_flags() {
+    using namespace formats;
+    return {
+        flag("model", model, text("MODEL"),
+             "A name or a description, as for reel-train [default: digits-mlp for images, else "
+             "mlp]"),
+        flag("network-count", options.members, integer(1, 10'000), "Members of the ensemble"),
+        flag("data-size", source.options.most_rows, integer(0),
+             "Rows to use, for training and test together; 0 for all"),
+        flag("bag-size", options.bag_size, integer(0, 1'000'000'000),
+             "Rows that each member draws, with replacement; 0 for the data size"),
+        training_ratio_flag(training.test_ratio),
+        flag("voting", options.voting,
+             choice<Voting>({{"soft", Voting::soft}, {"hard", Voting::hard}}),
+             "The mean of the members' probabilities, or a vote each"),
+        flag("validation-rows", options.validation_rows, integer(0, 1'000'000'000),
+             "Out-of-bag rows on which a member is evaluated after each epoch"),
+        flag("backend", options.backend,
+             choice<BaggingBackend>(
+                 {{"threads", BaggingBackend::threads}, {"openmp", BaggingBackend::openmp}}),
+             "What runs a process's members"),
+        flag("at-once", at_once, integer(0, 1024),
+             "The most members that a process trains at once; 0 leaves it to cores and memory"),
+        flag("output", output, path(), "The confusion picture, if not confusion.png in --out")
+            .unsaved(),
+    };
+  }
+
+  std::vector<Flag> training_flags() {
+    std::vector<Flag> flags = training.declare({"cross-entropy", "bce", "mse"}, default_test_ratio);
+    std::erase_if(flags,
+                  [](const Flag& f) { return f.name == "profile" || f.name == "log-every"; });
+    const auto named = [&](const char* name) {
+      return std::ranges::find(flags, name, &Flag::name);
+    };
+    named("epochs")->help = "Length of each member's schedule [default: 30]";
+    named("loss")->help =
+        "What to minimise [default: cross-entropy for classes, mse for quantities]";
+    named("test-ratio")->rival = "training-ratio";
+    named("checkpoint-every")->help =
+        "Steps between checkpoints of unfinished members [default: none]";
+    named("no-checkpoint")->help = "Save only the ensemble, not each member";
+    named("resume")->help = "Keep the members in --out, and train those that are missing";
+    return flags;
+  }
+
+  Command command() {
+    std::vector<Flag> flags;
+    for (auto part : {own_flags(), source.declare(), training_flags(), scaling.declare()}) {
+      std::ranges::move(part, std::back_inserter(flags));
+    }
+    Command command{
+        .name = "reel-bag",
+        .help = "Trains an ensemble: each member on its own bootstrap sample of the rows.",
+        .examples = {"reel-bag -f MNIST_mini.dat -n 15 -s 15000 -b 12000 --out runs/digits",
+                     "reel-bag --config runs/digits/config.toml -n 30 --out runs/digits --resume",
+                     "mpiexec -n 4 reel-bag -n 64 -s 0", "reel-bag -n 16 -s 0 --scaling"},
+        .flags = flags,
+        .run = std::ref(*this),
+        .aliases = {{"data", {"-f", "--file"}},
+                    {"network-count", {"-n", "--network_count"}},
+                    {"data-size", {"-s", "--data_size"}},
+                    {"bag-size", {"-b", "--bag_size"}},
+                    {"threads", {"-c", "--cores"}},
+                    {"training-ratio", {"-t", "--training_ratio"}},
+                    {"epochs", {"-e"}},
+                    {"output", {"-o"}}}};
+    command.launched = Launched::as_ranks;
+    return command;
+  }
+
+  void operator()(Run& run) {
+    run.limit_memory(training.memory_limit.value_or(0));
+    options.device = run.choose_device();
+    TrainingData data = open_data(run);
+    if (!model) model = data.input.size() == 3 ? "digits-mlp" : default_model(data);
+    if (!training.steps) training.epochs = training.epochs.value_or(30);
+    const Recipe recipe = training.settle(recipe_for(*model, data), run);
+    reshape_samples(data, recipe.input);
+    const Learner learner = make_learner(recipe, data);
+    if (scaling.asked) {
+      if (training.resume) fail("--scaling and --resume exclude each other");
+      scaling.measure(run);
+      return;
+    }
+
+    run.say("model: " + (recipe.name.empty() ? "" : recipe.name + " = ") + recipe.description);
+    open_folder(run);
+    const BaggingResult result = train(run, learner, data);
+    if (!run.is_first()) return;
+    if (training.resume) run.save_config();
+    save(run, result);
+    run.report("model", *model);
+    report(run, result);
+    run.report("ranks", std::int64_t{run.ranks().size()});
+    run.report("device", to_string(options.device));
+  }
+
+  TrainingData open_data(const Run& run) {
+    if (source.data == "fake") fail("--data fake has no rows to draw bags from; give real data");
+    source.take_hints_of_regression(model.value_or(""), training.loss);
+    return source.open(run, model.value_or(""), training.test_ratio);
+  }
+
+  Learner make_learner(const Recipe& recipe, const TrainingData& data) {
+    Learner learner = learner_for(recipe, data);
+    learner.fit.interrupted = StopOnSignal::requested;
+    if (training.init.empty()) return learner;
+    options.settings["init"] = training.init.filename();
+    learner.model = [make = learner.model, file = training.init](nn::ModelOptions how) {
+      nn::Model member = make(how);
+      const Context unlimited({.threads = 1});  // the file only passes through memory
+      load_weights(file, member);
+      return member;
+    };
+    learner.model({.device = Device::cpu().dry_run()});  // a wrong file is refused now
+    return learner;
+  }
+
+  void open_folder(Run& run) const {
+    const std::vector<std::string> results{ensemble_name,   "members.csv",    "metrics.csv",
+                                           "confusion.png", "validation.png", "ensemble_size.png"};
+    if (run.is_first()) check_places(run);
+    if (training.resume) {
+      run.resume_folder(results, members_name);
+    } else {
+      run.open_folder(results);
+    }
+  }
+
+  void check_places(const Run& run) const {
+    if (!output.empty() && !fs::is_directory(fs::absolute(output).parent_path()) &&
+        output.parent_path() != run.common().out) {
+      fail("--output: there is no folder {}", output.parent_path().string());
+    }
+    if (training.resume || run.common().overwrite) return;
+    if (!output.empty()) run.protect(output);
+    const fs::path members = run.common().out / members_name;
+    if (!run.common().out.empty() && fs::is_directory(members) && !fs::is_empty(members)) {
+      fail("{} exists already; pass --resume to keep those members, or --overwrite to replace them",
+           members.string());
+    }
+  }
+
+  BaggingResult train(const Run& run, const Learner& learner, const TrainingData& data) const {
+    BaggingOptions all = options;
+    if (all.bag_size == 0) all.bag_size = data.train->size() + data.held_out;
+    all.folder = run.folder() / members_name;
+    all.saves_members = !training.no_checkpoint;
+    all.resume = training.resume;
+    all.overwrite = run.common().overwrite;
+    all.at_once = static_cast<int>(at_once);
+    all.ranks = run.ranks();
+    run.say(fmt::format("{} members, each on a bag of {} rows", all.members, all.bag_size));
+
+    const StopOnSignal signals;
+    try {
+      return bag(learner, *data.train, data.test.get(), all);
+    } catch (const Error&) {
+      if (!StopOnSignal::requested() || training.no_checkpoint) throw;
+      fail(
+          "interrupted; the finished members are saved. To continue, run the same command with "
+          "--resume --out {}",
+          run.folder().string());
+    }
+  }
+
+  void save(Run& run, const BaggingResult& result) const {
+    save_ensemble(run.folder() / ensemble_name, result.ensemble);
+    write_file(run.folder() / "members.csv", members_csv(result));
+    write_file(run.folder() / "metrics.csv", history_csv(result));
+
+    const bool is_tested = result.scores.test.labelled_rows > 0;
+    if (!is_tested && result.scores.out_of_bag.labelled_rows == 0) return;
+    run.draw("ensemble_size.png", [&](const fs::path& png) { plot_ensemble_size(png, result); });
+    if (!result.ensemble.info.class_names.empty()) {
+      run.draw("confusion.png", [&](const fs::path& png) {
+        confusion_matrix(is_tested ? result.test : result.out_of_bag)
+            .plot(output.empty() ? png : output,
+                  fmt::format("Ensemble of {}, {}", result.members.size(),
+                              is_tested ? "on the test set" : "out of bag"));
+      });
+    }
+    if (options.validation_rows == 0 || result.scores.out_of_bag.labelled_rows == 0) return;
+    run.draw("validation.png", [&](const fs::path& png) { plot_validation(png, result); });
+  }
+};
+
+}  // namespace
+}  // namespace reel::apps
+
+int main(int argc, char** argv) {
+  reel::apps::Bag bag;
+  return run_program(bag.command(), argc, argv);
+}

@@ -1,0 +1,113 @@
+#include "bagging/member_folder.h"
+
+#include <system_error>
+#include <vector>
+
+#include "reel/data/atomic_file.h"
+
+#include "fit/checkpoint.h"
+#include "model_format.h"
+
+namespace reel::bagging {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace model_format;
+
+constexpr std::int64_t format_version = 1;
+constexpr const char* version_key = "reel_member_version";
+constexpr std::string_view setting_prefix = "settings.";
+
+// Members and their checkpoints, and nothing else that a user keeps there.
+std::vector<fs::path> files_of_members(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const std::int64_t number = std::strtoll(entry.path().filename().c_str(), nullptr, 10);
+    if (entry.path() == member_file(folder, number) ||
+        entry.path() == checkpoint_file(folder, number)) {
+      files.push_back(entry.path());
+    }
+  }
+  return files;
+}
+
+Texts settings_in(const Metadata& metadata) {
+  Texts settings;
+  for (const auto& [key, value] : metadata) {
+    if (key.starts_with(setting_prefix)) settings[key.substr(setting_prefix.size())] = value;
+  }
+  return settings;
+}
+
+}  // namespace
+
+fs::path member_file(const fs::path& folder, std::int64_t member) {
+  return folder / fmt::format("{:03}.safetensors", member);
+}
+
+fs::path checkpoint_file(const fs::path& folder, std::int64_t member) {
+  return folder / fmt::format("{:03}.checkpoint", member);
+}
+
+MemberFolder::MemberFolder(const Members& members)
+    : members_(members), folder_(members.options().folder) {
+  if (folder_.empty()) return;
+  std::error_code error;
+  fs::create_directories(folder_, error);
+  if (error) fail("cannot make the folder {}: {}", folder_.string(), error.message());
+  lock_.emplace(folder_ / "members");
+
+  if (members.options().resume) return;
+  for (const fs::path& file : files_of_members(folder_)) {
+    if (!members.options().overwrite) {
+      fail("bag: {} holds members already; set resume or overwrite", folder_.string());
+    }
+    fs::remove(file);
+  }
+}
+
+std::map<std::int64_t, Report> MemberFolder::load() const {
+  std::map<std::int64_t, Report> saved;
+  if (folder_.empty()) return saved;
+  for (std::int64_t member = 0; member < members_.options().members; ++member) {
+    if (fs::exists(member_file(folder_, member))) saved[member] = load(member);
+  }
+  return saved;
+}
+
+Report MemberFolder::load(std::int64_t member) const {
+  const fs::path path = member_file(folder_, member);
+  TensorFile file;
+  try {
+    file = load_safetensors(path);
+  } catch (const Error& error) {
+    fail("{}; remove the file to train that member again", error.what());
+  }
+  return naming("cannot resume from " + path.string(), [&] {
+    expect_version(file.metadata, version_key, format_version, "member");
+    if (const std::int64_t found = integer_field(file.metadata, "member"); found != member) {
+      fail("it holds member {}; remove the file to train member {} again", found, member);
+    }
+    expect_same_settings(settings_in(file.metadata), members_.settings());
+    return Report{.member = member,
+                  .rank = -1,
+                  .history = text_field(file.metadata, "history"),
+                  .tensors = file.tensors};
+  });
+}
+
+void MemberFolder::save(const Report& trained) const {
+  if (folder_.empty() || !members_.options().saves_members) return;
+  Metadata metadata = metadata_of(members_.info());
+  metadata[version_key] = std::to_string(format_version);
+  metadata["member"] = std::to_string(trained.member);
+  metadata["history"] = trained.history;
+  for (const auto& [name, value] : members_.settings()) {
+    metadata[std::string(setting_prefix) + name] = value;
+  }
+  const fs::path path = member_file(folder_, trained.member);
+  if (members_.options().resume) remove_abandoned_writes(path);
+  save_safetensors(path, {trained.tensors, metadata});
+}
+
+}  // namespace reel::bagging
