@@ -58,6 +58,7 @@ reel_layer(data USES kernels SOURCES
   src/images/resize.cpp
   src/loader/direct_feed.cpp
   src/loader/epoch_plan.cpp
+  src/loader/expanding_feed.cpp
   src/loader/loader.cpp
   src/loader/prefetch_feed.cpp
   src/loader/resident_feed.cpp

@@ -7,6 +7,7 @@ reel_layer(kernels USES core SOURCES
   src/profile_section.cpp
   src/random_tensors.cpp
   src/tensors.cpp
+  src/unpack_bits.cpp
   src/walk.cpp)
 
 include(cpu/sources.cmake)

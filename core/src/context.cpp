@@ -36,6 +36,20 @@ std::unique_ptr<Backend> make_backend(Device device, int threads) {
 
 }  // namespace
 
+std::string_view to_string(Precision precision) {
+  if (precision == Precision::float32) return "float32";
+  return precision == Precision::tf32 ? "tf32" : "bf16";
+}
+
+void check_precision(Device device, Precision precision) {
+  if (precision == Precision::float32) return;
+  if (device.is_cuda() && (device.is_dry_run() || has_tensor_cores_for_float32(device.index()))) {
+    return;
+  }
+  fail("precision {} needs a GPU of compute capability 8.0 or more, which {} is not; use float32",
+       to_string(precision), to_string(device));
+}
+
 Context::Context(ContextOptions options) : options_(options), outer_(innermost) {
   if (options.threads < 0 || options.threads > most_threads) {
     fail("Context: threads must be from 0 to {}, got {}", most_threads, options.threads);

@@ -24,6 +24,16 @@ std::string why_no_gpu() {
   return fmt::format("the driver shows {} GPU(s)", count_cuda_devices());
 }
 
+void check_available(int index) {
+  if (index >= count_cuda_devices()) fail("cuda:{} is not available: {}", index, why_no_gpu());
+}
+
+cudaDeviceProp properties_of(int index) {
+  cudaDeviceProp properties{};
+  check_cuda(cudaGetDeviceProperties(&properties, index), "cudaGetDeviceProperties");
+  return properties;
+}
+
 }  // namespace
 
 void check_cuda(cudaError_t status, const char* call) {
@@ -39,8 +49,14 @@ int count_cuda_devices() {
   return 0;
 }
 
+bool has_tensor_cores_for_float32(int index) {
+  check_available(index);
+  constexpr int ampere = 8;
+  return properties_of(index).major >= ampere;
+}
+
 std::unique_ptr<Backend> make_cuda_backend(int index) {
-  if (index >= count_cuda_devices()) fail("cuda:{} is not available: {}", index, why_no_gpu());
+  check_available(index);
   return std::make_unique<CudaBackend>(index);
 }
 
@@ -57,11 +73,7 @@ CudaBackend::~CudaBackend() { finish(); }
 
 void CudaBackend::activate() const { check_cuda(cudaSetDevice(index_), "cudaSetDevice"); }
 
-std::string CudaBackend::description() const {
-  cudaDeviceProp properties{};
-  check_cuda(cudaGetDeviceProperties(&properties, index_), "cudaGetDeviceProperties");
-  return properties.name;
-}
+std::string CudaBackend::description() const { return properties_of(index_).name; }
 
 void* CudaBackend::allocate(std::int64_t bytes) {
   activate();

@@ -21,4 +21,6 @@ std::unique_ptr<CopyStream> make_copy_stream(Device gpu) { refuse(gpu.index()); 
 
 int count_cuda_devices() { return 0; }
 
+bool has_tensor_cores_for_float32(int index) { refuse(index); }
+
 }  // namespace reel

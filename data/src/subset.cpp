@@ -67,6 +67,15 @@ Batch Subset::empty_batch(std::int64_t count, Device device) const {
   return whole_->empty_batch(count, device);
 }
 
+std::unique_ptr<Dataset> Subset::packed() const {
+  std::shared_ptr<const Dataset> packed = source_->packed();
+  return packed ? std::make_unique<Subset>(std::move(packed), source_rows()) : nullptr;
+}
+
+void Subset::expand(const Batch& batch, const Batch& packed) const {
+  source_->expand(batch, packed);
+}
+
 std::optional<std::int64_t> Subset::class_of(std::int64_t row) const {
   if (row < 0 || row >= size()) fail("class_of: there is no row {} among {} rows", row, size());
   return whole_->class_of(rows_[row]);

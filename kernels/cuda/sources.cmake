@@ -20,6 +20,7 @@ set(cuda_sources
   random.cu
   softmax.cu
   sum.cu
+  unpack_bits.cu
   update.cu)
 list(TRANSFORM cuda_sources PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
 target_sources(reel_kernels PRIVATE ${cuda_sources})

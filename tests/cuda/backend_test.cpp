@@ -4,7 +4,9 @@
 
 #include "reel/autograd/functional.h"
 #include "reel/core/error.h"
+#include "reel/data/chess/encoding.h"
 #include "reel/data/loader.h"
+#include "reel/data/subset.h"
 #include "reel/kernels/update.h"
 
 #include "data/made_rows.h"
@@ -76,6 +78,13 @@ TEST_F(Backend, EveryWayOfLoadingGivesTheCpusBatches) {
   for (const TensorDataset& data : {images, unlabelled}) {
     expect_same(data, {});
     expect_same(data, {.resident_bytes = 0});
+  }
+  // These are expanded on the GPU.
+  for (const chess::Planes planes : {chess::Planes::classic, chess::Planes::full}) {
+    const chess::LegalMoveDataset positions(chess::random_positions(300, 1), planes);
+    const Subset some(positions, {0, 1, 7, 20, 33, 150, 150, 298, 299});
+    expect_same(some, {});
+    expect_same(some, {.resident_bytes = 0});
   }
 }
 

@@ -26,5 +26,8 @@ std::unique_ptr<Feed> make_direct_feed(const Dataset& data, Device device);
 std::unique_ptr<Feed> make_resident_feed(const Dataset& data, Device device);
 /// Has workers make batches ahead.
 std::unique_ptr<Feed> make_prefetch_feed(const Dataset& data, const LoaderOptions& options);
+/// Expands on the device what `feed` brings there of `packed`, which is data.packed().
+std::unique_ptr<Feed> make_expanding_feed(const Dataset& data, std::unique_ptr<Dataset> packed,
+                                          std::unique_ptr<Feed> feed);
 
 }  // namespace reel

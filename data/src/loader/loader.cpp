@@ -42,6 +42,10 @@ bool fits_on_device(const Dataset& data, const LoaderOptions& options) {
 
 std::unique_ptr<Feed> choose_feed(const Dataset& data, const LoaderOptions& options) {
   const Device device = options.device;
+  if (std::unique_ptr<Dataset> packed = device.is_cuda() ? data.packed() : nullptr) {
+    std::unique_ptr<Feed> feed = choose_feed(*packed, options);
+    return make_expanding_feed(data, std::move(packed), std::move(feed));
+  }
   if (data.in_memory()) {
     if (device.is_cpu()) return make_direct_feed(data, device);
     const bool reads_all_rows = options.shard.count == 1;

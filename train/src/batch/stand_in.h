@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -19,6 +20,16 @@ class StandIn final : public Dataset {
     return data_.empty_batch(count, device);
   }
   bool in_memory() const override { return data_.in_memory(); }
+  std::unique_ptr<Dataset> packed() const override {
+    std::shared_ptr<const Dataset> packed = data_.packed();
+    if (!packed) return nullptr;
+    auto result = std::make_unique<StandIn>(*packed, rows_);
+    result->owned_ = std::move(packed);
+    return result;
+  }
+  void expand(const Batch& batch, const Batch& packed) const override {
+    data_.expand(batch, packed);
+  }
 
  private:
   void fill(const Batch& batch, std::span<const std::int64_t> rows) const override {
@@ -35,6 +46,7 @@ class StandIn final : public Dataset {
 
   const Dataset& data_;
   std::int64_t rows_;
+  std::shared_ptr<const Dataset> owned_;  // data_, if nothing else holds it
 };
 
 }  // namespace reel

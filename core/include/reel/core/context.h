@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "reel/core/device.h"
@@ -10,6 +11,15 @@ namespace reel {
 
 class Pool;
 
+/// How far a GPU may round the float32 operands of a matrix product, to use its tensor cores.
+/// Tensors and sums stay float32.
+enum class Precision : std::uint8_t { float32, tf32, bf16 };
+
+/// The enumerator's name.
+std::string_view to_string(Precision precision);
+/// Fails if the device lacks this mode. The CPU has only float32.
+void check_precision(Device device, Precision precision);
+
 struct ContextOptions {
   /// Threads for CPU kernels; 0 means the cores that this process may use.
   int threads = 0;
@@ -17,6 +27,8 @@ struct ContextOptions {
   std::int64_t memory_limit = 0;
   /// False gives every tensor an exact allocation of its own, for memory checkers. Slow.
   bool reuse_memory = true;
+  /// For the products and convolutions on a GPU.
+  Precision precision = Precision::float32;
 };
 
 /// Bytes are counted as the pool rounds them.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -41,6 +42,12 @@ class Dataset {
   /// True promises that rows are quickly made from memory, and never change or are augmented. A
   /// Loader then needs no workers for the CPU, and may keep all the rows on a GPU.
   virtual bool in_memory() const { return false; }
+
+  /// The same rows in fewer bytes, or null. A Loader for a GPU moves or keeps those, and has
+  /// expand() make each batch there. The result may refer to this data set.
+  virtual std::unique_ptr<Dataset> packed() const { return nullptr; }
+  /// Writes all of `batch` from as many rows of packed(), on the device that both are on.
+  virtual void expand(const Batch& /*batch*/, const Batch& /*packed*/) const {}
 
   /// The row's class, if the targets are classes. A split keeps their shares.
   virtual std::optional<std::int64_t> class_of(std::int64_t /*row*/) const { return {}; }

@@ -68,6 +68,7 @@ class Epoch {
 
  private:
   friend class Loader;
+  friend bool seek_on_device(const Epoch& epoch, std::int64_t batch);
   Epoch() = default;
 
   std::shared_ptr<const EpochPlan> plan_;

@@ -22,6 +22,8 @@ class Subset final : public Dataset {
   std::int64_t size() const override { return std::ssize(rows_); }
   Batch empty_batch(std::int64_t count, Device device) const override;
   bool in_memory() const override { return whole_->in_memory(); }
+  std::unique_ptr<Dataset> packed() const override;
+  void expand(const Batch& batch, const Batch& packed) const override;
   std::optional<std::int64_t> class_of(std::int64_t row) const override;
   std::uint64_t fingerprint() const override;
 

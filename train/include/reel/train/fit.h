@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <string_view>
 
 #include "reel/data/dataset.h"
@@ -57,6 +59,10 @@ struct FitResult {
   double examples_per_second = 0;
   /// Zeros for a process alone.
   StepCost parallel = {};
+
+  /// On a GPU, the steps of this call that ran as one CUDA graph, and the others by their reason.
+  std::int64_t replayed_steps = 0;
+  std::map<std::string, std::int64_t> plain_steps = {};
 };
 
 /// Trains on every row, the short last batch included; for a model with batch norm, a single last

@@ -32,6 +32,9 @@ class LegalMoveDataset final : public Dataset {
   std::int64_t size() const override { return games_.position_count(); }
   Batch empty_batch(std::int64_t count, Device device) const override;
   bool in_memory() const override { return true; }
+  /// Bitboards: under 1 KB a row, in place of 18 KB or more.
+  std::unique_ptr<Dataset> packed() const override;
+  void expand(const Batch& batch, const Batch& packed) const override;
 
  private:
   void fill(const Batch& batch, std::span<const std::int64_t> rows) const override;
