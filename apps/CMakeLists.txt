@@ -26,7 +26,7 @@ function(reel_app name)
   endif()
 endfunction()
 
-reel_app(bag scaling.cpp)
+reel_app(bag scaling_flags.cpp)
 reel_app(batch)
 reel_app(chess games.cpp play.cpp train.cpp)
 reel_app(predict)

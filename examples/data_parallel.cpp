@@ -4,7 +4,6 @@
 #include <iostream>
 
 #include <reel/reel.h>
-#include <reel/train/data_parallel.h>
 
 using namespace reel;
 

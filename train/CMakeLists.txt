@@ -79,6 +79,7 @@ reel_layer(train USES nn data SOURCES
   src/sweep/output.cpp
   src/sweep/process.cpp
   src/sweep/results.cpp
+  src/sweep/scaling.cpp
   src/sweep/schedule.cpp
   src/sweep/settings.cpp
   src/sweep/worker.cpp

@@ -9,7 +9,7 @@
 #include "reel/train/named_models.h"
 #include "reel/train/stop_on_signal.h"
 
-#include "bag/scaling.h"
+#include "bag/scaling_flags.h"
 #include "common/command_line.h"
 #include "common/data_flags.h"
 #include "common/training_flags.h"
@@ -95,7 +95,7 @@ struct Bag {
   BaggingOptions options;
   std::int64_t at_once = 0;
   fs::path output;
-  Scaling scaling;
+  ScalingFlags scaling;
 
   std::vector<Flag> own_flags() {
     using namespace formats;

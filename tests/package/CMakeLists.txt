@@ -15,6 +15,7 @@ set(custom_op_says " 1,  3,  6, 10.* 5, 11, 18, 26.*passed")
 set(data_parallel_says "accuracy (0\\.9[5-9]|1)")
 set(descent_says "plain: 69 steps\nmomentum: 27 steps\nAdam: 351 steps")
 set(fit_curve_says "error 0\\.000")
+set(sweep_says "lr.*loss.* ok.* ok.* ok")
 
 # Output alone would let a crash after the last line pass.
 function(reel_example_test name example)
@@ -27,6 +28,9 @@ foreach(example custom_layer custom_activation custom_op data_parallel descent f
   reel_example_test(example_${example} ${example} ${examples}/${example})
   set_tests_properties(example_${example} PROPERTIES FIXTURES_REQUIRED examples)
 endforeach()
+
+reel_example_test(example_sweep sweep ${examples}/sweep --dev)
+set_tests_properties(example_sweep PROPERTIES FIXTURES_REQUIRED examples)
 
 if(REEL_MPIEXEC)
   reel_example_test(example_data_parallel_3 data_parallel ${REEL_MPIEXEC} 3 ${examples}/data_parallel)

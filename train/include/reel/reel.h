@@ -67,6 +67,7 @@
 #include "reel/train/ranks.h"
 #include "reel/train/recipe.h"
 #include "reel/train/resource_monitor.h"
+#include "reel/train/scaling.h"
 #include "reel/train/stop_on_signal.h"
 #include "reel/train/supervised.h"
 #include "reel/train/sweep.h"

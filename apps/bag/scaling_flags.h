@@ -10,7 +10,7 @@
 
 namespace reel::apps {
 
-struct Scaling {
+struct ScalingFlags {
   bool asked = false;
   std::vector<std::int64_t> core_counts, rank_counts;
   std::string launcher = "mpiexec";
