@@ -24,6 +24,8 @@ COMMON_HEADERS = (
 )
 TEST_FLAG = "-DGTEST_HAS_PTHREAD=1"
 FILES_THAT_REPAY_PRECOMPILING = 4
+# A generated source holds a .cu file or a whole program. Neither is a header.
+NOT_FOR_GENERATED = "--checks=-misc-*-in-header*,-misc-use-internal-linkage"
 
 
 def one_command_each(build: Path, prefixes: list[Path]) -> dict[str, dict[str, str]]:
@@ -58,7 +60,7 @@ def gcc_headers() -> str:
     return subprocess.check_output(["g++", "-print-file-name=include"], text=True).strip()
 
 
-def passes(file: str, database: Path, precompiled: list[str]) -> bool:
+def passes(file: str, database: Path, precompiled: list[str], generated: bool) -> bool:
     extra = [
         "-Wno-unknown-warning-option",  # the commands may be g++'s
         "-Wno-c2y-extensions",  # Google Benchmark's __COUNTER__
@@ -67,6 +69,7 @@ def passes(file: str, database: Path, precompiled: list[str]) -> bool:
     ]
     command = ["clang-tidy-22", "-p", str(database), "--quiet", file]
     command += [f"--extra-arg={argument}" for argument in extra]
+    command += [NOT_FOR_GENERATED] if generated else []
     run = subprocess.run(command, capture_output=True, text=True, check=False)
     if run.returncode != 0:
         print(run.stdout or run.stderr, flush=True)
@@ -75,7 +78,8 @@ def passes(file: str, database: Path, precompiled: list[str]) -> bool:
 
 def main() -> None:
     prefixes = [Path(prefix).resolve() for prefix in sys.argv[2:] or ["."]]
-    commands = one_command_each(Path(sys.argv[1]), prefixes)
+    build = Path(sys.argv[1]).resolve()
+    commands = one_command_each(build, prefixes)
     flags_of = {file: language_flags(entry["command"]) for file, entry in commands.items()}
     with TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
         work = Path(folder)
@@ -87,7 +91,8 @@ def main() -> None:
         }
 
         def check(file: str) -> bool:
-            return passes(file, work, precompiled.get(flags_of[file], []))
+            generated = Path(file).is_relative_to(build)
+            return passes(file, work, precompiled.get(flags_of[file], []), generated)
 
         results = list(pool.map(check, commands))
     print(f"clang-tidy: {results.count(True)} of {len(results)} files are clean")

@@ -189,7 +189,7 @@ struct Bag {
     if (!run.is_first()) return;
     if (training.resume) run.save_config();
     save(run, result);
-    run.report("model", *model);
+    run.report("model", model.value_or(""));
     report(run, result);
     run.report("ranks", std::int64_t{run.ranks().size()});
     run.report("device", to_string(options.device));

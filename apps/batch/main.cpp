@@ -134,9 +134,10 @@ struct Search {
     const BatchSearch search = search_batch_size(job, options);
     run.say(fmt::format("limit: {} ({})", format_bytes(search.limit.bytes), search.limit.source));
     search.save_csv(folder / table_name);
-    const std::string title = fmt::format("{} on {}", *model, describe(options.device));
+    const std::string name = model.value_or("");
+    const std::string title = fmt::format("{} on {}", name, describe(options.device));
     run.draw(picture_name, [&](const fs::path& png) { search.plot(png, title); });
-    run.report("model", *model);
+    run.report("model", name);
     report(run, search);
     run.report("device", to_string(options.device));
   }

@@ -85,7 +85,7 @@ struct Predict {
 
   fs::path model_file() const {
     if (!fs::is_directory(model)) return model;
-    const fs::path ensemble = model / "ensemble.safetensors";
+    fs::path ensemble = model / "ensemble.safetensors";
     if (!fs::exists(ensemble)) return model / "model.safetensors";
     if (fs::exists(model / "model.safetensors")) {
       fail("{} holds both a model and an ensemble; name the file", model.string());

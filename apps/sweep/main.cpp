@@ -29,7 +29,7 @@ void add_own_folder_to_path() {
 
 // A number if that is how JSON would read its text.
 Json to_json(const SettingValue& value) {
-  const Json parsed = Json::parse(value.text(), nullptr, false);
+  Json parsed = Json::parse(value.text(), nullptr, false);
   if (parsed.is_number() || parsed.is_boolean()) return parsed;
   return value.number() ? Json(value.as<double>()) : Json(value.text());
 }

@@ -29,16 +29,18 @@ template <class T>
 struct SquareOf {
   const T* in;
 
-  __device__ typename Squares<T>::Sums operator()(std::int64_t i, std::int64_t) const {
-    return Squares<T>::of(in[i]);
-  }
+  using Sums = Squares<T>::Sums;
+
+  __device__ Sums operator()(std::int64_t i, std::int64_t) const { return Squares<T>::of(in[i]); }
 };
 
 template <class T>
 struct StoreRoot {
   T* out;
 
-  __device__ void operator()(std::int64_t j, const typename Squares<T>::Sums& sums) const {
+  using Sums = Squares<T>::Sums;
+
+  __device__ void operator()(std::int64_t j, const Sums& sums) const {
     out[j] = Squares<T>::root(sums);
   }
 };

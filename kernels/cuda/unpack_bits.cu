@@ -12,7 +12,8 @@ template <class ElementAt>
 __global__ void unpack_packs(Pack<float>* out, std::int64_t packs, ElementAt element_at) {
   for (const std::int64_t i : grid_indices(packs)) {
     Pack<float> pack;
-    for (int j = 0; j < Pack<float>::size; ++j) pack.values[j] = element_at(i * pack.size + j);
+    for (int j = 0; j < Pack<float>::size; ++j)
+      pack.values[j] = element_at(i * Pack<float>::size + j);
     out[i] = pack;
   }
 }

@@ -14,7 +14,7 @@ Program::Result Program::run(const std::string& arguments, const std::string& en
   ::setenv("OMP_WAIT_POLICY", "passive", 1);
   const std::string command = "cd '" + folder.path().string() + "' && " + environment + " '" +
                               program + "' " + arguments + " >stdout 2>stderr";
-  const int status = std::system(command.c_str());
+  const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, folder.read("stdout"),
           folder.read("stderr")};
 }

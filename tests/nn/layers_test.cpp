@@ -152,7 +152,8 @@ TEST(Dropout, PartsOfABatchGetTheMasksOfTheWhole) {
   for (int step = 0; step < 2; ++step) {
     const Tensor expected = whole(x).value();
     for (const auto& [first, stop] : {std::pair{0, 3}, std::pair{3, 5}, std::pair{5, 7}}) {
-      const Var y = nn::logits_of_part(in_parts, x.slice(0, first, stop), {first, stop == 7});
+      const Tensor rows = x.slice(0, first, stop);
+      const Var y = nn::run_part(in_parts, {first, stop == 7}, [&] { return in_parts(rows); });
       EXPECT_EQ(values_of(y.value()), values_of(expected.slice(0, first, stop)));
     }
   }

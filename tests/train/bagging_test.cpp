@@ -28,6 +28,7 @@ namespace {
 
 using ::testing::Each;
 using ::testing::ElementsAre;
+using ::testing::Pointwise;
 using Rows = std::vector<std::int64_t>;
 
 // Three classes that overlap. A row's first input is its number in thousandths.
@@ -92,7 +93,7 @@ TEST_F(Bagging, ABagIsOneFixedDrawWithRepeats) {
 TEST_F(Bagging, AMemberSeesItsBagInEveryEpochAndNothingElse) {
   Rows seen;
   learner.model = [&](nn::ModelOptions options) {
-    const auto build = [&](nn::Scope scope) -> nn::Layer {
+    const auto build = [&](const nn::Scope& scope) -> nn::Layer {
       return [&, scope, linear = nn::Linear(scope, 4, 3)](const Var& x) {
         if (scope.training()) {  // in a dry run this fails, which must do no harm
           for (const float first : x.value().select(1, 0).to_vector()) {
@@ -112,24 +113,27 @@ TEST_F(Bagging, AMemberSeesItsBagInEveryEpochAndNothingElse) {
   }
 }
 
+void add_vote(Voting voting, const nn::Model& member, const Dataset& data, std::int64_t row,
+              double* sums) {
+  const auto shares = softmax(member(data.batch({&row, 1}).x)).value().to_vector<double>();
+  for (int i = 0; i < 3; ++i) {
+    sums[i] += voting == Voting::soft ? shares[i] : shares[i] == std::ranges::max(shares);
+  }
+}
+
 TEST_F(Bagging, VotesAreThoseOfTheMembersAndOutOfBagOnesOfThoseThatDidNotDrawTheRow) {
   for (const Voting voting : {Voting::soft, Voting::hard}) {
     const BaggingResult result = run({.members = 3, .voting = voting});
-    std::vector<double> on_test(60UL * 3), on_train(120UL * 3), voters(120);
-    const auto add = [&](const nn::Model& member, const Dataset& data, std::int64_t row,
-                         double* sum) {
-      const auto shares = softmax(member(data.batch({&row, 1}).x)).value().to_vector<double>();
-      for (int i = 0; i < 3; ++i) {
-        sum[i] += voting == Voting::soft ? shares[i] : shares[i] == std::ranges::max(shares);
-      }
-    };
+    std::vector<double> on_test(60UL * 3);
+    std::vector<double> on_train(120UL * 3);
+    std::vector<double> voters(120);
     for (int member = 0; member < 3; ++member) {
       const nn::Model& model = result.ensemble.members[member];
       const Rows bag = bootstrap_sample(120, 120, 7, member);
       for (std::int64_t row = 0; row < 120; ++row) {
-        if (row < 60) add(model, test, row, &on_test[3 * row]);
+        if (row < 60) add_vote(voting, model, test, row, &on_test[3 * row]);
         if (std::ranges::count(bag, row) > 0) continue;
-        add(model, train, row, &on_train[3 * row]);
+        add_vote(voting, model, train, row, &on_train[3 * row]);
         ++voters[row];
       }
     }
@@ -211,7 +215,9 @@ TEST_F(Threaded, TheRemainderJoinsTheFirstRound) {
 
 TEST_F(Threaded, LanesTakeTurnsOnTooFewCoresAndInheritThoseOfOthers) {
   bagging::Cores cores(2, 3);
-  std::atomic<int> started = 0, running = 0, crowded = 0;
+  std::atomic<int> started = 0;
+  std::atomic<int> running = 0;
+  std::atomic<int> crowded = 0;
   bagging::run_lanes(BaggingBackend::threads, 3, false, [&](int lane) {
     bagging::Cores::Seat seat(cores, lane);
     ++started;

@@ -162,7 +162,8 @@ TEST_P(Replicas, StartFromTheFirstRanksWeightsAndMomentum) {
 // nothing but kernels, and goes on until the sum is there.
 TEST_P(Replicas, ExchangeGradientsWhileKernelsRun) {
   if (has_server() || device.is_cuda()) GTEST_SKIP() << "the sum must arrive in place";
-  Parameter early, late;
+  Parameter early;
+  Parameter late;
   nn::Model model([&](const nn::Scope& scope) {
     early = scope.parameter("early", {1}, nn::init::constant(1));
     late = scope.parameter("late", {400'000}, nn::init::constant(1));

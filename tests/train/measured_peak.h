@@ -7,6 +7,7 @@
 #include <gmock/gmock.h>
 
 #include "reel/core/context.h"
+#include "reel/core/error.h"
 #include "reel/train/batch_search.h"
 #include "reel/train/named_models.h"
 #include "reel/train/supervised.h"

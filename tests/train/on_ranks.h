@@ -23,7 +23,7 @@ class OnRanks : public ::testing::TestWithParam<Strategy> {
     if (ranks.size() == 1) GTEST_SKIP() << "start it with mpiexec";
   }
 
-  bool has_server() const { return GetParam() == Strategy::parameter_server; }
+  static bool has_server() { return GetParam() == Strategy::parameter_server; }
   bool is_first() const { return ranks.rank() == 0; }
   bool is_last() const { return ranks.rank() + 1 == ranks.size(); }
   /// Whether backward leaves the gradients on this rank.

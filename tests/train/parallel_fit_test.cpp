@@ -221,7 +221,8 @@ TEST_P(ParallelFit, FollowsTheFirstRanksScores) {
     FitOptions how = twenty_steps(parallel);
     how.evaluate_every = 1;
     how.evaluate = [calls = 0, trend](const nn::Model&) mutable {
-      return Scores{{"test_loss", 10 + trend * std::abs(++calls - 4) + (calls == 2 ? 5 : 0)}};
+      ++calls;
+      return Scores{{"test_loss", 10 + trend * std::abs(calls - 4) + (calls == 2 ? 5 : 0)}};
     };
     how.schedule = {.kind = ScheduleOptions::Kind::plateau, .patience = 0};
     how.patience = 2;

@@ -199,7 +199,7 @@ class Ending : public ::testing::Test {
         "{} '{}' --gtest_also_run_disabled_tests --gtest_filter=DISABLED_Scene.{} >'{}' 2>&1",
         launcher, std::filesystem::read_symlink("/proc/self/exe").string(), scene,
         (folder / "output").string());
-    const int status = std::system(command.c_str());
+    const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
     output = folder.read("output");
     return WEXITSTATUS(status);
   }

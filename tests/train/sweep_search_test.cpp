@@ -48,10 +48,10 @@ double share_where(std::span<const Observation> trials,
 }
 
 double median_best(Search search, const Variables& variables, const Loss& loss) {
-  std::vector<double> bests;
-  for (std::uint64_t seed = 0; seed < 9; ++seed) {
-    bests.push_back(
-        std::ranges::min(run(search, variables, 80, seed, loss), {}, &Observation::loss).loss);
+  std::vector<double> bests(9);
+  for (std::uint64_t seed = 0; seed < bests.size(); ++seed) {
+    bests[seed] =
+        std::ranges::min(run(search, variables, 80, seed, loss), {}, &Observation::loss).loss;
   }
   std::ranges::sort(bests);
   return bests[4];

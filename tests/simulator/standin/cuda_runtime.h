@@ -40,7 +40,7 @@ constexpr std::size_t parameter_bytes() {
 template <class T>
 const void* pointer_or_null(const T& argument) {
   if constexpr (std::is_convertible_v<T, const void*> && std::is_pointer_v<T>) {
-    return argument;
+    return static_cast<const void*>(argument);
   } else {
     return nullptr;
   }

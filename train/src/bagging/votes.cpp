@@ -52,7 +52,7 @@ Predictions Votes::mean() const {
   Predictions result{class_names_, Tensor::empty({rows, width_}, {DType::float64})};
   const std::size_t each = labels_.size() / voters_.size();
   std::vector<double> labels;
-  double* mean = result.values.data<double>();
+  auto* mean = result.values.data<double>();
   for (std::size_t row = 0; row < voters_.size(); ++row) {
     if (voters_[row] == 0) continue;
     for (std::int64_t i = 0; i < width_; ++i) {

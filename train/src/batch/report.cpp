@@ -87,7 +87,7 @@ std::string panel(const std::vector<Curve>& curves, std::string_view label, doub
 
 // Labels every power of two, or where they would touch, every second or third.
 std::string size_axis(double smallest, double largest) {
-  const int step = largest > 0x1p24 * smallest ? 8 : (largest > 0x1p12 * smallest ? 4 : 2);
+  const int step = 2 << std::min(2, std::ilogb(largest / smallest) / 12);
   return fmt::format(
       "set logscale x 2\nset xrange [{}:{}]\nset xtics {}\nunset mxtics\nset format x '%.0f'\n"
       "set format y '%.9g'\n",

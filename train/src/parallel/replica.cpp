@@ -144,7 +144,9 @@ std::uint64_t Replica::follow_freezing() {
   if (!traffic_ || frozen != frozen_) {
     std::vector<Parameter> learned = parameters_;
     std::erase_if(learned, [](const Parameter& parameter) { return !parameter.requires_grad(); });
-    traffic_.emplace(ranks_, learned, TensorOptions{model_.dtype(), model_.device()}, meter_);
+    traffic_.reset();  // its buffers go before the new ones come
+    traffic_ = std::make_unique<Traffic>(ranks_, learned,
+                                         TensorOptions{model_.dtype(), model_.device()}, meter_);
   }
   return frozen_ = frozen;
 }
@@ -245,7 +247,11 @@ std::vector<Tensor> Replica::run_parts(const Batch& own, const MeanLoss& mean_lo
     const auto backward = [&] {
       tape.backward(mean, full(mean.shape(), share, mean.value().options()));
     };
-    last&& traffic_ ? traffic_->send_during(backward) : backward();
+    if (last && traffic_) {
+      traffic_->send_during(backward);
+    } else {
+      backward();
+    }
   }
   return losses;
 }

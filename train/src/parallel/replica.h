@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -70,8 +71,8 @@ class Replica {
   std::vector<std::byte> packed_buffers_;
 
   StepMeter meter_;
-  std::optional<Traffic> traffic_;  // with several ranks
-  std::uint64_t frozen_ = 0;        // when that was made
+  std::unique_ptr<Traffic> traffic_;  // with several ranks
+  std::uint64_t frozen_ = 0;          // when that was made
 };
 
 }  // namespace reel

@@ -45,7 +45,7 @@ class Builder {
       node.layer = within(scope, node.layer);
       for (std::int64_t& input : node.inputs) input += first;
       const bool has_rows = node.kind == Kind::input || !node.inputs.empty();
-      if (has_rows && node.shape.size() > 0 && node.shape[0] == traced_rows) node.shape[0] = rows;
+      if (has_rows && !node.shape.empty() && node.shape[0] == traced_rows) node.shape[0] = rows;
       if (node.kind == Kind::parameter) node.inputs = weights;
       nodes.push_back(std::move(node));
     }

@@ -62,9 +62,10 @@ void Messages::finished(const Task& task, const Outcome& outcome, const State& s
   const Outcome verdict = judged(outcome, definition);
   const std::string trial = describe(task, state);
   if (verdict.status == TrialStatus::ok) {
-    return say(fmt::format("{}: {} {:.5g} in {}", trial, definition.objective,
-                           objective_of(outcome, definition).value_or(NAN),
-                           format_duration(outcome.seconds)));
+    say(fmt::format("{}: {} {:.5g} in {}", trial, definition.objective,
+                    objective_of(outcome, definition).value_or(NAN),
+                    format_duration(outcome.seconds)));
+    return;
   }
   const std::string line =
       fmt::format("{}: {}: {}", trial, to_string(verdict.status), verdict.reason);

@@ -19,8 +19,8 @@ constexpr int deepest = 32;
 std::optional<double> number_in(std::string_view word) {
   if (word == "true" || word == "false") return word == "true" ? 1 : 0;
   double value = NAN;  // and so it stays for one that is too large
-  const char* last = word.data() + word.size();
-  const bool is_number = !word.empty() && std::from_chars(word.data(), last, value).ptr == last;
+  const bool is_number =
+      !word.empty() && std::from_chars(word.begin(), word.end(), value).ptr == word.end();
   return is_number || word == "null" ? std::optional(value) : std::nullopt;
 }
 

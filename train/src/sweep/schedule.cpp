@@ -135,7 +135,7 @@ Schedule schedule(const State& state, bool all_chosen) {
     quota = (quota - 1) / factor + 1;
     promote(cohort, quota, state, round);
     // Twelve digits, so that 0.1 * 3 is 0.3.
-    const double next =
+    const auto next =
         SettingValue(fmt::format("{:.12g}", round.stop * static_cast<double>(factor))).as<double>();
     round.stop = quota <= 1 ? last : std::min(next, last);
   }

@@ -203,7 +203,8 @@ class Worker {
     }
     while (is_mine(job.task)) {
       if (folder_.journal.finish(job.task, outcome)) {
-        return messages_.finished(job.task, outcome, state(), assignment_of(job.task).folder);
+        messages_.finished(job.task, outcome, state(), assignment_of(job.task).folder);
+        return;
       }
     }
   }

@@ -11,7 +11,7 @@ namespace reel {
 /// tensor throws, which code must be ready for in any case, since memory may run out.
 class CancelWhen {
  public:
-  explicit CancelWhen(const std::atomic<bool>& flag) : outer_(current) { current = &flag; }
+  explicit CancelWhen(const std::atomic<bool>& flag) { current = &flag; }
   ~CancelWhen() { current = outer_; }
   CancelWhen(const CancelWhen&) = delete;
   CancelWhen& operator=(const CancelWhen&) = delete;
@@ -24,7 +24,7 @@ class CancelWhen {
 
  private:
   static inline thread_local const std::atomic<bool>* current = nullptr;
-  const std::atomic<bool>* outer_;
+  const std::atomic<bool>* outer_ = current;
 };
 
 }  // namespace reel

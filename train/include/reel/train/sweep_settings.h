@@ -20,9 +20,10 @@ class SettingValue {
   SettingValue(double number);
   SettingValue(float number);
   template <std::integral T>
-  SettingValue(T number)
-      : SettingValue(std::same_as<T, bool> ? (number ? "true" : "false") : std::to_string(number)) {
-  }
+  SettingValue(T number) : SettingValue(std::to_string(number)) {}
+  template <std::integral T>
+    requires std::same_as<T, bool>
+  SettingValue(T flag) : SettingValue(flag ? "true" : "false") {}
 
   const std::string& text() const { return text_; }
   /// If the text is a finite number.

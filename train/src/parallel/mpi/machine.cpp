@@ -90,7 +90,8 @@ int launched_processes() {
   // The innermost launcher first: mpiexec starts its daemons with srun. SLURM_NTASKS is no sign,
   // since a batch script has it too.
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (const char* count = std::getenv(name)) return std::max(1, std::atoi(count));
+    if (const char* count = std::getenv(name))
+      return std::max<int>(1, std::strtol(count, nullptr, 10));
   }
   return 1;
 }

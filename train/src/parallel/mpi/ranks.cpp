@@ -158,6 +158,7 @@ void Ranks::require_same(const Settings& settings) const {
   if (first < size()) fail("the ranks disagree: {}", broadcast(found, first));
 }
 
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): it ends these ranks
 void Ranks::abort(std::string_view message, int status) const {
   if (mpi::Job* job = mpi::Job::current()) job->fail(message, status);
   std::fflush(stdout);
