@@ -1,4 +1,5 @@
 reel_layer(core SOURCES
+  src/capture.cpp
   src/context.cpp
   src/device.cpp
   src/dtype.cpp
@@ -9,7 +10,9 @@ reel_layer(core SOURCES
   src/pool.cpp
   src/print.cpp
   src/random.cpp
+  src/reservation.cpp
   src/shape.cpp
+  src/step_graph.cpp
   src/tensor.cpp
   src/units.cpp
   src/views.cpp)
@@ -20,7 +23,8 @@ target_include_directories(reel_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BI
 
 if(REEL_HAS_CUDA)
   # The static runtime loads the driver when it is first used, so programs start without one.
-  target_sources(reel_core PRIVATE src/cuda_backend.cpp src/cuda_copy_stream.cpp)
+  target_sources(reel_core PRIVATE
+    src/cuda_backend.cpp src/cuda_copy_stream.cpp src/cuda_graph.cpp)
   target_link_libraries(reel_core PRIVATE CUDA::cudart_static)
   target_link_libraries(reel_core_internal INTERFACE CUDA::cudart_static)
 else()

@@ -4,6 +4,7 @@ reel_layer(kernels USES core SOURCES
   src/index.cpp
   src/launch.cpp
   src/map.cpp
+  src/next_rows.cpp
   src/profile_section.cpp
   src/random_tensors.cpp
   src/tensors.cpp

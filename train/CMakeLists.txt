@@ -39,6 +39,7 @@ reel_layer(train USES nn data SOURCES
   src/fit/fit.cpp
   src/fit/loop.cpp
   src/fit/plan.cpp
+  src/fit/replay.cpp
   src/fit/state.cpp
   src/fit/step.cpp
   src/fit/step_timer.cpp

@@ -36,6 +36,11 @@ Format<std::string> device_name() {
   return format;
 }
 
+Format<Precision> precision_name() {
+  return formats::choice<Precision>(
+      {{"float32", Precision::float32}, {"tf32", Precision::tf32}, {"bf16", Precision::bf16}});
+}
+
 // False if the folder was there already.
 bool make_folder(const fs::path& folder) {
   std::error_code error;
@@ -62,6 +67,8 @@ std::map<std::string, std::string> shared_settings(std::span<const Flag> flags) 
 std::vector<Flag> CommonFlags::declare(bool for_ranks) {
   std::vector<Flag> flags{
       flag("device", device, device_name(), "Where to compute; auto takes a GPU if there is one"),
+      flag("precision", precision, precision_name(),
+           "How far a GPU may round the operands of matrix products, for its tensor cores"),
       flag("threads", threads, formats::integer(1, 1024),
            "CPU threads [default: the cores this process may use]"),
       flag("seed", seed, formats::seed(), "Decides everything that is random"),
@@ -89,7 +96,7 @@ Run::Run(std::string name, CommonFlags& common, std::span<const Flag> flags, Ran
       ranks_(std::move(ranks)),
       can_draw_(!common.no_plots && is_first()) {
   ranks_.require_same(shared_settings(flags));
-  context_.emplace(ContextOptions{.threads = threads()});
+  limit_memory(0);
 }
 
 int Run::threads() const {
@@ -97,11 +104,13 @@ int Run::threads() const {
 }
 
 void Run::limit_memory(std::int64_t bytes) {
-  context_.emplace(ContextOptions{.threads = threads(), .memory_limit = bytes});
+  context_.emplace(
+      ContextOptions{.threads = threads(), .memory_limit = bytes, .precision = common_.precision});
 }
 
 Device Run::choose_device() {
   const Device device = ranks_.device(common_.device);
+  check_precision(device, common_.precision);
   say("device: " + describe(device));
   describe_ranks();
   // Another device would give other bits. Plain "cuda" lets each rank take its own again.

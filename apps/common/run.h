@@ -22,6 +22,7 @@ namespace reel::apps {
 /// The flags that every command takes.
 struct CommonFlags {
   std::string device = "auto";
+  Precision precision = Precision::float32;
   std::optional<std::int64_t> threads;
   std::uint64_t seed = 0;
   std::filesystem::path out, config;

@@ -130,6 +130,7 @@ void report_training(Run& run, const nn::Model& model, const FitResult& result,
     run.report(name, result.scores.contains(name) ? result.scores.at(name) : Run::Value());
   }
   run.report("steps", result.steps);
+  run.report("replayed_steps", model.device().is_cuda() ? result.replayed_steps : Run::Value());
   run.report("samples_seen", result.samples_seen);
   run.report("stop_reason", std::string(to_string(result.stop_reason)));
   run.report("resumed_steps", result.resumed_steps > 0 ? result.resumed_steps : Run::Value());

@@ -101,6 +101,7 @@ std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
            "Steps between checkpoints, written in the background [default: 0, for one every ten "
            "minutes]"),
       toggle("profile", profile, "Time each op: a table, and a trace for ui.perfetto.dev"),
+      toggle("no-replay", no_replay, "On a GPU, launch each kernel instead of one graph a step"),
       toggle("no-checkpoint", no_checkpoint, "Write no checkpoint, not even at the end"),
       toggle("resume", resume, "Continue in --out, or start there if it holds no checkpoint")
           .unsaved(),
@@ -182,6 +183,7 @@ Recipe TrainingFlags::settle(Recipe recipe, const Run& run) {
   fit.stop_after_epochs = stop_after.value_or(0);
   fit.time_limit_seconds = time_limit.value_or(0);
   fit.log_every = log_every.value_or(0);
+  fit.replay = !no_replay;
   fit.shuffle = !no_shuffle;
   fit.seed = run.common().seed;
   fit.show_progress = !run.common().quiet;

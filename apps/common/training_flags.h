@@ -26,7 +26,8 @@ struct TrainingFlags {
   std::optional<double> warmup, min_lr, lr_factor, lr_step_epochs;
   std::optional<std::int64_t> lr_patience, patience, checkpoint_every;
   std::optional<std::string> monitor;
-  bool no_shuffle = false, resume = false, no_checkpoint = false, profile = false;
+  bool no_shuffle = false, resume = false, no_checkpoint = false, no_replay = false,
+       profile = false;
   std::filesystem::path init;
 
   /// `losses` are the names that --loss takes; the ratio is for the help.

@@ -173,6 +173,9 @@ struct Sweep {
     settle_options(run.common());
     std::vector<AnySetting> settings = declared.settings();
     if (run.common().device != "auto") settings.push_back({"device", run.common().device});
+    if (const Precision precision = run.common().precision; precision != Precision::float32) {
+      settings.push_back({"precision", std::string(to_string(precision))});
+    }
     if (options.dev && declared.dev.empty())
       run.warn("--dev changes nothing: there is no [dev] table and no --dev-value");
     options.on_update = [&](const SweepResult& result) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "reel/autograd/swap_parameters.h"
+#include "reel/core/capture.h"
 #include "reel/core/fail.h"
 #include "reel/core/layout.h"
 #include "reel/kernels/tensors.h"
@@ -10,6 +11,17 @@
 #include "node.h"
 
 namespace reel {
+namespace {
+
+void follow_in_capture(const std::shared_ptr<detail::Node>& parameter) {
+  Capture* capture = Capture::current();
+  if (capture == nullptr) return;
+  capture->follow_flag(parameter, parameter->frozen);
+  capture->follow_flag(parameter, parameter->written);
+  capture->follow_count(parameter, parameter->version);
+}
+
+}  // namespace
 
 Parameter::Parameter(const Tensor& value) : node_(std::make_shared<detail::Node>()) {
   assign(value);
@@ -57,11 +69,13 @@ void Parameter::assign(const Tensor& value) const {
 
 detail::Node& Parameter::node() const {
   if (!defined()) fail("the parameter is undefined");
+  follow_in_capture(node_);
   return *node_;
 }
 
 Var::Var(const Parameter& parameter) : node_(detail::Access::node(parameter)) {
   if (!node_) return;
+  follow_in_capture(node_);
   value_ = node_->value;
   requires_grad_ = !node_->frozen;
 }

@@ -88,6 +88,7 @@ const std::shared_ptr<Pool>& Context::pool(Device device) {
   for (const auto& pool : pools_) {
     if (pool->device() == device) return pool;
   }
+  if (device.is_cuda()) check_precision(device, options_.precision);
   return pools_.emplace_back(
       std::make_shared<Pool>(device, make_backend(device, threads()), options_));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "reel/core/capture.h"
 #include "reel/core/fail.h"
 
 #include "backends.h"
@@ -27,6 +28,18 @@ std::string why_no_gpu() {
 void check_available(int index) {
   if (index >= count_cuda_devices()) fail("cuda:{} is not available: {}", index, why_no_gpu());
 }
+
+// A capture forbids cudaMalloc, because a replay would not repeat it. The pool's blocks stay.
+class AllocationAllowed {
+ public:
+  AllocationAllowed() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  ~AllocationAllowed() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  AllocationAllowed(const AllocationAllowed&) = delete;
+  AllocationAllowed& operator=(const AllocationAllowed&) = delete;
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
 
 cudaDeviceProp properties_of(int index) {
   cudaDeviceProp properties{};
@@ -71,22 +84,31 @@ CudaBackend::CudaBackend(int index) : index_(index) {
 
 CudaBackend::~CudaBackend() { finish(); }
 
-void CudaBackend::activate() const { check_cuda(cudaSetDevice(index_), "cudaSetDevice"); }
+void CudaBackend::activate() const {
+  if (const Capture* capture = Capture::current();
+      capture != nullptr && !capture->captures(*this)) {
+    Capture::interrupt("the step uses a second GPU");
+  }
+  check_cuda(cudaSetDevice(index_), "cudaSetDevice");
+}
 
 std::string CudaBackend::description() const { return properties_of(index_).name; }
 
 void* CudaBackend::allocate(std::int64_t bytes) {
   activate();
+  const AllocationAllowed allowed;
   void* block = nullptr;
   return allocated(cudaMalloc(&block, bytes), "cudaMalloc") ? block : nullptr;
 }
 
 void CudaBackend::release(void* block) noexcept {
+  Capture::interrupt("the step has to give memory back to the driver");
   finish();  // queued kernels may still use the block
   cudaFree(block);
 }
 
 std::int64_t CudaBackend::free_bytes() const {
+  Capture::interrupt("the step asks the driver for its free memory");
   activate();
   std::size_t free = 0;
   std::size_t total = 0;
@@ -108,6 +130,7 @@ CudaBackend::Stage& CudaBackend::free_stage() {
 }
 
 void CudaBackend::upload(void* to, const void* host, std::int64_t bytes) {
+  Capture::interrupt("the step copies from the host");
   activate();
   for (std::int64_t done = 0; done < bytes; done += stage_bytes) {
     const std::int64_t part = std::min(stage_bytes, bytes - done);
@@ -121,6 +144,7 @@ void CudaBackend::upload(void* to, const void* host, std::int64_t bytes) {
 }
 
 void CudaBackend::download(void* host, const void* from, std::int64_t bytes) {
+  Capture::interrupt("the step reads a value on the host");
   activate();
   check_cuda(cudaMemcpyAsync(host, from, bytes, cudaMemcpyDeviceToHost, stream()),
              "cudaMemcpyAsync");
@@ -128,6 +152,7 @@ void CudaBackend::download(void* host, const void* from, std::int64_t bytes) {
 }
 
 void CudaBackend::wait() {
+  Capture::interrupt("the step waits for the GPU");
   activate();
   Fault fault;
   check_cuda(cudaMemcpyAsync(&fault, fault_.get(), sizeof fault, cudaMemcpyDeviceToHost, stream()),
@@ -139,6 +164,7 @@ void CudaBackend::wait() {
 }
 
 void CudaBackend::finish() noexcept {
+  Capture::interrupt("the step waits for the GPU");
   cudaSetDevice(index_);
   cudaStreamSynchronize(stream());
 }

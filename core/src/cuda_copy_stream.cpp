@@ -2,6 +2,7 @@
 #include <deque>
 #include <vector>
 
+#include "reel/core/capture.h"
 #include "reel/core/copy_stream.h"
 #include "reel/core/cuda_backend.h"
 
@@ -10,6 +11,8 @@
 
 namespace reel {
 namespace {
+
+constexpr std::string_view uses_copy_stream = "the step streams data to or from the host";
 
 class PinnedBackend final : public Backend {
  public:
@@ -22,7 +25,10 @@ class PinnedBackend final : public Backend {
     void* block = nullptr;
     return allocated(cudaMallocHost(&block, bytes), "cudaMallocHost") ? block : nullptr;
   }
-  void release(void* block) noexcept override { cudaFreeHost(block); }
+  void release(void* block) noexcept override {
+    Capture::interrupt(uses_copy_stream);
+    cudaFreeHost(block);
+  }
 
   void upload(void* to, const void* host, std::int64_t bytes) override {
     std::memcpy(to, host, bytes);
@@ -43,7 +49,10 @@ class CudaCopyStream final : public CopyStream {
     kernels_done_ = make_event();
     copied_ = make_event();
   }
-  ~CudaCopyStream() override { cudaStreamSynchronize(stream_.get()); }
+  ~CudaCopyStream() override {
+    Capture::interrupt(uses_copy_stream);
+    cudaStreamSynchronize(stream_.get());
+  }
   CudaCopyStream(const CudaCopyStream&) = delete;
   CudaCopyStream& operator=(const CudaCopyStream&) = delete;
 
@@ -57,7 +66,10 @@ class CudaCopyStream final : public CopyStream {
   }
 
   // Not for the whole stream, which by now waits for later kernels.
-  void wait() override { check_cuda(cudaEventSynchronize(copied_.get()), "cudaEventSynchronize"); }
+  void wait() override {
+    Capture::interrupt(uses_copy_stream);
+    check_cuda(cudaEventSynchronize(copied_.get()), "cudaEventSynchronize");
+  }
 
   void download(void* pinned, const void* from, std::int64_t bytes) override {
     kernel_stream();
@@ -74,6 +86,7 @@ class CudaCopyStream final : public CopyStream {
   }
 
   bool pass_mark() override {
+    Capture::interrupt(uses_copy_stream);
     const cudaError_t status = cudaEventQuery(marks_.front().get());
     if (status == cudaErrorNotReady) return false;
     check_cuda(status, "cudaEventQuery");
@@ -85,6 +98,7 @@ class CudaCopyStream final : public CopyStream {
  private:
   // Also makes the GPU current.
   cudaStream_t kernel_stream() const {
+    Capture::interrupt(uses_copy_stream);
     const auto& backend = static_cast<const CudaBackend&>(backend_of(gpu_));
     backend.activate();
     return backend.stream();

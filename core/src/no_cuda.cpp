@@ -19,6 +19,10 @@ PinnedContext::PinnedContext(Device gpu) { refuse(gpu.index()); }
 
 std::unique_ptr<CopyStream> make_copy_stream(Device gpu) { refuse(gpu.index()); }
 
+void begin_cuda_capture(Backend&) { refuse(0); }
+
+std::function<void()> end_cuda_capture(Backend&) { refuse(0); }
+
 int count_cuda_devices() { return 0; }
 
 bool has_tensor_cores_for_float32(int index) { refuse(index); }

@@ -40,7 +40,7 @@ void* Pool::take(std::int64_t bytes) {
   const std::int64_t size = rounded(bytes);
   const std::scoped_lock lock(mutex_);
   void* block = nullptr;
-  if (auto found = cached_.find(size); found != cached_.end() && !found->second.empty()) {
+  if (auto found = cached_.find(size); reuse_ && found != cached_.end() && !found->second.empty()) {
     block = found->second.back();  // the most recently used is the likeliest to be in cache
     found->second.pop_back();
     use_.cached -= size;
@@ -49,6 +49,10 @@ void* Pool::take(std::int64_t bytes) {
   }
   use_.live += size;
   use_.peak = std::max(use_.peak, use_.live);
+  if (watcher_ != nullptr) {
+    watcher_->taken_.insert(block);
+    watcher_->most_live_ = std::max(watcher_->most_live_, use_.live);
+  }
   return block;
 }
 
@@ -62,15 +66,18 @@ void* Pool::take_from_system(std::int64_t size) {
   if (size > limit_ - use_.live) throw out_of_memory("the limit is " + format_bytes(limit_));
   // Sizes that keep changing, as a shrinking batch's do, leave blocks that are never asked for
   // again.
-  const bool hoarding = use_.cached > std::max(2 * use_.peak, least_hoard);
+  const bool hoarding = reuse_ && use_.cached - reserved_ > std::max(2 * use_.peak, least_hoard);
   // A machine that runs out does not refuse a block: it kills the process.
   const bool crowding = device_.is_cpu() && use_.cached > least_hoard &&
                         backend_->free_bytes() - size < use_.cached / 16;
-  if (hoarding || crowding || size > limit_ - use_.live - use_.cached) release_cached();
+  const auto passes_limit = [&] { return size > limit_ - use_.live - use_.cached; };
+  if (hoarding || crowding || passes_limit()) release_cached();
+  if (passes_limit()) release_reserved();
 
   void* block = backend_->allocate(size);
-  if (block == nullptr) {
-    release_cached();
+  for (const auto make_room : {&Pool::release_cached, &Pool::release_reserved}) {
+    if (block != nullptr) break;
+    (this->*make_room)();
     block = backend_->allocate(size);
   }
   if (block == nullptr) throw out_of_memory("the device has no more");
@@ -83,7 +90,7 @@ void Pool::give_back(void* block, std::int64_t bytes) noexcept {
   const std::int64_t size = rounded(bytes);
   const std::scoped_lock lock(mutex_);
   use_.live -= size;
-  if (reuse_) {
+  if (reuse_ || watcher_ != nullptr) {
     cached_[size].push_back(block);
     use_.cached += size;
   } else {
@@ -96,7 +103,12 @@ void Pool::release_cached() noexcept {
     for (void* block : blocks) backend_->release(block);
   }
   cached_.clear();
-  use_.cached = 0;
+  use_.cached = reserved_;
+}
+
+void Pool::release_reserved() noexcept {
+  for (Reservation* reservation : reservations_) reservation->give_back();
+  release_cached();
 }
 
 MemoryUse Pool::use() const {

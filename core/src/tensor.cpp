@@ -1,6 +1,7 @@
 #include "reel/core/tensor.h"
 
 #include "reel/core/cancel.h"
+#include "reel/core/capture.h"
 #include "reel/core/convert.h"
 #include "reel/core/fail.h"
 #include "reel/core/layout.h"
@@ -26,6 +27,7 @@ Tensor Tensor::empty(const Shape& shape, TensorOptions options) {
   Tensor tensor;
   tensor.storage_ =
       std::make_shared<Storage>(pool_of(options.device), shape.numel() * size_of(options.dtype));
+  if (Capture* capture = Capture::current()) capture->note_made(tensor.storage_, options.device);
   tensor.shape_ = shape;
   tensor.strides_ = shape;
   for (std::int64_t d = shape.size() - 1, stride = 1; d >= 0; --d) {
@@ -111,6 +113,7 @@ template std::vector<bool> Tensor::to_vector() const;
 void* Tensor::raw_data() const {
   if (!defined()) return nullptr;
   if (device().is_dry_run()) fail("a tensor on a dry-run device has a shape but no values to read");
+  if (Capture* capture = Capture::current()) capture->note_used(storage_, device());
   return storage_->data() + offset_ * size_of(dtype());
 }
 

@@ -1,12 +1,15 @@
 #include "blas.h"
 
 #include <limits>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <type_traits>
 
 #include <cublas_v2.h>
 #include <dlfcn.h>
 
+#include "reel/core/capture.h"
 #include "reel/core/cuda_backend.h"
 #include "reel/core/error.h"
 #include "reel/core/fail.h"
@@ -24,6 +27,21 @@ void* open_library() {
   fail("cuda: cannot load cuBLAS: {}; install it, or add its folder to LD_LIBRARY_PATH", dlerror());
 }
 
+// For C++ the header overloads these two names. The casts fail to compile if the types are wrong.
+using GemmEx = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
+                              const void*, const void*, cudaDataType, int, const void*,
+                              cudaDataType, int, const void*, void*, cudaDataType, int,
+                              cublasComputeType_t, cublasGemmAlgo_t);
+using GemmBatchedEx = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int,
+                                     int, const void*, const void*, cudaDataType, int, long long,
+                                     const void*, cudaDataType, int, long long, const void*, void*,
+                                     cudaDataType, int, long long, int, cublasComputeType_t,
+                                     cublasGemmAlgo_t);
+static_assert(requires {
+  static_cast<GemmEx*>(cublasGemmEx);
+  static_cast<GemmBatchedEx*>(cublasGemmStridedBatchedEx);
+});
+
 /// cuBLAS is loaded at first use: linking it would cost every program time and memory at its start,
 /// and stop it from starting where cuBLAS is missing.
 struct Library {
@@ -39,15 +57,12 @@ struct Library {
   // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
 #define REEL_CUBLAS_FUNCTION(member, name) decltype(name)* member = find<decltype(name)>(#name)
   REEL_CUBLAS_FUNCTION(create, cublasCreate_v2);
-  REEL_CUBLAS_FUNCTION(destroy, cublasDestroy_v2);
   REEL_CUBLAS_FUNCTION(set_stream, cublasSetStream_v2);
   REEL_CUBLAS_FUNCTION(set_workspace, cublasSetWorkspace_v2);
   REEL_CUBLAS_FUNCTION(status_string, cublasGetStatusString);
-  REEL_CUBLAS_FUNCTION(sgemm, cublasSgemm_v2);
-  REEL_CUBLAS_FUNCTION(dgemm, cublasDgemm_v2);
-  REEL_CUBLAS_FUNCTION(sgemm_batched, cublasSgemmStridedBatched);
-  REEL_CUBLAS_FUNCTION(dgemm_batched, cublasDgemmStridedBatched);
 #undef REEL_CUBLAS_FUNCTION
+  GemmEx* gemm = find<GemmEx>("cublasGemmEx");
+  GemmBatchedEx* gemm_batched = find<GemmBatchedEx>("cublasGemmStridedBatchedEx");
 };
 
 const Library& cublas() {
@@ -59,8 +74,37 @@ void check_cublas(cublasStatus_t status, const char* call) {
   if (status != CUBLAS_STATUS_SUCCESS) fail("{}: {}", call, cublas().status_string(status));
 }
 
-/// The handle's math mode stays at its default, which never rounds to TF32.
+/// Handles pass from context to context, and are never destroyed: cublasDestroy waits for the whole
+/// device, which would spoil a capture in any other thread.
+class SpareHandles {
+ public:
+  /// Outlives the contexts that end with the program.
+  static SpareHandles& instance() {
+    static auto* const spares = new SpareHandles;
+    return *spares;
+  }
+
+  cublasHandle_t take(int device) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto spare = handles_.extract(device)) return spare.mapped();
+    cublasHandle_t handle = nullptr;
+    check_cublas(cublas().create(&handle), "cublasCreate");
+    return handle;
+  }
+
+  void give_back(int device, cublasHandle_t handle) {
+    const std::scoped_lock lock(mutex_);
+    handles_.emplace(device, handle);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::multimap<int, cublasHandle_t> handles_;
+};
+
+/// The handle's math mode stays at its default, which leaves rounding to each call's compute type.
 std::shared_ptr<void> make_handle(CudaBackend& backend) {
+  Capture::interrupt("the step is the first to use cuBLAS");
   const Library& library = cublas();
   void* memory = backend.allocate(workspace_size);
   if (memory == nullptr) {
@@ -68,11 +112,13 @@ std::shared_ptr<void> make_handle(CudaBackend& backend) {
   }
   const std::shared_ptr<void> workspace(memory, cudaFree);
 
-  cublasHandle_t handle = nullptr;
-  check_cublas(library.create(&handle), "cublasCreate");
-  // The deleter keeps the workspace for as long as the handle lives.
-  std::shared_ptr<void> owner(
-      handle, [destroy = library.destroy, workspace](cublasHandle_t old) { destroy(old); });
+  int device = 0;
+  check_cuda(cudaGetDevice(&device), "cudaGetDevice");
+  cublasHandle_t handle = SpareHandles::instance().take(device);
+  // The deleter keeps the workspace for as long as the handle is this context's.
+  std::shared_ptr<void> owner(handle, [device, workspace](cublasHandle_t old) {
+    SpareHandles::instance().give_back(device, old);
+  });
   // In this order: setting the stream drops the workspace.
   check_cublas(library.set_stream(handle, backend.stream()), "cublasSetStream");
   check_cublas(library.set_workspace(handle, memory, workspace_size), "cublasSetWorkspace");
@@ -114,12 +160,13 @@ Layout layout_of(const Matrices<T>& matrix) {
           .leading = narrow(stored.columns == 1 ? stored.rows : stored.column_stride)};
 }
 
-template <class T, class ForFloat, class ForDouble>
-auto choose(ForFloat for_float, ForDouble for_double) {
-  if constexpr (std::is_same_v<T, float>) {
-    return for_float;
-  } else {
-    return for_double;
+/// All three for float32 read and write float32, and add in it.
+cublasComputeType_t compute_type(cudaDataType type) {
+  if (type == CUDA_R_64F) return CUBLAS_COMPUTE_64F;
+  switch (Context::current().options().precision) {
+    case Precision::tf32: return CUBLAS_COMPUTE_32F_FAST_TF32;
+    case Precision::bf16: return CUBLAS_COMPUTE_32F_FAST_16BF;
+    default: return CUBLAS_COMPUTE_32F;
   }
 }
 
@@ -140,17 +187,19 @@ void multiply(const Cuda& cuda, const Matrices<T>& out, const Matrices<T>& a, co
   const int ldc = layout_of(out).leading;
   const T alpha = 1;
   const T beta = accumulate ? 1 : 0;
+  const cudaDataType type = std::is_same_v<T, float> ? CUDA_R_32F : CUDA_R_64F;
 
   if (out.batch == 1) {
-    const auto gemm = choose<T>(cublas().sgemm, cublas().dgemm);
     check_cublas(
-        gemm(handle, op_a, op_b, m, n, k, &alpha, a.data, lda, b.data, ldb, &beta, out.data, ldc),
-        "cublasGemm");
+        cublas().gemm(handle, op_a, op_b, m, n, k, &alpha, a.data, type, lda, b.data, type, ldb,
+                      &beta, out.data, type, ldc, compute_type(type), CUBLAS_GEMM_DEFAULT),
+        "cublasGemmEx");
   } else {
-    const auto gemm = choose<T>(cublas().sgemm_batched, cublas().dgemm_batched);
-    check_cublas(gemm(handle, op_a, op_b, m, n, k, &alpha, a.data, lda, a.batch_stride, b.data, ldb,
-                      b.batch_stride, &beta, out.data, ldc, out.batch_stride, narrow(out.batch)),
-                 "cublasGemmStridedBatched");
+    check_cublas(cublas().gemm_batched(handle, op_a, op_b, m, n, k, &alpha, a.data, type, lda,
+                                       a.batch_stride, b.data, type, ldb, b.batch_stride, &beta,
+                                       out.data, type, ldc, out.batch_stride, narrow(out.batch),
+                                       compute_type(type), CUBLAS_GEMM_DEFAULT),
+                 "cublasGemmStridedBatchedEx");
   }
 }
 

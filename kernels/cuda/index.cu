@@ -1,4 +1,5 @@
 #include "reel/core/visit_dtype.h"
+#include "reel/kernels/arange.h"
 #include "reel/kernels/index.h"
 
 #include "fault.cuh"
@@ -57,7 +58,16 @@ __global__ void scatter_add(Picks p, std::int64_t rows, T* out, const T* in) {
   }
 }
 
+__global__ void count_up(std::int64_t* out, std::int64_t count) {
+  for (const std::int64_t i : grid_indices(count)) out[i] = i;
+}
+
 }  // namespace
+
+void run(const Cuda& cuda, const Arange& arange) {
+  const std::int64_t count = arange.out.numel();
+  start(cuda, count_up, thread_for_each(count), arange.out.data<std::int64_t>(), count);
+}
 
 void run(const Cuda& cuda, const Gather& gather) {
   visit_dtype(gather.out.dtype(), [&]<class T>(T) {

@@ -16,6 +16,7 @@ set(cuda_sources
   map_arithmetic.cu
   map_functions.cu
   map_losses.cu
+  next_rows.cu
   pooling.cu
   random.cu
   softmax.cu

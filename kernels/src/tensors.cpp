@@ -3,9 +3,11 @@
 #include <cmath>
 #include <numeric>
 
+#include "reel/core/capture.h"
 #include "reel/core/fail.h"
 #include "reel/core/holds.h"
 #include "reel/core/layout.h"
+#include "reel/kernels/arange.h"
 #include "reel/kernels/compute.h"
 
 namespace reel {
@@ -46,10 +48,15 @@ Tensor eye(std::int64_t size, TensorOptions options) {
   return out;
 }
 
+void kernels::run(const Cpu&, const Arange& arange) {
+  auto* numbers = arange.out.data<std::int64_t>();
+  std::iota(numbers, numbers + arange.out.numel(), std::int64_t{0});
+}
+
 Tensor arange(std::int64_t count, Device device) {
-  return from_host({count}, {DType::int64, device}, [](const Tensor& host) {
-    std::iota(host.data<std::int64_t>(), host.data<std::int64_t>() + host.numel(), std::int64_t{0});
-  });
+  Tensor out = Tensor::empty({count}, {DType::int64, device});
+  kernels::launch(device, kernels::Arange{out});
+  return out;
 }
 
 Tensor linspace(double first, double last, std::int64_t count, TensorOptions options) {
@@ -68,6 +75,7 @@ void fill(const Tensor& to, double value) {
   if (to.dtype() != DType::boolean && !holds(to.dtype(), value)) {
     fail("fill: {} cannot hold {}", to_string(to.dtype()), value);
   }
+  Capture::note_constant(value);
   kernels::launch(to.device(), kernels::Fill{to, value});
 }
 

@@ -96,9 +96,11 @@ Var Model::operator()(const Var& x) const {
   }
 }
 
-void Model::train(bool training) { store_->training = training; }
+void Model::train(bool training) {
+  if (training != this->training()) store_->training = training;  // a capture sees the old mode
+}
 
-bool Model::training() const { return store_->training; }
+bool Model::training() const { return Scope(store_, "").training(); }
 
 std::vector<Parameter> Model::parameters() const {
   std::vector<Parameter> all;

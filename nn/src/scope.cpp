@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reel/core/capture.h"
 #include "reel/core/fail.h"
 #include "reel/core/layout.h"
 #include "reel/kernels/tensors.h"
@@ -63,7 +64,10 @@ Buffer Scope::training_state(std::string_view name, Tensor value) const {
   return Buffer(store_->add_buffer(BufferKind::training, (*this / name).path_, std::move(value)));
 }
 
-bool Scope::training() const { return store_->training; }
+bool Scope::training() const {
+  if (Capture* capture = Capture::current()) capture->follow_flag(store_, store_->training);
+  return store_->training;
+}
 
 RandomStream Scope::random() const { return store_->random(path_); }
 

@@ -32,6 +32,8 @@ TEST_F(ReelChess, BadValuesAreNamed) {
       expect_failure("train " + flag + ' ' + value, {flag, value});
     }
   }
+  expect_failure("train --precision half", {"--precision", "half", "bf16"});
+  expect_failure("train --precision tf32 --device cpu", {"tf32", "needs a GPU", "cpu"});
   expect_failure("train --batch-size 0", {"--batch-size", "'0'"});
   expect_failure("train --test-ratio 1", {"--test-ratio", "'1'"});
   expect_failure("train --epochs 1 --steps 2", {"--epochs", "--steps"});

@@ -1,6 +1,7 @@
 # One set of tests, the table of ops among them, serves a real GPU and the simulator.
 add_library(cuda_cases OBJECT
-  backend_test.cpp batch_search_test.cpp kernel_test.cpp main.cpp training_test.cpp)
+  backend_test.cpp batch_search_test.cpp kernel_test.cpp main.cpp replay_test.cpp
+  training_test.cpp)
 target_include_directories(cuda_cases PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(cuda_cases PUBLIC reel_train reel_train_internal fmt::fmt GTest::gmock)
 
@@ -19,7 +20,7 @@ reel_simulated(cuda_kernels ${cuda_sources} USES reel_kernels reel_kernels_inter
 
 # The table's other checks mostly repeat the launches of MatchesTheReference, so they run only once.
 string(JOIN : in_every_mode *.MatchesTheReference *EdgeCase.* *Kernel.* Backend.* SmallGpu.*
-  Training.* WarmStep.*)
+  Replayed.* Training.* WarmStep.*)
 
 foreach(mode IN LISTS REEL_SIMULATOR_MODES)
   add_executable(cuda_${mode}_tests)
@@ -38,6 +39,15 @@ endforeach()
 
 add_test(NAME cuda_every_kernel COMMAND cuda_plain_tests --gtest_brief=1 --gtest_filter=-Large*)
 set_tests_properties(cuda_every_kernel PROPERTIES ENVIRONMENT REEL_TEST_EVERY_KERNEL=1)
+
+# Warnings are errors for ptxas too, so a kernel that spills registers fails this build.
+if(REEL_WERROR AND CMAKE_CUDA_ARCHITECTURES MATCHES "90(-real|;|$)")
+  add_library(planted_spill OBJECT EXCLUDE_FROM_ALL spill.cu)
+  add_test(NAME cuda_spill
+    COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target planted_spill)
+  set_tests_properties(cuda_spill PROPERTIES
+    PASS_REGULAR_EXPRESSION "ptxas error +: Registers are spilled")
+endif()
 
 find_package(Python3 3.11 COMPONENTS Interpreter)
 if(Python3_FOUND)

@@ -10,7 +10,8 @@ using LargeBatchSearchOnGpu = GpuTest;
 TEST_F(BatchSearchOnGpu, IsExactForTheSevenNamedModelsMadeNarrow) {
   for (const char* name : seven_models) {
     SCOPED_TRACE(name);
-    SmallRun run(name, name == std::string("alexnet") ? Shape{2, 11, 11} : Shape{2, 4, 4}, 5, 3);
+    // The peak comes in the second whole batch, so the size past the limit needs two as well.
+    SmallRun run(name, name == std::string("alexnet") ? Shape{2, 11, 11} : Shape{2, 4, 4}, 6, 3);
     run.narrow();
     expect_exact_search(run, 2, gpu);
   }

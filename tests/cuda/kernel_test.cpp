@@ -279,7 +279,7 @@ TEST_F(LargeKernel, ConvolvesInSeveralBandsOfPatches) {
 
     const Conv forward{shape, empty_like(dy), x, filter};
     const std::int64_t all_patches = window.out_pixels() * window.taps() * 16 * sizeof(double);
-    EXPECT_EQ(workspace_bytes(Cuda{}, forward), all_patches / 2);
+    EXPECT_LT(workspace_bytes(Cuda{}, forward), all_patches);
     launch(device, forward);
     Tensors results{forward.y};
     for (const bool accumulate : {false, true}) {

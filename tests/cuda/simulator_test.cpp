@@ -1,14 +1,21 @@
 // What only the simulator can arrange or observe.
+#include <barrier>
 #include <cstdlib>
 
 #include "reel/autograd/functional.h"
 #include "reel/core/error.h"
 #include "reel/data/loader.h"
 #include "reel/nn/clip.h"
+#include "reel/nn/description.h"
+#include "reel/train/bagging.h"
+#include "reel/train/named_models.h"
+#include "reel/train/replay.h"
+#include "reel/train/supervised.h"
 
 #include "data/made_rows.h"
 #include "fixture.h"
 #include "simulator/queries.h"
+#include "support/errors.h"
 #include "tiny_chess.h"
 
 namespace reel::testing {
@@ -64,6 +71,107 @@ TEST(WarmStep, NeitherAllocatesNorWaitsNorCopiesToTheHost) {
   EXPECT_EQ(step.copies_to_host, 0);
 }
 
+/// What the fourth step of fit asks of CUDA, for a named model on rows that the GPU keeps.
+sim::Counts cost_of_a_warm_step(std::string_view name, bool replay) {
+  const Context context({.threads = 1});
+  TrainingData data = fake_data(name);
+  Recipe recipe = recipe_for(name, data);
+  Shape shape = recipe.input;
+  shape.insert(0, 6 * recipe.fit.batch_size);
+  const Batch rows = fake_batch(shape, {.classes = data.outputs});
+  data.train = std::make_shared<TensorDataset>(rows.x, rows.y);
+
+  std::vector<sim::Counts> after_step;
+  recipe.fit.log_every = 100;
+  recipe.fit.replay = replay;
+  recipe.fit.interrupted = [&] {
+    after_step.push_back(sim::counts());
+    return after_step.size() == 4;
+  };
+  nn::Model model = make_model(recipe, data, {.device = Device::cuda()});
+  train(model, recipe, data);
+  return after_step.at(3) - after_step.at(2);
+}
+
+void expect_one_graph_launch(const sim::Counts& step) {
+  EXPECT_EQ(step.graph_launches, 1);
+  EXPECT_EQ(step.kernel_launches + step.cublas_calls, 0);
+  EXPECT_EQ(step.allocations, 0);
+  EXPECT_EQ(step.host_waits, 0);
+  EXPECT_EQ(step.copies_to_host, 0);
+}
+
+TEST(WarmStep, OfFitIsOneGraphLaunchAndNothingElse) {
+  const sim::Counts step = cost_of_a_warm_step("digits-mlp", true);
+  expect_one_graph_launch(step);
+  EXPECT_EQ(step.transfers, 0);
+}
+
+TEST(WarmStep, OfALoopIsOneGraphLaunchBetweenCopiesOnTheDevice) {
+  const Context context({.threads = 1});
+  const TinyChess chess({.device = Device::cuda()});
+  nn::AdamW optimizer(chess.network.model.parameters());
+  Replay replay([&](const Batch& batch) { return chess.step(optimizer, batch); });
+  const Batch batch = chess.batch(0);
+  for (int step = 0; step < 2; ++step) replay(batch);
+
+  const sim::Counts before = sim::counts();
+  replay(batch);
+  const sim::Counts step = sim::counts() - before;
+  expect_one_graph_launch(step);
+  EXPECT_EQ(step.transfers, 3);  // x, y and the loss
+}
+
+// The simulator runs a stream only when something waits for it, so a host wait in any member's step
+// would empty its stream.
+TEST(WarmStep, OfEachMemberOfAnEnsembleIsQueuedOnItsOwnStreamAtOnce) {
+  constexpr int members = 3;
+  const Context context({.threads = 1});
+  const TensorDataset data(noise({12, 3}, {}, 1), noise({12, 2}, {}, 2));
+  Learner learner{
+      .model =
+          [](nn::ModelOptions options) { return nn::build_model({"linear(2)", {3}}, options); },
+      .optimizer = [](const nn::Model& model) { return nn::Sgd(model.parameters()); },
+      .fit = {.batch_size = 2, .epochs = 1}};
+  const std::int64_t launches_before = sim::counts().graph_launches;
+  // Members meet once all have a graph, and again after a replay. The loss runs until the capture.
+  std::barrier meeting(members);
+  static thread_local int steps_on_gpu = 0;
+  learner.loss = [](const Var& logits, const Var& target) {
+    if (!logits.device().is_dry_run()) ++steps_on_gpu;
+    return mse_loss(logits, target);
+  };
+  learner.fit.interrupted = [&] {
+    if (steps_on_gpu < 2 || steps_on_gpu > 3) return false;
+    ++steps_on_gpu;
+    meeting.arrive_and_wait();
+    return false;
+  };
+  steps_on_gpu = 0;
+  sim::most_streams_replaying();
+  bag(learner, data, nullptr, {.members = members, .device = Device::cuda(), .at_once = members});
+  EXPECT_EQ(sim::most_streams_replaying(), members);
+  EXPECT_EQ(sim::counts().graph_launches - launches_before, members * 5);
+}
+
+TEST(Precision, ReachesCublas) {
+  const auto rounded = [](Precision precision) {
+    const Context context({.threads = 1, .precision = precision});
+    const TensorOptions on_gpu{.device = Device::cuda()};
+    return matmul(full({1, 1}, 1 + 0x1p-9 + 0x1p-20, on_gpu), ones({1, 1}, on_gpu)).item();
+  };
+  EXPECT_EQ(rounded(Precision::float32), 1 + 0x1p-9 + 0x1p-20);
+  EXPECT_EQ(rounded(Precision::tf32), 1 + 0x1p-9);
+  EXPECT_EQ(rounded(Precision::bf16), 1);
+}
+
+TEST(Precision, ADeviceThatLacksAModeSaysSo) {
+  const int generation = sim::set_generation(7);
+  const Context context({.threads = 1, .precision = Precision::bf16});
+  EXPECT_THAT([] { ones({1}, {.device = Device::cuda()}); }, fails_with("bf16", "8.0", "cuda:0"));
+  sim::set_generation(generation);
+}
+
 sim::Counts cost_of_a_warm_batch(const Dataset& data, std::int64_t memory_limit = 0) {
   const Context context({.threads = 1, .memory_limit = memory_limit});
   const Epoch epoch = Loader(data, {.batch_size = 4, .device = Device::cuda()}).epoch(0);
@@ -76,7 +184,7 @@ sim::Counts cost_of_a_warm_batch(const Dataset& data, std::int64_t memory_limit 
 TEST(WarmStep, GathersItsBatchOnTheDeviceIfTheDataFits) {
   const TensorDataset data(zeros({100, 8}), zeros({100}));
   const sim::Counts cost = cost_of_a_warm_batch(data);
-  EXPECT_EQ(cost.kernel_launches, 2);
+  EXPECT_EQ(cost.kernel_launches, 1);
   EXPECT_EQ(cost.allocations, 0);
   EXPECT_EQ(cost.host_waits, 0);
   EXPECT_EQ(cost_of_a_warm_batch(data, 8192).kernel_launches, 0);

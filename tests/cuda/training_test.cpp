@@ -55,6 +55,27 @@ TEST_F(Training, GivesTheSameBitsTwice) {
   for (std::size_t i = 0; i < first.size(); ++i) EXPECT_TRUE(is_near(second[i], first[i], 0));
 }
 
+TEST_F(Training, APrecisionBoundsTheErrorOfProducts) {
+  const Tensor a = noise({32, 64}, {}, 1);
+  const Tensor b = noise({64, 32}, {}, 2);
+  const Tensor exact = matmul(cast(a, DType::float64), cast(b, DType::float64)).value();
+  for (const auto& [precision, bound] :
+       {std::pair{Precision::float32, 1e-5}, {Precision::tf32, 2e-2}, {Precision::bf16, 0.15}}) {
+    SCOPED_TRACE(to_string(precision));
+    try {
+      check_precision(gpu, precision);
+    } catch (const Error& error) {
+      GTEST_SKIP() << error.what();
+    }
+    const Context rounding({.threads = 1, .precision = precision});
+    const auto product = [&](DType dtype) {
+      return matmul(cast(a, dtype).to(gpu), cast(b, dtype).to(gpu)).value();
+    };
+    EXPECT_TRUE(is_near(product(DType::float32), exact, bound));
+    EXPECT_TRUE(is_near(product(DType::float64), exact, 1e-13));
+  }
+}
+
 TEST_F(Training, IsObservedAsOnTheCpu) {
   const auto observe = [](Device device) {
     const nn::Model model = nn::build_model({"linear(7)", {10'000}}, {.device = device});
@@ -112,8 +133,11 @@ TEST_F(Training, ResumesWithTheSameBitsAndOnAnotherDevice) {
 
 TEST_F(Training, ALossThatIsNotFiniteComesOutBeforeTheNextCheckpoint) {
   const TempFolder folder;
-  const Loss bad_in_step_four = [calls = 0](const Var& logits, const Var& target) mutable {
-    return make_loss("mse")(logits, target) + (++calls == 7 ? NAN : 0);
+  // It counts on the device, since a replay does not call it. The seventh call adds 0 / 0.
+  const Tensor left = full({}, 7, {DType::float64, gpu});
+  const Loss bad_in_step_four = [&](const Var& logits, const Var& target) {
+    copy(left, (Var(left) - 1.0).value());
+    return make_loss("mse")(logits, target) + Var(left) * 0.0 / left;
   };
   EXPECT_THAT([&] { fit_with_checkpoints(gpu, folder, 0, bad_in_step_four); },
               fails_with("loss is nan", "step 4"));

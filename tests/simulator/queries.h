@@ -16,6 +16,7 @@ struct Counts {
   std::int64_t allocations = 0;   ///< device and pinned
   std::int64_t host_waits = 0;    ///< for a stream, an event or the device; freeing waits too
   std::int64_t copies_to_host = 0;
+  std::int64_t transfers = 0;  ///< copies in any direction, and memsets
 
   friend Counts operator-(const Counts& after, const Counts& before);
 };
@@ -23,6 +24,12 @@ Counts counts();
 
 /// Allocations fail beyond this many live bytes. Returns the old capacity, at first 4 GiB.
 std::int64_t set_memory_capacity(std::int64_t bytes);
+
+/// The first number of the compute capability. Returns the old one, at first 9.
+int set_generation(int major);
+
+/// The most streams that have had graphs launched but not yet run at one time, since the last call.
+int most_streams_replaying();
 
 /// Names of the kernels that have run so far, with template arguments.
 std::set<std::string> kernels_run();

@@ -32,15 +32,15 @@ void rehearse_fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss,
   const Rehearsal rehearsal;
   std::optional<Replica> replica;
   if (options.parallel.ranks.size() > 1) replica.emplace(model, optimizer, options.parallel);
-  const Stepper stepper(model, optimizer, loss, options, replica ? &*replica : nullptr);
+  Stepper stepper(model, optimizer, loss, options, replica ? &*replica : nullptr);
   Snapshot snapshot;
   const ModeGuard training(model, true);
 
   // The first step makes gradients and the optimizer's state, which all later ones hold throughout.
-  stepper.step(batches.after(0), state.running);
+  stepper.step(batches, 0, state.running);
   if (options.checkpoint.every > 0) snapshot.reserve(state.save().all_tensors());
-  stepper.step(batches.after(0), state.running);
-  if (last_is_odd) stepper.step(batches.after(batches.per_epoch - 1), state.running);
+  stepper.step(batches, 0, state.running);
+  if (last_is_odd) stepper.step(batches, batches.per_epoch - 1, state.running);
   run_evaluation(model, options);
   norm_of_weights(model);
 }

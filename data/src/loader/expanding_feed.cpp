@@ -16,6 +16,7 @@ class ExpandingFeed final : public Feed {
     data_.expand(result, packed);
     return result;
   }
+  bool seek(const EpochPlan& plan, std::int64_t batch) override { return feed_->seek(plan, batch); }
   void pause() noexcept override { feed_->pause(); }
 
  private:

@@ -16,6 +16,8 @@ class Feed {
   virtual ~Feed() = default;
 
   virtual Batch get(const EpochPlan& plan, std::int64_t batch) = 0;
+  /// As seek_on_device.
+  virtual bool seek(const EpochPlan& /*plan*/, std::int64_t /*batch*/) { return false; }
   /// Returns when no other thread is reading the data set.
   virtual void pause() noexcept {}
 };

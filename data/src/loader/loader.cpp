@@ -4,6 +4,7 @@
 
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
+#include "reel/data/seek.h"
 #include "reel/kernels/profile_section.h"
 
 #include "batches.h"
@@ -75,6 +76,11 @@ Batch Epoch::operator[](std::int64_t batch) const {
   check_batch(batch, size());
   const ProfileSection section("data");
   return feed_->get(*plan_, batch);
+}
+
+bool seek_on_device(const Epoch& epoch, std::int64_t batch) {
+  check_batch(batch, epoch.size());
+  return epoch.feed_->seek(*epoch.plan_, batch);
 }
 
 std::vector<std::int64_t> Epoch::rows(std::int64_t batch) const {

@@ -2,7 +2,9 @@
 #include <numeric>
 
 #include "reel/core/backend.h"
-#include "reel/kernels/index.h"
+#include "reel/core/capture.h"
+#include "reel/kernels/next_rows.h"
+#include "reel/kernels/tensors.h"
 
 #include "batches.h"
 #include "loader/feed.h"
@@ -12,30 +14,43 @@ namespace {
 
 constexpr std::int64_t upload_bytes = 1 << 20;  // at a time
 
-// [1, rows, elements], as they lie in memory
-Tensor as_rows(const Tensor& packed) {
-  const std::int64_t columns = row_elements(packed);
-  return packed.as_strided({1, packed.size(0), columns}, {packed.numel(), columns, 1});
-}
-
 class ResidentFeed final : public Feed {
  public:
   ResidentFeed(const Dataset& data, Device device)
       : data_(data),
         device_(device),
         all_(packed_batch(data, data.size(), device)),
-        order_(Tensor::empty({data.size()}, {DType::int64, device})) {
+        order_(Tensor::empty({data.size()}, {DType::int64, device})),
+        cursor_(Tensor::empty({}, {DType::int64, device})) {
     if (!device.is_dry_run()) upload_rows();
   }
 
-  // The order goes up once an epoch, so a batch copies nothing and waits for nothing.
-  Batch get(const EpochPlan& plan, std::int64_t batch) override {
+  // The order goes up once an epoch, and each batch leaves the cursor at the next one's start. So a
+  // batch copies nothing and waits for nothing.
+  bool seek(const EpochPlan& plan, std::int64_t batch) override {
     if (plan.number() != epoch_ && !device_.is_dry_run()) upload_order(plan);
-    const Tensor rows = order_.slice(0, plan.batching().begin(batch), plan.batching().end(batch));
-    Batch result = data_.empty_batch(rows.size(0), device_);
-    for_each_pair(all_, result, [&](const Tensor& from, const Tensor& to) {
-      kernels::launch(device_, kernels::Gather{as_rows(to), as_rows(from), rows});
-    });
+    const std::int64_t begin = plan.batching().begin(batch);
+    if (*is_sought_ || next_ != begin) fill(cursor_, double(begin));
+    next_ = plan.batching().end(batch);
+    *is_sought_ = true;
+    return true;
+  }
+
+  Batch get(const EpochPlan& plan, std::int64_t batch) override {
+    const std::int64_t begin = plan.batching().begin(batch);
+    const std::int64_t rows = plan.batching().end(batch) - begin;
+    if (!*is_sought_ || next_ != begin + rows || plan.number() != epoch_) {
+      Capture::interrupt("the step reads from a loader, and should be given its batch instead");
+      seek(plan, batch);
+    }
+    if (Capture* capture = Capture::current()) capture->follow_flag(is_sought_, *is_sought_);
+    Batch result = data_.empty_batch(rows, device_);
+    kernels::launch(device_, kernels::NextRows{.out = {result.x, result.y},
+                                               .in = {all_.x, all_.y},
+                                               .order = order_,
+                                               .cursor = cursor_,
+                                               .phase = begin % rows});
+    *is_sought_ = false;
     return result;
   }
 
@@ -63,6 +78,9 @@ class ResidentFeed final : public Feed {
   Batch all_;
   Tensor order_;
   std::int64_t epoch_ = -1;  // whose order that is
+  Tensor cursor_;
+  std::int64_t next_ = -1;  // where the cursor is, once a batch that is sought has been taken
+  std::shared_ptr<bool> is_sought_ = std::make_shared<bool>(false);
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "reel/core/capture.h"
 #include "reel/core/fail.h"
 #include "reel/kernels/profile_section.h"
 #include "reel/kernels/tensors.h"
@@ -93,6 +94,8 @@ struct Optimizer::State {
   Tensor rate, counts;
   double base_lr;
   std::int64_t steps = 0;
+  // The curve is an argument of the kernel, so a captured step holds only while this token lives.
+  std::shared_ptr<const char> same_curve = std::make_shared<char>();
 };
 
 Optimizer::Optimizer(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -103,6 +106,9 @@ Optimizer::~Optimizer() = default;
 void Optimizer::step() {
   const ProfileSection section("optimizer");
   State& state = *state_;
+  if (Capture* capture = Capture::current()) {
+    capture->follow_count(state.same_curve, reinterpret_cast<std::uint64_t&>(state.steps));
+  }
   const Device device = state.settle();
   const kernels::UpdateRule rule = state.rule();
   const int states = std::visit([](auto chosen) { return decltype(chosen)::states; }, rule);
@@ -131,6 +137,7 @@ void Optimizer::set_schedule(const Schedule& schedule) {
   State& state = *state_;
   state.curve = curve_of(schedule);
   state.curve.start = state.steps;
+  state.same_curve = std::make_shared<char>();
   state.schedule = schedule;
   if (state.steps > 0) fill(state.counts.select(0, schedule_start_place), double(state.steps));
 }
@@ -195,6 +202,7 @@ void Optimizer::load_state_dict(const Tensors& state) {
   set_lr(lr);
   own.steps = numbers[steps_place];
   own.curve.start = numbers[schedule_start_place];
+  own.same_curve = std::make_shared<char>();
 }
 
 Settings Optimizer::settings() const {

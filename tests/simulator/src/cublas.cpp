@@ -21,6 +21,11 @@ Cublas::Handle Cublas::create() {
   return contexts_.add({});
 }
 
+void Cublas::destroy(Handle handle) {
+  streams_.refuse_if_any_capture();  // it calls cudaDeviceSynchronize
+  contexts_.remove(handle);
+}
+
 void Cublas::set_stream(Handle handle, cudaStream_t stream) {
   Context& context = contexts_[handle];
   context.stream = stream;
@@ -82,7 +87,7 @@ void Cublas::enqueue(Handle handle, Gemm<T> gemm, const T* alpha, const T* beta)
 
   gemm.alpha = *alpha;
   gemm.beta = *beta;
-  gemm.tf32 = context.tf32;
+  if (context.tf32) gemm.fraction_bits = std::min(gemm.fraction_bits, tf32_fraction_bits);
   streams_.enqueue(context.stream, [this, gemm] {
     const DeviceAccess access(memory_, "cuBLAS");
     memory_.open(gemm.a.data);

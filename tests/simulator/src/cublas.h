@@ -17,7 +17,7 @@ class Cublas {
   Cublas(DeviceMemory& memory, Streams& streams) : memory_(memory), streams_(streams) {}
 
   Handle create();
-  void destroy(Handle handle) { contexts_.remove(handle); }
+  void destroy(Handle handle);
   void set_stream(Handle handle, cudaStream_t stream);
   void set_workspace(Handle handle, Range workspace);
   void allow_tf32(Handle handle, bool allowed) { contexts_[handle].tf32 = allowed; }

@@ -34,15 +34,27 @@ template <class T>
 cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,
                     int64_t m, int64_t n, int64_t k, const T* alpha, const T* a, int64_t lda,
                     int64_t stride_a, const T* b, int64_t ldb, int64_t stride_b, const T* beta,
-                    T* c, int64_t ldc, int64_t stride_c, int64_t batch) {
+                    T* c, int64_t ldc, int64_t stride_c, int64_t batch,
+                    int fraction_bits = reel::sim::float_fraction_bits) {
   return call([&](Simulator& gpu) {
     const Gemm<T> product{.a = operand(op_a, a, m, k, lda, stride_a),
                           .b = operand(op_b, b, k, n, ldb, stride_b),
                           .c = {c, m, n, ldc, stride_c},
-                          .batch = batch};
+                          .batch = batch,
+                          .fraction_bits = fraction_bits};
     gpu.cublas.enqueue(handle, product, alpha, beta);
     ++gpu.counts.cublas_calls;
   });
+}
+
+/// The most that a compute type lets cuBLAS round float32 operands; 0 if it is not for float32.
+int fraction_bits_of(cublasComputeType_t compute) {
+  switch (compute) {
+    case CUBLAS_COMPUTE_32F: return reel::sim::float_fraction_bits;
+    case CUBLAS_COMPUTE_32F_FAST_TF32: return reel::sim::tf32_fraction_bits;
+    case CUBLAS_COMPUTE_32F_FAST_16BF: return reel::sim::bf16_fraction_bits;
+    default: return 0;
+  }
 }
 
 }  // namespace
@@ -78,9 +90,40 @@ const char* cublasGetStatusString(cublasStatus_t status) {
   switch (status) {
     case CUBLAS_STATUS_SUCCESS: return "success";
     case CUBLAS_STATUS_INVALID_VALUE: return "invalid value";
+    case CUBLAS_STATUS_NOT_SUPPORTED: return "not supported";
     case CUBLAS_STATUS_EXECUTION_FAILED: return "execution failed";
     default: return "a status that the simulator never returns";
   }
+}
+
+cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t op_a,
+                                          cublasOperation_t op_b, int m, int n, int k,
+                                          const void* alpha, const void* a, cudaDataType a_type,
+                                          int lda, long long stride_a, const void* b,
+                                          cudaDataType b_type, int ldb, long long stride_b,
+                                          const void* beta, void* c, cudaDataType c_type, int ldc,
+                                          long long stride_c, int batch,
+                                          cublasComputeType_t compute, cublasGemmAlgo_t algorithm) {
+  if (a_type != c_type || b_type != c_type || algorithm != CUBLAS_GEMM_DEFAULT) {
+    reel::sim::diagnose("mixed types and chosen algorithms of cuBLAS are not modelled");
+  }
+  const auto in = [&]<class T>(T) {
+    return gemm(handle, op_a, op_b, m, n, k, static_cast<const T*>(alpha), static_cast<const T*>(a),
+                lda, stride_a, static_cast<const T*>(b), ldb, stride_b, static_cast<const T*>(beta),
+                static_cast<T*>(c), ldc, stride_c, batch, fraction_bits_of(compute));
+  };
+  if (c_type == CUDA_R_32F && fraction_bits_of(compute) > 0) return in(float{});
+  if (c_type == CUDA_R_64F && compute == CUBLAS_COMPUTE_64F) return in(double{});
+  return CUBLAS_STATUS_NOT_SUPPORTED;
+}
+
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,
+                            int m, int n, int k, const void* alpha, const void* a,
+                            cudaDataType a_type, int lda, const void* b, cudaDataType b_type,
+                            int ldb, const void* beta, void* c, cudaDataType c_type, int ldc,
+                            cublasComputeType_t compute, cublasGemmAlgo_t algorithm) {
+  return cublasGemmStridedBatchedEx(handle, op_a, op_b, m, n, k, alpha, a, a_type, lda, 0, b,
+                                    b_type, ldb, 0, beta, c, c_type, ldc, 0, 1, compute, algorithm);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types

@@ -10,11 +10,11 @@
 namespace reel::sim {
 namespace {
 
-/// Tensor cores read 10 of a float's 23 bits of fraction.
-std::vector<float> as_tf32(const Matrices<const float>& matrices, std::int64_t batch) {
+std::vector<float> truncated(const Matrices<const float>& matrices, std::int64_t batch, int bits) {
+  const std::uint32_t kept = ~std::uint32_t{0} << (float_fraction_bits - bits);
   std::vector<float> values(matrices.data, matrices.data + matrices.elements(batch));
   for (float& value : values) {
-    value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) & ~std::uint32_t{0x1fff});
+    value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) & kept);
   }
   return values;
 }
@@ -59,8 +59,9 @@ template <class T>
 void Gemm<T>::run() const {
   if constexpr (std::is_same_v<T, double>) {
     multiply(*this, a.data, b.data, cblas_dgemm);
-  } else if (tf32) {
-    multiply(*this, as_tf32(a, batch).data(), as_tf32(b, batch).data(), cblas_sgemm);
+  } else if (fraction_bits < float_fraction_bits) {
+    multiply(*this, truncated(a, batch, fraction_bits).data(),
+             truncated(b, batch, fraction_bits).data(), cblas_sgemm);
   } else {
     multiply(*this, a.data, b.data, cblas_sgemm);
   }

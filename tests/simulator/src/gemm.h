@@ -6,6 +6,8 @@
 
 namespace reel::sim {
 
+inline constexpr int float_fraction_bits = 23, tf32_fraction_bits = 10, bf16_fraction_bits = 7;
+
 /// A batch of column-major matrices as they are stored, before any transposition.
 template <class T>
 struct Matrices {
@@ -33,7 +35,7 @@ struct Gemm {
   std::int64_t batch;
   T alpha = 0;
   T beta = 0;
-  bool tf32 = false;
+  int fraction_bits = float_fraction_bits;  ///< that tensor cores read of each float in a and b
 
   /// The first of cuBLAS's rules for sizes that is broken, or null.
   const char* broken_rule() const;

@@ -76,7 +76,6 @@ std::set<std::string> Launcher::kernels_not_run() const {
 
 cudaDeviceProp device_properties() {
   cudaDeviceProp properties{.name = "Simulated GPU"};
-  properties.major = 9;
   properties.multiProcessorCount = 132;
   properties.warpSize = warp_size;
   properties.maxThreadsPerBlock = max_threads;

@@ -98,7 +98,10 @@ cudaError_t cudaSetDevice(int device) { return check_device(device); }
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   if (const cudaError_t error = check_device(device)) return error;
   *properties = reel::sim::device_properties();
-  return call([&](Simulator& gpu) { properties->totalGlobalMem = gpu.memory.capacity(); });
+  return call([&](Simulator& gpu) {
+    properties->totalGlobalMem = gpu.memory.capacity();
+    properties->major = gpu.generation;
+  });
 }
 
 cudaError_t cudaDeviceSynchronize() {
@@ -154,12 +157,16 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
                             cudaStream_t stream) {
   return call([&](Simulator& gpu) {
     gpu.transfers.copy({to, bytes}, {from, bytes}, kind, stream);
+    ++gpu.counts.transfers;
     if (kind == cudaMemcpyDeviceToHost) ++gpu.counts.copies_to_host;
   });
 }
 
 cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stream) {
-  return call([&](Simulator& gpu) { gpu.transfers.fill({to, bytes}, value, stream); });
+  return call([&](Simulator& gpu) {
+    gpu.transfers.fill({to, bytes}, value, stream);
+    ++gpu.counts.transfers;
+  });
 }
 
 // Streams and events. The flags to create them concern the default stream, which is refused, and
@@ -215,6 +222,11 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
   return call([&](Simulator& gpu) { gpu.streams.begin_capture(stream, mode); });
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  *mode = reel::sim::Streams::exchange_capture_mode(*mode);
+  return cudaSuccess;
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {

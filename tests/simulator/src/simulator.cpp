@@ -54,7 +54,8 @@ Counts operator-(const Counts& after, const Counts& before) {
           .cublas_calls = after.cublas_calls - before.cublas_calls,
           .allocations = after.allocations - before.allocations,
           .host_waits = after.host_waits - before.host_waits,
-          .copies_to_host = after.copies_to_host - before.copies_to_host};
+          .copies_to_host = after.copies_to_host - before.copies_to_host,
+          .transfers = after.transfers - before.transfers};
 }
 
 Counts counts() {
@@ -67,6 +68,16 @@ std::int64_t set_memory_capacity(std::int64_t bytes) {
     gpu.memory.set_capacity(bytes);
     return old;
   });
+}
+
+int set_generation(int major) {
+  return Simulator::instance().exclusively(
+      [&](Simulator& gpu) { return std::exchange(gpu.generation, major); });
+}
+
+int most_streams_replaying() {
+  return Simulator::instance().exclusively(
+      [](Simulator& gpu) { return gpu.streams.take_most_replaying(); });
 }
 
 std::set<std::string> kernels_run() {

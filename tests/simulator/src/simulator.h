@@ -37,6 +37,7 @@ class Simulator {
   }
 
   Order order;
+  int generation = 9;
   Counts counts;
   DeviceMemory memory;
   Streams streams;

@@ -4,6 +4,11 @@
 #include <utility>
 
 namespace reel::sim {
+namespace {
+
+thread_local cudaStreamCaptureMode thread_mode = cudaStreamCaptureModeGlobal;
+
+}  // namespace
 
 void Streams::Stream::run_until(std::int64_t count) {
   while (done < count) {
@@ -30,6 +35,7 @@ cudaStream_t Streams::create_stream() { return streams_.add(std::make_shared<Str
 
 void Streams::destroy(cudaStream_t handle) {
   Stream& stream = *find(handle);
+  if (stream.capture) diagnose("a stream is destroyed in the middle of a capture");
   stream.run_until(stream.submitted());
   streams_.remove(handle);
 }
@@ -125,11 +131,16 @@ void Streams::refuse_if(bool (*forbids)(const Capture&)) {
   if (refused) throw Refusal{cudaErrorStreamCaptureUnsupported};
 }
 
+cudaStreamCaptureMode Streams::exchange_capture_mode(cudaStreamCaptureMode mode) {
+  return std::exchange(thread_mode, mode);
+}
+
 void Streams::refuse_if_capturing() {
   refuse_if([](const Capture& capture) {
-    if (capture.mode == cudaStreamCaptureModeGlobal) return true;
-    return capture.mode == cudaStreamCaptureModeThreadLocal &&
-           capture.thread == std::this_thread::get_id();
+    const auto either_is = [&](auto mode) { return capture.mode == mode || thread_mode == mode; };
+    if (either_is(cudaStreamCaptureModeRelaxed)) return false;
+    return capture.thread == std::this_thread::get_id() ||
+           !either_is(cudaStreamCaptureModeThreadLocal);
   });
 }
 
@@ -142,6 +153,11 @@ void Streams::launch(cudaGraphExec_t executable, cudaStream_t handle) {
   enqueue(handle, [graph = executables_[executable]] {
     for (const Work& node : *graph) node();
   });
+  find(handle)->last_graph = find(handle)->submitted();
+  const auto replaying = std::ranges::count_if(streams_.all(), [](const auto& entry) {
+    return entry.second->done < entry.second->last_graph;
+  });
+  most_replaying_ = std::max(most_replaying_, static_cast<int>(replaying));
 }
 
 }  // namespace reel::sim

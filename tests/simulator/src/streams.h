@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include <cuda_runtime_api.h>
@@ -38,6 +39,8 @@ class Streams {
   void begin_capture(cudaStream_t handle, cudaStreamCaptureMode mode);
   cudaGraph_t end_capture(cudaStream_t handle);
   bool capturing(cudaStream_t handle) { return find(handle)->capture.has_value(); }
+  /// Sets the calling thread's mode, and returns the old one.
+  static cudaStreamCaptureMode exchange_capture_mode(cudaStreamCaptureMode mode);
   /// For calls that allocate or wait: invalidates the captures that forbid them, and refuses.
   void refuse_if_capturing();
   /// The same for waiting on the whole device, which no capture allows.
@@ -45,6 +48,8 @@ class Streams {
 
   cudaGraphExec_t instantiate(cudaGraph_t graph) { return executables_.add(graphs_[graph]); }
   void launch(cudaGraphExec_t executable, cudaStream_t handle);
+  /// The most streams that have had graphs waiting to run at one time, since the last call.
+  int take_most_replaying() { return std::exchange(most_replaying_, 0); }
   void destroy(cudaGraph_t graph) { graphs_.remove(graph); }
   void destroy(cudaGraphExec_t executable) { executables_.remove(executable); }
 
@@ -61,6 +66,7 @@ class Streams {
   struct Stream {
     std::deque<Work> pending;
     std::int64_t done = 0;
+    std::int64_t last_graph = 0;  ///< the value of `done` once the last graph has run
     std::optional<Capture> capture;
 
     std::int64_t submitted() const { return done + std::ssize(pending); }
@@ -84,6 +90,7 @@ class Streams {
   Handles<cudaEvent_t, Event> events_{"event"};
   Handles<cudaGraph_t, Graph> graphs_{"graph"};
   Handles<cudaGraphExec_t, Graph> executables_{"executable graph"};
+  int most_replaying_ = 0;
 };
 
 }  // namespace reel::sim

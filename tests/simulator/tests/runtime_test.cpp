@@ -72,7 +72,7 @@ TEST_F(Runtime, CountsWhatTheHostDoes) {
   multiply(stream, three, result, 2);
   copy(copied, result, cudaMemcpyDeviceToDevice);
   EXPECT_EQ(read(copied), 6);
-  EXPECT_THAT(counts() - before, FieldsAre(1, 0, 0, 1, 1, 1));
+  EXPECT_THAT(counts() - before, FieldsAre(1, 0, 0, 1, 1, 1, 2));
 }
 
 TEST_F(Runtime, OutlastsItsQuarantineOfFreedMemory) {

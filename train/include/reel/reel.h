@@ -66,6 +66,7 @@
 #include "reel/train/profiler.h"
 #include "reel/train/ranks.h"
 #include "reel/train/recipe.h"
+#include "reel/train/replay.h"
 #include "reel/train/resource_monitor.h"
 #include "reel/train/scaling.h"
 #include "reel/train/stop_on_signal.h"

@@ -171,6 +171,8 @@ std::map<std::string, std::string> Members::find_settings() const {
   add("batch_size", learner_.fit.batch_size);
   add("total_steps", steps_);
   add("validation_rows", options_.validation_rows);
+  const Precision precision = Context::current().options().precision;
+  if (precision != Precision::float32) add("precision", to_string(precision));
   return settings;
 }
 

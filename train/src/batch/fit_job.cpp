@@ -29,6 +29,7 @@ FitOptions for_timing(const FitOptions& run, std::int64_t batch_size, double sec
           .clip_value = run.clip_value,
           .clip_norm = run.clip_norm,
           .interrupted = has_run_enough,
+          .replay = run.replay,
           .shuffle = run.shuffle,
           .seed = run.seed,
           .loading = run.loading};

@@ -1,5 +1,6 @@
 #include "fit/batches.h"
 
+#include <memory>
 #include <optional>
 
 #include <fmt/format.h>
@@ -7,6 +8,7 @@
 #include "reel/core/fail.h"
 #include "reel/data/fake_shard.h"
 #include "reel/data/loader.h"
+#include "reel/data/seek.h"
 #include "reel/train/data_parallel.h"
 
 #include "fit/step.h"
@@ -22,6 +24,37 @@ Texts settings_of(const Dataset& data, std::int64_t batch_size) {
            fmt::format("{} rows with the fingerprint {:016x}", data.size(), data.fingerprint())}};
 }
 
+Batches over_and_over(const Batch& batch, std::function<Texts()> settings) {
+  return {.per_epoch = steps_per_epoch_of_one_batch,
+          .after = [batch](std::int64_t) { return Batch(batch); },
+          .settings = std::move(settings),
+          .rows = batch.x.size(0),
+          .last_rows = batch.x.size(0),
+          .seek = [](std::int64_t) { return true; }};
+}
+
+// A loader's batches, numbered through all its epochs.
+class Steps {
+ public:
+  explicit Steps(const Loader& loader) : loader_(loader), per_epoch_(loader.size()) {}
+
+  Batch after(std::int64_t done) { return epoch_of(done)[done % per_epoch_]; }
+  bool seek(std::int64_t done) { return seek_on_device(epoch_of(done), done % per_epoch_); }
+
+ private:
+  const Epoch& epoch_of(std::int64_t done) {
+    if (!epoch_ || number_ != done / per_epoch_) {
+      number_ = done / per_epoch_;
+      epoch_ = loader_.epoch(number_);
+    }
+    return *epoch_;
+  }
+
+  Loader loader_;
+  std::int64_t per_epoch_, number_ = 0;
+  std::optional<Epoch> epoch_;
+};
+
 }  // namespace
 
 Batches batches_of(const Dataset& data, const nn::Model& model, const FitOptions& options) {
@@ -36,13 +69,14 @@ Batches batches_of(const Dataset& data, const nn::Model& model, const FitOptions
                              .workers = options.loading.workers,
                              .prefetch = options.loading.prefetch,
                              .resident_bytes = options.loading.resident_bytes});
-  const auto after = [loader, epoch = std::optional<Epoch>()](std::int64_t done) mutable {
-    const std::int64_t batch = done % loader.size();
-    if (!epoch || batch == 0) epoch = loader.epoch(done / loader.size());
-    return (*epoch)[batch];
-  };
-  return {loader.size(), after,
-          [&data, size = options.batch_size] { return settings_of(data, size); }};
+  const auto steps = std::make_shared<Steps>(loader);
+  const std::int64_t last_rows = data.size() - (loader.size() - 1) * options.batch_size;
+  return {.per_epoch = loader.size(),
+          .after = [steps](std::int64_t done) { return steps->after(done); },
+          .settings = [&data, size = options.batch_size] { return settings_of(data, size); },
+          .rows = loader.size() == 1 ? last_rows : options.batch_size,
+          .last_rows = last_rows,
+          .seek = [steps](std::int64_t done) { return steps->seek(done); }};
 }
 
 Batches batches_of(const Batch& batch, const nn::Model& model, const FitOptions& options) {
@@ -54,7 +88,7 @@ Batches batches_of(const Batch& batch, const nn::Model& model, const FitOptions&
   const auto settings = [&batch] {
     return settings_of(TensorDataset(batch.x, batch.y), batch.x.size(0));
   };
-  return {steps_per_epoch_of_one_batch, [there](std::int64_t) { return Batch(there); }, settings};
+  return over_and_over(there, settings);
 }
 
 Batches fake_batches(const Shape& shape, const FakeOptions& fake, const FitOptions& options) {
@@ -63,8 +97,7 @@ Batches fake_batches(const Shape& shape, const FakeOptions& fake, const FitOptio
   const Texts settings{
       {"batch_size", fmt::to_string(shape[0])},
       {"training data", fmt::format("fake {} with {} outputs", to_string(shape), fake.outputs)}};
-  return {steps_per_epoch_of_one_batch, [own](std::int64_t) { return Batch(own); },
-          [settings] { return Texts(settings); }};
+  return over_and_over(own, [settings] { return Texts(settings); });
 }
 
 }  // namespace reel

@@ -17,6 +17,18 @@ struct Batches {
   /// What a resumed run may not change. It reads data, so only a run with checkpoints or several
   /// ranks asks.
   std::function<Texts()> settings;
+
+  // For a process alone on a GPU.
+
+  /// Of most batches, and of an epoch's last.
+  std::int64_t rows, last_rows;
+  /// Whether after(done) can be part of a graph, because the device selects the batch by itself. If
+  /// so, that call or a replay of it must follow.
+  std::function<bool(std::int64_t done)> seek;
+
+  std::int64_t rows_after(std::int64_t done) const {
+    return done % per_epoch == per_epoch - 1 ? last_rows : rows;
+  }
 };
 
 /// `data` must outlive the result.

@@ -28,6 +28,7 @@ TrainingLoop::TrainingLoop(nn::Model& model, nn::Optimizer& optimizer, const Los
       replica_(join_ranks()),
       stepper_(model, optimizer, loss, options, replica_.get()),
       progress_({"train", plan_.last_step(), "steps", options.show_progress}) {
+  check_precision(model.device(), Context::current().options().precision);
   // Without an evaluation, a score that will never exist is known at once.
   if ((state_.plateau || state_.early_stopping) && !options.evaluate) monitored_score();
   std::optional<Checkpoint> checkpoint;
@@ -135,9 +136,19 @@ void TrainingLoop::take_step() {
   if (plan_.ends_epoch(state_.steps)) state_.running.start_epoch();
   state_.last_lr = state_.optimizer.lr();
   if (replica_) replica_->begin_step();
-  stepper_.step(batches_.after(state_.steps), state_.running);
+  stepper_.step(batches_, state_.steps, state_.running);
+  if (state_.model.device().is_cuda()) count_replay();
   timer_.count_step();
   progress_.update(++state_.steps);
+}
+
+void TrainingLoop::count_replay() {
+  const std::string_view why = stepper_.why_plain();
+  if (why.empty()) {
+    ++replayed_steps_;
+  } else if (++plain_steps_[std::string(why)] == 1 && why != StepGraph::warm_up) {
+    progress_.note(fmt::format("step {} runs without a CUDA graph: {}", state_.steps + 1, why));
+  }
 }
 
 void TrainingLoop::record(std::string_view name, double value) const {
@@ -232,7 +243,9 @@ FitResult TrainingLoop::close(StopReason reason) {
                    .samples_seen = state_.running.samples_seen(),
                    .stop_reason = reason,
                    .resumed_steps = resumed_steps_,
-                   .step_ms = timer_.median_ms()};
+                   .step_ms = timer_.median_ms(),
+                   .replayed_steps = replayed_steps_,
+                   .plain_steps = plain_steps_};
   if (const auto& best = state_.early_stopping; best && best->best_step() > 0) {
     state_.model.load_state_dict(best->best_weights());
     result.scores = best->best_scores();

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "reel/train/fit.h"
@@ -37,6 +39,7 @@ class TrainingLoop {
 
   std::optional<StopReason> reason_to_stop() const;
   void take_step();
+  void count_replay();
   void record_losses();
   void evaluate();
   double monitored_score() const;
@@ -54,6 +57,8 @@ class TrainingLoop {
   Stepper stepper_;
   std::optional<CheckpointWriter> writer_;
   std::int64_t resumed_steps_ = 0, resumed_samples_ = 0;
+  std::int64_t replayed_steps_ = 0;
+  std::map<std::string, std::int64_t> plain_steps_;
 
   Stopwatch clock_, since_flush_, since_checkpoint_;
   StepTimer timer_;

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "reel/core/context.h"
 #include "reel/core/fail.h"
 
 namespace reel {
@@ -33,6 +34,10 @@ TrainingState::TrainingState(nn::Model& model, nn::Optimizer& optimizer, const P
   optimizer.zero_grad();
   settings.merge(optimizer.settings());
   settings.merge(settings_of(model));
+  if (const Precision precision = Context::current().options().precision;
+      precision != Precision::float32) {
+    settings["precision"] = to_string(precision);
+  }
   if (options.schedule.kind == ScheduleOptions::Kind::plateau) {
     plateau.emplace(optimizer, nn::PlateauOptions{.maximize = options.monitor.maximize,
                                                   .factor = options.schedule.factor,

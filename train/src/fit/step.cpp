@@ -14,6 +14,7 @@
 #include "reel/nn/batch_part.h"
 #include "reel/nn/clip.h"
 
+#include "fit/replay_support.h"
 #include "mode_guard.h"
 #include "parallel/replica.h"
 
@@ -30,6 +31,9 @@ RunningLoss::RunningLoss(Device device) : totals_(zeros({3}, {DType::float64, de
 void RunningLoss::add(const Var& loss, std::int64_t samples, bool starts_step) {
   expect_one_number("fit", loss, totals_.device());
   launch(totals_.device(), kernels::TrackLoss{totals_, loss.value(), double(samples), starts_step});
+}
+
+void RunningLoss::count(std::int64_t samples) {
   group_samples_ += samples;
   epoch_samples_ += samples;
   samples_seen_ += samples;
@@ -73,14 +77,42 @@ Stepper::Stepper(const nn::Model& model, nn::Optimizer& optimizer, const Loss& l
       options_(options),
       replica_(replica),
       parameters_(model.parameters()),
-      needs_two_rows_(needs_two_rows(model)) {}
+      needs_two_rows_(needs_two_rows(model)),
+      graph_(model.device()) {}
 
-void Stepper::step(const Batch& batch, RunningLoss& running) const {
+void Stepper::step(const Batches& batches, std::int64_t done, RunningLoss& running) {
+  const auto whole_step = [&] {
+    train_on(batches.after(done), running);
+    return Tensor();
+  };
+  if (const std::string_view why = why_not_to_replay(batches, done); !why.empty()) {
+    graph_.run_plainly(whole_step, why);
+  } else if (batches.seek(done)) {
+    run_unless_profiled(graph_, whole_step);
+  } else {
+    copy_batch(streamed_, batches.after(done));
+    run_unless_profiled(graph_, [&] {
+      train_on(streamed_, running);
+      return Tensor();
+    });
+  }
+  if (replica_ == nullptr) running.count(batches.rows_after(done));
+}
+
+std::string_view Stepper::why_not_to_replay(const Batches& batches, std::int64_t done) const {
+  if (model_.device().is_cpu()) return "the device is not a GPU";
+  if (!options_.replay) return "replay is turned off";
+  if (replica_ != nullptr) return "the ranks exchange gradients through the host";
+  return batches.rows_after(done) == batches.rows ? std::string_view() : odd_batch;
+}
+
+void Stepper::train_on(const Batch& batch, RunningLoss& running) const {
   if (replica_ == nullptr) {
     backward_alone(batch, running);
   } else {
     const auto [mean, rows] = replica_->backward(batch, loss_, options_.micro_batch_size);
     running.add(full({}, mean, {DType::float64, model_.device()}), rows, true);
+    running.count(rows);
     // A GPU's fault must come out on all ranks now, before one of them waits for another.
     if (!std::isfinite(mean)) Context::current().wait(model_.device());
   }

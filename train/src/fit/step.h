@@ -5,9 +5,11 @@
 #include <string_view>
 #include <vector>
 
+#include "reel/core/step_graph.h"
 #include "reel/data/loader.h"
 #include "reel/train/fit.h"
 
+#include "fit/batches.h"
 #include "fit/checkpoint.h"
 
 namespace reel {
@@ -20,6 +22,8 @@ class RunningLoss {
 
   /// `loss` is a mean over `samples`. One that is not finite is a fault.
   void add(const Var& loss, std::int64_t samples, bool starts_step);
+  /// The host's part of add(), which a replay does not repeat: once for each step.
+  void count(std::int64_t samples);
   void start_epoch();
 
   // These wait for the device.
@@ -47,10 +51,15 @@ class Stepper {
   Stepper(const nn::Model& model, nn::Optimizer& optimizer, const Loss& loss,
           const FitOptions& options, Replica* replica);
 
-  /// With a replica, `batch` is its shard, and `running` gets the loss of the global batch.
-  void step(const Batch& batch, RunningLoss& running) const;
+  /// The step that follows `done` others. With a replica, the batches are its shards, and `running`
+  /// gets the loss of the global batch. All calls must have the same `batches` and `running`.
+  void step(const Batches& batches, std::int64_t done, RunningLoss& running);
+  /// Why the last step did not run as a CUDA graph; empty if it did.
+  std::string_view why_plain() const { return graph_.why_plain(); }
 
  private:
+  std::string_view why_not_to_replay(const Batches& batches, std::int64_t done) const;
+  void train_on(const Batch& batch, RunningLoss& running) const;
   void backward_alone(const Batch& batch, RunningLoss& running) const;
 
   const nn::Model& model_;
@@ -60,6 +69,8 @@ class Stepper {
   Replica* replica_;
   std::vector<Parameter> parameters_;
   bool needs_two_rows_;
+  Batch streamed_;  // where the graph finds a batch that comes from the host
+  StepGraph graph_;
 };
 
 /// The number of micro-batches for one row or more.

@@ -73,7 +73,8 @@ SweepResult sweep(const std::vector<AnySetting>& settings,
   const auto run = [&](const Assignment& assignment, const std::atomic<bool>& cancel) {
     const Context context({.threads = assignment.threads,
                            .memory_limit = ceil_div(whole.memory_limit, options.jobs),
-                           .reuse_memory = whole.reuse_memory});
+                           .reuse_memory = whole.reuse_memory,
+                           .precision = whole.precision});
     const std::filesystem::path& folder = assignment.folder;
     Trial trial{.run_num = assignment.run_num,
                 .settings = assignment.settings,
