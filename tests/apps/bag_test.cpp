@@ -41,7 +41,7 @@ class ReelBag : public Program {
 
 TEST_F(ReelBag, TakesTheScriptsFlagsAndReportsAndDraws) {
   const Summary result = summary(
-      "--file mnist.dat --network_count 3 --data_size 300 -b 500 -c 2 --training_ratio 0.9 -e 12 "
+      "--file mnist.dat --network_count 3 --data_size 300 -b 500 -c 2 --training_ratio 0.9 -e 40 "
       "-o matrix.png --out run");
   EXPECT_THAT(folder.read("stderr"), HasSubstr("270 rows to train on, 30 to test on"));
   EXPECT_GT(result.at("test_accuracy"), 0.9);
@@ -52,7 +52,7 @@ TEST_F(ReelBag, TakesTheScriptsFlagsAndReportsAndDraws) {
   for (const char* png : {"matrix.png", "run/validation.png", "run/ensemble_size.png"}) {
     EXPECT_TRUE(is_picture(png)) << png;
   }
-  EXPECT_THAT(folder.read("run/metrics.csv"), HasSubstr("\n2,12,"));
+  EXPECT_THAT(folder.read("run/metrics.csv"), HasSubstr("\n2,40,"));
   EXPECT_GT(predict("run mnist.dat").at("accuracy"), 0.9);
 
   summary("--config run/config.toml --cores 3 --backend openmp --no-plots --out again");

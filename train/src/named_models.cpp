@@ -72,7 +72,7 @@ Recipe cnn(const TrainingData& data) {
 
 Recipe digits_mlp(const TrainingData& /*data*/) {
   return {.description = "linear(72) hardtanh linear(36) silu linear(18) silu linear(classes)",
-          .optimizer = {.name = "sgd", .lr = 0.3},
+          .optimizer = {.name = "sgd", .lr = 0.2},
           .fit = {.batch_size = 64}};
 }
 

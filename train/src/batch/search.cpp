@@ -141,11 +141,8 @@ BatchSearch search(const BatchJob& job, const BatchSearchOptions& options, bool 
 // What to do about a batch that is too large.
 std::string remedy_for(const BatchJob& job, std::int64_t batch_size, Device device) {
   const BatchSearchOptions options{.device = device};
-  const auto largest_of = [&](Trials& trials) {
-    return largest_by(trials, BatchMethod::predict, options.start, batch_size);
-  };
   Trials whole(job, options);
-  const std::int64_t largest = largest_of(whole);
+  const std::int64_t largest = largest_by(whole, BatchMethod::predict, options.start, batch_size);
   if (largest == 0) {
     const BatchTry least = whole.dry_run(whole.smallest());
     return fmt::format("even a batch of {} needs {}, so try a smaller model", least.batch_size,
@@ -157,8 +154,10 @@ std::string remedy_for(const BatchJob& job, std::int64_t batch_size, Device devi
   const BatchJob accumulating{
       [&](Device twin, std::int64_t part) { job.rehearse_in_parts(twin, batch_size, part); }};
   Trials parts(accumulating, options);
-  const std::int64_t part = largest_of(parts);
-  if (part == 0) return remedy;
+  constexpr std::int64_t most_parts = 256;  // a dry run goes through each
+  const std::int64_t least = ceil_div(batch_size, most_parts);
+  if (!parts.dry_run(least).fits) return remedy;
+  const std::int64_t part = largest_by(parts, BatchMethod::predict, least, batch_size);
   const std::int64_t even_part = ceil_div(batch_size, ceil_div(batch_size, part));  // as fit cuts
   return fmt::format("{}, and so would this batch with --micro-batch-size {}", remedy,
                      parts.dry_run(even_part).fits ? even_part : part);
