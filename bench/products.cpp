@@ -32,9 +32,9 @@ void linear(State& state) {
 
 void linear_sizes(Benchmark* benchmark) {
   benchmark->ArgNames({"batch", "in", "out"})->UseRealTime();
-  for (const int side : {256, 1024, 2048}) benchmark->Args({side, side, side});
-  benchmark->Args({256, 448, 4096})->Args({256, 4096, 4096});
-  benchmark->Args({64, 8192, 1024})->Args({64, 1024, 4096})->Args({64, 144, 72});
+  for (const int side : {256, 512, 1024, 2048, 4096}) benchmark->Args({side, side, side});
+  benchmark->Args({256, 4096, 4096})->Args({32, 4096, 4096})->Args({8, 4096, 4096});
+  benchmark->Args({64, 8192, 1024})->Args({16384, 64, 64})->Args({4096, 1000, 10});
 }
 
 BENCHMARK(linear<Pass::forward>)->Apply(linear_sizes);
@@ -70,6 +70,8 @@ void conv_sizes(Benchmark* benchmark) {
   benchmark->ArgNames({"batch", "side", "in", "out", "kernel"})->UseRealTime();
   benchmark->Args({64, 8, 7, 128, 3})->Args({64, 8, 64, 64, 3})->Args({64, 8, 128, 128, 3});
   benchmark->Args({64, 28, 16, 16, 3})->Args({8, 32, 256, 256, 3});
+  benchmark->Args({8, 32, 512, 512, 3})->Args({8, 16, 512, 512, 3})->Args({8, 128, 64, 128, 3});
+  benchmark->Args({128, 28, 1, 32, 3})->Args({128, 14, 32, 64, 3});
   benchmark->Args({64, 8, 64, 64, 1})->Args({8, 30, 64, 192, 5});
 }
 

@@ -59,6 +59,23 @@ MODELS = {
         *[conv(512), RELU] * 2, POOL2, *[conv(512), RELU] * 2, POOL2, FLAT,
         ("linear", 4096), RELU, ("linear", 4096), RELU, ("linear", 1000)]),
 }
+# Networks that reel was not tuned on.
+OTHER_MODELS = {
+    "odd-mlp": Model((301,), 100, "ce", "adam", [
+        ("linear", 517), RELU, ("linear", 259), RELU, ("linear", 7)]),
+    "odd-cnn": Model((3, 45, 45), 19, "ce", "adam", [
+        conv(23), NORM, RELU, POOL2, conv(37), NORM, RELU, POOL2, conv(51), NORM, RELU, FLAT,
+        ("linear", 13)]),
+    "lenet": Model((1, 32, 32), 256, "ce", "sgd", [
+        conv(6, 5, 1, 0), RELU, POOL2, conv(16, 5, 1, 0), RELU, POOL2, FLAT,
+        ("linear", 120), RELU, ("linear", 84), RELU, ("linear", 10)]),
+    "strided": Model((3, 64, 64), 32, "ce", "adam", [
+        conv(32, 7, 2, 3), RELU, conv(64, 3, 2), RELU, conv(128, 4, 2), RELU, FLAT,
+        ("linear", 10)]),
+    "separable": Model((3, 32, 32), 32, "ce", "adam", [
+        conv(64), RELU, *[("depthwise", 64), RELU, conv(64, 1, 1, 0), NORM, RELU] * 3, POOL2, FLAT,
+        ("linear", 10)]),
+}
 # fmt: on
 Step = Callable[[], None]
 
@@ -73,6 +90,7 @@ def torch_network(model: Model) -> Any:
         makers: dict[str, Callable[..., Any]] = {
             "linear": lambda n, width=width: nn.Linear(width, n),
             "conv": lambda *spec, width=width: nn.Conv2d(width, *spec),
+            "depthwise": lambda n: nn.Conv2d(n, n, 3, padding=1, groups=n),
             "batchnorm": lambda width=width: nn.BatchNorm2d(width),
             "relu": lambda: nn.ReLU(inplace=True),
             "pool": nn.MaxPool2d,
@@ -164,6 +182,11 @@ def jax_step(model: Model, batch_size: int) -> tuple[Step, Step]:
                 [(args[3],) * 2] * 2,
                 dimension_numbers=("NHWC", "HWIO", "NHWC"),
             )
+        if kind == "depthwise":
+            layout = ("NHWC", "HWIO", "NHWC")
+            return p[1] + jax.lax.conv_general_dilated(
+                x, p[0], (1, 1), "SAME", dimension_numbers=layout, feature_group_count=args[0]
+            )
         if kind == "batchnorm":
             return (x - x.mean((0, 1, 2))) * jax.lax.rsqrt(x.var((0, 1, 2)) + 1e-5) * (
                 1 + p[0]
@@ -189,6 +212,8 @@ def jax_step(model: Model, batch_size: int) -> tuple[Step, Step]:
                 normal(size, size, width, layer[1], scale=(width * size * size) ** -0.5),
                 jnp.zeros(layer[1]),
             ]
+        elif layer[0] == "depthwise":
+            p = [normal(3, 3, 1, width, scale=1 / 3), jnp.zeros(width)]
         elif layer[0] == "batchnorm":
             p = [jnp.zeros(width), jnp.zeros(width)]
         params.append(p)
@@ -259,7 +284,7 @@ def keep_freed_memory() -> None:
 
 
 def measure(name: str, peer: str, args: argparse.Namespace) -> dict[str, Any]:
-    model = MODELS[name]
+    model = (MODELS | OTHER_MODELS)[name]
     batch_size = args.batch_size or model.batch_size
     if peer == "jax":
         import jax
@@ -270,6 +295,8 @@ def measure(name: str, peer: str, args: argparse.Namespace) -> dict[str, Any]:
 
         wait = torch.cuda.synchronize if args.device == "cuda" else lambda: None
         layouts = [False, True] if model.layers[0][0] == "conv" else [False]
+        if args.for_memory:  # a process has only one peak
+            layouts = layouts[-1:]
         version = torch.__version__
         ms = min(
             median_ms(
@@ -292,17 +319,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("models", nargs="+", choices=MODELS)
+    parser.add_argument("models", nargs="+", choices=MODELS | OTHER_MODELS)
     parser.add_argument(
         "--peers", nargs="+", default=["eager", "jax"], choices=["eager", "compile", "jax"]
     )
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--batch-size", type=int, default=0)
     parser.add_argument("--seconds", type=float, default=2.0)
+    parser.add_argument("--for-memory", action="store_true", help="default malloc, one layout")
     args = parser.parse_args()
     if len(args.models) == len(args.peers) == 1:
         os.environ["JAX_PLATFORMS"] = args.device
-        keep_freed_memory()
+        if not args.for_memory:
+            keep_freed_memory()
         print(json.dumps(measure(args.models[0], args.peers[0], args)), flush=True)
         return
     # One process per measurement, so that no peer's idle thread pool slows the next.
