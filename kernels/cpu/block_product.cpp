@@ -14,9 +14,13 @@
 namespace reel::kernels::cpu {
 namespace {
 
-constexpr std::int64_t block_depth = 384;
 constexpr std::int64_t line_padding = 16;
-constexpr std::int64_t small_matrix_bytes = 24 << 10;  // stays in the first-level cache
+constexpr std::int64_t small_matrix_bytes = 40 << 10;  // about the first-level cache
+constexpr std::int64_t panel_elements = block_depth * block_columns;
+
+std::int64_t room_for_b(std::int64_t columns, std::int64_t depth) {
+  return std::min(std::min(depth, block_depth) * round_up(columns, block_columns), panel_elements);
+}
 
 // A block of a, as bands of rows that lie `band_stride` apart.
 template <class T>
@@ -69,46 +73,63 @@ Bands<T> bands_of(Matrix<const T> a, std::int64_t rows, std::int64_t columns, st
 }
 
 template <class T>
-Lookahead lookahead_of(Matrix<const T> b, std::int64_t depth, std::int64_t columns) {
-  if (b.column_stride != 1) return lookahead_of<T>({b.data, b.column_stride, 1}, columns, depth);
+Lookahead lookahead_of(Matrix<const T> b, std::int64_t depth, std::int64_t columns,
+                       std::int64_t steps) {
+  if (b.column_stride != 1) {
+    return lookahead_of<T>({b.data, b.column_stride, 1}, columns, depth, steps);
+  }
   constexpr std::int64_t size = sizeof(T);
-  return {b.data, depth, columns * size, b.row_stride * size};
+  return {b.data, depth, columns * size, b.row_stride * size, steps};
 }
 
+// A small b with rows of whole vectors is a matrix of panels as it is.
 template <class T>
-std::int64_t panel_elements(std::int64_t depth) {
-  return std::min(depth, block_depth) * block_columns;
+PanelMatrix<T> panels_of(const Panels<T>& panels, Matrix<const T> b, std::int64_t depth,
+                         std::int64_t columns, T* copy) {
+  const bool as_it_is = b.column_stride == 1 && columns % panels.lanes == 0 &&
+                        b.row_stride % panels.lanes == 0 &&
+                        b.row_stride * depth * std::int64_t{sizeof(T)} <= small_matrix_bytes;
+  if (as_it_is) return {b.data, b.row_stride, panels.width};
+  return panels.pack(b, depth, columns, copy);
 }
 
-// One block of a, times all the columns.
+// One block of a, times all the columns. `depth_after` more rows of b are still to come.
 template <class T>
-void multiply_block(const BlockProduct<T>& block, T* scratch) {
+void multiply_block(const BlockProduct<T>& block, std::int64_t depth_after, T* scratch) {
   const Panels<T> panels = Panels<T>::get();
   const Bands<T> a = bands_of(block.a, block.rows, block.columns, block.depth,
-                              scratch + panel_elements<T>(block.depth));
+                              scratch + room_for_b(block.columns, block.depth));
   const bool is_one_matrix = a.band_stride == band_rows * a.first.row_stride;
   const std::int64_t rows_at_once = is_one_matrix ? block.rows : band_rows;
-  for (std::int64_t first = 0; first < block.columns; first += block_columns) {
-    const std::int64_t end = std::min(first + block_columns, block.columns);
-    panels.pack(block.b.from(0, first), block.depth, end - first, scratch);
+  // Wide blocks make for long runs of b and c, which main memory serves best.
+  const std::int64_t step = block_columns * (block.depth > 64 ? 1 : block_depth / block.depth);
+  for (std::int64_t first = 0; first < block.columns; first += step) {
+    const std::int64_t end = std::min(first + step, block.columns);
+    const PanelMatrix<T> b =
+        panels_of(panels, block.b.from(0, first), block.depth, end - first, scratch);
+    const std::int64_t steps = panels.steps(block.rows, end - first, block.depth);
     Lookahead next;
     if (end < block.columns) {
-      next = lookahead_of(block.b.from(0, end), block.depth,
-                          std::min(block_columns, block.columns - end));
+      next = lookahead_of(block.b.from(0, end), block.depth, std::min(step, block.columns - end),
+                          steps);
+    } else if (depth_after > 0) {
+      next = lookahead_of(block.b.from(block.depth, 0), std::min(block.depth, depth_after),
+                          std::min(step, block.columns), steps);
     }
+    const bool is_in_cache = depth_after == 0 && block.depth * block.columns <= panel_elements;
     for (std::int64_t row = 0; row < block.rows; row += rows_at_once) {
       Matrix<const T> band = a.first;
       band.data += row / band_rows * a.band_stride;
       panels.multiply({.c = block.c + row * block.c_stride + first,
                        .c_stride = block.c_stride,
                        .a = band,
-                       .panels = scratch,
+                       .b = b,
                        .rows = std::min(rows_at_once, block.rows - row),
                        .columns = end - first,
                        .depth = block.depth,
                        .accumulate = block.accumulate,
                        .bias = block.bias ? block.bias + first : nullptr,
-                       .lookahead = &next});
+                       .lookahead = is_in_cache ? nullptr : &next});
     }
   }
 }
@@ -116,9 +137,10 @@ void multiply_block(const BlockProduct<T>& block, T* scratch) {
 }  // namespace
 
 template <class T>
-std::int64_t BlockProduct<T>::scratch_elements(std::int64_t rows, std::int64_t depth) {
-  return panel_elements<T>(depth) + round_up(std::min(rows, block_rows), band_rows) *
-                                        (std::min(depth, block_depth) + line_padding);
+std::int64_t BlockProduct<T>::scratch_elements(std::int64_t rows, std::int64_t columns,
+                                               std::int64_t depth) {
+  return room_for_b(columns, depth) + round_up(std::min(rows, block_rows), band_rows) *
+                                          (std::min(depth, block_depth) + line_padding);
 }
 
 template <class T>
@@ -128,7 +150,7 @@ void BlockProduct<T>::run(T* scratch) const {
     finish_rows(c, c_stride, rows, columns, bias, Activation::none);
   }
   const std::int64_t row_step = even_block(rows, block_rows, band_rows);
-  const std::int64_t depth_step = even_block(depth, block_depth, 16);
+  const std::int64_t depth_step = even_block(depth, most_depth, 16);
   for (std::int64_t row = 0; row < rows; row += row_step) {
     for (std::int64_t k = 0; k < depth; k += depth_step) {
       multiply_block<T>({.c = c + row * c_stride,
@@ -140,7 +162,7 @@ void BlockProduct<T>::run(T* scratch) const {
                          .depth = std::min(depth_step, depth - k),
                          .accumulate = accumulate || k > 0,
                          .bias = k + depth_step >= depth ? bias : nullptr},
-                        scratch);
+                        std::max<std::int64_t>(depth - k - depth_step, 0), scratch);
     }
   }
 }

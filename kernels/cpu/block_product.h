@@ -11,7 +11,9 @@ namespace reel::kernels::cpu {
 /// The rows of a that are packed together: a whole number of bands, and room for a batch of 256.
 constexpr std::int64_t block_rows = 44 * band_rows;
 /// The columns of b that are packed together: a whole number of panels on every instruction set.
+/// A shallower block is wider by as much.
 constexpr std::int64_t block_columns = 64;
+constexpr std::int64_t block_depth = 384;
 
 /// A matrix product on one thread, blocked for the caches: c = a b, or c += a b.
 template <class T>
@@ -21,10 +23,11 @@ struct BlockProduct {
   Matrix<const T> a, b;
   std::int64_t rows, columns, depth;
   bool accumulate = false;
-  const T* bias = nullptr;  // added to each row
+  const T* bias = nullptr;                // added to each row
+  std::int64_t most_depth = block_depth;  // of a block; the result's bits depend on it
 
   /// Enough for any product up to these sizes.
-  static std::int64_t scratch_elements(std::int64_t rows, std::int64_t depth);
+  static std::int64_t scratch_elements(std::int64_t rows, std::int64_t columns, std::int64_t depth);
   void run(T* scratch) const;
 };
 

@@ -7,19 +7,27 @@ namespace {
 // Winograd saves up to three quarters of the multiplications. Its transforms eat that gain when
 // channels are few, or tiles are mostly outside the image.
 bool suits_winograd(const ConvShape& shape) {
-  const auto plain = [](const WindowAxis& axis) {
-    return axis.size == 3 && axis.stride == 1 && axis.dilation == 1 && axis.padding <= 2;
-  };
   const Window& window = shape.window;
+  const auto plain = [side = window.rows.size](const WindowAxis& axis) {
+    return axis.size == side && (side == 3 || side == 5) && axis.stride == 1 &&
+           axis.dilation == 1 && axis.padding < side;
+  };
   return plain(window.rows) && plain(window.columns) && shape.groups == 1 &&
          shape.in_channels >= 4 && shape.out_channels >= 4 &&
-         window.out_pixels() > 6 * cpu::WinogradTiles(window).count();
+         2 * window.out_pixels() * window.taps() >
+             3 * cpu::winograd_points * cpu::WinogradTiles(window).count();
+}
+
+bool is_depthwise(const ConvShape& shape) {
+  return shape.groups > 1 && shape.groups == shape.in_channels &&
+         shape.groups == shape.out_channels;
 }
 
 template <class Kernel>
 std::unique_ptr<cpu::Pass> plan(const Cpu& cpu, const Kernel& kernel) {
-  return suits_winograd(kernel.shape) ? cpu::by_winograd(kernel, cpu.threads)
-                                      : cpu::by_patches(kernel, cpu.threads);
+  if (suits_winograd(kernel.shape)) return cpu::by_winograd(kernel, cpu.threads);
+  if (is_depthwise(kernel.shape)) return cpu::by_channel(kernel, cpu.threads);
+  return cpu::by_patches(kernel, cpu.threads);
 }
 
 }  // namespace

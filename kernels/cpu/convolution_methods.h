@@ -1,4 +1,4 @@
-// The CPU's two ways to convolve. Each pass is planned from shapes alone, as a Pass.
+// The CPU's three ways to convolve. Each pass is planned from shapes alone, as a Pass.
 #pragma once
 
 #include <cstddef>
@@ -27,10 +27,15 @@ std::unique_ptr<Pass> make_pass(DType dtype, const Args&... args) {
   return std::make_unique<Method<float>>(args...);
 }
 
-// 3 x 3 filters with a stride, dilation and group count of 1, and padding up to 2.
+// 3 x 3 and 5 x 5 filters, with less padding than that. Stride, dilation and groups are 1.
 std::unique_ptr<Pass> by_winograd(const Conv& conv, int threads);
 std::unique_ptr<Pass> by_winograd(const ConvInputGradient& gradient, int threads);
 std::unique_ptr<Pass> by_winograd(const ConvFilterGradient& gradient, int threads);
+
+// As many groups as input and output channels.
+std::unique_ptr<Pass> by_channel(const Conv& conv, int threads);
+std::unique_ptr<Pass> by_channel(const ConvInputGradient& gradient, int threads);
+std::unique_ptr<Pass> by_channel(const ConvFilterGradient& gradient, int threads);
 
 // Any shape.
 std::unique_ptr<Pass> by_patches(const Conv& conv, int threads);

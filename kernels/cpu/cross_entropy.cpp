@@ -24,11 +24,8 @@ ClassRows<T> checked_rows(const Classification& problem) {
 }
 
 template <class T>
-T row_loss(const ClassRows<T>& rows, std::int64_t row) {
-  const T* x = rows.logits + row * rows.classes;
-  if (rows.normalised) return -rows.weight(rows.indices[row]) * x[rows.indices[row]];
-
-  const auto log_probability = log_probabilities(x, rows.classes);
+T row_loss(const ClassRows<T>& rows, std::int64_t row, SoftmaxScale<T> softmax) {
+  const auto log_probability = softmax.log_probabilities(rows.logits + row * rows.classes);
   const auto term = [=](T share, std::int64_t j) {
     const T product = share * -log_probability(j);
     return share == 0 ? T(0) : product;
@@ -38,18 +35,14 @@ T row_loss(const ClassRows<T>& rows, std::int64_t row) {
       sum_of(rows.classes, [=](std::int64_t j) { return term(rows.share(row, j), j); }));
 }
 
+// `out` holds the exponentials, whose sum is `total`.
 template <class T>
-void row_gradient(const ClassRows<T>& rows, std::int64_t row, T scale, T* out) {
+void row_gradient(const ClassRows<T>& rows, std::int64_t row, T scale, double total, T* out) {
   const auto share = [&](std::int64_t j) { return rows.share(row, j); };
   const double mass =
       rows.has_one_class() ? rows.weight(rows.indices[row]) : sum_of(rows.classes, share);
-  if (rows.normalised) {
-    std::fill_n(out, rows.classes, T(0));
-  } else {
-    const double total = exponentials(rows.logits + row * rows.classes, rows.classes, out);
-    const auto factor = static_cast<T>(scale * mass / total);
-    for (std::int64_t j = 0; j < rows.classes; ++j) out[j] *= factor;
-  }
+  const auto factor = static_cast<T>(scale * mass / total);
+  for (std::int64_t j = 0; j < rows.classes; ++j) out[j] *= factor;
   if (rows.has_one_class()) {
     out[rows.indices[row]] -= scale * static_cast<T>(mass);
     return;
@@ -65,11 +58,22 @@ void run(const Cpu& cpu, const CrossEntropy& entropy) {
     const ClassRows<T> rows = checked_rows<T>(entropy.problem);
     T* losses = entropy.losses.data<T>();
     T* row_weights = entropy.row_weights.data<T>();
-    for_each_row(cpu, rows.count, rows.classes, [=](std::int64_t row, std::int64_t) {
-      const bool ignored = rows.is_ignored(row);
-      losses[row] = ignored ? T(0) : row_loss(rows, row);
-      if (row_weights) row_weights[row] = ignored ? T(0) : rows.weight(rows.indices[row]);
-    });
+    const auto weight_of = [=](std::int64_t row) {
+      return rows.is_ignored(row) ? T(0) : rows.weight(rows.indices[row]);
+    };
+    for (std::int64_t row = 0; row_weights && row < rows.count; ++row) {
+      row_weights[row] = weight_of(row);
+    }
+    if (rows.normalised) {
+      return for_each_row(cpu, rows.count, rows.classes, [=](std::int64_t row, std::int64_t at) {
+        losses[row] =
+            rows.is_ignored(row) ? T(0) : -weight_of(row) * rows.logits[at + rows.indices[row]];
+      });
+    }
+    const auto on_row = [=](std::int64_t row, SoftmaxScale<T> softmax) {
+      losses[row] = rows.is_ignored(row) ? T(0) : row_loss(rows, row, softmax);
+    };
+    for_each_softmax<T>(cpu, rows.logits, rows.count, rows.classes, nullptr, on_row);
   });
 }
 
@@ -79,14 +83,25 @@ void run(const Cpu& cpu, const CrossEntropyGradient& gradient) {
     T* dlogits = gradient.dlogits.data<T>();
     const T* dloss = gradient.dloss.data<T>();
     const std::int64_t dloss_stride = gradient.dloss.numel() == 1 ? 0 : 1;
-    const double scale = gradient.scale;
-    for_each_row(cpu, rows.count, rows.classes, [=](std::int64_t row, std::int64_t at) {
-      if (rows.is_ignored(row)) {
+    const auto scale_of = [=, scale = gradient.scale](std::int64_t row) {
+      return static_cast<T>(scale * dloss[row * dloss_stride]);
+    };
+    if (rows.normalised) {
+      return for_each_row(cpu, rows.count, rows.classes, [=](std::int64_t row, std::int64_t at) {
         std::fill_n(dlogits + at, rows.classes, T(0));
+        if (rows.is_ignored(row)) return;
+        dlogits[at + rows.indices[row]] -= scale_of(row) * rows.weight(rows.indices[row]);
+      });
+    }
+    const auto on_row = [=](std::int64_t row, SoftmaxScale<T> softmax) {
+      T* out = dlogits + row * rows.classes;
+      if (rows.is_ignored(row)) {
+        std::fill_n(out, rows.classes, T(0));
       } else {
-        row_gradient(rows, row, static_cast<T>(scale * dloss[row * dloss_stride]), dlogits + at);
+        row_gradient(rows, row, scale_of(row), softmax.total, out);
       }
-    });
+    };
+    for_each_softmax<T>(cpu, rows.logits, rows.count, rows.classes, dlogits, on_row);
   });
 }
 

@@ -1,6 +1,8 @@
-// Threads share out blocks of the result and nothing else, so they never wait for each other.
+// Threads share out blocks of the result, so they never wait for each other. A small result of
+// great depth is made in slices of the depth, which are then added in order.
 #include "reel/kernels/gemm.h"
 
+#include <bit>
 #include <type_traits>
 
 #include "reel/core/visit_dtype.h"
@@ -18,6 +20,13 @@ using namespace cpu;
 constexpr std::int64_t least_shared_work = 1 << 20;
 // Wide enough to repay the packing of a, and narrow enough for the result to stay in cache.
 constexpr std::int64_t most_task_columns = 1024;
+// With so few rows, reading b is what takes the time, and shallow blocks read it in long runs.
+constexpr std::int64_t few_rows = 48;
+constexpr std::int64_t shallow_depth = 48;
+
+constexpr std::int64_t least_slice_depth = 1024;
+constexpr std::int64_t most_slices = 32;
+constexpr std::int64_t slices_room = 1 << 18;  // elements of all their results
 
 // The stride of a dimension with one element means nothing; the unit stride is made explicit.
 template <class T>
@@ -42,11 +51,18 @@ class Plan {
         task_columns_(even_block(columns_, most_task_columns, block_columns)) {
     const double work = static_cast<double>(batches_ * rows_ * columns_) * double(depth_);
     threads_ = work < least_shared_work ? 1 : threads;
+    const std::int64_t results = std::max<std::int64_t>(rows_ * columns_, 1);
+    const std::int64_t deep_slices =
+        std::clamp<std::int64_t>(depth_ / least_slice_depth, 1, most_slices);
+    if (batches_ == 1 && results <= slices_room) {
+      slices_ = std::bit_floor<std::uint64_t>(std::min(deep_slices, slices_room / results));
+    }
     if (threads_ > 1) split_until_balanced();
     const std::int64_t most_tasks =
-        batches_ * ceil_div(rows_, band_rows) * ceil_div(columns_, block_columns);
-    thread_scratch_ = scratch_.add<T>(BlockProduct<T>::scratch_elements(rows_, depth_),
+        batches_ * deep_slices * ceil_div(rows_, band_rows) * ceil_div(columns_, block_columns);
+    thread_scratch_ = scratch_.add<T>(BlockProduct<T>::scratch_elements(rows_, columns_, depth_),
                                       workers_for(threads_, most_tasks));
+    slice_results_ = scratch_.add<T>(std::min((deep_slices - 1) * results, slices_room));
   }
 
   std::int64_t workspace_bytes() const { return scratch_.bytes(); }
@@ -55,24 +71,66 @@ class Plan {
     parallel_for(threads_, tasks(), [&](std::int64_t task, int worker) {
       const std::int64_t column = task % column_blocks() * task_columns_;
       const std::int64_t row = task / column_blocks() % row_blocks() * task_rows_;
-      const std::int64_t batch = task / column_blocks() / row_blocks();
-      const Matrix<T> c = matrix<T>(gemm_.out, batch).from(row, column);
-      const BlockProduct<T> block{
-          .c = c.data,
-          .c_stride = c.row_stride,
-          .a = matrix<const T>(transposed_ ? gemm_.b : gemm_.a, batch).from(row, 0),
-          .b = matrix<const T>(transposed_ ? gemm_.a : gemm_.b, batch).from(0, column),
-          .rows = std::min(task_rows_, rows_ - row),
-          .columns = std::min(task_columns_, columns_ - column),
-          .depth = depth_,
-          .accumulate = gemm_.accumulate,
-          .bias = gemm_.bias.defined() ? gemm_.bias.data<T>() + column : nullptr};
+      const std::int64_t matrix = task / column_blocks() / row_blocks();
+      BlockProduct<T> block = block_at(slices_ == 1 ? matrix : 0, row, column);
+      if (slices_ > 1) narrow_to_slice(block, matrix, row * columns_ + column, workspace);
       block.run(thread_scratch_.in(workspace, worker));
+      if (slices_ > 1) return;
       finish_rows<T>(block.c, block.c_stride, block.rows, block.columns, nullptr, gemm_.activation);
     });
+    if (slices_ > 1) add_slices(workspace);
   }
 
  private:
+  BlockProduct<T> block_at(std::int64_t batch, std::int64_t row, std::int64_t column) const {
+    const Matrix<T> c = matrix<T>(gemm_.out, batch).from(row, column);
+    const Matrix<const T> b = matrix<const T>(transposed_ ? gemm_.a : gemm_.b, batch);
+    const bool streams_b =
+        rows_ <= few_rows && b.column_stride == 1 && columns_ >= 4 * block_columns;
+    return {.c = c.data,
+            .c_stride = c.row_stride,
+            .a = matrix<const T>(transposed_ ? gemm_.b : gemm_.a, batch).from(row, 0),
+            .b = b.from(0, column),
+            .rows = std::min(task_rows_, rows_ - row),
+            .columns = std::min(task_columns_, columns_ - column),
+            .depth = depth_,
+            .accumulate = gemm_.accumulate,
+            .bias = gemm_.bias.defined() ? gemm_.bias.data<T>() + column : nullptr,
+            .most_depth = streams_b ? shallow_depth : block_depth};
+  }
+
+  // The first slice goes into the result itself; the others at `offset` in results of their own.
+  void narrow_to_slice(BlockProduct<T>& block, std::int64_t slice, std::int64_t offset,
+                       std::byte* workspace) const {
+    const std::int64_t step = round_up(ceil_div(depth_, slices_), 16);
+    block.a = block.a.from(0, slice * step);
+    block.b = block.b.from(slice * step, 0);
+    block.depth = std::min(step, depth_ - slice * step);
+    if (slice == 0) return;
+    block.c = slice_result(slice, workspace) + offset;
+    block.c_stride = columns_;
+    block.accumulate = false;
+    block.bias = nullptr;
+  }
+
+  T* slice_result(std::int64_t slice, std::byte* workspace) const {
+    return slice_results_.in(workspace) + (slice - 1) * rows_ * columns_;
+  }
+
+  void add_slices(std::byte* workspace) const {
+    const Matrix<T> c = matrix<T>(gemm_.out, 0);
+    parallel_ranges(threads_, rows_, slices_ * columns_, [&](std::int64_t row, std::int64_t end) {
+      for (; row < end; ++row) {
+        T* total = c.from(row, 0).data;
+        for (std::int64_t slice = 1; slice < slices_; ++slice) {
+          finish_rows<T>(total, columns_, 1, columns_,
+                         slice_result(slice, workspace) + row * columns_,
+                         slice + 1 == slices_ ? gemm_.activation : Activation::none);
+        }
+      }
+    });
+  }
+
   template <class Element>
   Matrix<Element> matrix(const Tensor& batch, std::int64_t index) const {
     const Matrix<Element> matrix = matrix_of<Element>(batch, index);
@@ -81,7 +139,7 @@ class Plan {
 
   std::int64_t row_blocks() const { return ceil_div(rows_, task_rows_); }
   std::int64_t column_blocks() const { return ceil_div(columns_, task_columns_); }
-  std::int64_t tasks() const { return batches_ * row_blocks() * column_blocks(); }
+  std::int64_t tasks() const { return batches_ * slices_ * row_blocks() * column_blocks(); }
 
   // Cuts the longer side of a task until the last round leaves few threads idle.
   void split_until_balanced() {
@@ -101,9 +159,10 @@ class Plan {
   bool transposed_;
   std::int64_t batches_, rows_, columns_, depth_;
   std::int64_t task_rows_, task_columns_;
+  std::int64_t slices_ = 1;
   int threads_;
   Scratch scratch_;
-  Scratch::Array<T> thread_scratch_;
+  Scratch::Array<T> thread_scratch_, slice_results_;
 };
 
 }  // namespace

@@ -32,7 +32,7 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const Column& column, std::int64_t j) {
 // block. The last four steps of depth may overlap those before.
 template <bool Whole>
 void transpose_columns(const float* from, std::int64_t stride, std::int64_t count,
-                       std::int64_t depth, float* panel) {
+                       std::int64_t depth, float* panel, std::int64_t panel_row) {
   const hn::ScalableTag<float> d;
   for (std::int64_t top = 0; top < depth; top += 4) {
     const std::int64_t k = std::min(top, depth - 4);
@@ -52,7 +52,7 @@ void transpose_columns(const float* from, std::int64_t stride, std::int64_t coun
         hn::InterleaveLower(d, high02, high13), hn::InterleaveUpper(d, high02, high13)};
     for (int r = 0; r < 4; ++r) {
       hn::Store(Whole ? rows[r] : hn::IfThenElseZero(hn::FirstN(d, count), rows[r]), d,
-                panel + (k + r) * width<float>);
+                panel + (k + r) * panel_row);
     }
   }
 }
@@ -60,11 +60,12 @@ void transpose_columns(const float* from, std::int64_t stride, std::int64_t coun
 
 // One vector of a panel, from the first `count` columns of b.
 template <class T>
-void pack_vector(Matrix<const T> b, std::int64_t depth, std::int64_t count, T* panel) {
+void pack_vector(Matrix<const T> b, std::int64_t depth, std::int64_t count, T* panel,
+                 std::int64_t panel_row) {
   const hn::ScalableTag<T> d;
   if (b.column_stride == 1) {
     for (std::int64_t k = 0; k < depth; ++k) {
-      hn::Store(load_first(b.from(k, 0).data, count), d, panel + k * width<T>);
+      hn::Store(load_first(b.from(k, 0).data, count), d, panel + k * panel_row);
     }
     return;
   }
@@ -72,13 +73,13 @@ void pack_vector(Matrix<const T> b, std::int64_t depth, std::int64_t count, T* p
   if constexpr (std::is_same_v<T, float>) {
     if (b.row_stride == 1 && depth >= 4) {
       const auto transpose = count == lanes<T> ? transpose_columns<true> : transpose_columns<false>;
-      return transpose(b.data, b.column_stride, count, depth, panel);
+      return transpose(b.data, b.column_stride, count, depth, panel, panel_row);
     }
   }
 #endif
   for (std::int64_t k = 0; k < depth; ++k) {
     for (std::int64_t j = 0; j < lanes<T>; ++j) {
-      panel[k * width<T> + j] = j < count ? *b.from(k, j).data : T(0);
+      panel[k * panel_row + j] = j < count ? *b.from(k, j).data : T(0);
     }
   }
 }
@@ -101,18 +102,15 @@ void pack_panels_from_rows(Matrix<const T> b, std::int64_t depth, std::int64_t c
 }
 
 template <class T>
-void pack(Matrix<const T> b, std::int64_t depth, std::int64_t columns, T* panels) {
+PanelMatrix<T> pack(Matrix<const T> b, std::int64_t depth, std::int64_t columns, T* panels) {
+  const std::int64_t panel_row = std::min(round_up(columns, lanes<T>), width<T>);
   const std::int64_t whole = b.column_stride == 1 ? columns / width<T> * width<T> : 0;
-  pack_panels_from_rows(b, depth, whole, panels);
-  for (std::int64_t j = whole; j < round_up(columns, width<T>); j += lanes<T>) {
+  if (whole > 0) pack_panels_from_rows(b, depth, whole, panels);
+  for (std::int64_t j = whole; j < columns; j += lanes<T>) {
     T* vector = panels + j / width<T> * width<T> * depth + j % width<T>;
-    if (j < columns) {
-      pack_vector(b.from(0, j), depth, std::min(lanes<T>, columns - j), vector);
-    } else {
-      const hn::ScalableTag<T> d;
-      for (std::int64_t k = 0; k < depth; ++k) hn::Store(hn::Zero(d), d, vector + k * width<T>);
-    }
+    pack_vector(b.from(0, j), depth, std::min(lanes<T>, columns - j), vector, panel_row);
   }
+  return {panels, panel_row, depth * panel_row};
 }
 
 std::tuple<Panels<float>::Pack, Panels<double>::Pack> both_packers() {

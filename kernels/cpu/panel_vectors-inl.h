@@ -1,4 +1,4 @@
-// What packing and multiplying share. Highway includes this once for each instruction set.
+// What the kernels in Highway share. It includes this once for each instruction set.
 #if defined(REEL_PANEL_VECTORS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef REEL_PANEL_VECTORS_INL_H
 #undef REEL_PANEL_VECTORS_INL_H
@@ -10,6 +10,9 @@
 #include <cstdint>
 
 #include <hwy/highway.h>
+
+#define REEL_UNROLLED _Pragma("GCC unroll 6")
+#define REEL_ROLLED _Pragma("GCC unroll 1")
 
 HWY_BEFORE_NAMESPACE();
 namespace reel::kernels::cpu::HWY_NAMESPACE {
@@ -50,6 +53,12 @@ HWY_INLINE void store_first(hn::Vec<hn::ScalableTag<T>> vector, T* to, std::int6
 #else
   hn::BlendedStore(vector, hn::FirstN(d, count), d, to);
 #endif
+}
+
+/// ReLU. A NaN stays.
+template <class V>
+HWY_INLINE V without_negatives(V vector) {
+  return hn::IfThenZeroElse(vector < hn::Zero(hn::DFromV<V>()), vector);
 }
 
 }  // namespace reel::kernels::cpu::HWY_NAMESPACE

@@ -1,9 +1,12 @@
-// The inner matrix product, on which GEMM and both convolutions are built. The right-hand matrix
-// is packed into panels: [ceil(columns / width)][depth][width], padded with zeros. A band of rows
-// times one panel is a tile of the result, and fits the vector registers.
+// The inner matrix product, on which GEMM and the convolutions are built. The right-hand matrix
+// comes in panels of a few vectors' width. A band of rows times one panel is a tile of the result,
+// and fits the vector registers.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+
+#include "reel/core/integers.h"
 
 namespace reel::kernels::cpu {
 
@@ -20,21 +23,57 @@ struct Matrix {
   Matrix transposed() const { return {data, column_stride, row_stride}; }
 };
 
-/// Memory that will be read soon: `runs` runs of bytes. A product prefetches a cache line of it
-/// every few cycles, which hides main memory behind the arithmetic.
+/// Element (r, c) is data[rows[r] + columns[c]]. So are the patches of an image, without a copy.
+template <class T>
+struct OffsetMatrix {
+  const T* data;
+  const std::int64_t *rows, *columns;
+
+  OffsetMatrix from(std::int64_t row, std::int64_t column) const {
+    return {data, rows + row, columns + column};
+  }
+  OffsetMatrix transposed() const { return {data, columns, rows}; }
+};
+
+/// Element (k, j) is data[j / width * panel_stride + k * row_stride + j % width]. Each row can be
+/// read to the end of its last vector.
+template <class T>
+struct PanelMatrix {
+  const T* data;
+  std::int64_t row_stride, panel_stride;
+
+  PanelMatrix from_row(std::int64_t row) const {
+    return {data + row * row_stride, row_stride, panel_stride};
+  }
+};
+
+/// Memory that will be read soon: `runs` runs of bytes. A product prefetches a little of it every
+/// few steps of depth, which hides main memory behind the arithmetic.
 class Lookahead {
  public:
+  static constexpr std::int64_t period = 4;  // steps
+
   Lookahead() = default;
-  Lookahead(const void* first, std::int64_t runs, std::int64_t run_bytes, std::int64_t run_stride)
+  /// To be done within `steps` steps, of all tiles together.
+  Lookahead(const void* first, std::int64_t runs, std::int64_t run_bytes, std::int64_t run_stride,
+            std::int64_t steps)
       : at_(reinterpret_cast<std::uintptr_t>(first)),
         run_end_(at_ + run_bytes),
         end_(at_ + runs * run_stride),
         run_bytes_(run_bytes),
-        run_stride_(run_stride) {}
+        run_stride_(run_stride),
+        pace_(std::min(ceil_div(runs * ceil_div(run_bytes, 64) * period, steps + 1), most_pace)) {}
 
   bool done() const { return at_ >= end_; }
 
-  /// May go on past the end: a prefetch never faults.
+  void prefetch() {
+    _Pragma("GCC unroll 1") for (std::int64_t line = 0; line < pace_; ++line) prefetch_line();
+  }
+
+ private:
+  static constexpr std::int64_t most_pace = 16;  // lines a period
+
+  // May go on past the end: a prefetch never faults.
   void prefetch_line() {
     __builtin_prefetch(reinterpret_cast<const void*>(at_), 0, 2);  // NOLINT(*-int-to-ptr)
     at_ += 64;
@@ -43,19 +82,18 @@ class Lookahead {
     at_ = run_end_ - run_bytes_;
   }
 
- private:
   std::uintptr_t at_ = 0, run_end_ = 0, end_ = 0;
-  std::int64_t run_bytes_ = 0, run_stride_ = 0;
+  std::int64_t run_bytes_ = 0, run_stride_ = 0, pace_ = 0;
 };
 
 /// c = a b, or c += a b. Each element is one chain of multiply-adds in order of depth, so its bits
 /// do not depend on how rows and columns are shared out.
-template <class T>
+template <class T, class Left = Matrix<const T>>
 struct PanelProduct {
   T* c;
   std::int64_t c_stride;
-  Matrix<const T> a;
-  const T* panels;
+  Left a;
+  PanelMatrix<T> b;
   std::int64_t rows, columns, depth;
   bool accumulate = false;
   const T* bias = nullptr;  // added to each row, last
@@ -65,11 +103,23 @@ struct PanelProduct {
 /// For the best instruction set at hand.
 template <class T>
 struct Panels {
-  /// `panels` is aligned to 64 bytes.
-  using Pack = void (*)(Matrix<const T> b, std::int64_t depth, std::int64_t columns, T* panels);
+  /// Copies b into `panels`, which is aligned to 64 bytes and holds depth * padded(columns).
+  using Pack = PanelMatrix<T> (*)(Matrix<const T> b, std::int64_t depth, std::int64_t columns,
+                                  T* panels);
+  using MultiplyOffsets = void (*)(const PanelProduct<T, OffsetMatrix<T>>& product);
 
   static Panels get();
   static Pack packer();
+  static MultiplyOffsets offset_multiplier();
+
+  /// A single panel is only as wide as it must be.
+  std::int64_t padded(std::int64_t columns) const {
+    return round_up(columns, columns < width ? lanes : width);
+  }
+  /// The steps of depth that all the tiles of a product take.
+  std::int64_t steps(std::int64_t rows, std::int64_t columns, std::int64_t depth) const {
+    return ceil_div(rows, band_rows) * ceil_div(columns, width) * depth;
+  }
 
   std::int64_t lanes;  // of a vector
   std::int64_t width;  // of a panel

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "reel/core/visit_dtype.h"
 #include "reel/kernels/math.h"
@@ -15,46 +16,70 @@ namespace {
 
 using namespace cpu;
 
-// Calls `body(out, in, tap, is_first)` for each tap that lies inside the image, with the offsets
-// of the two pixels.
+// Calls `body(first, count)` on runs of channels. The count is a constant, so a run's values can
+// stay in registers from tap to tap.
 template <class Body>
-void for_each_pair(const Window& window, std::int64_t channels, std::int64_t begin,
-                   std::int64_t end, const Body& body) {
-  vectorized([=] {
-    for (std::int64_t pixel = begin; pixel < end; ++pixel) {
-      bool is_first = true;
-      for_each_tap(window, pixel, [&](std::int64_t tap, std::int64_t source) {
-        if (source < 0) return;
-        body(pixel * channels, source * channels, static_cast<std::int32_t>(tap), is_first);
-        is_first = false;
-      });
-    }
-  });
+void for_each_run(std::int64_t channels, const Body& body) {
+  std::int64_t first = 0;
+  const auto take = [&](auto count) {
+    for (; first + count <= channels; first += count) body(first, count);
+  };
+  take(std::integral_constant<int, 32>());
+  take(std::integral_constant<int, 8>());
+  take(std::integral_constant<int, 1>());
 }
 
+// Calls `body(taps, at, channel, count)` for runs of channels, where `at` is the offset in y.
 template <class Body>
 void pool(const Cpu& cpu, const Window& window, std::int64_t channels, const Body& body) {
-  parallel_ranges(cpu.threads, window.out_pixels(), window.taps() * channels,
-                  [&](std::int64_t begin, std::int64_t end) {
-                    for_each_pair(window, channels, begin, end, body);
-                  });
+  const auto on_pixels = [&](std::int64_t begin, std::int64_t end) {
+    vectorized([=] {
+      for_each_window(window, begin, end, [&](std::int64_t pixel, const Taps& taps) {
+        for_each_run(channels, [&](std::int64_t first, auto count) {
+          body(taps, pixel * channels + first, first, count);
+        });
+      });
+    });
+  };
+  parallel_ranges(cpu.threads, window.out_pixels(), window.taps() * channels, on_pixels);
 }
 
-// dx = the sum of `share(out + c, tap)`. Windows may overlap, so a task takes whole images.
+// dx = the sum of `share(offset in dy, tap)`. Windows may overlap, so a task takes whole images.
+// Rows are cleared just ahead of the windows, and are then still in the cache.
 template <class T, class Share>
 void spread(const Cpu& cpu, const Window& window, const Tensor& gradient, const Share& share) {
   T* dx = gradient.data<T>();
   const std::int64_t channels = gradient.size(1);
-  const std::int64_t image_size = window.rows.in * window.columns.in * channels;
-  const std::int64_t outputs = window.rows.out * window.columns.out;
-  parallel_ranges(cpu.threads, window.batch, image_size, [&](std::int64_t begin, std::int64_t end) {
-    std::fill(dx + begin * image_size, dx + end * image_size, T(0));
-    for_each_pair(window, channels, begin * outputs, end * outputs,
-                  [=](std::int64_t out, std::int64_t in, std::int32_t tap, bool) {
-                    REEL_INDEPENDENT
-                    for (std::int64_t c = 0; c < channels; ++c) dx[in + c] += share(out + c, tap);
-                  });
-  });
+  const std::int64_t row_size = window.columns.in * channels;
+  const auto on_line = [=](std::int64_t line) {
+    const std::int64_t first = line * window.columns.out;
+    for_each_window(window, first, first + window.columns.out, [&](auto pixel, const Taps& taps) {
+      for_each_run(channels, [&](std::int64_t channel, auto count) {
+        const std::int64_t at = pixel * channels + channel;
+        taps.for_each([&](std::int64_t tap, std::int64_t source) {
+          T* to = dx + source * channels + channel;
+          REEL_INDEPENDENT
+          REEL_AS_LOOP
+          for (int c = 0; c < count.value; ++c)
+            to[c] += share(at + c, static_cast<std::int32_t>(tap));
+        });
+      });
+    });
+  };
+  const WindowAxis& rows = window.rows;
+  const auto on_images = [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t image = begin; image < end; ++image) {
+      T* cleared = dx + image * rows.in * row_size;
+      for (std::int64_t row = 0; row < rows.out; ++row) {
+        const std::int64_t reach =
+            row + 1 < rows.out ? row * rows.stride - rows.padding + rows.size : rows.in;
+        T* needed = dx + (image * rows.in + std::min(reach, rows.in)) * row_size;
+        std::fill(std::exchange(cleared, needed), needed, T(0));
+        vectorized([=] { on_line(image * rows.out + row); });
+      }
+    }
+  };
+  parallel_ranges(cpu.threads, window.batch, rows.in * row_size, on_images);
 }
 
 }  // namespace
@@ -65,23 +90,33 @@ void run(const Cpu& cpu, const MaxPool& max) {
     auto* winners = max.winners.data<std::int32_t>();
     const T* x = max.x.data<T>();
     const std::int64_t channels = max.x.size(1);
-    pool(cpu, max.window, channels,
-         [=](std::int64_t out, std::int64_t in, std::int32_t tap, bool is_first) {
-           if (is_first) {
-             std::copy_n(x + in, channels, y + out);
-             std::fill_n(winners + out, channels, tap);
-             return;
-           }
-           REEL_INDEPENDENT
-           for (std::int64_t c = 0; c < channels; ++c) {
-             const T best = y[out + c];
-             const std::int32_t winner = winners[out + c];
-             // As a bit mask, since a choice would become a masked store, which is slow on AMD.
-             const std::int32_t wins = math::beats(x[in + c], best) ? -1 : 0;
-             winners[out + c] = (tap & wins) | (winner & ~wins);
-             y[out + c] = std::isnan(x[in + c]) ? x[in + c] : std::max(best, x[in + c]);
-           }
-         });
+    const auto on_run = [=](const Taps& taps, std::int64_t at, std::int64_t first, auto count) {
+      T best[count.value];
+      std::int32_t winner[count.value];
+      std::fill_n(best, count.value, -std::numeric_limits<T>::infinity());
+      std::fill_n(winner, count.value, static_cast<std::int32_t>(taps.first_tap()));
+      taps.for_each([&](std::int64_t tap, std::int64_t source) {
+        const T* from = x + source * channels + first;
+        REEL_INDEPENDENT
+        REEL_AS_LOOP
+        for (int c = 0; c < count.value; ++c) {
+          const T value = from[c];
+          const T so_far = best[c];
+          // As a bit mask, since a choice would become a masked store, which is slow on AMD.
+          const std::int32_t wins = math::beats(value, so_far) ? -1 : 0;
+          winner[c] = (static_cast<std::int32_t>(tap) & wins) | (winner[c] & ~wins);
+          const T larger = so_far < value ? value : so_far;
+          best[c] = math::is_nan(value) ? value : larger;
+        }
+      });
+      REEL_INDEPENDENT
+      REEL_AS_LOOP
+      for (int c = 0; c < count.value; ++c) {
+        y[at + c] = best[c];
+        winners[at + c] = winner[c];
+      }
+    };
+    pool(cpu, max.window, channels, on_run);
   });
 }
 
@@ -102,12 +137,15 @@ void run(const Cpu& cpu, const AvgPool& average) {
     const T* x = average.x.data<T>();
     const std::int64_t channels = average.x.size(1);
     const T weight = T(1) / static_cast<T>(average.window.taps());
-    pool(cpu, average.window, channels,
-         [=](std::int64_t out, std::int64_t in, std::int32_t, bool is_first) {
-           if (is_first) std::fill_n(y + out, channels, T(0));
-           REEL_INDEPENDENT
-           for (std::int64_t c = 0; c < channels; ++c) y[out + c] += weight * x[in + c];
-         });
+    const auto on_run = [=](const Taps& taps, std::int64_t at, std::int64_t first, auto count) {
+      T sum[count.value] = {};
+      taps.for_each([&](std::int64_t, std::int64_t source) {
+        REEL_AS_LOOP
+        for (int c = 0; c < count.value; ++c) sum[c] += weight * x[source * channels + first + c];
+      });
+      std::copy_n(sum, count.value, y + at);
+    };
+    pool(cpu, average.window, channels, on_run);
   });
 }
 

@@ -1,5 +1,11 @@
 #include "reel/kernels/simd.h"
 
+#include <cstdio>
+#include <cstdlib>
+
+#include <fmt/ranges.h>
+
+#include "reel/core/error.h"
 #include "reel/core/fail.h"
 #include "reel/kernels/cpu.h"
 
@@ -52,8 +58,23 @@ void use_simd_target(std::string_view name) {
     hwy::SetSupportedTargetsForTest(target);
     return;
   }
-  fail("the SIMD target '{}' is not available on this processor", name);
+  fail("the SIMD target '{}' is not available; this processor has {}", name,
+       fmt::join(simd_targets(), ", "));
 }
+
+namespace {
+
+// Before main(), since the target must not change between a dry run and the real one.
+[[gnu::constructor]] void follow_environment() {
+  const char* name = std::getenv("REEL_SIMD");
+  try {
+    if (name != nullptr && *name != '\0') use_simd_target(name);
+  } catch (const Error& error) {
+    std::fprintf(stderr, "reel: REEL_SIMD is ignored: %s\n", error.what());
+  }
+}
+
+}  // namespace
 
 }  // namespace reel::kernels
 #endif

@@ -14,16 +14,18 @@ void run(const Cpu& cpu, const Softmax& softmax) {
     const T* x = softmax.x.data<T>();
     const std::int64_t count = softmax.x.size(1);
     const bool logarithm = softmax.logarithm;
-    for_each_row(cpu, softmax.x.size(0), count, [=](std::int64_t, std::int64_t at) {
+    const auto on_row = [=](std::int64_t row, SoftmaxScale<T> scale) {
+      const std::int64_t at = row * count;
       if (logarithm) {
-        const auto log_probability = log_probabilities(x + at, count);
+        const auto log_probability = scale.log_probabilities(x + at);
         REEL_INDEPENDENT
         for (std::int64_t i = 0; i < count; ++i) y[at + i] = log_probability(i);
         return;
       }
-      const auto scale = static_cast<T>(1 / exponentials(x + at, count, y + at));
-      for (std::int64_t i = at; i < at + count; ++i) y[i] *= scale;
-    });
+      const auto factor = static_cast<T>(1 / scale.total);
+      for (std::int64_t i = at; i < at + count; ++i) y[i] *= factor;
+    };
+    for_each_softmax<T>(cpu, x, softmax.x.size(0), count, logarithm ? nullptr : y, on_row);
   });
 }
 

@@ -4,11 +4,13 @@ set(cpu_sources
   cpu/adaptive_pooling.cpp
   cpu/batch_norm.cpp
   cpu/block_product.cpp
+  cpu/boxes.cpp
   cpu/check_values.cpp
   cpu/clip.cpp
   cpu/convolution.cpp
   cpu/copy.cpp
   cpu/cross_entropy.cpp
+  cpu/depthwise.cpp
   cpu/dropout.cpp
   cpu/extreme.cpp
   cpu/factorise/batch.cpp
@@ -27,6 +29,7 @@ set(cpu_sources
   cpu/map_losses.cpp
   cpu/panel_packing.cpp
   cpu/panels.cpp
+  cpu/panels_by_offsets.cpp
   cpu/parallel.cpp
   cpu/patches.cpp
   cpu/pooling.cpp

@@ -1,8 +1,15 @@
-// Reductions for use inside vectorized(). Code that needs registers laid out by hand (panels.cpp,
+// Reductions for use inside vectorized(). Code that needs registers laid out by hand (tiles-inl.h,
 // winograd_transforms.cpp) is written in Highway itself.
 #pragma once
 
 #include "reel/kernels/cpu.h"
+
+/// Goes before a short loop, which would else be unrolled before the vectoriser sees it.
+#ifdef __clang__
+#define REEL_AS_LOOP
+#else
+#define REEL_AS_LOOP _Pragma("GCC unroll 1")
+#endif
 
 namespace reel::kernels::cpu {
 
@@ -15,9 +22,8 @@ T fold(std::int64_t count, T identity, const Term& term, const Combine& combine)
   for (T& value : partial) value = identity;
   std::int64_t i = 0;
   for (; i + lanes <= count; i += lanes) {
-    _Pragma("GCC unroll 1")  // or the loop is gone before the vectoriser sees it
-        for (int lane = 0; lane < lanes; ++lane) partial[lane] =
-            combine(partial[lane], term(i + lane));
+    REEL_AS_LOOP
+    for (int lane = 0; lane < lanes; ++lane) partial[lane] = combine(partial[lane], term(i + lane));
   }
   T result = identity;
   for (; i < count; ++i) result = combine(result, term(i));

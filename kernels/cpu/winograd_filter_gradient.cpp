@@ -3,6 +3,7 @@
 // channels, and all that it transforms stays with its thread.
 #include <algorithm>
 
+#include "cpu/cache.h"
 #include "cpu/convolution_methods.h"
 #include "cpu/filter_slices.h"
 #include "cpu/panels.h"
@@ -14,8 +15,6 @@ namespace {
 
 // Tiles that are summed before the result is transformed back.
 constexpr std::int64_t most_chunk_tiles = 128;
-// Output channels in hand at a time: a whole number of panels on every instruction set.
-constexpr std::int64_t strip_channels = 64;
 
 template <class T>
 class WinogradFilterGradient final : public Pass {
@@ -24,6 +23,7 @@ class WinogradFilterGradient final : public Pass {
       : gradient_(gradient),
         threads_(threads),
         tiles_(gradient.shape.window),
+        side_(gradient.shape.window.rows.size),
         in_(gradient.shape.in_channels),
         out_(gradient.shape.out_channels),
         slices_(gradient, tiles_.count(), most_chunk_tiles, /*least=*/1, scratch) {
@@ -31,7 +31,7 @@ class WinogradFilterGradient final : public Pass {
     const std::int64_t ranges = ceil_div(threads, slices_.count());
     range_channels_ = round_up(ceil_div(out_, ranges), panels_.width);
     chunk_tiles_ = even_block(slices_.longest(), most_chunk_tiles);
-    strip_ = std::min(strip_channels, range_channels_);
+    strip_ = panels_.padded(std::min(out_, panels_.width));
     input_row_ = spread_stride<T>(in_);
     input_point_ = spread_stride<T>(chunk_tiles_ * input_row_);
     dy_point_ = spread_stride<T>(chunk_tiles_ * strip_);
@@ -60,7 +60,7 @@ class WinogradFilterGradient final : public Pass {
         for (std::int64_t out = first_out; out < end_out; out += strip_) {
           const std::int64_t count = std::min(strip_, end_out - out);
           transform_dy(chunk, out, count);
-          multiply(chunk, count);
+          multiply(chunk, count, out + count == end_out);
           transform_back(chunk, out, count, slice.sum, slice.accumulate || first > slice.begin);
         }
       }
@@ -72,58 +72,69 @@ class WinogradFilterGradient final : public Pass {
   struct Chunk {
     std::int64_t first, tiles;
     T* inputs;  // [point][tile][in]
-    T* dys;     // [point][panel][tile][width]
+    T* dys;     // [point][tile][strip]
     T* sums;    // [point][in][strip]
   };
 
   void transform_inputs(const Chunk& chunk) const {
     const T* x = gradient_.x.data<T>();
-    for (std::int64_t t = 0; t < chunk.tiles; ++t) {
-      transforms_.input(tiles_.inputs(chunk.first + t, x, in_), 0, in_,
-                        chunk.inputs + t * input_row_, input_point_);
-    }
+    tiles_.for_each(chunk.first, chunk.tiles, [&](std::int64_t t, WinogradTiles::Place place) {
+      transforms_.input(tiles_.inputs(place, x, in_), in_,
+                        {chunk.inputs + t * input_row_, input_point_});
+    });
   }
 
   void transform_dy(const Chunk& chunk, std::int64_t first_out, std::int64_t count) const {
     const T* dy = gradient_.dy.data<T>();
-    for (std::int64_t t = 0; t < chunk.tiles; ++t) {
-      const Cells<const T> pixels = tiles_.outputs(chunk.first + t, dy, out_);
-      for (std::int64_t c = 0; c < count; c += panels_.width) {
-        transforms_.output_adjoint(pixels, first_out + c, std::min(panels_.width, count - c),
-                                   chunk.dys + c * chunk.tiles + t * panels_.width, dy_point_);
-      }
-    }
+    tiles_.for_each(chunk.first, chunk.tiles, [&](std::int64_t t, WinogradTiles::Place place) {
+      transforms_.output_adjoint(tiles_.outputs(place, dy, out_).from_channel(first_out), count,
+                                 {chunk.dys + t * strip_, dy_point_});
+    });
   }
 
-  void multiply(const Chunk& chunk, std::int64_t count) const {
+  // The last strip's product also fetches the next chunk's pixels, as far as the cache holds them.
+  void multiply(const Chunk& chunk, std::int64_t count, bool is_last) const {
+    const std::int64_t first = chunk.first + chunk.tiles;
+    const std::int64_t tiles = std::min(chunk.tiles, tiles_.count() - first);
+    const std::int64_t bytes = tiles * (7 - side_) * (7 - side_) * (in_ + out_) * sizeof(T);
+    const bool fetches = is_last && tiles > 0 && bytes <= core_cache_bytes() / 2;
+    constexpr std::int64_t half = winograd_points / 2;
+    const std::int64_t steps = half * panels_.steps(in_, count, chunk.tiles);
+    Lookahead next;
     for (std::int64_t point = 0; point < winograd_points; ++point) {
+      if (fetches && point == 0) {
+        next =
+            lookahead_of(tiles_.output_stretch(first, tiles), gradient_.dy.data<T>(), out_, steps);
+      } else if (fetches && point == half) {
+        next = lookahead_of(tiles_.input_stretch(first, tiles), gradient_.x.data<T>(), in_, steps);
+      }
       panels_.multiply({.c = chunk.sums + point * sum_point_,
                         .c_stride = strip_,
                         .a = {chunk.inputs + point * input_point_, 1, input_row_},
-                        .panels = chunk.dys + point * dy_point_,
+                        .b = {chunk.dys + point * dy_point_, strip_, 0},
                         .rows = in_,
                         .columns = round_up(count, panels_.lanes),
-                        .depth = chunk.tiles});
+                        .depth = chunk.tiles,
+                        .lookahead = &next});
     }
   }
 
   void transform_back(const Chunk& chunk, std::int64_t first_out, std::int64_t count, T* dfilter,
                       bool accumulate) const {
-    Cells<T> taps{};
     for (std::int64_t channel = 0; channel < in_; ++channel) {
-      for (int tap = 0; tap < 9; ++tap) taps[tap] = dfilter + (tap * in_ + channel) * out_;
-      transforms_.filter_adjoint(chunk.sums + channel * strip_, sum_point_, taps, first_out, count,
-                                 accumulate);
+      const Cells<T> taps{dfilter, channel * out_ + first_out, side_ * in_ * out_, in_ * out_};
+      transforms_.filter_adjoint({chunk.sums + channel * strip_, sum_point_}, count, taps,
+                                 {.accumulate = accumulate});
     }
   }
 
   ConvFilterGradient gradient_;
   int threads_;
   WinogradTiles tiles_;
-  std::int64_t in_, out_;
+  std::int64_t side_, in_, out_;
   FilterSlices<T> slices_;
   Panels<T> panels_ = Panels<T>::get();
-  WinogradTransforms<T> transforms_ = WinogradTransforms<T>::get();
+  WinogradTransforms<T> transforms_ = WinogradTransforms<T>::get(side_);
 
   std::int64_t range_channels_, chunk_tiles_, strip_;
   std::int64_t input_row_, input_point_, dy_point_, sum_point_;  // strides

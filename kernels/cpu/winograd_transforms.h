@@ -1,34 +1,56 @@
-// The transforms of Winograd's F(4x4, 3x3), over a run of channels.
-//
-// On one side is a square of cells (pixels or filter taps), each the address of its channel 0, in
-// row-major order; a null cell lies outside the image. On the other are 36 points, `point_stride`
-// apart, each starting with channel `first`, aligned and with room for whole vectors.
+// The transforms of Winograd's F(4x4, 3x3) and F(2x2, 5x5), over a run of channels. Both turn 6 x 6
+// inputs into the same 36 points.
 #pragma once
 
-#include <array>
 #include <cstdint>
 
 namespace reel::kernels::cpu {
 
 constexpr std::int64_t winograd_points = 36;
 
+/// A square of pixels or filter taps, each a run of channels.
 template <class T>
-using Cells = std::array<T*, winograd_points>;
+struct Cells {
+  T* data;
+  std::int64_t first, row_stride, column_stride;
+  unsigned rows = ~0U, columns = ~0U;  // a bit for each that lies inside the image
+
+  bool has(int i, int j) const { return (rows >> i & columns >> j & 1) != 0; }
+  T* at(int i, int j) const { return data + (first + i * row_stride + j * column_stride); }
+  Cells from_channel(std::int64_t channel) const {
+    return {data, first + channel, row_stride, column_stride, rows, columns};
+  }
+};
+
+/// 36 runs of channels, aligned and with room for whole vectors.
+template <class T>
+struct Points {
+  T* data;
+  std::int64_t stride;
+};
+
+/// What becomes of a value on its way into a cell, in this order.
+template <class T>
+struct Finish {
+  bool accumulate = false;
+  const T* bias = nullptr;  // from the first channel on
+  bool relu = false;
+};
 
 /// For the best instruction set at hand.
 template <class T>
 struct WinogradTransforms {
-  using ToPoints = void (*)(const Cells<const T>& cells, std::int64_t first, std::int64_t count,
-                            T* points, std::int64_t point_stride);
-  using ToCells = void (*)(const T* points, std::int64_t point_stride, const Cells<T>& cells,
-                           std::int64_t first, std::int64_t count, bool accumulate);
-  static WinogradTransforms get();
+  using ToPoints = void (*)(const Cells<const T>& cells, std::int64_t channels, Points<T> points);
+  using ToCells = void (*)(Points<const T> points, std::int64_t channels, const Cells<T>& cells,
+                           const Finish<T>& finish);
+  /// For filters of 3 or 5 taps a side.
+  static WinogradTransforms get(std::int64_t filter_side);
 
-  ToPoints input;           // B' d B, from 6 x 6
-  ToPoints filter;          // G g G', from 3 x 3
-  ToCells output;           // A' m A, to 4 x 4
-  ToPoints output_adjoint;  // A y A', from 4 x 4
-  ToCells filter_adjoint;   // G' u G, to 3 x 3
+  ToPoints input;           // B' d B
+  ToPoints filter;          // G g G'
+  ToCells output;           // A' m A
+  ToPoints output_adjoint;  // A y A'
+  ToCells filter_adjoint;   // G' u G
 };
 
 }  // namespace reel::kernels::cpu

@@ -69,8 +69,10 @@ TEST_F(ReelBatch, SaysWhatABatchOfOneNeeds) {
 TEST_F(ReelBatch, AnAutomaticSizeIsStoredAndKeptAndGivesTheSameBits) {
   program = REEL_TRAIN;
   const std::string flags = "--data table.csv --epochs 4 --device cpu --no-plots ";
+  const double limit = summary(flags + "--batch-size 30").at("peak_bytes");
   const double size =
-      summary(flags + "--batch-size auto --memory-limit 330KiB --stop-after 2 --out auto")
+      summary(fmt::format("{}--batch-size auto --memory-limit {} --stop-after 2 --out auto", flags,
+                          limit))
           .at("batch_size");
   EXPECT_THAT(folder.read("auto/config.toml"), HasSubstr(fmt::format("batch-size = {}\n", size)));
   // A new search would now find all 80 rows.

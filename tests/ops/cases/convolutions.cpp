@@ -35,6 +35,15 @@ void add_convolutions(Table& table) {
     table.push_back(conv_case("Padding" + std::to_string(s[5]), {s[0], s[1], s[2], s[3]}, s[4], 3,
                               {.padding = s[5]}));
   }
+  // The same for 5x5.
+  for (const Shape& s : Shapes{{1, 4, 5, 5, 4, 0},
+                               {2, 5, 6, 7, 17, 1},
+                               {1, 16, 3, 4, 6, 4},
+                               {1, 4, 2, 2, 4, 5},
+                               {5, 19, 12, 11, 66, 2}}) {
+    table.push_back(conv_case("Padding" + std::to_string(s[5]), {s[0], s[1], s[2], s[3]}, s[4], 5,
+                              {.padding = s[5]}));
+  }
   for (const Activation activation : activations) {
     const bool bias = activation != Activation::none;
     table.insert(
@@ -42,6 +51,11 @@ void add_convolutions(Table& table) {
         {conv_case("", {2, 17, 5, 6}, 20, 3, {.padding = 1, .activation = activation}, bias),
          conv_case("", {2, 3, 4, 4}, 2, 3, {.padding = 1, .activation = activation}, !bias),
          conv_case("", {2, 9, 3, 4}, 17, 1, {.activation = activation}, bias),
+         conv_case("", {1, 5, 6, 5}, 7, 5, {.padding = 2, .activation = activation}, bias),
+         conv_case(
+             "Depthwise", {2, 19, 6, 5}, 19, 3,
+             {.stride = 2, .padding = 2, .dilation = 2, .groups = 19, .activation = activation},
+             bias),
          conv_case("Groups", {2, 4, 5, 5}, 6, 2, {.groups = 2, .activation = activation}, bias)});
   }
   table.insert(
@@ -59,6 +73,11 @@ void add_convolutions(Table& table) {
        conv_case("Groups", {2, 6, 3, 3}, 9, 1, {.groups = 3}),
        conv_case("Depthwise", {2, 9, 5, 4}, 9, 3, {.padding = 1, .groups = 9}),
        conv_case("Depthwise", {2, 3, 5, 4}, 6, 3, {.stride = 2, .groups = 3}),
+       conv_case("Depthwise", {37, 8, 16, 17}, 8, 3, {.padding = 1, .groups = 8}),
+       conv_case("LongRow", {2, 2, 2, 601}, 3, {1, 4}, {.padding = {0, 3}}),
+       conv_case("LongRow", {2, 2, 3, 1100}, 3, 2, {.stride = 2}),
+       conv_case("FarTaps", {2, 2, 9, 8}, 3, 3, {.stride = 7, .padding = 40, .dilation = 39}),
+       conv_case("DeepPatch", {1, 50, 5, 5}, 70, 4, {.padding = 1}),
        conv_case("PointStride", {2, 5, 5, 6}, 3, 1, {.stride = 2}),
        conv_case("PointPadding", {2, 5, 2, 3}, 3, 1, {.padding = 1}),
        conv_case("Point", {9, 64, 8, 8}, 65, 1),

@@ -8,7 +8,7 @@ namespace reel::bagging {
 namespace {
 
 // Long beside a switch of threads and refilling a cache, and short beside a member.
-constexpr double seconds_a_turn = 0.01;
+constexpr double seconds_a_turn = 0.025;
 
 using Hands = std::vector<std::vector<std::int64_t>>;
 
