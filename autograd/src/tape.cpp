@@ -13,6 +13,7 @@
 #include "reel/kernels/timeline.h"
 
 #include "node.h"
+#include "unit_seed.h"
 
 namespace reel {
 
@@ -31,6 +32,24 @@ thread_local Tape* current_tape = nullptr;
 thread_local std::uint64_t suspended_tape = 0;  // by id, so that it may end while it is suspended
 thread_local OpListener* current_listener = nullptr;
 thread_local BackwardListener* current_backward_listener = nullptr;
+
+thread_local const Tensor* unit_seed = nullptr;
+
+// While it holds the tensor, no gradient is added to that in place.
+class UnitSeed {
+ public:
+  explicit UnitSeed(const Var& loss)
+      : one_(ones(loss.shape(), loss.value().options())), outer_(std::exchange(unit_seed, &one_)) {}
+  ~UnitSeed() { unit_seed = outer_; }
+  UnitSeed(const UnitSeed&) = delete;
+  UnitSeed& operator=(const UnitSeed&) = delete;
+
+  const Tensor& tensor() const { return one_; }
+
+ private:
+  Tensor one_;
+  const Tensor* outer_;
+};
 
 // Addresses would not do: the next step's tape takes the place of the last one's.
 std::uint64_t next_tape_id() {
@@ -148,6 +167,11 @@ Var record(std::string_view op, Tensor output, std::span<const Var> inputs, Back
   return record_op(op, std::move(output), inputs, std::move(backward));
 }
 
+bool is_unit_seed(const Tensor& dloss) {
+  return unit_seed != nullptr && dloss.device() == unit_seed->device() &&
+         !dloss.device().is_dry_run() && dloss.raw_data() == unit_seed->raw_data();
+}
+
 Tape::Tape() : id_(next_tape_id()), outer_(std::exchange(current_tape, this)) {}
 
 Tape::~Tape() {
@@ -161,7 +185,7 @@ void Tape::backward(const Var& loss) {
     fail("backward: expected a loss with one element, got {}; take its sum() or mean()",
          loss.defined() ? "shape " + to_string(loss.shape()) : "an undefined Var");
   }
-  backward(loss, ones(loss.shape(), loss.value().options()));
+  backward(loss, UnitSeed(loss).tensor());
 }
 
 void Tape::backward(const Var& output, const Tensor& gradient) {

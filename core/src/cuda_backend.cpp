@@ -13,6 +13,7 @@ namespace reel {
 namespace {
 
 constexpr std::int64_t stage_bytes = 2 << 20;
+constexpr std::size_t record_bytes = sizeof(Fault) + sizeof(unsigned);  // with the arrivals
 
 std::string why_no_gpu() {
   int driver = 0;
@@ -77,7 +78,7 @@ CudaBackend::CudaBackend(int index) : index_(index) {
   activate();
   stream_ = make_stream();
   void* fault = nullptr;
-  check_cuda(cudaMalloc(&fault, sizeof(Fault)), "cudaMalloc");
+  check_cuda(cudaMalloc(&fault, record_bytes), "cudaMalloc");
   fault_.reset(fault);
   clear_fault();
 }
@@ -170,7 +171,7 @@ void CudaBackend::finish() noexcept {
 }
 
 void CudaBackend::clear_fault() {
-  check_cuda(cudaMemsetAsync(fault_.get(), 0, sizeof(Fault), stream()), "cudaMemsetAsync");
+  check_cuda(cudaMemsetAsync(fault_.get(), 0, record_bytes, stream()), "cudaMemsetAsync");
 }
 
 }  // namespace reel

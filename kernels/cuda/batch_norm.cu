@@ -1,10 +1,11 @@
+#include <array>
 #include <cmath>
 
-#include "reel/core/visit_dtype.h"
 #include "reel/kernels/batch_norm.h"
 
 #include "activation.cuh"
 #include "column_sums.cuh"
+#include "packs.cuh"
 
 namespace reel::kernels {
 namespace {
@@ -13,13 +14,20 @@ using namespace gpu;
 
 /// Moments are taken about the first row. It lies within the data, so a large mean cancels before
 /// anything is squared, and one pass is enough.
-template <class T>
+template <class T, int Size>
 struct Moments {
   const T* x;
 
-  __device__ Sums<2> operator()(std::int64_t i, std::int64_t channel) const {
-    const double offset = double(x[i]) - double(x[channel]);
-    return {offset, offset * offset};
+  __device__ Sums<2 * Size> operator()(std::int64_t i, std::int64_t channel) const {
+    const Pack<T, Size> own = load<Size>(x + i);
+    const Pack<T, Size> first = load<Size>(x + channel);
+    Sums<2 * Size> terms;
+    for (int j = 0; j < Size; ++j) {
+      const double offset = double(own.values[j]) - double(first.values[j]);
+      terms[2 * j] = offset;
+      terms[2 * j + 1] = offset * offset;
+    }
+    return terms;
   }
 };
 
@@ -56,7 +64,7 @@ struct StoreStatistics {
 };
 
 /// BatchNorm's tensors, as a kernel sees them.
-template <class T>
+template <class T, int Size>
 struct Forward {
   T* y;
   const T *x, *mean, *inverse_deviation, *weight, *bias;
@@ -74,31 +82,49 @@ struct Forward {
         count(norm.x.numel()),
         channels(norm.x.size(1)) {}
 
-  __device__ T xhat(std::int64_t i, std::int64_t channel) const {
-    return (x[i] - mean[channel]) * inverse_deviation[channel];
+  __device__ Pack<T, Size> xhat(std::int64_t i, std::int64_t channel) const {
+    Pack<T, Size> pack = load<Size>(x + i);
+    const Pack<T, Size> centre = load<Size>(mean + channel);
+    const Pack<T, Size> scale = load<Size>(inverse_deviation + channel);
+    for (int j = 0; j < Size; ++j) {
+      pack.values[j] = (pack.values[j] - centre.values[j]) * scale.values[j];
+    }
+    return pack;
   }
-  __device__ T dz(const T* dy, std::int64_t i) const {
-    return gradient_through(activation, dy, y, i);
+  __device__ Pack<T, Size> dz(const T* dy, std::int64_t i) const {
+    return gradient_through<Size>(activation, dy, y, i);
   }
 };
 
-template <class T>
-__global__ void normalize(Forward<T> norm) {
-  for (const std::int64_t i : grid_indices(norm.count)) {
+template <class T, int Size>
+__global__ void normalize(Forward<T, Size> norm) {
+  for (const std::int64_t pack : grid_indices(norm.count / Size)) {
+    const std::int64_t i = pack * Size;
     const std::int64_t channel = i % norm.channels;
-    const T z = norm.xhat(i, channel) * norm.weight[channel] + norm.bias[channel];
-    norm.y[i] = activate(norm.activation, z);
+    Pack<T, Size> z = norm.xhat(i, channel);
+    const Pack<T, Size> weight = load<Size>(norm.weight + channel);
+    const Pack<T, Size> bias = load<Size>(norm.bias + channel);
+    for (int j = 0; j < Size; ++j) {
+      z.values[j] = activate(norm.activation, z.values[j] * weight.values[j] + bias.values[j]);
+    }
+    store(norm.y + i, z);
   }
 }
 
-template <class T>
+template <class T, int Size>
 struct WeightTerms {
-  Forward<T> norm;
+  Forward<T, Size> norm;
   const T* dy;
 
-  __device__ Sums<2> operator()(std::int64_t i, std::int64_t channel) const {
-    const T dz = norm.dz(dy, i);
-    return {dz * norm.xhat(i, channel), dz};
+  __device__ Sums<2 * Size> operator()(std::int64_t i, std::int64_t channel) const {
+    const Pack<T, Size> dz = norm.dz(dy, i);
+    const Pack<T, Size> xhat = norm.xhat(i, channel);
+    Sums<2 * Size> terms;
+    for (int j = 0; j < Size; ++j) {
+      terms[2 * j] = dz.values[j] * xhat.values[j];
+      terms[2 * j + 1] = dz.values[j];
+    }
+    return terms;
   }
 };
 
@@ -112,15 +138,34 @@ struct StoreWeightGradient {
   }
 };
 
-template <class T>
+template <class T, int Size>
 __global__ void normalize_gradient(T* dx, const T* dy, const T* dweight, const T* dbias, T share,
-                                   Forward<T> norm) {
-  for (const std::int64_t i : grid_indices(norm.count)) {
+                                   Forward<T, Size> norm) {
+  for (const std::int64_t pack : grid_indices(norm.count / Size)) {
+    const std::int64_t i = pack * Size;
     const std::int64_t channel = i % norm.channels;
-    const T through_statistics = dbias[channel] + norm.xhat(i, channel) * dweight[channel];
-    dx[i] = norm.weight[channel] * norm.inverse_deviation[channel] *
-            (norm.dz(dy, i) - share * through_statistics);
+    const Pack<T, Size> xhat = norm.xhat(i, channel);
+    const Pack<T, Size> weight = load<Size>(norm.weight + channel);
+    const Pack<T, Size> scale = load<Size>(norm.inverse_deviation + channel);
+    const Pack<T, Size> of_weight = load<Size>(dweight + channel);
+    const Pack<T, Size> of_bias = load<Size>(dbias + channel);
+    Pack<T, Size> slope = norm.dz(dy, i);
+    for (int j = 0; j < Size; ++j) {
+      const T through_statistics = of_bias.values[j] + xhat.values[j] * of_weight.values[j];
+      slope.values[j] =
+          weight.values[j] * scale.values[j] * (slope.values[j] - share * through_statistics);
+    }
+    store(dx + i, slope);
   }
+}
+
+/// visit_packs over the forward pass's tensors, and those of a gradient.
+template <class Body>
+void visit_norm(const BatchNorm& norm, const std::array<Tensor, 4>& more, const Body& body) {
+  visit_packs(norm.x.size(1),
+              {norm.x, norm.y, norm.mean, norm.inverse_deviation, norm.weight, norm.bias, more[0],
+               more[1], more[2], more[3]},
+              body);
 }
 
 ColumnPlan plan_of(const Tensor& x) { return {1, x.size(0), x.size(1)}; }
@@ -132,7 +177,7 @@ std::int64_t workspace_bytes(const Cuda&, const BatchNormStatistics& statistics)
 }
 
 void run(const Cuda& cuda, const BatchNormStatistics& statistics) {
-  visit_floating(statistics.x.dtype(), [&]<class T>(T) {
+  visit_packs(statistics.x.size(1), {statistics.x}, [&]<class T, int Size>(Pack<T, Size>) {
     const StoreStatistics<T> store{.mean = statistics.mean.data<T>(),
                                    .inverse_deviation = statistics.inverse_deviation.data<T>(),
                                    .x = statistics.x.data<T>(),
@@ -144,13 +189,13 @@ void run(const Cuda& cuda, const BatchNormStatistics& statistics) {
                                    .rows = double(statistics.x.size(0)),
                                    .momentum = statistics.momentum,
                                    .epsilon = statistics.epsilon};
-    column_sums<2>(cuda, plan_of(statistics.x), Moments<T>{store.x}, store);
+    column_sums<2>(cuda, plan_of(statistics.x), Moments<T, Size>{store.x}, store);
   });
 }
 
 void run(const Cuda& cuda, const BatchNorm& norm) {
-  visit_floating(norm.x.dtype(), [&]<class T>(T) {
-    start(cuda, normalize<T>, thread_for_each(norm.x.numel()), Forward<T>(norm));
+  visit_norm(norm, {}, [&]<class T, int Size>(Pack<T, Size>) {
+    start(cuda, normalize<T, Size>, thread_for_each(norm.x.numel() / Size), Forward<T, Size>(norm));
   });
 }
 
@@ -159,18 +204,19 @@ std::int64_t workspace_bytes(const Cuda&, const BatchNormWeightGradient& gradien
 }
 
 void run(const Cuda& cuda, const BatchNormWeightGradient& gradient) {
-  visit_floating(gradient.dy.dtype(), [&]<class T>(T) {
+  visit_norm(gradient.forward, {gradient.dy}, [&]<class T, int Size>(Pack<T, Size>) {
     column_sums<2>(cuda, plan_of(gradient.dy),
-                   WeightTerms<T>{Forward<T>(gradient.forward), gradient.dy.data<T>()},
+                   WeightTerms<T, Size>{Forward<T, Size>(gradient.forward), gradient.dy.data<T>()},
                    StoreWeightGradient<T>{gradient.dweight.data<T>(), gradient.dbias.data<T>()});
   });
 }
 
 void run(const Cuda& cuda, const BatchNormInputGradient& gradient) {
-  visit_floating(gradient.dy.dtype(), [&]<class T>(T) {
-    start(cuda, normalize_gradient<T>, thread_for_each(gradient.dx.numel()), gradient.dx.data<T>(),
-          gradient.dy.data<T>(), gradient.dweight.data<T>(), gradient.dbias.data<T>(),
-          T(gradient.share), Forward<T>(gradient.forward));
+  const std::array more{gradient.dx, gradient.dy, gradient.dweight, gradient.dbias};
+  visit_norm(gradient.forward, more, [&]<class T, int Size>(Pack<T, Size>) {
+    start(cuda, normalize_gradient<T, Size>, thread_for_each(gradient.dx.numel() / Size),
+          gradient.dx.data<T>(), gradient.dy.data<T>(), gradient.dweight.data<T>(),
+          gradient.dbias.data<T>(), T(gradient.share), Forward<T, Size>(gradient.forward));
   });
 }
 

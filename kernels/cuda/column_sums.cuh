@@ -2,12 +2,16 @@
 //
 //     Sums<N> term(i, column)   what the element at flat index i adds to its column's N sums
 //     finish(j, sums)           takes the totals of column j of [outer, columns]
+//
+// A term may take a pack of neighbouring columns at once, if whole packs make up a row. It then
+// returns the N terms of the first, those of the second, and so on.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <type_traits>
 
 #include "block_reduce.cuh"
 #include "grid.cuh"
@@ -41,18 +45,24 @@ struct ColumnPlan {
     return plan;
   }
 
-  Grid grid() const {
+  Grid grid(int pack) const {
     constexpr int least_terms_per_thread = 4;
-    return block_for_each(outer * parts * strips, rows * width / least_terms_per_thread);
+    return block_for_each(outer * parts * strips, rows * width / pack / least_terms_per_thread);
   }
 };
+
+template <int N, class Term>
+inline constexpr int columns_per_term =
+    std::tuple_size_v<std::invoke_result_t<Term, std::int64_t, std::int64_t>> / N;
 
 /// Calls `finish` for each column of [outer, parts, columns].
 template <int N, class Term, class Finish>
 __global__ void sum_strips(ColumnPlan plan, Term term, Finish finish) {
-  const int across = threadIdx.x % plan.width;
-  const int down = threadIdx.x / plan.width;
-  const int height = blockDim.x / plan.width;
+  constexpr int pack = columns_per_term<N, Term>;
+  const int lanes = plan.width / pack;
+  const int across = threadIdx.x % lanes * pack;
+  const int down = threadIdx.x / lanes;
+  const int height = blockDim.x / lanes;
   const std::int64_t part_rows = ceil_div(plan.rows, plan.parts);
 
   for (const std::int64_t job : block_jobs(plan.outer * plan.parts * plan.strips)) {
@@ -63,14 +73,25 @@ __global__ void sum_strips(ColumnPlan plan, Term term, Finish finish) {
     const std::int64_t stop = std::min(first + part_rows, top + plan.rows);
     const bool inside = column < plan.columns;
 
-    Sums<N> sums{};
+    Sums<N> sums[pack] = {};
     for (std::int64_t row = first + down; inside && row < stop; row += height) {
-      const Sums<N> terms = term(row * plan.columns + column, column);
-      for (int k = 0; k < N; ++k) sums[k] += terms[k];
+      const auto terms = term(row * plan.columns + column, column);
+#pragma unroll
+      for (int k = 0; k < pack * N; ++k) sums[k / N][k % N] += terms[k];
     }
-    for (int k = 0; k < N; ++k) sums[k] = block_sum(sums[k], plan.width);
-    if (inside && down == 0) finish(part * plan.columns + column, sums);
+#pragma unroll
+    for (int j = 0; j < pack; ++j) {
+      for (int k = 0; k < N; ++k) sums[j][k] = block_sum(sums[j][k], lanes);
+      if (inside && down == 0) finish(part * plan.columns + column + j, sums[j]);
+    }
   }
+}
+
+/// One launch, for the parts that the plan has.
+template <int N, class Term, class Finish>
+void start_sums(const Cuda& cuda, const ColumnPlan& plan, const Term& term, const Finish& finish) {
+  start(cuda, sum_strips<N, Term, Finish>, plan.grid(columns_per_term<N, Term>), plan, term,
+        finish);
 }
 
 /// The `finish` of the first launch, and the `term` of the second.
@@ -92,13 +113,10 @@ template <int N, class Term, class Finish>
 void column_sums(const Cuda& cuda, const ColumnPlan& whole, const Term& term,
                  const Finish& finish) {
   const ColumnPlan plan = whole.cut_into_parts();
-  if (plan.parts == 1) {
-    return start(cuda, sum_strips<N, Term, Finish>, plan.grid(), plan, term, finish);
-  }
+  if (plan.parts == 1) return start_sums<N>(cuda, plan, term, finish);
   const PartSums<N> parts{reinterpret_cast<Sums<N>*>(cuda.workspace)};
-  const ColumnPlan over_parts(plan.outer, plan.parts, plan.columns);
-  start(cuda, sum_strips<N, Term, PartSums<N>>, plan.grid(), plan, term, parts);
-  start(cuda, sum_strips<N, PartSums<N>, Finish>, over_parts.grid(), over_parts, parts, finish);
+  start_sums<N>(cuda, plan, term, parts);
+  start_sums<N>(cuda, ColumnPlan(plan.outer, plan.parts, plan.columns), parts, finish);
 }
 
 }  // namespace reel::kernels::gpu

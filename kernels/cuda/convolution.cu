@@ -4,6 +4,7 @@
 //
 // Patches are [pixels, groups, taps, in / groups] in the workspace, so the groups make one batched
 // product. They are made for a band of output pixels at a time, which bounds the workspace.
+// Shapes with few channels go to implicit_convolution.cu instead.
 #include <algorithm>
 
 #include "reel/core/visit_dtype.h"
@@ -14,6 +15,7 @@
 #include "blas.h"
 #include "epilogue.h"
 #include "grid.cuh"
+#include "implicit_convolution.h"
 #include "window.cuh"
 
 namespace reel::kernels {
@@ -222,28 +224,32 @@ class Convolver {
 }  // namespace
 
 std::int64_t workspace_bytes(const Cuda&, const Conv& conv) {
-  return band_bytes(conv.shape, conv.y.dtype());
+  return suits_implicit_patches(conv.shape) ? 0 : band_bytes(conv.shape, conv.y.dtype());
 }
 
 std::int64_t workspace_bytes(const Cuda&, const ConvInputGradient& conv) {
-  return band_bytes(conv.shape, conv.dy.dtype());
+  return suits_implicit_input_gradient(conv.shape) ? 0 : band_bytes(conv.shape, conv.dy.dtype());
 }
 
 std::int64_t workspace_bytes(const Cuda&, const ConvFilterGradient& conv) {
+  if (suits_implicit_patches(conv.shape)) return implicit_workspace_bytes(conv);
   return band_bytes(conv.shape, conv.dy.dtype());
 }
 
 void run(const Cuda& cuda, const Conv& conv) {
+  if (suits_implicit_patches(conv.shape)) return convolve_implicitly(cuda, conv);
   visit_floating(conv.y.dtype(), [&]<class T>(T) { Convolver<T>(cuda, conv.shape).forward(conv); });
   apply_epilogue(cuda, conv.y, conv.bias, conv.activation);
 }
 
 void run(const Cuda& cuda, const ConvInputGradient& conv) {
+  if (suits_implicit_input_gradient(conv.shape)) return convolve_implicitly(cuda, conv);
   visit_floating(conv.dy.dtype(),
                  [&]<class T>(T) { Convolver<T>(cuda, conv.shape).input_gradient(conv); });
 }
 
 void run(const Cuda& cuda, const ConvFilterGradient& conv) {
+  if (suits_implicit_patches(conv.shape)) return convolve_implicitly(cuda, conv);
   visit_floating(conv.dy.dtype(),
                  [&]<class T>(T) { Convolver<T>(cuda, conv.shape).filter_gradient(conv); });
 }

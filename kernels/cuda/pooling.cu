@@ -1,9 +1,9 @@
-// One thread makes each element. Channels are last in memory, so a warp's accesses are coalesced.
-#include "reel/core/visit_dtype.h"
+// One thread makes each pack of channels. Those are last in memory, so accesses are coalesced.
 #include "reel/kernels/math.h"
 #include "reel/kernels/pooling.h"
 
 #include "grid.cuh"
+#include "packs.cuh"
 #include "window.cuh"
 
 namespace reel::kernels {
@@ -34,89 +34,100 @@ __device__ void for_each_window(const Window& window, std::int64_t input, const 
   }
 }
 
-template <class T>
+template <class T, int Size>
 __global__ void max_pool(T* y, std::int32_t* winners, const T* x, Window window,
                          std::int64_t channels) {
-  for (const std::int64_t i : grid_indices(window.out_pixels() * channels)) {
+  for (const std::int64_t pack : grid_indices(window.out_pixels() * channels / Size)) {
+    const std::int64_t i = pack * Size;
     const std::int64_t channel = i % channels;
-    T best = 0;
-    std::int32_t winner = -1;
+    Pack<T, Size> best{};
+    Pack<std::int32_t, Size> winner{};
+    bool is_first = true;
     for_each_source(window, i / channels, [&](std::int64_t tap, std::int64_t input) {
-      const T candidate = x[input * channels + channel];
-      if (winner >= 0 && !math::beats(candidate, best)) return;
-      best = candidate;
-      winner = static_cast<std::int32_t>(tap);
+      const Pack<T, Size> candidate = load<Size>(x + input * channels + channel);
+      for (int j = 0; j < Size; ++j) {
+        if (!is_first && !math::beats(candidate.values[j], best.values[j])) continue;
+        best.values[j] = candidate.values[j];
+        winner.values[j] = static_cast<std::int32_t>(tap);
+      }
+      is_first = false;
     });
-    y[i] = best;
-    winners[i] = winner;
+    store(y + i, best);
+    store(winners + i, winner);
   }
 }
 
-template <class T>
+template <class T, int Size>
 __global__ void max_pool_gradient(T* dx, const T* dy, const std::int32_t* winners, Window window,
                                   std::int64_t channels) {
-  for (const std::int64_t i : grid_indices(window.in_pixels() * channels)) {
+  for (const std::int64_t pack : grid_indices(window.in_pixels() * channels / Size)) {
+    const std::int64_t i = pack * Size;
     const std::int64_t channel = i % channels;
-    T sum = 0;
+    Pack<T, Size> sum{};
     for_each_window(window, i / channels, [&](std::int64_t tap, std::int64_t output) {
-      if (winners[output * channels + channel] == tap) sum += dy[output * channels + channel];
+      const auto winner = load<Size>(winners + output * channels + channel);
+      const Pack<T, Size> term = load<Size>(dy + output * channels + channel);
+      for (int j = 0; j < Size; ++j) sum.values[j] += winner.values[j] == tap ? term.values[j] : 0;
     });
-    dx[i] = sum;
+    store(dx + i, sum);
   }
 }
 
-template <class T>
-__global__ void avg_pool(T* y, const T* x, Window window, std::int64_t channels) {
-  for (const std::int64_t i : grid_indices(window.out_pixels() * channels)) {
+/// Backwards, `out` is dx, and the pixels that it averages are those of the windows that hold it.
+template <class T, int Size>
+__global__ void avg_pool(T* out, std::int64_t count, const T* in, Window window,
+                         std::int64_t channels, bool backwards) {
+  for (const std::int64_t pack : grid_indices(count / Size)) {
+    const std::int64_t i = pack * Size;
     const std::int64_t channel = i % channels;
-    T sum = 0;
-    for_each_source(window, i / channels, [&](std::int64_t, std::int64_t input) {
-      sum += x[input * channels + channel];
-    });
-    y[i] = sum / T(window.taps());
+    Pack<T, Size> sum{};
+    const auto add = [&](std::int64_t, std::int64_t pixel) {
+      const Pack<T, Size> term = load<Size>(in + pixel * channels + channel);
+      for (int j = 0; j < Size; ++j) sum.values[j] += term.values[j];
+    };
+    if (backwards) {
+      for_each_window(window, i / channels, add);
+    } else {
+      for_each_source(window, i / channels, add);
+    }
+    for (int j = 0; j < Size; ++j) sum.values[j] /= T(window.taps());
+    store(out + i, sum);
   }
 }
 
-template <class T>
-__global__ void avg_pool_gradient(T* dx, const T* dy, Window window, std::int64_t channels) {
-  for (const std::int64_t i : grid_indices(window.in_pixels() * channels)) {
-    const std::int64_t channel = i % channels;
-    T sum = 0;
-    for_each_window(window, i / channels, [&](std::int64_t, std::int64_t output) {
-      sum += dy[output * channels + channel];
-    });
-    dx[i] = sum / T(window.taps());
-  }
+void average(const Cuda& cuda, const Tensor& out, const Tensor& in, const Window& window,
+             bool backwards) {
+  visit_packs(out.size(1), {out, in}, [&]<class T, int Size>(Pack<T, Size>) {
+    start(cuda, avg_pool<T, Size>, thread_for_each(out.numel() / Size), out.data<T>(), out.numel(),
+          in.data<T>(), window, out.size(1), backwards);
+  });
 }
 
 }  // namespace
 
 void run(const Cuda& cuda, const MaxPool& pool) {
-  visit_floating(pool.y.dtype(), [&]<class T>(T) {
-    start(cuda, max_pool<T>, thread_for_each(pool.y.numel()), pool.y.data<T>(),
-          pool.winners.data<std::int32_t>(), pool.x.data<T>(), pool.window, pool.y.size(1));
+  const std::int64_t channels = pool.y.size(1);
+  visit_packs(channels, {pool.y, pool.x, pool.winners}, [&]<class T, int Size>(Pack<T, Size>) {
+    start(cuda, max_pool<T, Size>, thread_for_each(pool.y.numel() / Size), pool.y.data<T>(),
+          pool.winners.data<std::int32_t>(), pool.x.data<T>(), pool.window, channels);
   });
 }
 
 void run(const Cuda& cuda, const MaxPoolGradient& pool) {
-  visit_floating(pool.dx.dtype(), [&]<class T>(T) {
-    start(cuda, max_pool_gradient<T>, thread_for_each(pool.dx.numel()), pool.dx.data<T>(),
-          pool.dy.data<T>(), pool.winners.data<std::int32_t>(), pool.window, pool.dx.size(1));
+  const std::int64_t channels = pool.dx.size(1);
+  visit_packs(channels, {pool.dx, pool.dy, pool.winners}, [&]<class T, int Size>(Pack<T, Size>) {
+    start(cuda, max_pool_gradient<T, Size>, thread_for_each(pool.dx.numel() / Size),
+          pool.dx.data<T>(), pool.dy.data<T>(), pool.winners.data<std::int32_t>(), pool.window,
+          channels);
   });
 }
 
 void run(const Cuda& cuda, const AvgPool& pool) {
-  visit_floating(pool.y.dtype(), [&]<class T>(T) {
-    start(cuda, avg_pool<T>, thread_for_each(pool.y.numel()), pool.y.data<T>(), pool.x.data<T>(),
-          pool.window, pool.y.size(1));
-  });
+  average(cuda, pool.y, pool.x, pool.window, /*backwards=*/false);
 }
 
 void run(const Cuda& cuda, const AvgPoolGradient& pool) {
-  visit_floating(pool.dx.dtype(), [&]<class T>(T) {
-    start(cuda, avg_pool_gradient<T>, thread_for_each(pool.dx.numel()), pool.dx.data<T>(),
-          pool.dy.data<T>(), pool.window, pool.dx.size(1));
-  });
+  average(cuda, pool.dx, pool.dy, pool.window, /*backwards=*/true);
 }
 
 }  // namespace reel::kernels

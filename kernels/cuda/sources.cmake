@@ -10,6 +10,7 @@ set(cuda_sources
   dropout.cu
   extreme.cu
   gemm.cu
+  implicit_convolution.cu
   index.cu
   layer_norm.cu
   linalg.cu
@@ -17,6 +18,7 @@ set(cuda_sources
   map_functions.cu
   map_losses.cu
   next_rows.cu
+  pair_loss.cu
   pooling.cu
   random.cu
   softmax.cu

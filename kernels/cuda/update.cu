@@ -3,10 +3,11 @@
 #include <span>
 #include <variant>
 
-#include "reel/core/visit_dtype.h"
 #include "reel/kernels/update.h"
 
 #include "fault.cuh"
+#include "last_block.cuh"
+#include "packs.cuh"
 #include "slot_table.cuh"
 
 namespace reel::kernels {
@@ -25,6 +26,26 @@ struct Slot {
   T* state[2];
   std::int64_t count, counter;
   std::int64_t first_block;
+
+  __device__ bool takes_packs() const {
+    const auto bits = [](const T* address) { return reinterpret_cast<std::uintptr_t>(address); };
+    return (bits(weight) | bits(gradient) | bits(state[0]) | bits(state[1])) % sizeof(Pack<T>) == 0;
+  }
+
+  template <int Size, int States, class Step>
+  __device__ void update(std::int64_t i, const Step& step) const {
+    Pack<T, Size> weights = load<Size>(weight + i);
+    const Pack<T, Size> gradients = load<Size>(gradient + i);
+    Pack<T, Size> states[2] = {};
+    for (int k = 0; k != States; ++k) states[k] = load<Size>(state[k] + i);
+    for (int j = 0; j < Size; ++j) {
+      T own[2] = {states[0].values[j], states[1].values[j]};
+      step(weights.values[j], gradients.values[j], own);
+      for (int k = 0; k != States; ++k) states[k].values[j] = own[k];
+    }
+    store(weight + i, weights);
+    for (int k = 0; k != States; ++k) store(state[k] + i, states[k]);
+  }
 };
 
 /// What all slots share.
@@ -33,7 +54,9 @@ struct Step {
   Rule rule;
   RateCurve curve;
   const double* rate;
-  const std::int64_t* steps;
+  std::int64_t* steps;
+  unsigned* arrivals;
+  bool is_last_launch;
 };
 
 /// Calls `make` in the block's first thread only, and gives every thread the result.
@@ -56,24 +79,33 @@ __global__ void update_weights(const __grid_constant__ Step<Rule> common,
   static_assert(sizeof(common) + sizeof(table) <= most_parameter_bytes);
   const Slot<T> slot = table.own_slot();
   const auto step = once_per_block([&] {  // its coefficients take powers and cosines in float64
-    return scheduled<T>(common.rule, common.curve, *common.rate, common.steps[0],
-                        common.steps[slot.counter]);
+    return scheduled<T>(common.rule, common.curve, *common.rate, __ldcg(common.steps),
+                        __ldcg(common.steps + slot.counter));
   });
-  for (const std::int64_t i : chunk_indices(slot)) {
-    T weight = slot.weight[i];
-    T state[2] = {};
-    for (int k = 0; k != Rule::states; ++k) state[k] = slot.state[k][i];
-    step(weight, slot.gradient[i], state);
-    slot.weight[i] = weight;
-    for (int k = 0; k != Rule::states; ++k) slot.state[k][i] = state[k];
+
+  constexpr int size = Pack<T>::size;
+  const std::int64_t first = (blockIdx.x - slot.first_block) * chunk_size;
+  const std::int64_t count = std::min(slot.count - first, std::int64_t{chunk_size});
+  const std::int64_t packs = slot.takes_packs() ? count / size : 0;
+  for (const std::int64_t pack : block_indices(packs)) {
+    slot.template update<size, Rule::states>(first + pack * size, step);
   }
+  for (const std::int64_t rest : block_indices(count - packs * size)) {
+    slot.template update<1, Rule::states>(first + packs * size + rest, step);
+  }
+
+  // Only now have all blocks read the counts.
+  if (!is_last_block(common.arrivals)) return;
+  const auto advance = [](std::int64_t* steps) { __stcg(steps, __ldcg(steps) + 1); };
+  for (const std::int64_t i : block_indices(table.size)) {
+    advance(common.steps + table.slots[i].counter);
+  }
+  if (common.is_last_launch && threadIdx.x == 0) advance(common.steps);
 }
 
 template <int Capacity, class T, class Rule>
 void update_slots(const Cuda& cuda, const Update& update, const Rule& rule) {
   using Table = SlotTable<Slot<T>, Capacity>;
-  const Step<Rule> common{rule, update.curve, update.rate.data<double>(),
-                          update.steps.data<std::int64_t>()};
   const auto make_slot = [](const UpdateSlot& slot) {
     return Slot<T>{.weight = slot.weight.data<T>(),
                    .gradient = slot.gradient.data<T>(),
@@ -82,34 +114,19 @@ void update_slots(const Cuda& cuda, const Update& update, const Rule& rule) {
                    .counter = slot.counter,
                    .first_block = 0};
   };
+  std::int64_t left = std::ssize(update.slots);
   for_each_table<Table>(update.slots, make_slot, [&](const Table& table) {
-    start(cuda, update_weights<T, Rule, Capacity>, Grid{table.blocks, block_threads}, common,
-          table);
+    left -= table.size;
+    const Step<Rule> common{.rule = rule,
+                            .curve = update.curve,
+                            .rate = update.rate.data<double>(),
+                            .steps = update.steps.data<std::int64_t>(),
+                            .arrivals = cuda.backend->arrivals(),
+                            .is_last_launch = left == 0};
+    // Even without weights, the step counts.
+    const Grid grid{std::max<std::int64_t>(table.blocks, 1), block_threads};
+    start(cuda, update_weights<T, Rule, Capacity>, grid, common, table);
   });
-}
-
-struct Counters {
-  int size;
-  std::int32_t places[most_slots + 1];
-};
-
-__global__ void count_step(std::int64_t* steps, const __grid_constant__ Counters counters) {
-  for (const std::int64_t i : grid_indices(counters.size)) ++steps[counters.places[i]];
-}
-
-/// A launch of its own, since every block of the update reads the counts.
-void advance_counters(const Cuda& cuda, const Update& update) {
-  Counters counters{.size = 1, .places = {0}};
-  const auto flush = [&] {
-    start(cuda, count_step, block_for_each(1, counters.size), update.steps.data<std::int64_t>(),
-          counters);
-    counters.size = 0;
-  };
-  for (const UpdateSlot& slot : update.slots) {
-    if (counters.size == std::ssize(counters.places)) flush();
-    counters.places[counters.size++] = static_cast<std::int32_t>(slot.counter);
-  }
-  flush();
 }
 
 template <class T>
@@ -127,14 +144,14 @@ __global__ void track_loss(double* totals, const T* loss, double weight, bool st
 }  // namespace
 
 void run(const Cuda& cuda, const Update& update) {
+  const DType dtype = update.slots.empty() ? DType::float32 : update.slots.front().weight.dtype();
   const auto update_by = [&]<class Rule>(const Rule& rule) {
-    visit_floating(update.slots.front().weight.dtype(), [&]<class T>(T) {
+    visit_floating(dtype, [&]<class T>(T) {
       if (update.slots.size() <= few_slots) return update_slots<few_slots, T>(cuda, update, rule);
       update_slots<most_slots, T>(cuda, update, rule);
     });
   };
-  if (!update.slots.empty()) std::visit(update_by, update.rule);
-  advance_counters(cuda, update);
+  std::visit(update_by, update.rule);
 }
 
 void run(const Cuda& cuda, const TrackLoss& track) {

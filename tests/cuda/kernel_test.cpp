@@ -1,5 +1,6 @@
 // What the table of ops does not reach: kernels without an op, and the GPU's own thresholds.
 #include <array>
+#include <functional>
 #include <numeric>
 
 #include "reel/autograd/functional.h"
@@ -11,6 +12,7 @@
 #include "reel/kernels/formulas.h"
 #include "reel/kernels/functions.h"
 #include "reel/kernels/loss_formulas.h"
+#include "reel/kernels/random_tensors.h"
 #include "reel/kernels/sum.h"
 #include "reel/kernels/update.h"
 
@@ -151,7 +153,8 @@ TEST_F(Kernel, SumsColumnsWholeAndInParts) {
   expect_near_cpu(
       [](TensorOptions options) {
         Tensors results;
-        for (const Shape& shape : {Shape{2, 0, 3}, {3, 9, 5}, {2, 8195, 1}, {2, 391, 35}}) {
+        for (const Shape& shape :
+             {Shape{2, 0, 3}, {3, 9, 5}, {2, 8195, 1}, {2, 391, 35}, {3, 9, 4}, {2, 391, 36}}) {
           const Tensor out = ones({shape[0], shape[2]}, options);
           launch(options.device, Sum{out, noise(shape, options), 1.0 / 64, /*accumulate=*/true});
           results.push_back(out);
@@ -164,15 +167,81 @@ TEST_F(Kernel, SumsColumnsWholeAndInParts) {
 TEST_F(Kernel, NormalizesABatchInParts) {
   expect_near_cpu(
       [](TensorOptions options) {
-        const Parameter x(noise({391, 35}, options, 1));
-        const Parameter weight(noise({35}, options, 2));
-        const Parameter bias(noise({35}, options, 3));
-        Tape tape;
-        const Var y = batch_norm(x, weight, bias, {}, {.activation = Activation::sigmoid});
-        tape.backward(y, noise(y.shape(), options, 4));
-        return Tensors{y.value(), x.grad(), weight.grad(), bias.grad()};
+        Tensors results;
+        for (const std::int64_t channels : {35, 36}) {  // singly, and in packs
+          const Parameter x(noise({391, channels}, options, 1));
+          const Parameter weight(noise({channels}, options, 2));
+          const Parameter bias(noise({channels}, options, 3));
+          Tape tape;
+          const Var y = batch_norm(x, weight, bias, {}, {.activation = Activation::sigmoid});
+          tape.backward(y, noise(y.shape(), options, 4));
+          results.insert(results.end(), {y.value(), x.grad(), weight.grad(), bias.grad()});
+        }
+        return results;
       },
       256);
+}
+
+// The table of ops gives backward a gradient of its own, so it never gets the forward pass's.
+TEST_F(Kernel, LossesMakeTheirGradientInTheForwardPass) {
+  expect_near_cpu(
+      [](TensorOptions options) {
+        Tensors results;
+        for (const Shape& shape : {Shape{5, 3}, {36, 130}}) {
+          const Parameter x(noise(shape, options, 1));
+          const Tensor shares = softmax(noise(shape, options, 2)).value();
+          const Tensor classes = randint({shape[0]}, 0, shape[1], RandomStream(3), options.device);
+          const std::array<std::function<Var()>, 7> losses{
+              [&] { return cross_entropy(x, classes); },
+              [&] { return cross_entropy(x, shares, {.label_smoothing = 0.1}); },
+              [&] {
+                return nll_loss(x, classes, {.ignore_index = 1, .reduction = Reduction::sum});
+              },
+              [&] { return mse_loss(x, shares) + cross_entropy(x, classes); },
+              [&] { return mse_loss(x, shares) * 3.0; },
+              [&] { return l1_loss(x, shares, {.reduction = Reduction::sum}); },
+              [&] { return binary_cross_entropy_with_logits(x, shares); }};
+          for (const auto& make_loss : losses) {
+            Tape tape;
+            const Var loss = make_loss();
+            tape.backward(loss);
+            results.insert(results.end(), {loss.value(), clone(x.grad())});
+            x.zero_grad();
+          }
+        }
+        return results;
+      },
+      16);
+}
+
+TEST_F(Kernel, ConvolvesFewChannelsWithoutPatchesInMemory) {
+  const WindowAxis axis{.in = 12, .out = 12, .size = 3, .stride = 1, .padding = 1, .dilation = 1};
+  const auto workspace = [&](std::int64_t in, std::int64_t out) {
+    const Conv conv{.shape = {{2, axis, axis}, in, out, 1}, .y = Tensor::empty({})};
+    return workspace_bytes(Cuda{}, conv);
+  };
+  EXPECT_EQ(workspace(16, 16), 0);
+  EXPECT_EQ(workspace(3, 128), 0);
+  EXPECT_EQ(workspace(64, 64), 2 * 12 * 12 * 9 * 64 * sizeof(float));
+
+  // So many pixels that the filter's gradient is summed in parts, once afresh and once on top.
+  expect_near_cpu(
+      [](TensorOptions options) {
+        Tensors results;
+        for (const std::int64_t channels : {3, 4}) {
+          const Parameter x(noise({2, channels, 12, 13}, options, 1));
+          const Parameter weight(
+              in_order(noise({channels, channels, 3, 3}, options, 2), filter_order()));
+          for (int pass = 0; pass < 2; ++pass) {
+            Tape tape;
+            const Var y = conv2d(x, weight, {}, {.padding = 1});
+            tape.backward(y, (Var(noise(y.shape(), options, 3)) / 8.0).value());
+            results.insert(results.end(), {y.value(), clone(x.grad()), clone(weight.grad())});
+          }
+        }
+        return results;
+      },
+      512);
 }
 
 /// Takes steps of every rule. The last slot has no gradient at the first step, so its count lags.

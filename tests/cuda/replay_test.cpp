@@ -11,6 +11,7 @@
 #include "fixture.h"
 #include "support/errors.h"
 #include "tiny_chess.h"
+#include "train/measured_peak.h"
 
 namespace reel::testing {
 namespace {
@@ -239,6 +240,18 @@ TEST_F(Replayed, OnTheCpuTheStepIsJustCalled) {
   Replay replay([](const Batch& batch) { return sum(batch.x).value(); });
   for (const int rows : {2, 2, 2, 3}) EXPECT_EQ(replay({ones({rows})}).item(), rows);
   EXPECT_THAT(replay.why_plain(), HasSubstr("not on a GPU"));
+}
+
+using NamedModels = GpuTest;
+
+TEST_F(NamedModels, AreReplayedFromTheSecondStep) {
+  for (const std::string name : seven_models) {
+    SmallRun run(name, name == "alexnet" ? Shape{2, 11, 11} : Shape{2, 4, 4}, 6, 1);
+    run.narrow();
+    run.recipe.fit.batch_size = 2;
+    nn::Model model = make_model(run.recipe, run.data, {.device = gpu});
+    EXPECT_EQ(train(model, run.recipe, run.data).replayed_steps, 2) << name;
+  }
 }
 
 }  // namespace

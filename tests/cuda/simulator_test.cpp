@@ -107,6 +107,35 @@ TEST(WarmStep, OfFitIsOneGraphLaunchAndNothingElse) {
   EXPECT_EQ(step.transfers, 0);
 }
 
+TEST(WarmStep, OfDigitsMlpIsAtMost25LaunchesWithoutAGraph) {
+  const sim::Counts step = cost_of_a_warm_step("digits-mlp", false);
+  RecordProperty("kernel_launches", step.kernel_launches);
+  RecordProperty("cublas_calls", step.cublas_calls);
+  EXPECT_EQ(step.graph_launches, 0);
+  EXPECT_GT(step.kernel_launches, 0);
+  EXPECT_LE(step.kernel_launches + step.cublas_calls + step.transfers, 25);
+}
+
+TEST(WarmStep, TakesOneLaunchForALossWithItsGradientAndOneForTheOptimizer) {
+  const Context context({.threads = 1});
+  const TensorOptions on_gpu{.device = Device::cuda()};
+  const std::vector parameters{Parameter(ones({4, 3}, on_gpu)), Parameter(ones({4, 3}, on_gpu))};
+  nn::Adam optimizer(parameters);
+  const Tensor target = zeros({4, 3}, on_gpu);
+  const auto launches_of = [](const auto& work) {
+    const sim::Counts before = sim::counts();
+    work();
+    return (sim::counts() - before).kernel_launches;
+  };
+  for (int step = 0; step < 2; ++step) {
+    // The second launch sets the 1 that backward starts from.
+    EXPECT_EQ(launches_of([&] { Tape().backward(cross_entropy(parameters[0], target)); }), 2);
+    EXPECT_EQ(launches_of([&] { Tape().backward(mse_loss(parameters[1], target)); }), 2);
+    const std::int64_t update = launches_of([&] { optimizer.step(); });
+    EXPECT_EQ(update > 1, step == 0);  // the first makes the moments
+  }
+}
+
 TEST(WarmStep, OfALoopIsOneGraphLaunchBetweenCopiesOnTheDevice) {
   const Context context({.threads = 1});
   const TinyChess chess({.device = Device::cuda()});
@@ -212,7 +241,7 @@ TEST(WarmStep, ClippingAndANewRateNeedFewLaunchesAndNoWait) {
   optimizer.set_lr(std::sqrt(60.0));
   optimizer.step();
   const sim::Counts step = sim::counts() - before;
-  EXPECT_LE(step.kernel_launches, 7);
+  EXPECT_LE(step.kernel_launches, 6);
   EXPECT_EQ(step.host_waits, 0);
   EXPECT_NEAR(parameters[19].value().to_vector()[2], 0, 1e-5);
 }

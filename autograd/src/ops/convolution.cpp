@@ -49,8 +49,7 @@ Var convolve(std::string_view op, const Var& x, const Var& weight, const Var& bi
   const auto backward = [shape, images = keep_for(weight, images), filter = keep_for(x, filter),
                          y = keep_for(activation, y),
                          activation](const Tensor& dy, Gradients inputs) {
-    const Tensor dz = channels_last(before_activation(activation, dy, y));
-    add_column_sums(inputs[2], channel_rows(dz));
+    const Tensor dz = before_bias(inputs[2], activation, dy, y, channels_last_order(dy.dim()));
     inputs[1].write(kernels::filter_order(dz.dim()), [&](const Gradient::Target& to) {
       launch(dz.device(), kernels::ConvFilterGradient{shape, to.tensor, dz, images, to.accumulate});
     });

@@ -3,6 +3,8 @@
 
 #include <cmath>
 
+#include "reel/kernels/fused.h"
+
 #include "losses.h"
 
 namespace reel {
@@ -40,6 +42,24 @@ void check(std::string_view op, const Operand& input, const Var& target,
   }
 }
 
+Var classify_with_gradient(std::string_view op, const Var& x,
+                           const kernels::Classification& problem, Reduction reduction) {
+  const kernels::CrossEntropyWithGradient fused{
+      .loss = Tensor::empty({}, x.value().options()),
+      .dlogits = empty_like(problem.logits),
+      .scale = scale_of(reduction, shape_of_rows(x.shape()).numel()),
+      .problem = problem};
+  launch_fused(x.device(), fused);
+  const auto backward = [problem, dx = fused.dlogits, scale = fused.scale](const Tensor& dloss,
+                                                                           Gradients inputs) {
+    if (!is_unit_seed(dloss)) {
+      launch(dx.device(), kernels::CrossEntropyGradient{dx, dloss, scale, problem});
+    }
+    inputs[0].add(dx);
+  };
+  return record(op, fused.loss, {x}, backward);
+}
+
 Var classify(std::string_view op, const Var& x, const Var& target,
              const CrossEntropyOptions& options, bool normalised) {
   check(op, {normalised ? "the input" : "the logits", x.value()}, target, options);
@@ -55,6 +75,9 @@ Var classify(std::string_view op, const Var& x, const Var& target,
   // Such a mean divides by a number that only the device knows.
   const bool weighted_mean = options.reduction == Reduction::mean && by_index &&
                              (options.weight.defined() || options.ignore_index);
+  if (!weighted_mean && makes_gradient_at_once(x, options.reduction)) {
+    return classify_with_gradient(op, x, problem, options.reduction);
+  }
   const Tensor losses = Tensor::empty(shape_of_rows(x.shape()), x.value().options());
   const Tensor row_weights = weighted_mean ? empty_like(losses) : Tensor();
   launch(x.device(), kernels::CrossEntropy{losses, row_weights, problem});

@@ -3,6 +3,7 @@
 
 #include "reel/kernels/check_values.h"
 #include "reel/kernels/formulas.h"
+#include "reel/kernels/fused.h"
 #include "reel/kernels/loss_formulas.h"
 
 namespace reel {
@@ -38,16 +39,39 @@ Var compare(std::string_view op, const Var& x, const Var& target, Reduction redu
   return record(op, reduced.loss, {x, target}, backward);
 }
 
+// The same without a weight, for a loss that a GPU can make in one pass with its gradient.
+template <class Loss, class LossGradient>
+Var compare(std::string_view op, const Var& x, const Var& target, Reduction reduction,
+            kernels::PairLoss kind) {
+  if (!makes_gradient_at_once(x, reduction) || target.requires_grad() || !is_dense(x.value()) ||
+      !has_order(target.value(), memory_order(x.value()))) {
+    return compare<Loss, LossGradient>(op, x, target, reduction);
+  }
+  const kernels::PairLossWithGradient fused{.kind = kind,
+                                            .loss = Tensor::empty({}, x.value().options()),
+                                            .dx = empty_like(x.value()),
+                                            .x = x.value(),
+                                            .target = target.value(),
+                                            .scale = scale_of(reduction, x.value().numel())};
+  launch_fused(x.device(), fused);
+  return record(op, fused.loss, {x, target}, [fused](const Tensor& dloss, Gradients inputs) {
+    if (!is_unit_seed(dloss)) {
+      kernels::map_into(fused.dx, LossGradient{.scale = fused.scale}, dloss, fused.x, fused.target);
+    }
+    inputs[0].add(fused.dx);
+  });
+}
+
 Var squared_error(const Var& x, const Var& target, const LossOptions& options) {
   check_pair("mse_loss", {"the input", x.value()}, target);
-  return compare<kernels::SquaredError, kernels::SquaredErrorGradient>("mse_loss", x, target,
-                                                                       options.reduction);
+  return compare<kernels::SquaredError, kernels::SquaredErrorGradient>(
+      "mse_loss", x, target, options.reduction, kernels::PairLoss::squared_error);
 }
 
 Var absolute_error(const Var& x, const Var& target, const LossOptions& options) {
   check_pair("l1_loss", {"the input", x.value()}, target);
-  return compare<kernels::AbsoluteError, kernels::AbsoluteErrorGradient>("l1_loss", x, target,
-                                                                         options.reduction);
+  return compare<kernels::AbsoluteError, kernels::AbsoluteErrorGradient>(
+      "l1_loss", x, target, options.reduction, kernels::PairLoss::absolute_error);
 }
 
 Var bce_of_probabilities(const Var& x, const Var& target, const BceOptions& options) {
@@ -71,6 +95,10 @@ Var bce_of_logits(const Var& x, const Var& target, const BceWithLogitsOptions& o
   check_constant(op, target);
   check_weight(op, input, {"the weight", options.weight});
   check_weight(op, input, {"pos_weight", options.pos_weight});
+  if (!options.pos_weight.defined() && !options.weight.defined()) {
+    return compare<kernels::Bce, kernels::BceGradient>(op, x, target, options.reduction,
+                                                       kernels::PairLoss::bce);
+  }
   if (!options.pos_weight.defined()) {
     return compare<kernels::Bce, kernels::BceGradient>(op, x, target, options.reduction,
                                                        options.weight);

@@ -4,6 +4,7 @@
 #include "reel/autograd/functional.h"
 
 #include "support.h"
+#include "unit_seed.h"
 
 namespace reel {
 
@@ -19,6 +20,17 @@ inline void check_constant(std::string_view op, const Var& target) {
   }
 }
 
+/// On a GPU, the forward pass then also makes the gradient that Tape::backward(loss) would ask for.
+inline bool makes_gradient_at_once(const Var& x, Reduction reduction) {
+  return x.device().is_cuda() && x.requires_grad() && reduction != Reduction::none &&
+         x.value().numel() > 0;
+}
+
+/// What each of `count` losses counts for in the reduced one.
+inline double scale_of(Reduction reduction, std::int64_t count) {
+  return reduction == Reduction::mean ? 1 / static_cast<double>(count) : 1;
+}
+
 struct Reduced {
   Tensor loss;
   double scale;  ///< what each of the losses counts for in it
@@ -26,7 +38,7 @@ struct Reduced {
 
 inline Reduced reduce_losses(const Tensor& losses, Reduction reduction) {
   if (reduction == Reduction::none) return {losses, 1};
-  const double scale = reduction == Reduction::mean ? 1 / static_cast<double>(losses.numel()) : 1;
+  const double scale = scale_of(reduction, losses.numel());
   return {kernels::sum_to(losses, {}, scale), scale};
 }
 

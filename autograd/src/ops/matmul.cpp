@@ -1,3 +1,4 @@
+#include "reel/kernels/fused.h"
 #include "reel/kernels/gemm.h"
 
 #include "support.h"
@@ -53,6 +54,25 @@ void add_product(const Gradient& gradient, const Dims& order, const Tensor& a, c
   });
 }
 
+// Whether a GPU makes the gradients of a layer's weight and bias in one launch. `x` is as_rows().
+bool is_small_on_gpu(const Tensor& x, std::int64_t out, Gradients inputs) {
+  return inputs[1].needed() && inputs[2].needed() && x.device().is_cuda() &&
+         kernels::is_row_major(x) && kernels::is_small_product(out, x.size(2), x.size(1));
+}
+
+void add_weight_and_bias(const Tensor& dz, const Tensor& x, Gradients inputs) {
+  inputs[1].write({0, 1}, [&](const Gradient::Target& weight) {
+    inputs[2].write({0}, [&](const Gradient::Target& bias) {
+      launch_fused(x.device(), kernels::LinearGradients{.dweight = weight.tensor,
+                                                        .dbias = bias.tensor,
+                                                        .dz = dz.select(0, 0),
+                                                        .x = x.select(0, 0),
+                                                        .accumulate_weight = weight.accumulate,
+                                                        .accumulate_bias = bias.accumulate});
+    });
+  });
+}
+
 }  // namespace
 
 Var matmul(const Var& a, const Var& b) {
@@ -102,10 +122,13 @@ Var linear(const Var& x, const Var& weight, const Var& bias, LinearOptions optio
                          y = keep_for(options.activation, y), activation = options.activation,
                          weight_order = memory_order(weight.value())](const Tensor& dy,
                                                                       Gradients inputs) {
-    const Tensor dz = as_rows(contiguous(before_activation(activation, dy, y)));
-    add_product(inputs[0], natural_order(dy.dim()), dz, matrix);
+    const Dims order = natural_order(dy.dim());
+    const bool is_small = is_small_on_gpu(rows, dy.size(-1), inputs);
+    const Tensor dz = as_rows(is_small ? contiguous(before_activation(activation, dy, y))
+                                       : before_bias(inputs[2], activation, dy, y, order));
+    add_product(inputs[0], order, dz, matrix);
+    if (is_small) return add_weight_and_bias(dz, rows, inputs);
     add_product(inputs[1], weight_order, dz.transpose(1, 2), rows);
-    add_column_sums(inputs[2], dz.select(0, 0));
   };
   return record("linear", y, {x, weight, bias}, backward);
 }

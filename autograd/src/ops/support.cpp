@@ -1,7 +1,7 @@
 #include "support.h"
 
 #include "reel/kernels/functions.h"
-#include "reel/kernels/sum.h"
+#include "reel/kernels/fused.h"
 
 namespace reel {
 
@@ -35,12 +35,23 @@ Tensor channel_rows(const Tensor& tensor) {
   return tensor.permute(channels_last_order(tensor.dim())).view({others.numel(), tensor.size(1)});
 }
 
-void add_column_sums(const Gradient& gradient, const Tensor& matrix) {
-  gradient.write({0}, [&](const Gradient::Target& target) {
-    kernels::launch(matrix.device(), kernels::Sum{.out = target.tensor,
-                                                  .in = matrix.unsqueeze(0),
-                                                  .accumulate = target.accumulate});
+Tensor before_bias(const Gradient& bias, Activation activation, const Tensor& dy, const Tensor& y,
+                   const Dims& order) {
+  const bool is_fused = dy.device().is_cuda() && activation != Activation::none && bias.needed() &&
+                        has_order(dy, order);
+  Tensor dz =
+      is_fused ? empty_like(y) : kernels::in_order(before_activation(activation, dy, y), order);
+  bias.write({0}, [&](const Gradient::Target& to) {
+    const std::int64_t columns = to.tensor.numel();
+    const std::int64_t rows = columns == 0 ? 0 : dz.numel() / columns;
+    const kernels::Sum sum{
+        .out = to.tensor,
+        .in = (is_fused ? dy : dz).as_strided({1, rows, columns}, {dz.numel(), columns, 1}),
+        .accumulate = to.accumulate};
+    if (!is_fused) return launch(dz.device(), sum);
+    launch_fused(dz.device(), kernels::SumThroughActivation{sum, activation, y, dz});
   });
+  return dz;
 }
 
 }  // namespace reel

@@ -46,7 +46,9 @@ Tensor empty_channels_last(const Shape& shape, TensorOptions options);
 /// A channels-last [N, C, ...] seen as [N * ..., C].
 Tensor channel_rows(const Tensor& tensor);
 
-/// A bias's gradient: the sums down the columns of a contiguous matrix.
-void add_column_sums(const Gradient& gradient, const Tensor& matrix);
+/// before_activation(), dense in `order`. On the way it adds the gradient of the bias, which runs
+/// along the last dimension in that order. `y` lies in that order too.
+Tensor before_bias(const Gradient& bias, Activation activation, const Tensor& dy, const Tensor& y,
+                   const Dims& order);
 
 }  // namespace reel

@@ -120,6 +120,21 @@ T atomicMax(T* address, std::type_identity_t<T> value) {
   return atomicExch(address, value > old ? value : old);
 }
 
+// These bypass the caches that blocks do not share, and pass values between them. The checker takes
+// them for atomics, so it does not see a missing fence.
+
+template <reel::sim::Number T>
+T __ldcg(const T* address) {
+  T value;
+  __atomic_load(address, &value, __ATOMIC_RELAXED);
+  return value;
+}
+template <reel::sim::Number T>
+void __stcg(T* address, std::type_identity_t<T> value) {
+  __atomic_store(address, &value, __ATOMIC_RELAXED);
+}
+inline void __threadfence() {}
+
 // Arithmetic and loads. CUDA's min and max prefer a number to a NaN.
 
 template <reel::sim::Number A, reel::sim::Number B, class T = std::common_type_t<A, B>>

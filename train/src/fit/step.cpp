@@ -131,6 +131,7 @@ void Stepper::backward_alone(const Batch& batch, RunningLoss& running) const {
     const Var mean = nn::run_part(model_, {part.first(rows), part.index + 1 == parts},
                                   [&] { return loss_(model_.logits(own.x), own.y); });
     running.add(mean, part.size(rows), part.index == 0);
+    if (parts == 1) return tape.backward(mean);
     const double share = double(part.size(rows)) / double(rows);
     tape.backward(mean, full(mean.shape(), share, mean.value().options()));
   }

@@ -23,6 +23,8 @@ class CudaBackend final : public Backend {
   cudaStream_t stream() const { return stream_.get(); }
   /// In device memory.
   Fault* fault_record() const { return static_cast<Fault*>(fault_.get()); }
+  /// Also there: a count of a kernel's finished blocks, which is 0 between launches.
+  unsigned* arrivals() const { return reinterpret_cast<unsigned*>(fault_record() + 1); }
   /// Holds the cuBLAS handle, which the kernels make at first use.
   std::shared_ptr<void>& blas() { return blas_; }
 

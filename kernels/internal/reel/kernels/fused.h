@@ -1,0 +1,67 @@
+// Kernels that do in one launch what the CPU does in several. Only a GPU has them: there a launch
+// costs microseconds, and what one kernel writes the next must fetch from memory.
+#pragma once
+
+#include <cstdint>
+
+#include "reel/kernels/cross_entropy.h"
+#include "reel/kernels/gemm.h"
+#include "reel/kernels/sum.h"
+
+namespace reel::kernels {
+
+/// Like launch(), for a GPU or its dry run.
+template <class Kernel>
+void launch_fused(Device device, [[maybe_unused]] const Kernel& kernel) {
+  const detail::Launch scope(device, typeid(Kernel));
+  [[maybe_unused]] const Cuda cuda = scope.enter_cuda();
+  if constexpr (REEL_HAS_CUDA) scope.run_on(cuda, kernel);
+}
+
+/// dz = `sum.in` taken back through the activation that gave y; then the Sum of dz.
+struct SumThroughActivation {
+  Sum sum;
+  Activation activation = Activation::none;
+  Tensor y = {}, dz = {};  // they lie in memory as `sum.in` does
+};
+void run(const Cuda&, const SumThroughActivation&);
+std::int64_t workspace_bytes(const Cuda&, const SumThroughActivation&);
+
+/// Whether a product of [m, k] and [k, n] takes about as long as a launch, and is not empty.
+inline bool is_small_product(std::int64_t m, std::int64_t n, std::int64_t k) {
+  constexpr std::int64_t longest_sum = 256;
+  constexpr std::int64_t most_terms = 1 << 23;
+  return m > 0 && n > 0 && k > 0 && k <= longest_sum && m * n <= most_terms / k;
+}
+
+/// dweight = dz^T x, and dbias = the sums down the columns of dz, for a small product.
+struct LinearGradients {
+  Tensor dweight, dbias;  // [out, in] and [out], contiguous
+  Tensor dz, x;           // [rows, out] and [rows, in], each is_row_major()
+  bool accumulate_weight, accumulate_bias;
+};
+void run(const Cuda&, const LinearGradients&);
+
+// For these two, loss = scale * (the sum of the losses), and its gradient is for a dloss of 1.
+// Neither input is empty.
+
+struct CrossEntropyWithGradient {
+  Tensor loss, dlogits;
+  double scale;
+  Classification problem;
+};
+void run(const Cuda&, const CrossEntropyWithGradient&);
+std::int64_t workspace_bytes(const Cuda&, const CrossEntropyWithGradient&);
+
+enum class PairLoss : std::uint8_t { squared_error, absolute_error, bce };
+
+struct PairLossWithGradient {
+  PairLoss kind;
+  Tensor loss;
+  Tensor dx, x, target;  // dense, and in one memory order
+  double scale;
+};
+void run(const Cuda&, const PairLossWithGradient&);
+std::int64_t workspace_bytes(const Cuda&, const PairLossWithGradient&);
+
+}  // namespace reel::kernels
