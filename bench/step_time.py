@@ -5,7 +5,8 @@
 
 Prints one JSON line per model and peer. Each peer gets its best case: data already on the device,
 fused loss and optimizer, denormals flushed, freed memory kept by malloc, and the faster of the two
-image layouts. TF32=1 in the environment allows TF32 matrix math on a GPU.
+image layouts. The peer `graph` is PyTorch with the whole step, optimizer too, in one CUDA graph.
+TF32=1 in the environment allows TF32 matrix math on a GPU.
 """
 
 import argparse
@@ -77,6 +78,7 @@ OTHER_MODELS = {
         ("linear", 10)]),
 }
 # fmt: on
+PEERS = ["eager", "compile", "graph", "jax"]
 Step = Callable[[], None]
 
 
@@ -105,9 +107,7 @@ def torch_network(model: Model) -> Any:
     return network
 
 
-def torch_step(
-    model: Model, batch_size: int, device: str, compiled: bool, channels_last: bool
-) -> Step:
+def torch_step(model: Model, batch_size: int, device: str, peer: str, channels_last: bool) -> Step:
     import torch
     from torch.nn import functional
 
@@ -135,7 +135,9 @@ def torch_step(
             functional.cross_entropy,
         )
     if model.optimizer == "adam":
-        optimizer = torch.optim.Adam(network.parameters(), 3e-4, fused=True)
+        optimizer = torch.optim.Adam(
+            network.parameters(), 3e-4, fused=True, capturable=peer == "graph"
+        )
     else:
         momentum = 0.9 if model.optimizer == "momentum" else 0.0
         optimizer = torch.optim.SGD(network.parameters(), 1e-3, momentum=momentum, fused=True)
@@ -145,7 +147,7 @@ def torch_step(
 
     forward = (
         torch.compile(loss, mode="reduce-overhead" if device == "cuda" else None)
-        if compiled
+        if peer == "compile"
         else loss
     )
 
@@ -154,7 +156,27 @@ def torch_step(
         forward(x, y).backward()
         optimizer.step()
 
-    return step
+    return as_cuda_graph(step) if peer == "graph" else step
+
+
+def as_cuda_graph(step: Step) -> Step:
+    import torch
+
+    # cuDNN picks its algorithms and the optimizer makes its state before the capture.
+    stream = torch.cuda.Stream()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        for _ in range(3):
+            step()
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=stream):
+        step()
+
+    def replay(_keeps_the_tensors_alive: Step = step) -> None:
+        graph.replay()
+
+    return replay
 
 
 def jax_step(model: Model, batch_size: int) -> tuple[Step, Step]:
@@ -300,7 +322,7 @@ def measure(name: str, peer: str, args: argparse.Namespace) -> dict[str, Any]:
         version = torch.__version__
         ms = min(
             median_ms(
-                torch_step(model, batch_size, args.device, peer == "compile", layout),
+                torch_step(model, batch_size, args.device, peer, layout),
                 wait,
                 args.seconds,
             )
@@ -320,14 +342,14 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("models", nargs="+", choices=MODELS | OTHER_MODELS)
-    parser.add_argument(
-        "--peers", nargs="+", default=["eager", "jax"], choices=["eager", "compile", "jax"]
-    )
+    parser.add_argument("--peers", nargs="+", default=["eager", "jax"], choices=PEERS)
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--batch-size", type=int, default=0)
     parser.add_argument("--seconds", type=float, default=2.0)
     parser.add_argument("--for-memory", action="store_true", help="default malloc, one layout")
     args = parser.parse_args()
+    if "graph" in args.peers and args.device != "cuda":
+        parser.error("the peer 'graph' needs --device cuda")
     if len(args.models) == len(args.peers) == 1:
         os.environ["JAX_PLATFORMS"] = args.device
         if not args.for_memory:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Check reel on a real GPU: the tests, compute-sanitizer, and timings beside PyTorch.
+"""Check reel on a real GPU: the tests, compute-sanitizer, and timings beside PyTorch and JAX.
 
   gpu-check pack   build, and gather what a bare GPU machine needs in build/gpu-pack
   gpu-check run    on that machine: run the checks and print one table
@@ -13,92 +13,36 @@ import contextlib
 import importlib.util
 import json
 import os
+import random
 import re
 import shutil
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from gpu_pack import FORMAT_VERSION, ROOT, CannotStart, make_pack, note
 
 SCRIPT = Path(__file__).resolve()
-ROOT = SCRIPT.parents[1]
-FORMAT_VERSION = 1
-MAX_PACK_BYTES = 64 << 20
 
-# These belong to the machine that runs the pack: glibc's libraries and CUDA's.
-MACHINE_LIBRARY = re.compile(
-    r"(ld-linux.*|lib(c|m|mvec|dl|rt|pthread|resolv|util|cuda|cudart|cublas|cublasLt))\.so"
-)
-# Only reel's programs may see the packed libraries: PyTorch needs its own libstdc++ and libgomp.
-WRAPPER = """#!/bin/sh
-pack=$(dirname "$0")/..
-export LD_LIBRARY_PATH="$pack/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
-export REEL_TEST_FIXTURES="$pack/fixtures"
-exec $REEL_LAUNCHER "$pack/libexec/$(basename "$0")" "$@"
-"""
-
-# Each stage's share of --seconds.
-TEST_SHARE, SANITIZER_SHARE, TIMING_SHARE = 0.4, 0.3, 0.3
+STAGES = ("tests", "sanitizers", "steps", "scaling")
 TEST_SHARDS = 4
 SANITIZERS = ("memcheck", "racecheck", "initcheck", "synccheck")
-SANITIZED_TESTS = "*.MatchesTheReference:Backend.*:EdgeCase.*:Kernel.*:Training.*-Large*"
-MODELS = ("chess-mlp", "chess-conv")
+SANITIZED_TESTS = "*.MatchesTheReference:Backend.*:EdgeCase.*:Kernel.*:Replayed.*:Training.*-Large*"
+MODELS = ("digits-mlp", "small-cnn", "chess-mlp", "chess-conv", "deep-conv", "alexnet", "vgg11")
+ENSEMBLE_MEMBERS = 64
 NO_GPU_STATUS = 77
 
 
-class CannotStart(Exception):
-    pass
-
-
-def output_of(*command: str | Path) -> str:
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def note(text: str) -> None:
-    print(f"gpu-check: {text}", file=sys.stderr, flush=True)
-
-
-def libraries_of(program: Path) -> dict[str, str]:
-    """The shared libraries to take along: their paths, by name."""
-    found = re.findall(r"(\S+) => (/.*) \(0x", output_of("ldd", program))
-    return {name: path for name, path in found if not MACHINE_LIBRARY.match(name)}
-
-
-def make_pack(build: Path, pack: Path, rehearsal: bool) -> None:
-    if not (build / "CMakeCache.txt").exists():
-        subprocess.run(["cmake", "-S", ROOT, "-B", build, "-G", "Ninja"], check=True)
-    if not (build / "tests/cuda").is_dir():
-        raise CannotStart(f"{build} was configured without the CUDA toolkit or without tests")
-    tests = "cuda_plain_tests" if rehearsal else "cuda_tests"
-    subprocess.run(["cmake", "--build", build, "--target", tests, "reel-chess"], check=True)
-
-    shutil.rmtree(pack, ignore_errors=True)
-    for folder in ("bin", "libexec", "lib", "bench", "fixtures"):
-        (pack / folder).mkdir(parents=True)
-    programs = {"cuda_tests": build / "tests/bin" / tests, "reel-chess": build / "bin/reel-chess"}
-    for name, program in programs.items():
-        # The simulator reads its own symbol table.
-        strip = "--strip-debug" if rehearsal else "--strip-all"
-        output_of("strip", strip, "-o", pack / "libexec" / name, program)
-        (pack / "bin" / name).write_text(WRAPPER)
-        (pack / "bin" / name).chmod(0o755)
-        for library, path in libraries_of(program).items():
-            shutil.copy(path, pack / "lib" / library)
-    for fixture in (ROOT / "tests/pytorch").glob("*.safetensors"):
-        shutil.copy(fixture, pack / "fixtures")
-    for script in ("compare.py", "step_time.py"):
-        shutil.copy(ROOT / "bench" / script, pack / "bench")
-    for script in ("gpu-check", "gpu_check.py"):
-        shutil.copy(ROOT / "scripts" / script, pack)
-
-    size = sum(file.stat().st_size for file in pack.rglob("*") if file.is_file())
-    if size > MAX_PACK_BYTES:
-        raise CannotStart(f"{pack} takes {size >> 20} MiB; the limit is {MAX_PACK_BYTES >> 20}")
-    manifest = {"version": FORMAT_VERSION, "rehearsal": rehearsal}
-    (pack / "pack.json").write_text(json.dumps(manifest))  # last, so half a pack is no pack
-    note(f"packed {size / 2**20:.1f} MiB in {pack}")
+@dataclass(frozen=True)
+class Row:
+    check: str
+    result: str
+    detail: str
 
 
 @dataclass(frozen=True)
@@ -109,6 +53,17 @@ class Outcome:
 
     def count(self, pattern: str) -> int:
         return len(re.findall(pattern, self.text, re.MULTILINE))
+
+    def last_json(self) -> Any:
+        """The last object in the output of a program that succeeded, or None."""
+        starts = [found.start() for found in re.finditer(r"^\{", self.text, re.MULTILINE)]
+        if self.status != 0 or not starts:
+            return None
+        return json.JSONDecoder().raw_decode(self.text, starts[-1])[0]
+
+    def as_missing(self, check: str) -> Row:
+        why = "the time ran out" if self.status is None else "no timing"
+        return Row(check, "FAILED", f"{why}; see {self.log}")
 
     @property
     def passed(self) -> int:
@@ -121,13 +76,6 @@ class Outcome:
     @property
     def failed(self) -> bool:
         return self.status not in (0, None) or self.count(r"^\[ +FAILED +\]") > 0
-
-
-@dataclass(frozen=True)
-class Row:
-    check: str
-    result: str
-    detail: str
 
 
 def cublas_folders() -> list[str]:
@@ -153,6 +101,7 @@ class Checks:
         if manifest["version"] > FORMAT_VERSION:
             raise CannotStart(f"{pack} has version {manifest['version']}; use the script in it")
         self.rehearsal = bool(manifest["rehearsal"])
+        self.timed_device = "cpu" if self.rehearsal else "cuda"
         self.pack = pack
         self.tests = pack / "bin/cuda_tests"
         self.logs = logs
@@ -228,34 +177,70 @@ class Checks:
             return Row(tool, "partial", f"{tally} clean when the time ran out")
         return Row(tool, "ok", f"{tally} clean")
 
-    def time(self, seconds: float) -> list[Row]:
-        device = "cpu" if self.rehearsal else "cuda"
-        options = ["--device", device, "--peers", "eager", "--rounds", "1", "--json", "--bin"]
-        command: list[str | Path] = [sys.executable, self.pack / "bench/compare.py", *MODELS]
-        outcome = self.run("timings", [*command, *options, self.pack / "bin"], seconds)
+    def time_steps(self, seconds: float) -> list[Row]:
+        end = time.monotonic() + seconds
+        return [self.time_step(model, end - time.monotonic()) for model in MODELS]
 
-        rows = {model: Row(model, "FAILED", f"no timing; see {outcome.log}") for model in MODELS}
-        for timing in map(json.loads, re.findall(r'^\{"model".*\}$', outcome.text, re.MULTILINE)):
-            if "eager" not in timing["peer_ms"]:
-                continue
-            ours, theirs = timing["reel_ms"], timing["peer_ms"]["eager"]
-            detail = f"{ours:.3f} ms a step on {device}; eager PyTorch {theirs:.3f} ms"
-            rows[timing["model"]] = Row(timing["model"], f"{theirs / ours:.2f}x", detail)
-        return list(rows.values())
+    def time_step(self, model: str, seconds: float) -> Row:
+        peers = ["eager", "jax"] if self.rehearsal else ["eager", "graph", "jax"]
+        options = ["--device", self.timed_device, "--rounds", "1", "--seconds", "1", "--json"]
+        command: list[str | Path] = [sys.executable, self.pack / "bench/compare.py", model]
+        command += [*options, "--bin", self.pack / "bin", "--peers", *peers]
+        outcome = self.run(model, command, max(seconds, 0), TF32="")  # float32 on all sides
+        if not (timing := outcome.last_json()):
+            return outcome.as_missing(model)
+        ours, theirs = timing["reel_ms"], timing["peer_ms"]
+        detail = f"{ours:.3f} ms a step on {self.timed_device}; " + ", ".join(
+            f"{peer} {ms:.3f} ({ms / ours:.2f}x)" for peer, ms in theirs.items()
+        )
+        return Row(model, f"{min(theirs.values()) / ours:.2f}x", detail)
+
+    def time_scaling(self, seconds: float) -> list[Row]:
+        return [self.time_elementwise(seconds / 3), self.time_ensemble(seconds / 3)]
+
+    def time_elementwise(self, seconds: float) -> Row:
+        options = [f"--device={self.timed_device}", "--benchmark_format=json"]
+        options.append("--benchmark_filter=forward/(copy|relu|sigmoid)/images:2048")
+        outcome = self.run("elementwise", [self.pack / "bin/reel-bench", *options], seconds)
+        if not (report := outcome.last_json()):
+            return outcome.as_missing("elementwise")
+        rates = {run["name"].split("/")[1]: run["bytes"] for run in report["benchmarks"]}
+        detail = ", ".join(f"{name} {rate / 1e9:.0f} GB/s" for name, rate in rates.items())
+        return Row("elementwise", f"{min(rates.values()) / rates['copy']:.0%}", detail)
+
+    def time_ensemble(self, seconds: float) -> Row:
+        table = self.logs / "random-digits.csv"
+        draw = random.Random(0).randrange
+        rows = [[*(str(draw(256)) for _ in range(144)), f"c{draw(10)}"] for _ in range(5000)]
+        header = [f"x{column}" for column in range(145)]
+        table.write_text("".join(",".join(row) + "\n" for row in [header, *rows]))
+
+        flags = f"--model digits-mlp --device {self.timed_device} --lr 0.01 --json --quiet"
+        flags += f" --no-plots --overwrite --epochs {1 if self.rehearsal else 100}"
+        times = []
+        for members in (1, ENSEMBLE_MEMBERS):
+            command: list[str | Path] = [self.pack / "bin/reel-bag", *flags.split()]
+            command += ["--data", table, "--out", self.logs / "ensemble"]
+            outcome = self.run("ensemble", [*command, f"--network-count={members}"], seconds)
+            if not (summary := outcome.last_json()):
+                return outcome.as_missing("ensemble")
+            times.append(summary["seconds"])
+        detail = (
+            f"{ENSEMBLE_MEMBERS} digits-mlp members take {times[1]:.3g} s, one {times[0]:.3g} s"
+        )
+        return Row("ensemble", f"{times[1] / times[0]:.1f}x", detail)
 
 
-def run_checks(checks: Checks, seconds: float) -> bool:
+def run_checks(checks: Checks, stages: list[str], seconds: float) -> bool:
     device = checks.device()
     rows = [Row("device", "rehearsal" if checks.rehearsal else "ok", device)]
-    for name, stage, share in (
-        ("tests", checks.test, TEST_SHARE),
-        ("compute-sanitizer", checks.sanitize, SANITIZER_SHARE),
-        ("timings", checks.time, TIMING_SHARE),
-    ):
-        note(f"{name}, for at most {share * seconds:.0f} s")
-        rows += stage(share * seconds)
+    methods = (checks.test, checks.sanitize, checks.time_steps, checks.time_scaling)
+    for name, stage in zip(STAGES, methods, strict=True):
+        if name in stages:
+            note(f"{name}, for at most {seconds:.0f} s")
+            rows += stage(seconds)
     for row in [Row("check", "result", "detail"), *rows]:
-        print(f"{row.check:<12}{row.result:<11}{row.detail}")
+        print(f"{row.check:<13}{row.result:<11}{row.detail}")
     return all(row.result != "FAILED" for row in rows)
 
 
@@ -266,7 +251,8 @@ def main() -> int:
     parser.add_argument("step", nargs="?", choices=("pack", "run"))
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
     parser.add_argument("--logs", type=Path, help="where logs go (default: logs/ in the pack)")
-    parser.add_argument("--seconds", type=float, default=540, help="for all checks (default: 540)")
+    parser.add_argument("--stages", nargs="+", choices=STAGES, default=STAGES, help="default: all")
+    parser.add_argument("--seconds", type=float, default=540, help="for each stage (default: 540)")
     parser.add_argument(
         "--rehearse", action="store_true", help="pack the simulated tests, and time on the CPU"
     )
@@ -281,7 +267,7 @@ def main() -> int:
         if arguments.step == "pack":
             return 0
         checks = Checks(pack, arguments.logs or pack / "logs")
-        return 0 if run_checks(checks, arguments.seconds) else 1
+        return 0 if run_checks(checks, arguments.stages, arguments.seconds) else 1
     except (CannotStart, OSError, subprocess.CalledProcessError) as error:
         note(str(error))
         return 2
