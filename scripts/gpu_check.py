@@ -25,7 +25,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gpu_pack import FORMAT_VERSION, ROOT, CannotStart, make_pack, note
+from gpu_pack import FORMAT_VERSION, ROOT, CannotStart, make_pack, note, unpack_programs
 
 SCRIPT = Path(__file__).resolve()
 
@@ -100,6 +100,7 @@ class Checks:
         manifest = json.loads((pack / "pack.json").read_text())
         if manifest["version"] > FORMAT_VERSION:
             raise CannotStart(f"{pack} has version {manifest['version']}; use the script in it")
+        unpack_programs(pack)
         self.rehearsal = bool(manifest["rehearsal"])
         self.timed_device = "cpu" if self.rehearsal else "cuda"
         self.pack = pack
@@ -216,7 +217,7 @@ class Checks:
         table.write_text("".join(",".join(row) + "\n" for row in [header, *rows]))
 
         flags = f"--model digits-mlp --device {self.timed_device} --lr 0.01 --json --quiet"
-        flags += f" --no-plots --overwrite --epochs {1 if self.rehearsal else 100}"
+        flags += f" --no-plots --overwrite --epochs {1 if self.rehearsal else 500}"
         times = []
         for members in (1, ENSEMBLE_MEMBERS):
             command: list[str | Path] = [self.pack / "bin/reel-bag", *flags.split()]

@@ -1,5 +1,6 @@
 """Gathers in one folder what gpu-check needs on a bare GPU machine."""
 
+import gzip
 import json
 import re
 import shutil
@@ -59,7 +60,11 @@ def make_pack(build: Path, pack: Path, rehearsal: bool) -> None:
     for name, program in programs.items():
         # The simulator reads its own symbol table.
         strip = "--strip-debug" if rehearsal else "--strip-all"
-        output_of("strip", strip, "-o", pack / "libexec" / name, program)
+        stripped = pack / "libexec" / name
+        output_of("strip", strip, "-o", stripped, program)
+        # Each program holds all of the kernels, so together they would pass the limit.
+        stripped.with_suffix(".gz").write_bytes(gzip.compress(stripped.read_bytes(), 3))
+        stripped.unlink()
         (pack / "bin" / name).write_text(WRAPPER)
         (pack / "bin" / name).chmod(0o755)
         for library, path in libraries_of(program).items():
@@ -77,3 +82,10 @@ def make_pack(build: Path, pack: Path, rehearsal: bool) -> None:
     manifest = {"version": FORMAT_VERSION, "rehearsal": rehearsal}
     (pack / "pack.json").write_text(json.dumps(manifest))  # last, so half a pack is no pack
     note(f"packed {size / 2**20:.1f} MiB in {pack}")
+
+
+def unpack_programs(pack: Path) -> None:
+    for compressed in (pack / "libexec").glob("*.gz"):
+        program = compressed.with_suffix("")
+        program.write_bytes(gzip.decompress(compressed.read_bytes()))
+        program.chmod(0o755)
