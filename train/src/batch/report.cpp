@@ -89,7 +89,7 @@ std::string panel(const std::vector<Curve>& curves, std::string_view label, doub
 std::string size_axis(double smallest, double largest) {
   const int step = 2 << std::min(2, std::ilogb(largest / smallest) / 12);
   return fmt::format(
-      "set logscale x 2\nset xrange [{}:{}]\nset xtics {}\nunset mxtics\nset format x '%.0f'\n"
+      "set logscale x 2\nset xrange [{}:{}]\nset xtics 1,{}\nunset mxtics\nset format x '%.0f'\n"
       "set format y '%.9g'\n",
       smallest / 1.25, largest * 1.25, step);
 }
