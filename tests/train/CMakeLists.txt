@@ -1,5 +1,4 @@
 reel_test(train
-  bagging_test.cpp
   batch_search_test.cpp
   checkpoint_test.cpp
   chess_test.cpp
@@ -15,7 +14,14 @@ reel_test(train
 target_include_directories(train_tests PRIVATE ${PROJECT_SOURCE_DIR}/train/src)
 target_link_libraries(train_tests PRIVATE reel_mpiexec)
 reel_mpi_test(ranks RANKS 3 COMMAND train_tests --gtest_brief=1 --gtest_filter=Together.*)
-reel_mpi_test(bagging RANKS 3 COMMAND train_tests --gtest_brief=1 --gtest_filter=OnRanks.*)
+
+# A program of its own, which is all that ThreadSanitizer has to build.
+add_executable(bagging_tests bagging_test.cpp)
+target_include_directories(bagging_tests PRIVATE
+  ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/train/src)
+target_link_libraries(bagging_tests PRIVATE reel_train reel_train_internal GTest::gmock_main)
+add_test(NAME bagging COMMAND bagging_tests --gtest_brief=1)
+reel_mpi_test(bagging RANKS 3 COMMAND bagging_tests --gtest_brief=1 --gtest_filter=OnRanks.*)
 
 # An object library, so that each rank can also run the same cases on a simulated GPU.
 add_library(parallel_cases OBJECT data_parallel_test.cpp parallel_fit_test.cpp)
