@@ -39,8 +39,8 @@ def with_onednn(which: str, batch: int, inputs: int, outputs: int) -> Step:
     x, y = torch.randn(batch, inputs).to_mkldnn(), torch.randn(batch, outputs).to_mkldnn()
     steps: dict[str, Step] = {
         "forward": partial(torch.ops.aten.mkldnn_linear, x, w),
-        "input_gradient": partial(torch.mkldnn_linear_backward_input, x.shape, y, w),
-        "weight_gradient": partial(torch.mkldnn_linear_backward_weights, y, x, w, False),
+        "input_gradient": partial(torch.ops.aten.mkldnn_linear_backward_input, x.shape, y, w),
+        "weight_gradient": partial(torch.ops.aten.mkldnn_linear_backward_weights, y, x, w, False),
     }
     return steps[which]
 

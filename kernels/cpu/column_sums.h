@@ -77,18 +77,20 @@ class ColumnSums {
     for (auto& row : sums) std::fill_n(row, count, 0.0);
     vectorized([=, &sums, stride = columns_] {
       std::int64_t at = first_row * stride + first;
-      std::int64_t left = rows;
-      for (; left >= 4; left -= 4, at += 4 * stride) {  // widens once for every four rows
+      // It widens once for four rows, one from each quarter: four streams that are easy to predict.
+      const std::int64_t quarter = rows / 4 * stride;
+      for (std::int64_t left = rows / 4; left > 0; --left, at += stride) {
         REEL_INDEPENDENT
         for (std::int64_t c = 0; c < count; ++c) {
           const auto a = term(at + c, first + c);
-          const auto b = term(at + stride + c, first + c);
-          const auto d = term(at + 2 * stride + c, first + c);
-          const auto e = term(at + 3 * stride + c, first + c);
+          const auto b = term(at + quarter + c, first + c);
+          const auto d = term(at + 2 * quarter + c, first + c);
+          const auto e = term(at + 3 * quarter + c, first + c);
           for (int t = 0; t < Terms; ++t) sums[t][c] += (a[t] + b[t]) + (d[t] + e[t]);
         }
       }
-      for (; left > 0; --left, at += stride) {
+      at += 3 * quarter;
+      for (std::int64_t left = rows % 4; left > 0; --left, at += stride) {
         REEL_INDEPENDENT
         for (std::int64_t c = 0; c < count; ++c) {
           const auto a = term(at + c, first + c);

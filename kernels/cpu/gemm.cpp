@@ -3,6 +3,8 @@
 #include "reel/kernels/gemm.h"
 
 #include <bit>
+#include <limits>
+#include <tuple>
 #include <type_traits>
 
 #include "reel/core/visit_dtype.h"
@@ -57,7 +59,7 @@ class Plan {
     if (batches_ == 1 && results <= slices_room) {
       slices_ = std::bit_floor<std::uint64_t>(std::min(deep_slices, slices_room / results));
     }
-    if (threads_ > 1) split_until_balanced();
+    if (threads_ > 1) choose_tasks();
     const std::int64_t most_tasks =
         batches_ * deep_slices * ceil_div(rows_, band_rows) * ceil_div(columns_, block_columns);
     thread_scratch_ = scratch_.add<T>(BlockProduct<T>::scratch_elements(rows_, columns_, depth_),
@@ -141,18 +143,22 @@ class Plan {
   std::int64_t column_blocks() const { return ceil_div(columns_, task_columns_); }
   std::int64_t tasks() const { return batches_ * slices_ * row_blocks() * column_blocks(); }
 
-  // Cuts the longer side of a task until the last round leaves few threads idle.
-  void split_until_balanced() {
-    while (8 * tasks() < 7 * round_up(tasks(), threads_)) {
-      const bool can_cut_rows = task_rows_ > 2 * band_rows;
-      if (task_columns_ > block_columns && (task_columns_ >= task_rows_ || !can_cut_rows)) {
-        task_columns_ = even_block(columns_, task_columns_ - block_columns, block_columns);
-      } else if (can_cut_rows) {
-        task_rows_ = even_block(rows_, task_rows_ - band_rows, band_rows);
-      } else {
-        return;
-      }
+  // Of the cuts that fill whole rounds, the one whose last thread ends first.
+  void choose_tasks() {
+    constexpr std::int64_t packing_cost = 8;  // of an element, in multiply-adds
+    const std::int64_t least_rows = row_blocks();
+    const std::int64_t least_columns = column_blocks();
+    std::tuple best(std::numeric_limits<std::int64_t>::max(), task_rows_, task_columns_);
+    for (std::int64_t down = least_rows; down < least_rows + threads_; ++down) {
+      task_rows_ = round_up(ceil_div(rows_, down), band_rows);
+      const std::int64_t bands = batches_ * slices_ * row_blocks();
+      const std::int64_t across = round_up(bands * least_columns, threads_) / bands;
+      task_columns_ = round_up(ceil_div(columns_, across), block_columns);
+      const std::int64_t columns = std::min(task_columns_, columns_);
+      const std::int64_t cost = task_rows_ * columns + packing_cost * (task_rows_ + columns);
+      best = std::min(best, {ceil_div(tasks(), threads_) * cost, task_rows_, task_columns_});
     }
+    std::tie(std::ignore, task_rows_, task_columns_) = best;
   }
 
   const Gemm& gemm_;

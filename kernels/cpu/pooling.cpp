@@ -25,7 +25,8 @@ void for_each_run(std::int64_t channels, const Body& body) {
     for (; first + count <= channels; first += count) body(first, count);
   };
   take(std::integral_constant<int, 32>());
-  take(std::integral_constant<int, 8>());
+  take(std::integral_constant<int, 16>());
+  take(std::integral_constant<int, 4>());
   take(std::integral_constant<int, 1>());
 }
 
