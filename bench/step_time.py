@@ -60,7 +60,7 @@ MODELS = {
         *[conv(512), RELU] * 2, POOL2, *[conv(512), RELU] * 2, POOL2, FLAT,
         ("linear", 4096), RELU, ("linear", 4096), RELU, ("linear", 1000)]),
 }
-# Networks that reel was not tuned on.
+# Networks of other kinds and odd sizes.
 OTHER_MODELS = {
     "odd-mlp": Model((301,), 100, "ce", "adam", [
         ("linear", 517), RELU, ("linear", 259), RELU, ("linear", 7)]),
