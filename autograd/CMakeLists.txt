@@ -1,6 +1,7 @@
 reel_layer(autograd USES kernels SOURCES
   src/gradcheck.cpp
   src/gradient.cpp
+  src/relu_mask.cpp
   src/tape.cpp
   src/var.cpp
   src/ops/arithmetic.cpp

@@ -47,6 +47,7 @@ void Gradient::add(const Tensor& value) const {
     copy(node.grad, part);
   }
   node.written = true;
+  ++node.unmasked_parts;
 }
 
 void Gradient::write(const Dims& order, const std::function<void(const Target&)>& write) const {
@@ -55,6 +56,7 @@ void Gradient::write(const Dims& order, const std::function<void(const Target&)>
   if (owns_buffer(node) && has_order(node.grad, order)) {
     write({.tensor = node.grad, .accumulate = node.written});
     node.written = true;
+    ++node.unmasked_parts;
     return;
   }
   const Target fresh{.tensor = empty_in_order(node.shape, order, node.options),

@@ -15,6 +15,9 @@ struct Node {
   Tensor grad;
   bool written = false;  // else the next contribution overwrites
 
+  bool follows_relu = false;        // see relu_mask.h
+  std::int64_t unmasked_parts = 0;  // of the contributions to grad
+
   std::uint64_t tape = 0;  // that recorded it; 0 for a parameter
   Tensor value;            // a parameter's
   std::uint64_t version = 0;
@@ -27,7 +30,7 @@ struct Node {
 struct Access {
   static const std::shared_ptr<Node>& node(const Var& var) { return var.node_; }
   static const std::shared_ptr<Node>& node(const Parameter& parameter) { return parameter.node_; }
-  static const Node& node(const Gradient& gradient) { return *gradient.node_; }
+  static Node& node(const Gradient& gradient) { return *gradient.node_; }
   static void attach(Var& var, std::shared_ptr<Node> node) {
     var.node_ = std::move(node);
     var.requires_grad_ = true;

@@ -13,6 +13,7 @@
 #include "reel/kernels/timeline.h"
 
 #include "node.h"
+#include "relu_mask.h"
 #include "unit_seed.h"
 
 namespace reel {
@@ -213,6 +214,7 @@ void Tape::backward(const Var& output, const Tensor& gradient) {
   while (!entries_.empty()) {
     if (const Entry& entry = entries_.back(); entry.output->written) {
       const BackwardSpan span(entry.op, entry.output->options.device);
+      detail::begin_backward_of(*entry.output);
       entry.backward(std::exchange(entry.output->grad, {}), entry.inputs);
     }
     entries_.pop_back();

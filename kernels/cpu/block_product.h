@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "reel/kernels/activation.h"
+#include "reel/kernels/cpu.h"
 
 #include "cpu/panels.h"
 
@@ -35,5 +36,18 @@ struct BlockProduct {
 template <class T>
 void finish_rows(T* c, std::int64_t c_stride, std::int64_t rows, std::int64_t columns,
                  const T* bias, Activation activation);
+
+/// Zeroes the elements from `begin` to `end` wherever `mask`, unless that is null, is zero.
+template <class T>
+void apply_mask(T* values, const T* mask, std::int64_t begin, std::int64_t end) {
+  if (mask == nullptr) return;
+  vectorized([=] {
+    REEL_INDEPENDENT
+    for (std::int64_t i = begin; i < end; ++i) {
+      const T value = values[i];
+      values[i] = mask[i] == 0 ? T(0) : value;
+    }
+  });
+}
 
 }  // namespace reel::kernels::cpu

@@ -71,6 +71,7 @@ class InputGradient final : public Pass {
       for_each_product(
           gradient_.shape, begin * outputs, end * outputs,
           [=](auto output, auto tap, auto input) { dx[input] += filter[tap] * dy[output]; });
+      apply_mask<T>(dx, gradient_.mask.data<T>(), begin * size, end * size);
     });
   }
 

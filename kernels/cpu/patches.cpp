@@ -187,6 +187,7 @@ class InputGradient final : public Patches<T> {
           add_block(dx + group * this->group_in, group, first, count, workspace, worker);
         }
       }
+      apply_mask<T>(dx, gradient_.mask.data<T>(), begin * image_size, end * image_size);
     });
   }
 

@@ -91,6 +91,7 @@ void run(const Cpu& cpu, const MaxPool& max) {
     auto* winners = max.winners.data<std::int32_t>();
     const T* x = max.x.data<T>();
     const std::int64_t channels = max.x.size(1);
+    const std::int32_t no_winner = max.masks ? -1 : 0;
     const auto on_run = [=](const Taps& taps, std::int64_t at, std::int64_t first, auto count) {
       T best[count.value];
       std::int32_t winner[count.value];
@@ -114,7 +115,7 @@ void run(const Cpu& cpu, const MaxPool& max) {
       REEL_AS_LOOP
       for (int c = 0; c < count.value; ++c) {
         y[at + c] = best[c];
-        winners[at + c] = winner[c];
+        winners[at + c] = winner[c] | (best[c] == 0 ? no_winner : 0);
       }
     };
     pool(cpu, max.window, channels, on_run);

@@ -16,11 +16,12 @@ namespace {
 template <class T>
 class Winograd final : public Pass {
  public:
-  // With `reversed`, the filter is turned half round and its channels change places.
-  Winograd(const Conv& conv, bool reversed, bool accumulate, int threads)
+  // For a `gradient`, the filter is reversed: turned half round, with its channels exchanged.
+  Winograd(const Conv& conv, const ConvInputGradient* gradient, int threads)
       : conv_(conv),
-        reversed_(reversed),
-        accumulate_(accumulate),
+        reversed_(gradient != nullptr),
+        accumulate_(reversed_ && gradient->accumulate),
+        mask_(reversed_ ? gradient->mask : Tensor()),
         threads_(threads),
         tiles_(conv.shape.window),
         side_(conv.shape.window.rows.size),
@@ -104,7 +105,8 @@ class Winograd final : public Pass {
                panels_.padded(count), products, first + count == out_);
       const Finish<T> finish{.accumulate = accumulate_,
                              .bias = bias ? bias + first : nullptr,
-                             .relu = conv_.activation == Activation::relu};
+                             .relu = conv_.activation == Activation::relu,
+                             .mask = mask_.data<T>()};
       tiles_.for_each(first_tile, tiles, [&](std::int64_t t, WinogradTiles::Place place) {
         transforms_.output({products + t * strip_, product_point_}, count,
                            tiles_.outputs(place, y, out_).from_channel(first), finish);
@@ -117,24 +119,26 @@ class Winograd final : public Pass {
   }
 
   // Meanwhile it fetches what comes next from afar. That is the filter, unless the filter stays in
-  // the cache: then it is this block's outputs, and the next block's inputs.
+  // the cache: then it is this block's outputs, the next block's inputs, and any mask.
   void multiply(std::int64_t first_tile, std::int64_t tiles, const T* inputs, const T* filter,
                 std::int64_t columns, T* products, bool is_last) const {
     const std::int64_t bytes = filter_point_ * std::int64_t{sizeof(T)};
     const std::int64_t steps = panels_.steps(tiles, columns, in_);
     const bool is_far = filter_bytes() > core_cache_bytes() / 2;
     const std::int64_t next_tiles = std::min(tiles, tiles_.count() - first_tile - tiles);
-    constexpr std::int64_t half = winograd_points / 2;
+    const std::int64_t turn = winograd_points / (mask_.defined() ? 3 : 2);  // points for each
+    const WinogradTiles::Stretch outputs = tiles_.output_stretch(first_tile, tiles);
     Lookahead next;
     for (std::int64_t point = 0; point < winograd_points; ++point) {
       if (is_far) {
         next = {filter + (point + 1) * filter_point_, 1, bytes, bytes, steps};
       } else if (point == 0 && is_last) {
-        next = lookahead_of(tiles_.output_stretch(first_tile, tiles), conv_.y.data<T>(), out_,
-                            half * steps);
-      } else if (point == half && is_last && next_tiles > 0) {
+        next = lookahead_of(outputs, conv_.y.data<T>(), out_, turn * steps);
+      } else if (point == turn && is_last && next_tiles > 0) {
         next = lookahead_of(tiles_.input_stretch(first_tile + tiles, next_tiles), conv_.x.data<T>(),
-                            in_, half * steps);
+                            in_, turn * steps);
+      } else if (point == 2 * turn && is_last) {
+        next = lookahead_of(outputs, mask_.data<T>(), out_, turn * steps);
       }
       panels_.multiply({.c = products + point * product_point_,
                         .c_stride = strip_,
@@ -157,6 +161,7 @@ class Winograd final : public Pass {
 
   Conv conv_;
   bool reversed_, accumulate_;
+  Tensor mask_;
   int threads_;
   WinogradTiles tiles_;
   std::int64_t side_, in_, out_;
@@ -172,8 +177,7 @@ class Winograd final : public Pass {
 }  // namespace
 
 std::unique_ptr<Pass> by_winograd(const Conv& conv, int threads) {
-  return make_pass<Winograd>(conv.y.dtype(), conv, /*reversed=*/false, /*accumulate=*/false,
-                             threads);
+  return make_pass<Winograd>(conv.y.dtype(), conv, /*gradient=*/nullptr, threads);
 }
 
 // The input's gradient is the convolution of dy with the reversed filter.
@@ -184,7 +188,7 @@ std::unique_ptr<Pass> by_winograd(const ConvInputGradient& gradient, int threads
     std::swap(axis->in, axis->out);
     axis->padding = axis->size - 1 - axis->padding;
   }
-  return make_pass<Winograd>(conv.y.dtype(), conv, /*reversed=*/true, gradient.accumulate, threads);
+  return make_pass<Winograd>(conv.y.dtype(), conv, &gradient, threads);
 }
 
 }  // namespace reel::kernels::cpu

@@ -1,5 +1,6 @@
 #include "cpu/winograd_transforms.h"
 
+#include <optional>
 #include <tuple>
 
 #undef HWY_TARGET_INCLUDE
@@ -147,7 +148,11 @@ HWY_INLINE void vector_to_cells(Points<const T> points, Cells<T> cells, Finish<T
     REEL_UNROLLED for (int i = 0; i < side; ++i) {
       if (!cells.has(i, j)) continue;
       T* cell = cells.at(i, j);
-      const Vector<T> sum = (finish.accumulate ? result[i] + hn::LoadU(d, cell) : result[i]) + bias;
+      Vector<T> sum = (finish.accumulate ? result[i] + hn::LoadU(d, cell) : result[i]) + bias;
+      if (finish.mask) {
+        sum =
+            hn::IfThenZeroElse(hn::LoadU(d, finish.mask + cells.offset(i, j)) == hn::Zero(d), sum);
+      }
       hn::StoreU(finish.relu ? without_negatives(sum) : sum, d, cell);
     }
   }
@@ -205,6 +210,10 @@ HWY_NOINLINE void to_cells(Points<const T> points, std::int64_t channels, const 
   if (from.bias) hn::StoreU(load_first(from.bias, channels - whole), hn::ScalableTag<T>(), bias);
   if (from.bias) from.bias = bias;
   Tail<T, Transform::cells> tail(cells.from_channel(whole), channels - whole);
+  std::optional<Tail<T, Transform::cells>> mask;
+  if (from.mask) {
+    from.mask = mask.emplace(cells.from_channel(whole).of(from.mask), channels - whole).values;
+  }
   to_cells<Transform, T>(points, lanes<T>, tail.like(cells), from);
   tail.copy_to(cells.from_channel(whole), channels - whole);
 }

@@ -16,7 +16,12 @@ struct Cells {
   unsigned rows = ~0U, columns = ~0U;  // a bit for each that lies inside the image
 
   bool has(int i, int j) const { return (rows >> i & columns >> j & 1) != 0; }
-  T* at(int i, int j) const { return data + (first + i * row_stride + j * column_stride); }
+  std::int64_t offset(int i, int j) const { return first + i * row_stride + j * column_stride; }
+  T* at(int i, int j) const { return data + offset(i, j); }
+  template <class Other>
+  Cells<Other> of(Other* other) const {
+    return {other, first, row_stride, column_stride, rows, columns};
+  }
   Cells from_channel(std::int64_t channel) const {
     return {data, first + channel, row_stride, column_stride, rows, columns};
   }
@@ -35,6 +40,7 @@ struct Finish {
   bool accumulate = false;
   const T* bias = nullptr;  // from the first channel on
   bool relu = false;
+  const T* mask = nullptr;  // laid out like the cells' data: a value stays where this is not zero
 };
 
 /// For the best instruction set at hand.

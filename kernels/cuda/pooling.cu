@@ -36,7 +36,7 @@ __device__ void for_each_window(const Window& window, std::int64_t input, const 
 
 template <class T, int Size>
 __global__ void max_pool(T* y, std::int32_t* winners, const T* x, Window window,
-                         std::int64_t channels) {
+                         std::int64_t channels, bool masks) {
   for (const std::int64_t pack : grid_indices(window.out_pixels() * channels / Size)) {
     const std::int64_t i = pack * Size;
     const std::int64_t channel = i % channels;
@@ -52,6 +52,9 @@ __global__ void max_pool(T* y, std::int32_t* winners, const T* x, Window window,
       }
       is_first = false;
     });
+    for (int j = 0; j < Size; ++j) {
+      if (masks && best.values[j] == 0) winner.values[j] = -1;
+    }
     store(y + i, best);
     store(winners + i, winner);
   }
@@ -109,7 +112,7 @@ void run(const Cuda& cuda, const MaxPool& pool) {
   const std::int64_t channels = pool.y.size(1);
   visit_packs(channels, {pool.y, pool.x, pool.winners}, [&]<class T, int Size>(Pack<T, Size>) {
     start(cuda, max_pool<T, Size>, thread_for_each(pool.y.numel() / Size), pool.y.data<T>(),
-          pool.winners.data<std::int32_t>(), pool.x.data<T>(), pool.window, channels);
+          pool.winners.data<std::int32_t>(), pool.x.data<T>(), pool.window, channels, pool.masks);
   });
 }
 

@@ -1,6 +1,7 @@
 # An object library, so that the CUDA simulator can link the same tests against its own back end.
 add_library(reel_op_tests OBJECT
   cases.cpp
+  cases/after_relu.cpp
   cases/batch_norm.cpp
   cases/convolutions.cpp
   cases/elementwise.cpp

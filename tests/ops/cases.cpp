@@ -4,6 +4,7 @@ namespace reel::testing {
 
 std::vector<Case> op_cases() {
   std::vector<Case> table;
+  add_after_relu(table);
   add_batch_norm(table);
   add_convolutions(table);
   add_elementwise(table);

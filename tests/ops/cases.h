@@ -33,6 +33,7 @@ struct Case {
 std::vector<Case> op_cases();
 
 // One for each file in cases/.
+void add_after_relu(std::vector<Case>& table);
 void add_batch_norm(std::vector<Case>& table);
 void add_convolutions(std::vector<Case>& table);
 void add_elementwise(std::vector<Case>& table);

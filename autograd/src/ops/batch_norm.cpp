@@ -91,7 +91,8 @@ Var batch_norm(const Var& x, const Var& weight, const Var& bias, const RunningSt
   launch(y.device(), forward);
 
   const double share = rows > 0 ? 1 / rows : 0;
-  auto backward = [forward, share, peers](const Tensor& dy, Gradients inputs) {
+  auto backward = [forward, share, peers](const Tensor& dy, Gradients inputs) mutable {
+    forward.activation = left_to_undo(forward.activation);
     const Tensor dy_rows = channel_rows(channels_last(dy));
     const Tensor dweight = empty_like(forward.weight);
     const Tensor dbias = empty_like(forward.weight);
@@ -109,7 +110,7 @@ Var batch_norm(const Var& x, const Var& weight, const Var& bias, const RunningSt
     inputs[1].add(dweight);
     inputs[2].add(dbias);
   };
-  return record(op, y, {x, weight, bias}, std::move(backward));
+  return ending_in(options.activation, record(op, y, {x, weight, bias}, std::move(backward)));
 }
 
 }  // namespace reel

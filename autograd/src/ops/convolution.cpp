@@ -46,18 +46,22 @@ Var convolve(std::string_view op, const Var& x, const Var& weight, const Var& bi
                                             .bias = contiguous_if_defined(bias.value()),
                                             .activation = activation});
 
+  const Tensor mask = follows_relu(x) && y.device().is_cpu() ? images : Tensor();
   const auto backward = [shape, images = keep_for(weight, images), filter = keep_for(x, filter),
-                         y = keep_for(activation, y),
+                         y = keep_for(activation, y), mask,
                          activation](const Tensor& dy, Gradients inputs) {
-    const Tensor dz = before_bias(inputs[2], activation, dy, y, channels_last_order(dy.dim()));
+    const Dims order = channels_last_order(dy.dim());
+    const Tensor dz = before_bias(inputs[2], left_to_undo(activation), dy, y, order);
     inputs[1].write(kernels::filter_order(dz.dim()), [&](const Gradient::Target& to) {
       launch(dz.device(), kernels::ConvFilterGradient{shape, to.tensor, dz, images, to.accumulate});
     });
-    inputs[0].write(channels_last_order(dz.dim()), [&](const Gradient::Target& to) {
-      launch(dz.device(), kernels::ConvInputGradient{shape, to.tensor, dz, filter, to.accumulate});
+    inputs[0].write(order, [&](const Gradient::Target& to) {
+      launch(dz.device(),
+             kernels::ConvInputGradient{shape, to.tensor, dz, filter, to.accumulate, mask});
     });
+    if (mask.defined()) note_masked(inputs[0]);
   };
-  return record(op, y, {x, weight, bias}, backward);
+  return ending_in(activation, record(op, y, {x, weight, bias}, backward));
 }
 
 }  // namespace

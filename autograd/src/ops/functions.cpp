@@ -4,8 +4,8 @@
 
 #include "reel/autograd/elementwise.h"
 #include "reel/autograd/ops.h"
-#include "reel/core/fail.h"
-#include "reel/kernels/tensors.h"
+
+#include "support.h"
 
 namespace reel {
 namespace {
@@ -24,12 +24,20 @@ Var square(const Var& x) { return elementwise("square", kernels::Square{}, x); }
 Var abs(const Var& x) { return elementwise("abs", kernels::Abs{}, x); }
 Var sin(const Var& x) { return elementwise("sin", kernels::Sin{}, x); }
 Var cos(const Var& x) { return elementwise("cos", kernels::Cos{}, x); }
-Var relu(const Var& x) { return elementwise("relu", kernels::Relu{}, x); }
 Var sigmoid(const Var& x) { return elementwise("sigmoid", kernels::Sigmoid{}, x); }
 Var logsigmoid(const Var& x) { return elementwise("logsigmoid", kernels::LogSigmoid{}, x); }
 Var tanh(const Var& x) { return elementwise("tanh", kernels::Tanh{}, x); }
 Var silu(const Var& x) { return elementwise("silu", kernels::Silu{}, x); }
 Var gelu(const Var& x) { return elementwise("gelu", kernels::Gelu{}, x); }
+
+Var relu(const Var& x) {
+  check_operands("relu", {{"the input", x.value()}});
+  const Tensor y = kernels::map(kernels::Relu{}, x.value());
+  const auto backward = [y](const Tensor& dy, Gradients inputs) {
+    inputs[0].add(before_activation(left_to_undo(Activation::relu), dy, y));
+  };
+  return ending_in(Activation::relu, record("relu", y, {x}, backward));
+}
 
 // The usual exponents are spared the general power, which does not vectorise.
 Var pow(const Var& base, double exponent) {

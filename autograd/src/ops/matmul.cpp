@@ -119,9 +119,10 @@ Var linear(const Var& x, const Var& weight, const Var& bias, LinearOptions optio
                                             .activation = options.activation});
 
   const auto backward = [rows = keep_for(weight, rows), matrix = keep_for(x, matrix),
-                         y = keep_for(options.activation, y), activation = options.activation,
+                         y = keep_for(options.activation, y), fused = options.activation,
                          weight_order = memory_order(weight.value())](const Tensor& dy,
                                                                       Gradients inputs) {
+    const Activation activation = left_to_undo(fused);
     const Dims order = natural_order(dy.dim());
     const bool is_small = is_small_on_gpu(rows, dy.size(-1), inputs);
     const Tensor dz = as_rows(is_small ? contiguous(before_activation(activation, dy, y))
@@ -130,7 +131,7 @@ Var linear(const Var& x, const Var& weight, const Var& bias, LinearOptions optio
     if (is_small) return add_weight_and_bias(dz, rows, inputs);
     add_product(inputs[1], weight_order, dz.transpose(1, 2), rows);
   };
-  return record("linear", y, {x, weight, bias}, backward);
+  return ending_in(options.activation, record("linear", y, {x, weight, bias}, backward));
 }
 
 }  // namespace reel

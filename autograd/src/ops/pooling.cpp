@@ -39,12 +39,15 @@ Var max_pool(std::string_view op, const Var& x, const kernels::Window& window,
   }
   const Tensor y = empty_channels_last(pooled, x.value().options());
   const Tensor winners = empty_channels_last(pooled, {DType::int32, x.device()});
-  launch(y.device(), kernels::MaxPool{window, y, winners, channels_last(x.value())});
+  const bool masks = follows_relu(x);
+  launch(y.device(), kernels::MaxPool{window, y, winners, channels_last(x.value()), masks});
 
-  const auto backward = [window, winners, shape = x.shape()](const Tensor& dy, Gradients inputs) {
+  const auto backward = [window, winners, masks, shape = x.shape()](const Tensor& dy,
+                                                                    Gradients inputs) {
     const Tensor dx = empty_channels_last(shape, dy.options());
     launch(dx.device(), kernels::MaxPoolGradient{window, dx, channels_last(dy), winners});
     inputs[0].add(dx);
+    if (masks) note_masked(inputs[0]);
   };
   return record(op, y, {x}, backward);
 }

@@ -14,6 +14,8 @@
 #include "reel/kernels/compute.h"
 #include "reel/kernels/tensors.h"
 
+#include "relu_mask.h"
+
 namespace reel {
 
 using Gradients = std::span<const Gradient>;

@@ -32,6 +32,7 @@ struct ConvInputGradient {
   ConvShape shape;
   Tensor dx, dy, filter;
   bool accumulate = false;
+  Tensor mask = {};  // on the CPU only, and laid out like dx: where it is zero, so ends dx
 };
 void run(const Cpu&, const ConvInputGradient&);
 void run(const Cuda&, const ConvInputGradient&);

@@ -12,6 +12,7 @@ struct MaxPool {
   Tensor y;
   Tensor winners;  // int32, laid out like y: the tap, row * columns.size + column
   Tensor x;
+  bool masks = false;  // a maximum of zero has the winner -1, and so passes no gradient
 };
 void run(const Cpu&, const MaxPool&);
 void run(const Cuda&, const MaxPool&);
