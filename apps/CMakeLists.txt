@@ -8,6 +8,7 @@ add_library(reel_apps STATIC
   common/config_file.cpp
   common/data_flags.cpp
   common/flag.cpp
+  common/process.cpp
   common/run.cpp
   common/training.cpp
   common/training_flags.cpp)

@@ -24,3 +24,7 @@ install(FILES
   ${finders}
   DESTINATION ${package})
 install(FILES LICENSE TYPE DOC)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(Package)
+endif()

@@ -3,11 +3,13 @@ find_path(GNUPLOT_IOSTREAM_INCLUDE_DIR gnuplot-iostream.h REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 
 reel_layer(train USES nn data SOURCES
+  src/folders.cpp
   src/memory.cpp
   src/model_file.cpp
   src/named_models.cpp
   src/predict.cpp
   src/recipe.cpp
+  src/shell.cpp
   src/supervised.cpp
   src/bagging/bag.cpp
   src/bagging/collector.cpp
@@ -68,6 +70,7 @@ reel_layer(train USES nn data SOURCES
   src/report/progress.cpp
   src/report/resource_monitor.cpp
   src/report/resource_picture.cpp
+  src/report/text.cpp
   src/report/tensorboard/event_log.cpp
   src/report/tensorboard/events.cpp
   src/report/tensorboard/graph_def.cpp

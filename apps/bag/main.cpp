@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <iterator>
 
 #include "reel/core/fail.h"
 #include "reel/data/atomic_file.h"
@@ -19,7 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* ensemble_name = "ensemble.safetensors";
 constexpr const char* members_name = "members";
 
 // Another way to give --test-ratio. Rounded, so that 0.8 means 0.2 exactly.
@@ -35,8 +33,6 @@ Flag training_ratio_flag(std::optional<double>& test_ratio) {
       .instead_of("test-ratio")
       .unsaved();
 }
-
-Run::Value or_null(std::optional<double> value) { return value ? *value : Run::Value(); }
 
 // Null unless all members have it.
 Run::Value of_each(const BaggingResult& result, PredictionScores BaggingScores::* rows,
@@ -71,14 +67,14 @@ void report(Run& run, const BaggingResult& result) {
   using Measures = PredictionScores;
   const auto& [test, out_of_bag] = result.scores;
   run.show(table_of(result));
-  run.report("test_accuracy", or_null(test.accuracy));
-  run.report("oob_accuracy", or_null(out_of_bag.accuracy));
+  run.report("test_accuracy", test.accuracy);
+  run.report("oob_accuracy", out_of_bag.accuracy);
   run.report("member_accuracies", of_each(result, &BaggingScores::test, &Measures::accuracy));
   run.report("member_oob_accuracies",
              of_each(result, &BaggingScores::out_of_bag, &Measures::accuracy));
-  run.report("test_rmse", or_null(test.rmse));
-  run.report("test_r2", or_null(test.r2));
-  run.report("oob_rmse", or_null(out_of_bag.rmse));
+  run.report("test_rmse", test.rmse);
+  run.report("test_r2", test.r2);
+  run.report("oob_rmse", out_of_bag.rmse);
   run.report("member_rmses", of_each(result, &BaggingScores::test, &Measures::rmse));
   run.report("members", std::ssize(result.members));
   run.report("resumed_members", std::ranges::count(result.members, -1, &MemberReport::rank));
@@ -126,35 +122,26 @@ struct Bag {
   }
 
   std::vector<Flag> training_flags() {
-    std::vector<Flag> flags = training.declare({"cross-entropy", "bce", "mse"}, default_test_ratio);
+    std::vector<Flag> flags = training.declare_for_any_data();
     std::erase_if(flags,
                   [](const Flag& f) { return f.name == "profile" || f.name == "log-every"; });
-    const auto named = [&](const char* name) {
-      return std::ranges::find(flags, name, &Flag::name);
-    };
-    named("epochs")->help = "Length of each member's schedule [default: 30]";
-    named("loss")->help =
-        "What to minimise [default: cross-entropy for classes, mse for quantities]";
-    named("test-ratio")->rival = "training-ratio";
-    named("checkpoint-every")->help =
+    named(flags, "epochs").help = "Length of each member's schedule [default: 30]";
+    named(flags, "test-ratio").rival = "training-ratio";
+    named(flags, "checkpoint-every").help =
         "Steps between checkpoints of unfinished members [default: none]";
-    named("no-checkpoint")->help = "Save only the ensemble, not each member";
-    named("resume")->help = "Keep the members in --out, and train those that are missing";
+    named(flags, "no-checkpoint").help = "Save only the ensemble, not each member";
+    named(flags, "resume").help = "Keep the members in --out, and train those that are missing";
     return flags;
   }
 
   Command command() {
-    std::vector<Flag> flags;
-    for (auto part : {own_flags(), source.declare(), training_flags(), scaling.declare()}) {
-      std::ranges::move(part, std::back_inserter(flags));
-    }
-    Command command{
+    return {
         .name = "reel-bag",
         .help = "Trains an ensemble: each member on its own bootstrap sample of the rows.",
         .examples = {"reel-bag -f MNIST_mini.dat -n 15 -s 15000 -b 12000 --out runs/digits",
                      "reel-bag --config runs/digits/config.toml -n 30 --out runs/digits --resume",
                      "mpiexec -n 4 reel-bag -n 64 -s 0", "reel-bag -n 16 -s 0 --scaling"},
-        .flags = flags,
+        .flags = joined({own_flags(), source.declare(), training_flags(), scaling.declare()}),
         .run = std::ref(*this),
         .aliases = {{"data", {"-f", "--file"}},
                     {"network-count", {"-n", "--network_count"}},
@@ -163,9 +150,8 @@ struct Bag {
                     {"threads", {"-c", "--cores"}},
                     {"training-ratio", {"-t", "--training_ratio"}},
                     {"epochs", {"-e"}},
-                    {"output", {"-o"}}}};
-    command.launched = Launched::as_ranks;
-    return command;
+                    {"output", {"-o"}}},
+        .launched = Launched::as_ranks};
   }
 
   void operator()(Run& run) {
@@ -183,7 +169,7 @@ struct Bag {
       return;
     }
 
-    run.say("model: " + (recipe.name.empty() ? "" : recipe.name + " = ") + recipe.description);
+    tell(run, recipe);
     open_folder(run);
     const BaggingResult result = train(run, learner, data);
     if (!run.is_first()) return;
@@ -228,10 +214,7 @@ struct Bag {
   }
 
   void check_places(const Run& run) const {
-    if (!output.empty() && !fs::is_directory(fs::absolute(output).parent_path()) &&
-        output.parent_path() != run.common().out) {
-      fail("--output: there is no folder {}", output.parent_path().string());
-    }
+    if (!output.empty()) run.expect_writable(output);
     if (training.resume || run.common().overwrite) return;
     if (!output.empty()) run.protect(output);
     const fs::path members = run.common().out / members_name;
@@ -257,10 +240,8 @@ struct Bag {
       return bag(learner, *data.train, data.test.get(), all);
     } catch (const Error&) {
       if (!StopOnSignal::requested() || training.no_checkpoint) throw;
-      fail(
-          "interrupted; the finished members are saved. To continue, run the same command with "
-          "--resume --out {}",
-          run.folder().string());
+      fail("interrupted; the finished members are saved; {}",
+           run.how_to_continue("--resume --out"));
     }
   }
 

@@ -58,11 +58,8 @@ std::vector<Flag> ScalingFlags::declare() {
            "Starts ranks, and gets -n COUNT; 'none' leaves them out"),
       flag("repeats", repeats, formats::integer(1, 1000), "Runs of each; the fastest counts"),
   };
-  for (Flag& each : flags) {
-    each.group = "Scaling";
-    each.saved = false;  // the runs that are timed read the saved flags
-  }
-  return flags;
+  for (Flag& each : flags) each.saved = false;  // the runs that are timed read the saved flags
+  return in_group("Scaling", flags);
 }
 
 void ScalingFlags::measure(Run& run) const {
@@ -86,7 +83,7 @@ void ScalingFlags::measure(Run& run) const {
     std::vector<double> seconds;
     for (const ScalingPoint& point : scaling.points) {
       seconds.push_back(point.seconds);
-      ensembles.insert(hash_of_file(point.folder / "ensemble.safetensors"));
+      ensembles.insert(hash_of_file(point.folder / ensemble_name));
     }
     run.report(name + "_seconds", seconds);
     run.report(name + "_speedup", scaling.points.back().speedup);

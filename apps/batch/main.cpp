@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <functional>
-#include <iterator>
 
 #include <fmt/format.h>
 
@@ -22,10 +21,6 @@ using Kind = BatchTry::Kind;
 
 constexpr const char* table_name = "tries.csv";
 constexpr const char* picture_name = "batch_size.png";
-
-void append(std::vector<Flag>& flags, std::vector<Flag> more) {
-  std::ranges::move(more, std::back_inserter(flags));
-}
 
 void report(Run& run, const BatchSearch& search) {
   const auto count = [&](Kind kind) {
@@ -71,22 +66,17 @@ struct Search {
         flag("start", options.start, integer(1, options.max), "The first size to try"),
         flag("max", options.max, integer(1, options.max), "The largest size to try"),
         toggle("largest-only", largest_only, "Skip the timing")};
-    append(flags, source.declare());
-    for (Flag& each : games.declare()) {
-      each.group = "Chess";
-      flags.push_back(std::move(each));
-    }
-    append(flags, training.declare({"cross-entropy", "bce", "bce+cross-entropy", "mse"},
-                                   default_test_ratio));
+    flags = joined({flags, source.declare(), in_group("Chess", games.declare()),
+                    training.declare({"cross-entropy", "bce", "bce+cross-entropy", "mse"},
+                                     default_test_ratio)});
     unused_size.extend(flags);
-    const auto reword = [&](const char* name, std::string help) {
-      std::ranges::find(flags, name, &Flag::name)->help = std::move(help);
-    };
-    reword("data", "What reel-train or reel-chess train takes [default: as they do]");
-    reword("batch-size", "Has no effect, so that a training run's flags can be given as they are");
-    reword("time-limit",
-           fmt::format("The most to spend on timing [default: {}s]", options.timing_seconds));
-    reword("memory-limit", "The most memory for tensors [default: what is free, less a margin]");
+    named(flags, "data").help = "What reel-train or reel-chess train takes [default: as they do]";
+    named(flags, "batch-size").help =
+        "Has no effect, so that a training run's flags can be given as they are";
+    named(flags, "time-limit").help =
+        fmt::format("The most to spend on timing [default: {}s]", options.timing_seconds);
+    named(flags, "memory-limit").help =
+        "The most memory for tensors [default: what is free, less a margin]";
     return {.name = "reel-batch",
             .help = "Finds the largest batch that fits in memory, and the fastest.",
             .examples = {"reel-batch --model deep-conv --data fake --memory-limit 2GiB",

@@ -65,7 +65,6 @@ struct Perft {
 Format<chess::Position> fen_format();
 
 /// Plays, and writes games.pgn and game_lengths.png into the run's folder.
-chess::Match play_match(Run& run, const std::filesystem::path& folder, chess::Network& network,
-                        std::int64_t games, bool greedy = false);
+chess::Match play_match(Run& run, chess::Network& network, std::int64_t games, bool greedy = false);
 
 }  // namespace reel::apps

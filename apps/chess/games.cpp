@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include "reel/core/fail.h"
-#include "reel/data/atomic_file.h"
 #include "reel/data/chess/pgn.h"
 
 #include "chess/commands.h"
@@ -68,10 +67,8 @@ void Generate::operator()(Run& run) const {
     }
   }
   run.protect(output);
+  run.expect_writable(output);
   if (!run.common().out.empty()) run.open_folder({});
-  {
-    const AtomicFile trial(output);  // finds a place that cannot be written before the work
-  }
   const chess::PgnContents contents =
       games ? chess::PgnContents{chess::random_games(*games, run.common().seed)}
             : read_all(pgn, run);

@@ -17,19 +17,18 @@ Flag model_file(fs::path& model) {
 }
 
 chess::Network load(const fs::path& model, Run& run) {
-  return chess::load_network(fs::is_directory(model) ? model / "model.safetensors" : model,
+  return chess::load_network(fs::is_directory(model) ? model / model_name : model,
                              run.choose_device());
 }
 
 }  // namespace
 
-chess::Match play_match(Run& run, const fs::path& folder, chess::Network& network,
-                        std::int64_t games, bool greedy) {
+chess::Match play_match(Run& run, chess::Network& network, std::int64_t games, bool greedy) {
   chess::Match match = chess::play(network, {.games = games,
                                              .greedy = greedy,
                                              .seed = run.common().seed,
                                              .show_progress = !run.common().quiet});
-  write_file(folder / "games.pgn", match.pgn());
+  write_file(run.folder() / "games.pgn", match.pgn());
   run.draw("game_lengths.png", [&](const fs::path& png) { chess::draw_game_lengths(png, match); });
   return match;
 }
@@ -49,8 +48,8 @@ Command Play::command() {
 
 void Play::operator()(Run& run) const {
   chess::Network network = load(model, run);
-  const fs::path folder = run.open_folder({"games.pgn", "game_lengths.png"});
-  const chess::Match match = play_match(run, folder, network, games, greedy);
+  run.open_folder({"games.pgn", "game_lengths.png"});
+  const chess::Match match = play_match(run, network, games, greedy);
   run.report("mean_plies", match.mean_plies());
   run.report("finished_games", match.finished_share());
   run.report("wins", match.count(chess::Outcome::win));

@@ -1,6 +1,4 @@
-#include <algorithm>
 #include <functional>
-#include <iterator>
 
 #include "reel/core/fail.h"
 #include "reel/train/chess/pictures.h"
@@ -42,15 +40,15 @@ void warn_of_other_output(const Run& run, std::string_view loss, nn::Output outp
 }  // namespace
 
 Command Train::command() {
-  std::vector<Flag> flags{
+  const std::vector<Flag> own{
       flag("model", model, formats::text("MODEL"), model_help()),
       flag("data", data, formats::path_or_fake("FILE|fake"),
            "Games from `generate`, or random numbers for timing [default: new random games]"),
   };
-  std::ranges::move(source.declare(), std::back_inserter(flags));
-  std::ranges::move(training.declare({"bce", "cross-entropy", "bce+cross-entropy", "mse"},
-                                     default_chess_test_ratio),
-                    std::back_inserter(flags));
+  std::vector<Flag> flags =
+      joined({own, source.declare(),
+              training.declare({"bce", "cross-entropy", "bce+cross-entropy", "mse"},
+                               default_chess_test_ratio)});
   batch_size.extend(flags);
   return {
       .name = "train",
@@ -95,7 +93,7 @@ void Train::operator()(Run& run) {
   const FitResult result = train(run, training, recipe, job);
 
   std::optional<chess::Match> match;
-  if (workload.games > 0) match = play_match(run, run.folder(), network, workload.games);
+  if (workload.games > 0) match = play_match(run, network, workload.games);
   if (!fake) {
     run.draw("board.png", [&](const fs::path& png) {
       const chess::Position sample = chess::Position::from_fen(sample_fen);

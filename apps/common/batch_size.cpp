@@ -21,7 +21,7 @@ std::int64_t share_of_memory(const Ranks& ranks, const TrainingFlags& flags, Dev
 }  // namespace
 
 void AutoBatchSize::extend(std::vector<Flag>& flags) {
-  Flag& flag = *std::ranges::find(flags, "batch-size", &Flag::name);
+  Flag& flag = named(flags, "batch-size");
   flag.placeholder = "N|auto|largest";
   flag.help = "Samples a step; auto times the sizes that fit, and takes a fast one [default: 64]";
   flag.toml = [this, number = flag.toml]() -> std::string {
@@ -44,7 +44,7 @@ void AutoBatchSize::extend(std::vector<Flag>& flags) {
 std::int64_t AutoBatchSize::choose(const Run& run, const TrainingFlags& flags, const BatchJob& job,
                                    Device device) const {
   const std::filesystem::path& out = run.common().out;
-  const std::filesystem::path checkpoint = out / "checkpoint.safetensors";
+  const std::filesystem::path checkpoint = out / checkpoint_name;
   const Ranks& ranks = run.ranks();
   if (ranks.any(run.is_first() && flags.resume && exists(checkpoint))) {
     const std::int64_t size = ranks.min(run.is_first() ? batch_size_of_checkpoint(checkpoint)
@@ -52,7 +52,8 @@ std::int64_t AutoBatchSize::choose(const Run& run, const TrainingFlags& flags, c
     run.say(fmt::format("batch size: {}, as in the checkpoint", size));
     return size;
   }
-  if (!flags.resume && !out.empty()) run.protect(out / "config.toml");  // before the wait
+  run.expect_writable_folder();  // before the wait
+  if (!flags.resume && !out.empty()) run.protect(out / "config.toml");
 
   BatchSearchOptions options{.device = device,
                              .memory_limit = share_of_memory(ranks, flags, device)};

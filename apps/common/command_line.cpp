@@ -3,10 +3,10 @@
 #include "common/command_line.h"
 
 #include <algorithm>
-#include <csignal>
-#include <cstdio>
+#include <filesystem>
 #include <iostream>
 #include <new>
+#include <sstream>
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
@@ -16,6 +16,7 @@
 #include "reel/train/mpi.h"
 
 #include "common/config_file.h"
+#include "common/process.h"
 
 namespace reel::apps {
 namespace {
@@ -119,6 +120,17 @@ Settings take_trailing(const Command& program, int& argc, char** argv) {
   return {{flag->name, {{mark + 1, end}, flag->spelling()}}};
 }
 
+// Returns the answer to --help or --version, and else nothing.
+std::string parse(CLI::App& app, int argc, char** argv) {
+  std::ostringstream answer;
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request, answer);
+  }
+  return answer.str();
+}
+
 // A command whose flags' variables have their values.
 struct Invocation {
   const Command* command;
@@ -169,7 +181,8 @@ void abort_ranks(std::string_view message, int status) {
 }  // namespace
 
 int run_program(const Command& program, int argc, char** argv) {
-  std::signal(SIGPIPE, SIG_IGN);  // a closed pipe is then an error like any other
+  make_write_faults_errors();
+  const ExitOnSignal signals(program.name + ": interrupted");
   int status = 2;
   const auto report = [&](std::string_view message) {
     if (program.launched != Launched::as_copies) abort_ranks(message, status);
@@ -187,7 +200,11 @@ int run_program(const Command& program, int argc, char** argv) {
       declare(*app.add_subcommand(subcommand.name, subcommand.help), subcommand, common_flags);
     }
     const Settings trailing = take_trailing(program, argc, argv);
-    app.parse(argc, argv);
+    if (const std::string answer = parse(app, argc, argv); !answer.empty()) {
+      status = 1;
+      print(answer);
+      return 0;
+    }
     const Invocation chosen = read_flags(app, program, common_flags, trailing);
 
     status = 1;
@@ -195,12 +212,13 @@ int run_program(const Command& program, int argc, char** argv) {
     chosen.command->run(run);
     run.finish();
     return 0;
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
   } catch (const CLI::Error& error) {
     return report(fmt::format("{}; see --help", error.what()));
   } catch (const std::bad_alloc&) {
     return report("out of memory");
+  } catch (const std::filesystem::filesystem_error& error) {
+    if (error.path1().empty()) return report(error.what());
+    return report(fmt::format("{}: {}", error.path1().string(), error.code().message()));
   } catch (const std::exception& error) {
     return report(error.what());
   }

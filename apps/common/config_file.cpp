@@ -55,6 +55,12 @@ class Scanner {
     if (text.starts_with('{') || text.starts_with('[')) {
       fail("expected a string, a number or a boolean, got '{:.80}'", text);
     }
+    if (std::ranges::any_of(text, [](unsigned char c) { return c >= 0x80; })) {
+      fail(
+          "expected only ASCII outside quotes, got '{:.80}'; look for a curly quote or a no-break "
+          "space",
+          text);
+    }
     return text;
   }
 
@@ -97,6 +103,8 @@ class Scanner {
   std::string quoted() {
     const std::string_view line = rest_of_line();
     const char quote = line.front();
+    if (line.starts_with(std::string(3, quote)))
+      fail("a string must stand on one line, in single or double quotes, not in triple ones");
     std::size_t end = 1;
     while (end < line.size() && line[end] != quote)
       end += quote == '"' && line[end] == '\\' ? 2 : 1;
@@ -104,7 +112,12 @@ class Scanner {
     const std::string_view text = cut(end + 1);
     if (quote == '\'') return std::string(text.substr(1, end - 1));
     const auto string = nlohmann::json::parse(text, nullptr, false);  // the escapes are the same
-    if (!string.is_string()) fail("a bad escape, or text that is not UTF-8, in {:.80}", text);
+    if (!string.is_string()) {
+      fail(
+          "a bad escape, or text that is not UTF-8, in {:.80}; in single quotes, a backslash is "
+          "plain text",
+          text);
+    }
     return string;
   }
 

@@ -1,7 +1,5 @@
 #include "common/data_flags.h"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "reel/core/fail.h"
@@ -52,11 +50,6 @@ Format<bool> yes_or_no() {
   return format;
 }
 
-std::vector<Flag> in_group(std::vector<Flag> flags, const std::string& group) {
-  for (Flag& each : flags) each.group = group;
-  return flags;
-}
-
 // The large networks get pictures of their own size; the others adapt to the pictures.
 std::int64_t image_size_for(std::string_view model) {
   for (const NamedModel& named : named_models()) {
@@ -72,6 +65,7 @@ std::vector<Flag> declare_read_flags(ReadOptions& options) {
   using namespace formats;
   TableFormat& table = options.table;
   return in_group(
+      "Reading (by default the files tell)",
       {
           flag("labels", options.labels, path(), "The labels of an .npy or IDX file"),
           flag("channels-last", options.channels_last, yes_or_no(),
@@ -85,8 +79,7 @@ std::vector<Flag> declare_read_flags(ReadOptions& options) {
           flag("skip-lines", table.skip_lines, integer(0), "Lines to pass over above a table"),
           list("missing", table.missing, text("WORD"),
                "Stands for a missing value, as NA and an empty cell do"),
-      },
-      "Reading (by default the files tell)");
+      });
 }
 
 std::vector<Flag> DataFlags::declare() {
@@ -96,7 +89,8 @@ std::vector<Flag> DataFlags::declare() {
   target.write = [quoted = target.write](const std::string& name) {
     return name.empty() ? name : quoted(name);
   };
-  std::vector<Flag> flags = in_group(
+  const std::vector<Flag> flags = in_group(
+      "Data",
       {
           flag("data", data, path_or_fake("PATH|fake"),
                "A CSV or TSV file, a folder with one of pictures for each class, .npz,\n"
@@ -119,10 +113,8 @@ std::vector<Flag> DataFlags::declare() {
           toggle("flip", options.flip, "Mirror training images at random"),
           flag("crop", options.crop, integer(0, 1024),
                "Shift training images at random, by up to N pixels"),
-      },
-      "Data");
-  std::ranges::move(declare_read_flags(options.read), std::back_inserter(flags));
-  return flags;
+      });
+  return joined({flags, declare_read_flags(options.read)});
 }
 
 void DataFlags::take_hints_of_regression(std::string_view model,

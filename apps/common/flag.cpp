@@ -66,6 +66,8 @@ Format<std::int64_t> integer(std::int64_t least, std::int64_t most) {
   const auto read = [=](std::string_view text) {
     const auto value = parse<std::int64_t>(text);
     if (!value || *value < least || *value > most) {
+      const bool is_open = most == std::numeric_limits<std::int64_t>::max();
+      if (is_open) fail("expected a whole number from {} up, got '{}'", least, text);
       fail("expected a whole number from {} to {}, got '{}'", least, most, text);
     }
     return *value;
@@ -190,6 +192,23 @@ Flag toggle(std::string name, bool& variable, std::string help) {
   Flag result = flag(std::move(name), variable, formats::boolean(), std::move(help));
   result.kind = Flag::Kind::toggle;
   return result;
+}
+
+std::vector<Flag> joined(const std::vector<std::vector<Flag>>& lists) {
+  std::vector<Flag> all;
+  for (const std::vector<Flag>& flags : lists) all.insert(all.end(), flags.begin(), flags.end());
+  return all;
+}
+
+std::vector<Flag> in_group(const std::string& group, std::vector<Flag> flags) {
+  for (Flag& each : flags) each.group = group;
+  return flags;
+}
+
+Flag& named(std::vector<Flag>& flags, std::string_view name) {
+  const auto found = std::ranges::find(flags, name, &Flag::name);
+  if (found == flags.end()) fail("there is no flag --{}", name);
+  return *found;
 }
 
 }  // namespace reel::apps

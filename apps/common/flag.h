@@ -124,4 +124,11 @@ Flag list(std::string name, std::vector<T>& variable, const Format<T>& format, s
   return {std::move(name), Flag::Kind::list, format.placeholder, std::move(help), set, toml};
 }
 
+/// One list after another.
+std::vector<Flag> joined(const std::vector<std::vector<Flag>>& lists);
+/// The flags, under a heading of the help.
+std::vector<Flag> in_group(const std::string& group, std::vector<Flag> flags);
+/// One of these must have the name.
+Flag& named(std::vector<Flag>& flags, std::string_view name);
+
 }  // namespace reel::apps

@@ -3,17 +3,19 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <ctime>
 #include <iostream>
 #include <system_error>
 #include <thread>
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "reel/core/fail.h"
 #include "reel/data/atomic_file.h"
+#include "reel/train/folders.h"
 #include "reel/train/mpi.h"
+#include "reel/train/shell.h"
+#include "reel/train/stop_on_signal.h"
 
 #include "common/config_file.h"
 
@@ -22,7 +24,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array model_names{"model.safetensors", "ensemble.safetensors"};
+constexpr std::array model_names{model_name, ensemble_name};
 
 // Where an earlier model waits until the run that overwrites it has succeeded.
 fs::path previous(fs::path model) { return model.replace_extension(".previous.safetensors"); }
@@ -39,14 +41,6 @@ Format<std::string> device_name() {
 Format<Precision> precision_name() {
   return formats::choice<Precision>(
       {{"float32", Precision::float32}, {"tf32", Precision::tf32}, {"bf16", Precision::bf16}});
-}
-
-// False if the folder was there already.
-bool make_folder(const fs::path& folder) {
-  std::error_code error;
-  const bool made = fs::create_directories(folder, error);
-  if (error) fail("cannot make the folder {}: {}", folder.string(), error.message());
-  return made;
 }
 
 // A file may lie elsewhere on each machine; it is the data in it that the ranks must share.
@@ -85,8 +79,7 @@ std::vector<Flag> CommonFlags::declare(bool for_ranks) {
                          "Under mpiexec: end the job when a rank keeps the others waiting so long")
                         .unsaved());
   }
-  for (Flag& each : flags) each.group = "Common options";
-  return flags;
+  return in_group("Common options", flags);
 }
 
 Run::Run(std::string name, CommonFlags& common, std::span<const Flag> flags, Ranks ranks)
@@ -97,6 +90,7 @@ Run::Run(std::string name, CommonFlags& common, std::span<const Flag> flags, Ran
       can_draw_(!common.no_plots && is_first()) {
   ranks_.require_same(shared_settings(flags));
   limit_memory(0);
+  if (!common_.out.empty()) expect_writable_folder();
 }
 
 int Run::threads() const {
@@ -145,7 +139,7 @@ void Run::show(std::string_view text) const {
   if (common_.json) {
     say(text);
   } else if (is_first()) {
-    std::cout << text << '\n';
+    print(fmt::format("{}\n", text));
   }
 }
 
@@ -156,21 +150,37 @@ void Run::protect(const fs::path& file) const {
   }
 }
 
-fs::path Run::make_new_folder() const {
-  std::string stem = fmt::format("{}-{:%Y%m%d-%H%M%S}", name_, fmt::localtime(std::time(nullptr)));
-  std::ranges::replace(stem, ' ', '-');
-  fs::path folder = fs::path("runs") / stem;
-  for (int number = 2; !make_folder(folder); ++number) {
-    folder.replace_filename(fmt::format("{}-{}", stem, number));
+void Run::expect_writable(const fs::path& file) const {
+  if (!is_first()) return;
+  const auto whole = [](const fs::path& folder) {
+    return (fs::absolute(folder) / "").lexically_normal();
+  };
+  const fs::path folder = fs::absolute(file).parent_path();
+  const fs::path& out = common_.out;
+  if (!out.empty() && !fs::exists(out) && whole(folder) == whole(out)) return;
+  const AtomicFile trial(file);
+}
+
+void Run::expect_writable_folder() const {
+  if (!is_first()) return;
+  try {
+    reel::expect_writable_folder(common_.out.empty() ? default_runs_folder : common_.out);
+  } catch (const Error& error) {
+    fail("{}; choose another place with --out", error.what());
   }
-  return folder;
 }
 
 void Run::claim_folder(const std::vector<std::string>& results) {
-  folder_ = common_.out.empty() ? make_new_folder() : common_.out;
+  expect_writable_folder();
+  std::string stem = name_;
+  std::ranges::replace(stem, ' ', '-');
+  folder_ = common_.out.empty() ? make_run_folder(stem) : common_.out;
   results_ = results;
   make_folder(folder_);
   lock_.emplace(folder_ / config_name_);
+  signals_.emplace(fmt::format("{}: interrupted; what was finished is in {}",
+                               name_.substr(0, name_.find(' ')), folder_.string()),
+                   lock_->path());
   remove_abandoned_writes(folder_ / config_name_);
   for (const std::string& result : results) remove_abandoned_writes(folder_ / result);
 
@@ -228,15 +238,22 @@ void Run::save_config() const {
   if (is_first()) write_file(folder_ / config_name_, config_text(flags_, name_));
 }
 
+std::string Run::how_to_continue(std::string_view flags) const {
+  return fmt::format("to continue, run the same command with {} {}", flags,
+                     shell_word(folder_.string()));
+}
+
 void Run::draw(const std::string& name, const std::function<void(const fs::path&)>& draw) {
   if (!can_draw_) return;
   const mpi::KeepAlive alive;
+  const StopOnSignal signals;  // so that gnuplot's temporary files are removed
   try {
     draw(folder_ / name);
   } catch (const Error& error) {
-    warn(error.what());
+    if (!StopOnSignal::requested()) warn(error.what());
     can_draw_ = false;
   }
+  if (StopOnSignal::requested()) ExitOnSignal::exit();
 }
 
 void Run::report(std::string key, Value value) {
@@ -281,8 +298,7 @@ std::string Run::summary_as_text() const {
 void Run::finish() const {
   if (!is_first()) return;
   if (!model_name_.empty()) fs::remove(previous(folder_ / model_name_));
-  std::cout << (common_.json ? summary_as_json() : summary_as_text()) << std::flush;
-  if (!std::cout) fail("cannot write the summary to standard output");
+  print(common_.json ? summary_as_json() : summary_as_text());
 }
 
 }  // namespace reel::apps

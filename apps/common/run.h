@@ -16,8 +16,14 @@
 #include "reel/train/ranks.h"
 
 #include "common/flag.h"
+#include "common/process.h"
 
 namespace reel::apps {
+
+// Files in a run's folder that other commands read.
+inline constexpr const char* model_name = "model.safetensors";
+inline constexpr const char* ensemble_name = "ensemble.safetensors";
+inline constexpr const char* checkpoint_name = "checkpoint.safetensors";
 
 /// The flags that every command takes.
 struct CommonFlags {
@@ -61,6 +67,10 @@ class Run {
 
   /// Fails if `file` holds something, unless --overwrite was given.
   void protect(const std::filesystem::path& file) const;
+  /// Fails if `file` could not be written, now or, if it lies in --out, once that is made.
+  void expect_writable(const std::filesystem::path& file) const;
+  /// The same for the run's folder, for a command with long work before it opens that.
+  void expect_writable_folder() const;
   /// Makes the folder and saves config.toml there. `results` are the other files that the command
   /// may write. Call it once the input is known to be good, and before the real work. No other run
   /// can open the folder until this one ends.
@@ -74,6 +84,8 @@ class Run {
   /// Empty until one of those has opened it.
   const std::filesystem::path& folder() const { return folder_; }
   void save_config() const;
+  /// For a message: "to continue, run the same command with --resume --out FOLDER".
+  std::string how_to_continue(std::string_view flags) const;
   /// Has `draw` make a picture in the folder. A failure costs the pictures and one warning.
   void draw(const std::string& name, const std::function<void(const std::filesystem::path&)>& draw);
 
@@ -85,13 +97,16 @@ class Run {
   using Value = std::variant<std::monostate, std::int64_t, double, std::string, std::vector<float>,
                              std::vector<double>, JsonText>;
   void report(std::string key, Value value);
+  template <class T>
+  void report(std::string key, const std::optional<T>& value) {
+    report(std::move(key), value ? Value(*value) : Value());
+  }
   /// Call it when the command has succeeded. Prints the summary.
   void finish() const;
 
  private:
   int threads() const;
   void describe_ranks() const;
-  std::filesystem::path make_new_folder() const;
   void on_first_rank(const std::function<void()>& open);
   void claim_folder(const std::vector<std::string>& results);
   void start_afresh();
@@ -105,6 +120,7 @@ class Run {
   std::optional<Context> context_;
   std::filesystem::path folder_;
   std::optional<FileLock> lock_;
+  std::optional<ExitOnSignal> signals_;
   std::string config_name_ = "config.toml";
   std::vector<std::string> results_;
   std::string model_name_;  // the result that is a model or an ensemble, if there is one

@@ -15,12 +15,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* checkpoint_name = "checkpoint.safetensors";
-
 fs::path open_folder(Run& run, bool resume, std::vector<std::string> results) {
-  results.insert(results.begin(), {checkpoint_name, "model.safetensors", "metrics.csv",
-                                   "resources.csv", "graph.dot", "profile.txt", "trace.json",
-                                   "loss.png", "accuracy.png", "resources.png", "ranks.csv"});
+  results.insert(results.begin(), {checkpoint_name, model_name, "metrics.csv", "resources.csv",
+                                   "graph.dot", "profile.txt", "trace.json", "loss.png",
+                                   "accuracy.png", "resources.png", "ranks.csv"});
   const fs::path& out = run.common().out;
   if (resume) return run.resume_folder(results, checkpoint_name);
   if (run.is_first() && !out.empty() && !run.common().overwrite &&
@@ -60,9 +58,9 @@ FitResult fit_with_profile(const Run& run, const TrainingJob& job, const Recipe&
 }
 
 void draw_curves(Run& run, const Observer& observer, const Recipe& recipe) {
-  constexpr std::size_t longest_title = 70;
+  constexpr std::size_t longest_title = 60;  // with the loss, it fits above the chart
   std::string title = recipe.name.empty() ? recipe.description : recipe.name;
-  if (title.size() > longest_title) title = title.substr(0, longest_title) + "...";
+  if (title.size() > longest_title) title = title.substr(0, longest_title) + "…";
   run.draw("loss.png", [&](const fs::path& png) {
     observer.plot(png, {.title = fmt::format("{}, trained on {}", title, recipe.loss),
                         .label = "loss",
@@ -110,12 +108,11 @@ FitResult train(Run& run, const TrainingFlags& flags, Recipe recipe, const Train
     recipe.fit.interrupted = StopOnSignal::requested;
     result = flags.profile && run.is_first() ? fit_with_profile(run, job, recipe) : job.fit(recipe);
     if (flags.resume) run.save_config();
-    if (run.is_first()) job.save_model(file("model.safetensors"));
+    if (run.is_first()) job.save_model(file(model_name));
     if (run.ranks().any(StopOnSignal::requested())) {
-      const std::string remedy = flags.no_checkpoint
-                                     ? "the model so far is in"
-                                     : "to continue, run the same command with --resume --out";
-      fail("interrupted after step {}; {} {}", result.steps, remedy, folder.string());
+      fail("interrupted after step {}; {}", result.steps,
+           flags.no_checkpoint ? "the model so far is in " + folder.string()
+                               : run.how_to_continue("--resume --out"));
     }
   }
   show_resources(run, resources);

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "reel/core/fail.h"
+#include "reel/data/open.h"
 
 namespace reel::apps {
 namespace {
@@ -50,7 +51,7 @@ std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
                                   {"step", Kind::step},
                                   {"one-cycle", Kind::one_cycle},
                                   {"plateau", Kind::plateau}});
-  std::vector<Flag> flags{
+  const std::vector<Flag> flags{
       flag("epochs", epochs, integer(1, 1'000'000'000), "Length of the schedule [default: 1]")
           .instead_of("steps"),
       flag("steps", steps, integer(1, 1'000'000'000'000), "The same, in steps")
@@ -106,7 +107,13 @@ std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
       toggle("resume", resume, "Continue in --out, or start there if it holds no checkpoint")
           .unsaved(),
   };
-  for (Flag& each : flags) each.group = "Training (a named model brings its own defaults)";
+  return in_group("Training (a named model brings its own defaults)", flags);
+}
+
+std::vector<Flag> TrainingFlags::declare_for_any_data() {
+  std::vector<Flag> flags = declare({"cross-entropy", "bce", "mse"}, default_test_ratio);
+  named(flags, "loss").help =
+      "What to minimise [default: cross-entropy for classes, mse for quantities]";
   return flags;
 }
 
@@ -188,6 +195,10 @@ Recipe TrainingFlags::settle(Recipe recipe, const Run& run) {
   fit.seed = run.common().seed;
   fit.show_progress = !run.common().quiet;
   return recipe;
+}
+
+void tell(const Run& run, const Recipe& recipe) {
+  run.say("model: " + (recipe.name.empty() ? "" : recipe.name + " = ") + recipe.description);
 }
 
 }  // namespace reel::apps

@@ -32,6 +32,8 @@ struct TrainingFlags {
 
   /// `losses` are the names that --loss takes; the ratio is for the help.
   std::vector<Flag> declare(const std::vector<std::string>& losses, double default_test_ratio);
+  /// The same, for a command that also takes DataFlags.
+  std::vector<Flag> declare_for_any_data();
 
   /// The recipe as these flags change it. The flags then hold all of its settings, so that the
   /// run's config.toml does too.
@@ -42,5 +44,8 @@ struct TrainingFlags {
   void settle_schedule(ScheduleOptions& options, const Run& run);
   void settle_monitor(FitOptions& fit, const Run& run) const;
 };
+
+/// Says which model it is.
+void tell(const Run& run, const Recipe& recipe);
 
 }  // namespace reel::apps

@@ -19,8 +19,8 @@ std::vector<std::pair<std::string, std::optional<double>>> by_name(const Predict
 }
 
 // Standard output is the CSV's alone.
-void print(const std::string& csv, const PredictionScores& scores) {
-  if (!(std::cout << csv << std::flush)) fail("cannot write the predictions to standard output");
+void print_csv(const std::string& csv, const PredictionScores& scores) {
+  print(csv);
   for (const auto& [name, value] : by_name(scores)) {
     if (!value) continue;
     std::cerr << fmt::format("{} {:.5g} on {} labelled rows\n", name, *value, scores.labelled_rows);
@@ -35,7 +35,7 @@ struct Predict {
 
   Command command() {
     using namespace formats;
-    std::vector<Flag> flags{
+    const std::vector<Flag> flags{
         flag("model", model, path("MODEL"),
              "The file of a model or an ensemble, or the folder of its run")
             .positional(),
@@ -47,18 +47,20 @@ struct Predict {
         flag("voting", voting, choice<Voting>({{"soft", Voting::soft}, {"hard", Voting::hard}}),
              "Of an ensemble: the mean probabilities, or a vote each [default: as it was saved]"),
     };
-    std::ranges::move(declare_read_flags(read), std::back_inserter(flags));
     return {
         .name = "reel-predict",
         .help = "Prints a trained model's predictions as CSV, and its score if there are labels.",
         .examples = {"reel-predict runs/penguins new.csv > predictions.csv",
                      "reel-predict runs/signs/model.safetensors photos/ -o predictions.csv"},
-        .flags = flags,
+        .flags = joined({flags, declare_read_flags(read)}),
         .run = std::ref(*this)};
   }
 
   void operator()(Run& run) const {
-    if (!output.empty()) run.protect(output);
+    if (!output.empty()) {
+      run.protect(output);
+      run.expect_writable(output);
+    }
     const Device device = run.choose_device();
     Ensemble ensemble = load_ensemble(model_file(), device);
     ensemble.voting = voting.value_or(ensemble.voting);
@@ -73,21 +75,20 @@ struct Predict {
     const fs::path file = save(run, predictions, csv);
     const PredictionScores scores = score(predictions);
     if (prints_csv) {
-      print(csv, scores);
+      print_csv(csv, scores);
       return;
     }
     run.report("rows", rows.rows->size());
     run.report("labelled_rows", scores.labelled_rows);
-    for (const auto& [name, value] : by_name(scores))
-      run.report(name, value ? *value : Run::Value());
+    for (const auto& [name, value] : by_name(scores)) run.report(name, value);
     run.report("output", file.string());
   }
 
   fs::path model_file() const {
     if (!fs::is_directory(model)) return model;
-    fs::path ensemble = model / "ensemble.safetensors";
-    if (!fs::exists(ensemble)) return model / "model.safetensors";
-    if (fs::exists(model / "model.safetensors")) {
+    fs::path ensemble = model / ensemble_name;
+    if (!fs::exists(ensemble)) return model / model_name;
+    if (fs::exists(model / model_name)) {
       fail("{} holds both a model and an ensemble; name the file", model.string());
     }
     return ensemble;

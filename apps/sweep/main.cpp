@@ -94,35 +94,36 @@ struct Sweep {
 
     std::vector<Flag> flags{list("command", trial.words, word, "").mandatory()};
     flags.front().kind = Flag::Kind::trailing;
-    for (Flag& each : declared.declare()) flags.push_back(std::move(each));
-    flags.insert(
-        flags.end(),
-        {list("vary", options.vary, formats::text("NAME"), "Vary only these [default: all]"),
-         toggle("dev", options.dev, "A quick run, with the development values"),
-         flag("minimize", minimize, metric, "A key of the command's JSON, or running_time")
-             .instead_of("maximize")
-             .mandatory(),
-         flag("maximize", maximize, metric, "The same, where more is better")
-             .instead_of("minimize"),
-         flag("search", search, searches,
-              "How to choose points [default: random with a range, else grid]"),
-         flag("trials", trials, count,
-              "Points in all [default: the whole grid; else up to the time limit, or 20]"),
-         flag("repeats", options.repeats, count, "Runs of each point, with seeds from --seed up"),
-         toggle("halving", halving, "Train all a little, and only the best further"),
-         flag("min-epochs", min_epochs, formats::number(), "Of halving's first round [default: 1]"),
-         flag("max-epochs", max_epochs, formats::number(),
-              "Of its last [default: the command's --epochs]"),
-         flag("halving-factor", halving_factor, formats::integer(2, 1000),
-              "Each round keeps one trial in N [default: 3]"),
-         flag("jobs", jobs, formats::integer(1, 1024), "Runs at once; they divide the threads"),
-         flag("time-limit", time_limit, formats::duration(),
-              "For the sweep, which can be continued"),
-         flag("trial-time-limit", trial_time_limit, formats::duration(), "For each run"),
-         toggle("no-append", no_append, "Do not append --json, --out, --seed and --threads"),
-         toggle("retry-failed", options.retry_failed, "Run again what failed or timed out")
-             .unsaved(),
-         toggle("no-wait", no_wait, "End when other processes have all the work that is left")});
+    flags = joined(
+        {flags,
+         declared.declare(),
+         {list("vary", options.vary, formats::text("NAME"), "Vary only these [default: all]"),
+          toggle("dev", options.dev, "A quick run, with the development values"),
+          flag("minimize", minimize, metric, "A key of the command's JSON, or running_time")
+              .instead_of("maximize")
+              .mandatory(),
+          flag("maximize", maximize, metric, "The same, where more is better")
+              .instead_of("minimize"),
+          flag("search", search, searches,
+               "How to choose points [default: random with a range, else grid]"),
+          flag("trials", trials, count,
+               "Points in all [default: the whole grid; else up to the time limit, or 20]"),
+          flag("repeats", options.repeats, count, "Runs of each point, with seeds from --seed up"),
+          toggle("halving", halving, "Train all a little, and only the best further"),
+          flag("min-epochs", min_epochs, formats::number(),
+               "Of halving's first round [default: 1]"),
+          flag("max-epochs", max_epochs, formats::number(),
+               "Of its last [default: the command's --epochs]"),
+          flag("halving-factor", halving_factor, formats::integer(2, 1000),
+               "Each round keeps one trial in N [default: 3]"),
+          flag("jobs", jobs, formats::integer(1, 1024), "Runs at once; they divide the threads"),
+          flag("time-limit", time_limit, formats::duration(),
+               "For the sweep, which can be continued"),
+          flag("trial-time-limit", trial_time_limit, formats::duration(), "For each run"),
+          toggle("no-append", no_append, "Do not append --json, --out, --seed and --threads"),
+          toggle("retry-failed", options.retry_failed, "Run again what failed or timed out")
+              .unsaved(),
+          toggle("no-wait", no_wait, "End when other processes have all the work that is left")}});
     return {
         .name = "reel-sweep",
         .help =
@@ -183,12 +184,12 @@ struct Sweep {
       run.adopt_folder(result.folder, {"results.csv", "report.html", "heatmap.png", "line.png",
                                        "variables.png", "progress.png", "curves.png"});
     };
+    run.expect_writable_folder();
     add_own_folder_to_path();
 
     const StopOnSignal signals;
     const SweepResult result = sweep(settings, trial, options);
-    const std::string remedy =
-        "to continue, run the same command with --out " + result.folder.string();
+    const std::string remedy = run.how_to_continue("--out");
     if (StopOnSignal::requested()) fail("interrupted; {}", remedy);
     report(run, result);
     if (!result.complete)

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <functional>
-#include <iterator>
 
 #include <fmt/ranges.h>
 
@@ -32,7 +31,7 @@ std::string model_help() {
 
 void describe(const Run& run, const nn::Model& model, const Recipe& recipe) {
   if (run.common().quiet || !run.is_first()) return;
-  run.say("model: " + (recipe.name.empty() ? "" : recipe.name + " = ") + recipe.description);
+  tell(run, recipe);
   Shape batch = recipe.input;
   batch.insert(0, std::max<std::int64_t>(recipe.fit.batch_size, 2));  // as batch norm needs
   const nn::Summary summary = nn::summarize(model, batch);
@@ -86,16 +85,13 @@ struct Train {
   AutoBatchSize batch_size;
 
   Command command() {
-    std::vector<Flag> flags{flag("model", model, formats::text("MODEL"), model_help())};
-    std::ranges::move(source.declare(), std::back_inserter(flags));
-    std::ranges::move(training.declare({"cross-entropy", "bce", "mse"}, default_test_ratio),
-                      std::back_inserter(flags));
+    std::vector<Flag> flags = joined({{flag("model", model, formats::text("MODEL"), model_help())},
+                                      source.declare(),
+                                      training.declare_for_any_data(),
+                                      parallel.declare()});
     batch_size.extend(flags);
-    std::ranges::find(flags, "epochs", &Flag::name)->help =
+    named(flags, "epochs").help =
         "Length of the schedule [default: 5, and up to 100 for little data]";
-    std::ranges::find(flags, "loss", &Flag::name)->help =
-        "What to minimise [default: cross-entropy for classes, mse for quantities]";
-    std::ranges::move(parallel.declare(), std::back_inserter(flags));
     return {.name = "reel-train",
             .help = "Trains a model on a table, on pictures or on arrays.",
             .examples = {"reel-train --data penguins.csv --target species --out runs/penguins",
@@ -135,8 +131,8 @@ struct Train {
     report_training(run, network, result, {"test_loss", "test_accuracy"});
     parallel.report(run, result);
     const PredictionScores scores = examine(run, network, recipe, data);
-    run.report("test_rmse", scores.rmse ? *scores.rmse : Run::Value());
-    run.report("test_r2", scores.r2 ? *scores.r2 : Run::Value());
+    run.report("test_rmse", scores.rmse);
+    run.report("test_r2", scores.r2);
   }
 };
 

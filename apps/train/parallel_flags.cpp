@@ -7,14 +7,13 @@ namespace reel::apps {
 std::vector<Flag> ParallelFlags::declare() {
   const auto strategies = formats::choice<Strategy>(
       {{"allreduce", Strategy::allreduce}, {"parameter-server", Strategy::parameter_server}});
-  std::vector<Flag> flags{
+  const std::vector<Flag> flags{
       flag("strategy", strategy, strategies,
            "Where gradients meet: on every rank, or on rank 0, which then computes no batch"),
       toggle("local-batch-norm", local_batch_norm,
              "Batch norm sees each rank's own rows, and not the global batch"),
   };
-  for (Flag& each : flags) each.group = "Under mpiexec (--batch-size is the global batch)";
-  return flags;
+  return in_group("Under mpiexec (--batch-size is the global batch)", flags);
 }
 
 ParallelOptions ParallelFlags::settle(const Run& run) const {

@@ -31,6 +31,28 @@ std::string temporary_prefix(const fs::path& target) {
 }
 constexpr std::string_view temporary_suffix = ".tmp";
 
+// Has `make` create a file under a temporary name that nothing has. Empty, with errno, if it fails.
+template <class Make>
+fs::path make_temporary(const fs::path& target, const Make& make) {
+  for (int attempt = 0;; ++attempt) {
+    fs::path name = target.parent_path() / fmt::format("{}{}-{}{}", temporary_prefix(target),
+                                                       ::getpid(), attempt, temporary_suffix);
+    if (make(name.c_str())) return name;
+    if (errno != EEXIST) return {};
+  }
+}
+
+std::string path_of(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+// A file without a name vanishes however the process ends. Not every file system has them, and
+// naming one takes /proc; without either, the result is -1.
+int open_nameless(const fs::path& folder) {
+  const int descriptor = ::open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+  if (descriptor < 0 || ::access(path_of(descriptor).c_str(), F_OK) == 0) return descriptor;
+  ::close(descriptor);
+  return -1;
+}
+
 bool is_temporary_of(std::string_view name, std::string_view prefix) {
   if (!name.starts_with(prefix)) return false;
   name.remove_prefix(prefix.size());
@@ -57,11 +79,13 @@ AtomicFile::AtomicFile(fs::path path)
   target_ = fs::weakly_canonical(fs::absolute(path_), error);
   if (error) fail("cannot write {}: {}", path_.string(), error.message());
 
-  for (int attempt = 0; descriptor_ < 0; ++attempt) {
-    temporary_ = target_.parent_path() / fmt::format("{}{}-{}{}", temporary_prefix(target_),
-                                                     ::getpid(), attempt, temporary_suffix);
-    descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor_ < 0 && errno != EEXIST) fail_with_errno();
+  descriptor_ = open_nameless(target_.parent_path());
+  if (descriptor_ < 0) {
+    temporary_ = make_temporary(target_, [&](const char* name) {
+      descriptor_ = ::open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+      return descriptor_ >= 0;
+    });
+    if (temporary_.empty()) fail_with_errno();
   }
   if (fs::exists(old)) ::fchmod(descriptor_, static_cast<mode_t>(old.permissions()));
 }
@@ -105,6 +129,13 @@ void AtomicFile::bypass_cache(bool bypass) {
 void AtomicFile::commit() {
   write_block();
   if (::fsync(descriptor_) != 0) fail_with_errno();
+  if (temporary_.empty()) {
+    temporary_ = make_temporary(target_, [&](const char* name) {
+      return ::linkat(AT_FDCWD, path_of(descriptor_).c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) ==
+             0;
+    });
+    if (temporary_.empty()) fail_with_errno();
+  }
   if (::close(std::exchange(descriptor_, -1)) != 0) fail_with_errno();
   if (::rename(temporary_.c_str(), target_.c_str()) != 0) fail_with_errno();
   temporary_.clear();

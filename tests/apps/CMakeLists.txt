@@ -5,6 +5,7 @@ add_executable(apps_tests
   bag_test.cpp
   batch_test.cpp
   chess_test.cpp
+  faults_test.cpp
   flags_test.cpp
   mpiexec_test.cpp
   program.cpp

@@ -87,6 +87,10 @@ TEST_F(ReelChess, ConfigurationFilesAreReadAsPeopleSaveThem) {
   expect_refusal("# old Mac\rlr = 1", "not CR");
   expect_refusal("seed = 2", "twice");
   expect_refusal("model = \"movehead", "quote");
+  expect_refusal("model = “movehead”", "curly quote");
+  expect_refusal("model =\u00a0'movehead'", "no-break space");
+  expect_refusal("model = '''\nmovehead'''", "triple");
+  expect_refusal(R"(data = "C:\Users\games")", "single quotes");
   expect_refusal("no-plots = maybe", "true or false");
   expect_refusal("config-version = 2", "newer");
   expect_failure("train --config absent.toml", {"absent.toml"});

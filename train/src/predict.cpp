@@ -15,7 +15,7 @@
 #include "reel/kernels/tensors.h"
 
 #include "report/csv_text.h"
-#include "stored_loss.h"
+#include "supervised_loss.h"
 
 namespace reel {
 namespace {

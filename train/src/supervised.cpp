@@ -9,7 +9,6 @@
 #include "fit/batches.h"
 #include "output_plan.h"
 #include "parallel/replica.h"
-#include "stored_loss.h"
 #include "supervised_loss.h"
 
 namespace reel {

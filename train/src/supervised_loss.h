@@ -4,6 +4,9 @@
 
 namespace reel {
 
+/// Where ModelInfo::preprocessing keeps the name of the loss, which tells what the logits mean.
+inline constexpr const char* stored_loss_key = "loss";
+
 /// The recipe's loss, which puts the targets of opened data into the form that it takes.
 Loss loss_for(const Recipe& recipe, nn::Output output);
 

@@ -243,7 +243,6 @@ CheckpointOptions Members::checkpoint_of(std::int64_t member) const {
   const bool may_stop =
       fit.checkpoint.every > 0 || fit.stop_after_epochs > 0 || fit.time_limit_seconds > 0;
   if (!may_stop && !std::filesystem::exists(file)) return {};
-  std::filesystem::create_directories(options_.folder);
   CheckpointOptions checkpoint{.file = file, .every = fit.checkpoint.every, .resume = true};
   for (const auto& [name, value] : settings_) checkpoint.settings["the ensemble's " + name] = value;
   return checkpoint;

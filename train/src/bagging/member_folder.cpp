@@ -1,9 +1,9 @@
 #include "bagging/member_folder.h"
 
-#include <system_error>
 #include <vector>
 
 #include "reel/data/atomic_file.h"
+#include "reel/train/folders.h"
 
 #include "fit/checkpoint.h"
 #include "model_format.h"
@@ -52,9 +52,7 @@ fs::path checkpoint_file(const fs::path& folder, std::int64_t member) {
 MemberFolder::MemberFolder(const Members& members)
     : members_(members), folder_(members.options().folder) {
   if (folder_.empty()) return;
-  std::error_code error;
-  fs::create_directories(folder_, error);
-  if (error) fail("cannot make the folder {}: {}", folder_.string(), error.message());
+  make_folder(folder_);
   lock_.emplace(folder_ / "members");
 
   if (members.options().resume) return;

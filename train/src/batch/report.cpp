@@ -139,7 +139,7 @@ void BatchSearch::plot(const std::filesystem::path& png, const std::string& titl
 
   const gnuplot::Drawing below = gnuplot::drawing(memory, "memory");
   const gnuplot::Drawing above = is_timed ? gnuplot::drawing(speed, "speed") : gnuplot::Drawing();
-  std::string script = gnuplot::chart(gnuplot::shorten(title, 90), "", "");
+  std::string script = gnuplot::chart(shortened(title, 90), "", "");
   script += above.data + below.data + "set multiplot\nset lmargin at screen 0.12\n";
   script += size_axis(memory.front().x.front(), memory.front().x.back());
   if (is_timed) {

@@ -12,22 +12,15 @@
 
 #include "chess/predict.h"
 #include "mode_guard.h"
+#include "output_plan.h"
 
 namespace reel::chess {
 namespace {
 
 const char* name_of(Planes planes) { return planes == Planes::classic ? "7" : "full"; }
 
-// A dry run gives the shape of the output without computing it.
 Shape output_shape(const nn::Description& description) {
-  const Device twin = Device::cpu().dry_run();
-  const nn::Model model = nn::build_model(description, {.device = twin}, words());
-  Shape shape = description.input;
-  shape.insert(0, 2);
-  const NoGrad no_grad;
-  shape = model.logits(Tensor::empty(shape, {.device = twin})).shape();
-  shape.erase(0);
-  return shape;
+  return plan_output(description, words()).shape;
 }
 
 void softmax_to_log_odds(const Tensor& shares) {

@@ -3,9 +3,9 @@
 #include <chrono>
 
 #include "reel/core/context.h"
-#include "reel/core/fail.h"
 #include "reel/data/atomic_file.h"
 #include "reel/kernels/tensors.h"
+#include "reel/train/folders.h"
 #include "reel/train/stopwatch.h"
 
 namespace reel {
@@ -14,9 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path with_folder(const fs::path& file) {
-  std::error_code error;
-  if (file.has_parent_path()) fs::create_directories(file.parent_path(), error);
-  if (error) fail("cannot make the folder {}: {}", file.parent_path().string(), error.message());
+  if (file.has_parent_path()) make_folder(file.parent_path());
   return file;
 }
 

@@ -48,8 +48,8 @@ class Picture {
     std::int64_t widest = std::ssize(std::to_string(classes_));
     if (classes_ <= most_named) {
       for (const std::string& name : names) {
-        names_.push_back(gnuplot::shorten(name, longest_name));
-        widest = std::max(widest, gnuplot::width_of(names_.back()));
+        names_.push_back(shortened(name, longest_name));
+        widest = std::max(widest, columns_of(names_.back()));
       }
     }
     const auto name_pixels = static_cast<std::int64_t>(double(widest * font_) * pixels_per_point);
@@ -76,23 +76,16 @@ class Picture {
                                   classes <= most_counted ? 34 : 15);
   }
 
-  // A place given in pixels from the bottom left.
-  std::string at(std::int64_t x, std::int64_t y) const {
-    return fmt::format("screen {},{}", double(x) / size().width, double(y) / size().height);
-  }
+  std::string at(std::int64_t x, std::int64_t y) const { return gnuplot::at_pixel(size(), x, y); }
 
   std::string frame() const {
-    const double width = size().width;
-    const double height = size().height;
     const std::int64_t bar = std::min<std::int64_t>(side_, 400);
-    return fmt::format(
-        "set lmargin at screen {0}\nset rmargin at screen {1}\n"
-        "set bmargin at screen {2}\nset tmargin at screen {3}\n"
-        "set xrange [-0.5:{4}]\nset yrange [{4}:-0.5]\nset y2range [{4}:-0.5]\n"
-        "set colorbox user origin {5} size {6} noborder\n",
-        double(left_) / width, double(left_ + side_) / width, double(bottom_) / height,
-        double(bottom_ + side_) / height, double(classes_) - 0.5,
-        at(left_ + side_ + 80, bottom_ + (side_ - bar) / 2), at(16, bar));
+    return gnuplot::margins(size(), left_, left_ + side_, bottom_, bottom_ + side_) +
+           fmt::format(
+               "set xrange [-0.5:{0}]\nset yrange [{0}:-0.5]\nset y2range [{0}:-0.5]\n"
+               "set colorbox user origin {1} size {2} noborder\n",
+               double(classes_) - 0.5, at(left_ + side_ + 80, bottom_ + (side_ - bar) / 2),
+               at(16, bar));
   }
 
   std::string captions(const std::string& title, const std::string& verdict) const {
@@ -102,7 +95,7 @@ class Picture {
     const std::string_view grey = "center textcolor rgb '#444444'";
     const std::int64_t middle = size().width / 2;
     std::string script =
-        label(gnuplot::shorten(title, size().width / 12), at(middle, size().height - 28),
+        label(shortened(title, size().width / 12), at(middle, size().height - 28),
               "center font ',15'") +
         label(verdict, at(middle, size().height - 58), grey) +
         label("predicted class", at(left_ + side_ / 2, 22), grey) +
@@ -116,16 +109,13 @@ class Picture {
 
   std::string tics() const {
     if (names_.empty()) return "set xtics scale 0.6\nset ytics scale 0.6\n";
-    std::vector<std::string> names;
-    std::vector<std::string> recalls;
+    std::vector<Mark> names;
+    std::vector<Mark> recalls;
     std::string rules;
     for (std::int64_t row = 0; row < classes_; ++row) {
-      // A tic's label is a format.
-      std::string name;
-      for (const char c : names_[row]) name.append(c == '%' ? 2 : 1, c);
-      names.push_back(fmt::format("{} {}", gnuplot::quote(name), row));
+      names.push_back({names_[row], double(row)});
       if (row_totals_[row] > 0) {
-        recalls.push_back(fmt::format("'{:.1f}%%' {}", percent(row, row), row));
+        recalls.push_back({fmt::format("{:.1f}%", percent(row, row)), double(row)});
       }
       if (row == 0) continue;
       rules += fmt::format(
@@ -134,10 +124,10 @@ class Picture {
           double(row) - 0.5, "nohead front lw 0.7 lc rgb '#dddddd'");
     }
     return rules + fmt::format(
-                       "set xtics ({0}) font ',{1}' {2}\nset ytics ({0}) font ',{1}'\n"
-                       "set y2tics ({3}) font ',{4}' scale 0 textcolor rgb '#666666'\n",
-                       fmt::join(names, ", "), font_, upright_names_ ? "rotate by 90 right" : "",
-                       fmt::join(recalls, ", "), std::min<std::int64_t>(font_, 10));
+                       "set xtics {0} font ',{1}' {2}\nset ytics {0} font ',{1}'\n"
+                       "set y2tics {3} font ',{4}' scale 0 textcolor rgb '#666666'\n",
+                       gnuplot::tic_list(names), font_, upright_names_ ? "rotate by 90 right" : "",
+                       gnuplot::tic_list(recalls), std::min<std::int64_t>(font_, 10));
   }
 
   double percent(std::int64_t row, std::int64_t column) const {

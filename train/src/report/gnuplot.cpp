@@ -13,6 +13,7 @@
 
 #include "reel/core/fail.h"
 #include "reel/data/atomic_file.h"
+#include "reel/train/shell.h"
 
 namespace reel::gnuplot {
 namespace {
@@ -34,10 +35,11 @@ class ScratchFolder {
   ScratchFolder& operator=(const ScratchFolder&) = delete;
 
   /// A file in the folder, as one word for the shell.
-  std::string shell_word(std::string_view name) const {
-    std::string word = "'";
-    for (const char c : path_) word += c == '\'' ? "'\\''" : std::string(1, c);
-    return fmt::format("{}/{}'", word, name);
+  std::string word(std::string_view name) const { return shell_word((path_ + '/').append(name)); }
+
+  void expect_room() const {
+    if (fs::space(path_).available > 0) return;
+    fail("the temporary folder {} is full", fs::temp_directory_path().string());
   }
 
   std::string read(std::string_view name) const {
@@ -54,8 +56,6 @@ std::string last_line(std::string text) {
   text.erase(text.find_last_not_of(" \r\n") + 1);
   return text.substr(text.find_last_of('\n') + 1);
 }
-
-bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
 
 // Smaller where a curve has many.
 double mark_size_for(const std::vector<Curve>& curves) {
@@ -107,13 +107,7 @@ std::string data_block(std::string_view name, const Curve& curve) {
 // or follows another. So a quote becomes a typographic apostrophe.
 std::string quote(std::string_view text) {
   std::string literal = "'";
-  for (const char c : text) {
-    if (c == '\'') {
-      literal += "’";
-    } else {
-      literal += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
-    }
-  }
+  for (const char c : printable(text)) literal += c == '\'' ? "’" : std::string(1, c);
   return literal + "'";
 }
 
@@ -127,18 +121,17 @@ std::string tic_list(const std::vector<Mark>& tics) {
   return fmt::format("({})", fmt::join(entries, ", "));
 }
 
-std::int64_t width_of(std::string_view text) {
-  return std::ranges::count_if(text, starts_character);
+std::string at_pixel(Size size, std::int64_t x, std::int64_t y) {
+  return fmt::format("screen {},{}", double(x) / size.width, double(y) / size.height);
 }
 
-std::string shorten(std::string_view text, std::int64_t most) {
-  if (width_of(text) <= most) return std::string(text);
-  std::string start;
-  for (const char byte : text) {
-    if (starts_character(byte) && --most == 0) break;
-    start += byte;
-  }
-  return start + "…";
+std::string margins(Size size, std::int64_t left, std::int64_t right, std::int64_t bottom,
+                    std::int64_t top) {
+  return fmt::format(
+      "set lmargin at screen {}\nset rmargin at screen {}\n"
+      "set bmargin at screen {}\nset tmargin at screen {}\n",
+      double(left) / size.width, double(right) / size.width, double(bottom) / size.height,
+      double(top) / size.height);
 }
 
 std::string chart(std::string_view title, std::string_view x_label, std::string_view y_label) {
@@ -185,8 +178,8 @@ std::string render(Size size, std::string_view script) {
     // gnuplot-iostream hides the exit status, so the shell notes it. The loop then reads whatever
     // gnuplot left unread, so that no write meets a closed pipe and raises SIGPIPE.
     Gnuplot pipe(fmt::format("gnuplot -d >{} 2>{}; echo $? >{}; while read -r line; do :; done",
-                             scratch.shell_word("picture"), scratch.shell_word("errors"),
-                             scratch.shell_word("status")));
+                             scratch.word("picture"), scratch.word("errors"),
+                             scratch.word("status")));
     pipe << "set encoding utf8\n"
          << "set terminal pngcairo noenhanced font 'DejaVu Sans,12' size " << size.width << ','
          << size.height << '\n'
@@ -196,6 +189,7 @@ std::string render(Size size, std::string_view script) {
   if (status == "127") fail("gnuplot is not installed (Debian's package is gnuplot-nox)");
   std::string picture = scratch.read("picture");
   if (status != "0" || !picture.ends_with("IEND\xae\x42\x60\x82")) {
+    scratch.expect_room();
     const std::string reason = last_line(scratch.read("errors"));
     fail("gnuplot failed: {}", reason.empty() ? "it drew nothing" : reason);
   }

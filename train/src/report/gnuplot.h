@@ -9,6 +9,8 @@
 
 #include "reel/train/plot.h"
 
+#include "report/text.h"
+
 namespace reel::gnuplot {
 
 /// In pixels.
@@ -27,10 +29,11 @@ std::string quote(std::string_view text);
 /// `('text' place, ...)`, for `set xtics`.
 std::string tic_list(const std::vector<Mark>& tics);
 
-/// At most `most` characters of UTF-8 text, the last an ellipsis if any were cut.
-std::string shorten(std::string_view text, std::int64_t most);
-/// The characters, rather than bytes, in UTF-8 text.
-std::int64_t width_of(std::string_view text);
+/// A place, or a size, given in pixels from the picture's bottom left.
+std::string at_pixel(Size size, std::int64_t x, std::int64_t y);
+/// The commands that put the plotting area between these pixels.
+std::string margins(Size size, std::int64_t left, std::int64_t right, std::int64_t bottom,
+                    std::int64_t top);
 
 /// The commands that give a chart its look.
 std::string chart(std::string_view title, std::string_view x_label, std::string_view y_label);

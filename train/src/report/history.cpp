@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <iterator>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -63,20 +64,30 @@ void History::add(std::int64_t step, std::string_view name, double value) {
   found->points.push_back({step, value});
 }
 
+// Each checkpoint calls this, and a tree of JSON values would take ten times the text's memory.
 std::string to_text(const History& history) {
-  Json json{{"version", version}, {"series", Json::array()}};
-  if (history.last_weights_step) json["weights_step"] = *history.last_weights_step;
+  std::string text = R"({"series":[)";
+  const auto end_list = [&] {
+    if (text.ends_with(',')) text.pop_back();
+    text += ']';
+  };
+  const auto out = std::back_inserter(text);
   for (const auto& [name, points] : history.series) {
-    Json steps = Json::array();
-    Json values = Json::array();
-    for (const auto [step, value] : points) {
-      steps.push_back(step);
-      values.push_back(fmt::to_string(value));
-    }
-    json["series"].push_back(
-        {{"name", name}, {"steps", std::move(steps)}, {"values", std::move(values)}});
+    fmt::format_to(out, R"({{"name":{},"steps":[)",
+                   Json(name).dump(-1, ' ', false, Json::error_handler_t::replace));
+    for (const Observer::Point& point : points) fmt::format_to(out, "{},", point.step);
+    end_list();
+    text += R"(,"values":[)";
+    for (const Observer::Point& point : points) fmt::format_to(out, R"("{}",)", point.value);
+    end_list();
+    text += "},";
   }
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  end_list();
+  fmt::format_to(out, R"(,"version":{})", version);
+  if (const auto step = history.last_weights_step)
+    fmt::format_to(out, R"(,"weights_step":{})", *step);
+  text += '}';
+  return text;
 }
 
 History parse_history(std::string_view text) {

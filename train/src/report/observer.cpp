@@ -1,9 +1,8 @@
 #include "reel/train/observer.h"
 
 #include <algorithm>
-#include <cmath>
-#include <map>
 #include <optional>
+#include <span>
 
 #include <fmt/format.h>
 
@@ -30,14 +29,23 @@ namespace {
 
 // A sparse series, such as one score an epoch, gets marks.
 Curve curve_of(const History::Series& series) {
-  Curve curve{.name = fmt::format("{}: {:.3g}", gnuplot::shorten(series.name, 36),
-                                  series.points.back().value)};
+  Curve curve{
+      .name = fmt::format("{}: {:.3g}", shortened(series.name, 36), series.points.back().value)};
   if (series.points.size() <= 30) curve.style = Curve::Style::lines_and_points;
   for (const auto [step, value] : series.points) {
     curve.x.push_back(static_cast<double>(step));
     curve.y.push_back(value);
   }
   return curve;
+}
+
+std::optional<std::int64_t> earliest_step(
+    const std::vector<std::span<const Observer::Point>>& all) {
+  std::optional<std::int64_t> step;
+  for (const std::span<const Observer::Point> points : all) {
+    if (!points.empty() && (!step || points.front().step < *step)) step = points.front().step;
+  }
+  return step;
 }
 
 void rewind(tensorboard::EventLog& events, const History& history) {
@@ -100,20 +108,22 @@ std::vector<Observer::Point> Observer::series(std::string_view name) const {
 }
 
 std::string Observer::csv() const {
-  const auto& columns = state_->history.series;
   std::string text = "step";
-  std::map<std::int64_t, std::vector<std::string>> rows;
-  for (std::size_t column = 0; column < columns.size(); ++column) {
-    text += ',' + csv_text(columns[column].name);
-    for (const auto [step, value] : columns[column].points) {
-      auto& cells = rows.try_emplace(step, columns.size()).first->second;
-      cells[column] = fmt::format("{:.9g}", value);
+  std::vector<std::span<const Point>> unwritten;  // of each column
+  for (const auto& [name, points] : state_->history.series) {
+    text += ',' + csv_text(name);
+    unwritten.emplace_back(points);
+  }
+  while (const std::optional<std::int64_t> step = earliest_step(unwritten)) {
+    text += fmt::format("\n{}", *step);
+    for (std::span<const Point>& points : unwritten) {
+      text += ',';
+      if (points.empty() || points.front().step != *step) continue;
+      text += fmt::format("{:.9g}", points.front().value);
+      points = points.subspan(1);
     }
   }
   text += '\n';
-  for (const auto& [step, cells] : rows) {
-    text += fmt::format("{},{}\n", step, fmt::join(cells, ","));
-  }
   return text;
 }
 

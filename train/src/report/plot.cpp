@@ -24,7 +24,7 @@ constexpr std::int64_t longest_name = 48;
 // Points that cannot be shown become NaN, and curves that have no others go.
 std::vector<Curve> shown_part(std::vector<Curve> curves, const PlotOptions& options) {
   for (Curve& curve : curves) {
-    curve.name = gnuplot::shorten(curve.name, longest_name);
+    curve.name = shortened(curve.name, longest_name);
     for (double& error : curve.error) error = can_show(error, Scale::linear) ? std::abs(error) : 0;
     for (std::size_t i = 0; i < curve.x.size(); ++i) {
       if (can_show(curve.x[i], options.x_scale) && can_show(curve.y[i], options.y_scale)) continue;
@@ -40,7 +40,7 @@ std::vector<Curve> shown_part(std::vector<Curve> curves, const PlotOptions& opti
 std::vector<Mark> shown_part(std::vector<Mark> marks, Scale scale,
                              std::int64_t longest_text = longest_name) {
   std::erase_if(marks, [&](const Mark& mark) { return !can_show(mark.at, scale); });
-  for (Mark& mark : marks) mark.text = gnuplot::shorten(mark.text, longest_text);
+  for (Mark& mark : marks) mark.text = shortened(mark.text, longest_text);
   return marks;
 }
 
@@ -94,7 +94,7 @@ std::string tick_commands(const PlotOptions& options, gnuplot::Size size) {
   const std::vector<Mark> ticks = shown_part(options.x_ticks, options.x_scale, 24);
   if (ticks.empty()) return "";
   std::int64_t widest = 0;
-  for (const Mark& tick : ticks) widest = std::max(widest, gnuplot::width_of(tick.text));
+  for (const Mark& tick : ticks) widest = std::max(widest, columns_of(tick.text));
   const bool crowded = 10 * (widest + 1) * std::ssize(ticks) > size.width - 200;
   return fmt::format("unset mxtics\nset xtics {} {}\n", gnuplot::tic_list(ticks),
                      crowded ? "rotate by 45 right" : "");
@@ -105,7 +105,7 @@ bool legend_fits_above(const std::vector<Curve>& curves, gnuplot::Size size) {
   std::int64_t widest = 0;
   std::int64_t entries = 0;
   for (const Curve& curve : curves) {
-    widest = std::max(widest, gnuplot::width_of(curve.name));
+    widest = std::max(widest, columns_of(curve.name));
     entries += curve.name.empty() ? 0 : 1;
   }
   const std::int64_t columns = (size.width - 200) / (11 * widest + 70);
@@ -149,8 +149,8 @@ void plot(const fs::path& png, const std::vector<Curve>& curves, const PlotOptio
   Axis y = y_axis(shown, options);
 
   const gnuplot::Size size = options.equal_axes ? square_size : gnuplot::chart_size;
-  std::string script = gnuplot::chart(gnuplot::shorten(options.title, size.width / 12),
-                                      options.x_label, options.y_label);
+  std::string script =
+      gnuplot::chart(shortened(options.title, size.width / 12), options.x_label, options.y_label);
   if (!legend_fits_above(shown, size)) {
     script += "unset rmargin\nset tmargin 3.5\nset key rmargin top vertical font ',10'\n";
   }

@@ -82,7 +82,7 @@ std::string panel(const std::vector<Curve>& curves, std::string_view label, doub
 
 void draw(const std::filesystem::path& png, const std::string& title, const std::vector<Curve>& cpu,
           const std::vector<Curve>& bytes, Unit time, Unit memory) {
-  std::string script = gnuplot::chart(gnuplot::shorten(title, 90), "", "");
+  std::string script = gnuplot::chart(shortened(title, 90), "", "");
   script += fmt::format("set multiplot\nset lmargin at screen 0.1\nset xrange [0:{}]\n",
                         1.01 * largest(cpu, &Curve::x, 0));
   script += panel(cpu, "% of one core", 0.54, 100);

@@ -1,14 +1,19 @@
 // The sweep of a command.
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <cerrno>
 #include <cstdlib>
-#include <fstream>
+#include <system_error>
 
 #include <fmt/format.h>
 
 #include "reel/core/fail.h"
 #include "reel/data/input_file.h"
+#include "reel/train/folders.h"
+#include "reel/train/shell.h"
 
+#include "report/log_file.h"
 #include "sweep/output.h"
 #include "sweep/process.h"
 #include "sweep/schedule.h"
@@ -193,6 +198,12 @@ std::string read_end(const fs::path& file, std::int64_t start, std::int64_t most
   return text;
 }
 
+bool tells_of_full_disk(std::string_view line) {
+  return std::ranges::any_of(std::array{ENOSPC, EDQUOT}, [&](int error) {
+    return line.find(std::generic_category().message(error)) != std::string_view::npos;
+  });
+}
+
 std::optional<Outcome> run_command(const SweepCommand& command, const Assignment& assignment,
                                    const std::atomic<bool>& cancel) {
   // The logs lie beside the folder, which is the program's to do with as it likes.
@@ -203,7 +214,7 @@ std::optional<Outcome> run_command(const SweepCommand& command, const Assignment
                                .keep_open = assignment.presence};
   fs::remove(process.out);
   if (!assignment.resume) fs::remove(process.err);
-  std::ofstream(process.err, std::ios::app) << "$ " << quote_for_shell(process.words) << '\n';
+  append_to_log(process.err, fmt::format("$ {}\n", shell_line(process.words)));
   const std::int64_t errors_start = bytes_in(process.err);
 
   const std::optional<ProcessExit> exit = run_process(process, cancel);
@@ -213,6 +224,8 @@ std::optional<Outcome> run_command(const SweepCommand& command, const Assignment
                    .seconds = exit->seconds};
   }
   const std::string line = error_line(read_end(process.err, errors_start, most_error_bytes));
+  // That is no verdict on the trial, which is run again when the sweep continues.
+  if (tells_of_full_disk(line)) fail("trial {} found the disk full: {}", assignment.run_num, line);
   return failure(exit->failure + (line.empty() ? "" : ": ") + line, exit->seconds);
 }
 
@@ -231,8 +244,8 @@ SweepResult sweep(const std::vector<AnySetting>& settings, const SweepCommand& c
   };
   const auto command_line = [&](const Assignment& assignment) {
     // A program that is given {out} finds that folder there.
-    if (has_placeholder(command, "out")) std::filesystem::create_directories(assignment.folder);
-    return quote_for_shell(words_for(command, per_rank(command, assignment)));
+    if (has_placeholder(command, "out")) make_folder(assignment.folder);
+    return shell_line(words_for(command, per_rank(command, assignment)));
   };
   return work(definition, {run, command_line}, options);
 }

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "reel/core/fail.h"
+#include "reel/train/shell.h"
 
 namespace reel::sweeps {
 namespace {
@@ -144,7 +145,7 @@ bool extends(const AnySetting* wanted, const AnySetting* stored) {
 std::map<std::string, std::string> fixed_parts(const Definition& definition, bool with_objective) {
   const auto& [words, append] = definition.command;
   std::map<std::string, std::string> parts{
-      {"the command", words.empty() ? "a C++ function" : '`' + quote_for_shell(words) + '`'},
+      {"the command", words.empty() ? "a C++ function" : '`' + shell_line(words) + '`'},
       {"appending of flags", append ? "on" : "off"},
       {"the search", std::string(name_of(definition.search))},
       {"the seed", std::to_string(definition.seed)},
@@ -241,25 +242,6 @@ std::vector<std::string> conflicts(const Definition& stored, const Definition& w
 std::string_view name_of(Search search) {
   constexpr std::string_view names[] = {"automatic", "grid", "random", "tpe"};
   return names[static_cast<int>(search)];
-}
-
-std::string quote_for_shell(const std::vector<std::string>& words) {
-  constexpr std::string_view plain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
-  std::string line;
-  for (const std::string& word : words) {
-    // A first word with '=' would set a variable, and zsh expands a word that starts with one.
-    const bool equals_matters = line.empty() ? contains(word, '=') : word.starts_with('=');
-    if (!line.empty()) line += ' ';
-    if (!word.empty() && !equals_matters && word.find_first_not_of(plain) == std::string::npos) {
-      line += word;
-      continue;
-    }
-    line += '\'';
-    for (const char c : word) line += c == '\'' ? "'\\''" : std::string(1, c);
-    line += '\'';
-  }
-  return line;
 }
 
 }  // namespace reel::sweeps

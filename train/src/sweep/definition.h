@@ -46,7 +46,5 @@ Definition define(const std::vector<AnySetting>& settings, const SweepCommand& c
 std::vector<std::string> conflicts(const Definition& stored, const Definition& wanted);
 
 std::string_view name_of(Search search);
-/// The words as a POSIX shell would have to be given them.
-std::string quote_for_shell(const std::vector<std::string>& words);
 
 }  // namespace reel::sweeps

@@ -9,12 +9,13 @@
 #include <system_error>
 
 #include <fcntl.h>
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "reel/core/fail.h"
+#include "reel/train/folders.h"
 
 #include "sweep/report.h"
 
@@ -41,24 +42,6 @@ std::string new_worker_name() {
   std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '-');
   const auto now = std::chrono::system_clock::now().time_since_epoch().count();
   return fmt::format("{}-{}-{:x}", name, ::gettid(), now);
-}
-
-// False if the folder was there already.
-bool make_folder(const fs::path& folder) {
-  std::error_code error;
-  const bool made = fs::create_directories(folder, error);
-  if (error) fail("cannot make the folder {}: {}", folder.string(), error.message());
-  return made;
-}
-
-fs::path make_new_folder() {
-  const std::string stem =
-      fmt::format("sweep-{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
-  fs::path folder = fs::path("runs") / stem;
-  for (int number = 2; !make_folder(folder); ++number) {
-    folder.replace_filename(fmt::format("{}-{}", stem, number));
-  }
-  return folder;
 }
 
 std::vector<std::string_view> result_files() {
@@ -102,7 +85,7 @@ void discard_sweep(const fs::path& folder) {
 
 fs::path prepare(const Definition& definition, const SweepOptions& options) {
   to_entry(definition);  // what cannot be stored must fail before anything is changed
-  fs::path folder = options.folder.empty() ? make_new_folder() : options.folder;
+  fs::path folder = options.folder.empty() ? make_run_folder("sweep") : options.folder;
   make_folder(folder);
   protect_other_files(folder, options.overwrite);
   make_folder(folder / "workers");

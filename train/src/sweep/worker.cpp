@@ -12,6 +12,7 @@
 
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
+#include "reel/train/folders.h"
 
 #include "sweep/folder.h"
 #include "sweep/messages.h"
@@ -159,7 +160,7 @@ class Worker {
     assignment.resume = !state().run(task).rounds.empty();
     while (std::ranges::count(jobs_, assignment.job, &Job::number) > 0) ++assignment.job;
     if (!assignment.resume) fs::remove_all(assignment.folder);
-    fs::create_directories(assignment.folder);
+    make_folder(assignment.folder);
 
     Job& job = jobs_.emplace_back();
     job.task = task;

@@ -14,8 +14,11 @@ class FileLock {
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
 
+  /// The hidden file beside the claimed one, which carries the lock.
+  const std::filesystem::path& path() const { return path_; }
+
  private:
-  std::filesystem::path path_;  // of a hidden file beside it, which carries the lock
+  std::filesystem::path path_;
   int descriptor_ = -1;
 };
 

@@ -6,8 +6,10 @@
 #include <system_error>
 #include <utility>
 
-#include "reel/core/fail.h"
+#include <fmt/format.h>
+
 #include "reel/data/atomic_file.h"
+#include "reel/train/folders.h"
 
 #include "report/log_file.h"
 #include "report/tensorboard/events.h"
@@ -74,10 +76,7 @@ void EventLog::flush() {
 
 // TensorBoard reads files in the order of their names, so the new one's must come last.
 void EventLog::start_file() {
-  std::error_code error;
-  fs::create_directories(folder_, error);
-  if (error) fail("cannot make the folder {}: {}", folder_.string(), error.message());
-
+  make_folder(folder_);
   const auto earlier = event_files(folder_);
   std::int64_t seconds = std::time(nullptr);
   if (!earlier.empty()) seconds = std::max(seconds, earlier.rbegin()->first + 1);

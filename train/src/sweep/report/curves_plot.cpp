@@ -23,7 +23,7 @@ std::string legend_of(const SweepResult& result, const SweepRow& row) {
     text += fmt::format(" {}={}", abridged(result.variables[i].name, 14),
                         abridged(value_text(row.values[i]), 18));
   }
-  return gnuplot::shorten(text, 48);
+  return shortened(text, 48);
 }
 
 double peak_of(const Curve& curve) {

@@ -93,22 +93,13 @@ class CellMap {
     return {int(left_ + width() + right), int(bottom_ + height() + top)};
   }
 
-  // A place given in pixels from the bottom left.
-  std::string at(std::int64_t x, std::int64_t y) const {
-    return fmt::format("screen {},{}", double(x) / size().width, double(y) / size().height);
-  }
+  std::string at(std::int64_t x, std::int64_t y) const { return gnuplot::at_pixel(size(), x, y); }
 
   std::string frame() const {
     const auto name_of = [&](const Side& side, std::int64_t pixels) {
       return quote(abridged(result_.variables[side.variable].name, pixels / character_pixels));
     };
-    const double all_x = size().width;
-    const double all_y = size().height;
-    return fmt::format(
-               "set lmargin at screen {}\nset rmargin at screen {}\n"
-               "set bmargin at screen {}\nset tmargin at screen {}\n",
-               double(left_) / all_x, double(left_ + width()) / all_x, double(bottom_) / all_y,
-               double(bottom_ + height()) / all_y) +
+    return gnuplot::margins(size(), left_, left_ + width(), bottom_, bottom_ + height()) +
            fmt::format("set xrange [-0.5:{}]\nset yrange [-0.5:{}]\n",
                        double(across_.count()) - 0.5, double(up_.count()) - 0.5) +
            "unset key\nunset border\nset tics nomirror scale 0 textcolor rgb '#333333'\n" +

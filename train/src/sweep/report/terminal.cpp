@@ -11,7 +11,6 @@ namespace reel {
 namespace {
 
 using sweeps::Column;
-using sweeps::columns_of;
 
 constexpr std::int64_t line_width = 100;  // which only the optional metrics must keep to
 constexpr std::int64_t longest_text = 40;
@@ -35,9 +34,9 @@ Lines lines_of(const Column& column) {
     spreads.push_back(shown ? " ± " + cell.spread : "");
   }
   pad_to_one_width(spreads, false);
-  Lines lines{sweeps::abridged(column.name, longest_text)};
+  Lines lines{abridged(column.name, longest_text)};
   for (std::size_t i = 0; i < spreads.size(); ++i) {
-    lines.push_back(sweeps::abridged(column.cells[i].text, longest_text) + spreads[i]);
+    lines.push_back(abridged(column.cells[i].text, longest_text) + spreads[i]);
   }
   pad_to_one_width(lines, column.numeric);
   return lines;
