@@ -10,6 +10,7 @@ reel_layer(data USES kernels SOURCES
   src/fake.cpp
   src/file_lock.cpp
   src/input_file.cpp
+  src/json.cpp
   src/line_reader.cpp
   src/memory_budget.cpp
   src/names.cpp

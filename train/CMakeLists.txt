@@ -76,6 +76,7 @@ reel_layer(train USES nn data SOURCES
   src/report/tensorboard/graph_def.cpp
   src/sweep/command.cpp
   src/sweep/definition.cpp
+  src/sweep/entries.cpp
   src/sweep/folder.cpp
   src/sweep/function.cpp
   src/sweep/journal.cpp

@@ -10,6 +10,7 @@
 #include <boost/iostreams/filter/zstd.hpp>
 
 #include "reel/core/fail.h"
+#include "reel/core/units.h"
 #include "reel/data/input_file.h"
 
 namespace reel {
@@ -19,6 +20,9 @@ namespace io = boost::iostreams;
 using namespace std::string_view_literals;
 
 constexpr int buffer_bytes = 1 << 16;
+// Deflate packs 1,032 to 1 at best, and zstd far more. Large real data comes nowhere near.
+constexpr std::int64_t harmless_bytes = 256 << 20;
+constexpr std::int64_t most_ratio = 200;
 
 // Buffered, so that the first bytes of a pipe can be looked at and still be read.
 class PlainStream final : public ByteStream {
@@ -35,7 +39,11 @@ class PlainStream final : public ByteStream {
     }
     return unread_;
   }
-  void skip(std::size_t count) { unread_.remove_prefix(count); }
+  void skip(std::size_t count) {
+    unread_.remove_prefix(count);
+    position_ += static_cast<std::int64_t>(count);
+  }
+  std::int64_t position() const { return position_; }
 
   std::int64_t read(std::span<char> buffer) override {
     const std::size_t count = peek().copy(buffer.data(), buffer.size());
@@ -47,21 +55,42 @@ class PlainStream final : public ByteStream {
   InputFile file_;
   std::vector<char> buffer_;
   std::string_view unread_;
+  std::int64_t position_ = 0;
 };
 
-class GzipStream final : public ByteStream {
+class Archive : public ByteStream {
  public:
-  explicit GzipStream(std::unique_ptr<PlainStream> file) : source_{.file = std::move(file)} {}
+  explicit Archive(std::unique_ptr<PlainStream> file) : file_(std::move(file)) {}
 
-  std::int64_t read(std::span<char> buffer) override {
-    try {
-      return std::max<std::int64_t>(0, gzip_.read(source_, buffer.data(), std::ssize(buffer)));
-    } catch (const std::ios_base::failure&) {
-      fail("{}: the gzip archive is truncated or damaged", source_.file->name());
-    }
+  PlainStream& file() const { return *file_; }
+
+  std::int64_t read(std::span<char> buffer) final {
+    const std::int64_t count = unpack(buffer);
+    unpacked_ += count;
+    refuse_bomb(file_->name(), file_->position(), unpacked_);
+    return count;
   }
 
  private:
+  virtual std::int64_t unpack(std::span<char> buffer) = 0;
+
+  std::unique_ptr<PlainStream> file_;
+  std::int64_t unpacked_ = 0;
+};
+
+class GzipStream final : public Archive {
+ public:
+  using Archive::Archive;
+
+ private:
+  std::int64_t unpack(std::span<char> buffer) override {
+    try {
+      return std::max<std::int64_t>(0, gzip_.read(source_, buffer.data(), std::ssize(buffer)));
+    } catch (const std::ios_base::failure&) {
+      fail("{}: the gzip archive is truncated or damaged", file().name());
+    }
+  }
+
   struct Source {
     using char_type = char;
     using category = io::source_tag;
@@ -71,22 +100,23 @@ class GzipStream final : public ByteStream {
       return got > 0 ? got : -1;
     }
 
-    std::unique_ptr<PlainStream> file;
+    PlainStream* file;
   };
 
-  Source source_;
+  Source source_{&file()};
   io::gzip_decompressor gzip_{io::gzip::default_window_bits, buffer_bytes};
 };
 
-class ZstdStream final : public ByteStream {
+class ZstdStream final : public Archive {
  public:
-  explicit ZstdStream(std::unique_ptr<PlainStream> file) : file_(std::move(file)) {}
+  using Archive::Archive;
 
-  std::int64_t read(std::span<char> buffer) override {
+ private:
+  std::int64_t unpack(std::span<char> buffer) override {
     while (true) {
-      const std::string_view input = file_->peek();
+      const std::string_view input = file().peek();
       const auto [used, made] = decode(input, buffer);
-      file_->skip(used);
+      file().skip(used);
       if (made > 0) return made;
       if (input.empty()) break;
     }
@@ -94,7 +124,6 @@ class ZstdStream final : public ByteStream {
     return 0;
   }
 
- private:
   struct Progress {
     std::int64_t used, made;
   };
@@ -121,10 +150,9 @@ class ZstdStream final : public ByteStream {
 
   [[noreturn]] void fail_as_damaged() const {
     fail("{}: the zstd archive is truncated or damaged, or was packed with --long above 27",
-         file_->name());
+         file().name());
   }
 
-  std::unique_ptr<PlainStream> file_;
   io::zstd_decompressor zstd_;
 };
 
@@ -138,6 +166,14 @@ bool is_zstd(std::string_view start) {
 }  // namespace
 
 bool is_compressed(std::string_view start) { return is_gzip(start) || is_zstd(start); }
+
+void refuse_bomb(std::string_view name, std::int64_t packed_bytes, std::int64_t unpacked_bytes) {
+  if (unpacked_bytes <= harmless_bytes || unpacked_bytes / most_ratio <= packed_bytes) return;
+  fail(
+      "{}: {} would unpack to {}, past the limit of {} times as much; if it is neither truncated "
+      "nor a bomb, store it uncompressed",
+      name, format_bytes(packed_bytes), format_bytes(unpacked_bytes), most_ratio);
+}
 
 std::unique_ptr<ByteStream> open_decompressed(const std::filesystem::path& path) {
   auto file = std::make_unique<PlainStream>(path);
@@ -157,6 +193,18 @@ std::unique_ptr<ByteStream> open_decompressed(const std::filesystem::path& path)
     }
   }
   return file;
+}
+
+std::int64_t look_ahead(const std::filesystem::path& path) {
+  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return 0;
+  const std::unique_ptr<ByteStream> stream = open_decompressed(path);
+  auto* archive = dynamic_cast<Archive*>(stream.get());
+  if (archive == nullptr) return InputFile(path).size();
+  std::vector<char> buffer(buffer_bytes);
+  while (archive->file().position() <= harmless_bytes / most_ratio + buffer_bytes) {
+    if (archive->read(buffer) == 0) break;
+  }
+  return 0;
 }
 
 }  // namespace reel

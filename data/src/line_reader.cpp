@@ -7,7 +7,10 @@
 namespace reel {
 
 LineReader::LineReader(const std::filesystem::path& path)
-    : name_(path.string()), stream_(open_decompressed(path)), buffer_(1 << 16, '\0') {}
+    : name_(path.string()),
+      known_bytes_(look_ahead(path)),
+      stream_(open_decompressed(path)),
+      buffer_(1 << 16, '\0') {}
 
 bool LineReader::fill() {
   if (unread_.empty()) unread_ = std::string_view(buffer_).substr(0, stream_->read(buffer_));

@@ -23,6 +23,8 @@ class LineReader {
   std::optional<std::string_view> next();
 
   const std::string& name() const { return name_; }
+  /// Of all the text; 0 for an archive or a pipe, whose length shows only at its end.
+  std::int64_t known_bytes() const { return known_bytes_; }
   /// That of the last line returned, from 1.
   std::int64_t number() const { return number_; }
 
@@ -31,6 +33,7 @@ class LineReader {
   void refuse_if_not_text() const;
 
   std::string name_;
+  std::int64_t known_bytes_;
   std::unique_ptr<ByteStream> stream_;
   std::string buffer_;
   std::string_view unread_;  // of buffer_

@@ -19,8 +19,7 @@ using Json = nlohmann::json;
 using Event = Json::parse_event_t;
 
 constexpr std::string_view metadata_key = "__metadata__";
-constexpr int max_nesting = 16;  // the format itself needs 3
-constexpr std::int64_t max_values_in_entry = 1'000'000;
+constexpr std::int64_t max_values_in_entry = 100'000;
 
 constexpr StoredType stored_types[] = {{"F64", 8, DType::float64}, {"F32", 4, DType::float32},
                                        {"I64", 8, DType::int64},   {"I32", 4, DType::int32},
@@ -76,7 +75,10 @@ class Collector {
 
   // Returns whether the parser is to keep `json`.
   bool on_event(int depth, Event event, const Json& json) {
-    if (depth >= max_nesting) fail("the header is nested deeper than the limit of {}", max_nesting);
+    // At the end of each inner object the parser would search all that came before it.
+    if ((event == Event::object_start && depth > 1) || (event == Event::array_start && depth > 2)) {
+      fail("{} is nested deeper than the format allows", excerpt(name_));
+    }
     if (event == Event::object_start) keys_[depth + 1].clear();
     if (event == Event::key) {
       const auto& key = json.get_ref<const std::string&>();
@@ -113,9 +115,9 @@ class Collector {
   }
 
   Header& header_;
-  std::array<std::set<std::string>, max_nesting + 1> keys_;  // of the open object at each depth
-  std::string name_;                                         // of the current entry
-  std::int64_t values_ = 0;                                  // in it so far
+  std::array<std::set<std::string>, 3> keys_;  // of the open object at each depth
+  std::string name_;                           // of the current entry
+  std::int64_t values_ = 0;                    // in it so far
 };
 
 void check_coverage(const std::vector<Entry>& entries, std::int64_t data_bytes) {
@@ -160,6 +162,9 @@ Header parse_header(std::string_view text, std::int64_t data_bytes) {
 
 std::string format_header(const Header& header) {
   Json json = Json::object();
+  if (std::ssize(header.metadata) > max_values_in_entry) {
+    fail("the metadata holds more than the limit of {} values", max_values_in_entry);
+  }
   if (!header.metadata.empty()) json[metadata_key] = header.metadata;
   for (const Entry& entry : header.entries) {
     if (entry.name == metadata_key) fail("the name {} is reserved", excerpt(entry.name));

@@ -6,6 +6,7 @@
 #include "reel/data/safetensors.h"
 
 #include "half.h"
+#include "memory_budget.h"
 #include "safetensors_header.h"
 
 namespace reel {
@@ -77,6 +78,11 @@ safetensors::Header safetensors::read_header(InputFile& file) {
 TensorFile load_safetensors(const std::filesystem::path& path) {
   InputFile file(path);
   safetensors::Header header = safetensors::read_header(file);
+  std::int64_t bytes = 0;
+  for (const safetensors::Entry& entry : header.entries) {
+    bytes += entry.shape.numel() * size_of(entry.type.dtype);
+  }
+  expect_host_room(bytes, file.name() + ": the file", "it is loaded whole");
   TensorFile contents{.metadata = std::move(header.metadata)};
   for (const safetensors::Entry& entry : header.entries) {
     contents.tensors[entry.name] = read_tensor(file, entry);

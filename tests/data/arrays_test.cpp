@@ -3,9 +3,6 @@
 #include <cmath>
 #include <map>
 
-#include <boost/iostreams/device/back_inserter.hpp>
-#include <boost/iostreams/filter/gzip.hpp>
-#include <boost/iostreams/filtering_stream.hpp>
 #include <gtest/gtest.h>
 #include <zip.h>
 
@@ -13,6 +10,7 @@
 #include "reel/data/safetensors.h"
 
 #include "data/all_rows.h"
+#include "support/compress.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
 #include "support/tensors.h"
@@ -27,6 +25,7 @@ using testing::counting;
 using ::testing::ElementsAre;
 using testing::fails_with;
 using testing::floats;
+using testing::gzip;
 using ::testing::IsEmpty;
 using Targets = ArrayOptions::Targets;
 using Integers = std::vector<std::int64_t>;
@@ -55,16 +54,6 @@ std::string npy(const std::string& descr, const std::string& shape, const std::s
 
 std::string idx(const std::vector<std::uint32_t>& shape, const std::string& data) {
   return "\0\0\x08"s + static_cast<char>(shape.size()) + bytes_of(shape, true) + data;
-}
-
-std::string gzip(const std::string& plain) {
-  std::string packed;
-  boost::iostreams::filtering_ostream stream;
-  stream.push(boost::iostreams::gzip_compressor());
-  stream.push(boost::iostreams::back_inserter(packed));
-  stream << plain;
-  stream.reset();
-  return packed;
 }
 
 class Arrays : public ::testing::Test {
@@ -231,6 +220,12 @@ TEST_F(Arrays, NpzAndSafetensorsAreReadByName) {
   EXPECT_EQ(data.test->class_of(0), 2);
   EXPECT_THAT([&] { open_arrays(npz({{"a", as_npy(x)}, {"b", as_npy(y)}}, ZIP_CM_STORE)); },
               fails_with("set.npz", "x and y", "'a', 'b'"));
+}
+
+TEST_F(Arrays, NeitherOfTwoArraysOfOneNameIsPreferred) {
+  const std::string x = as_npy(counting({2, 2}));
+  EXPECT_THAT([&] { open_arrays(npz({{"old/x", x}, {"new/x", x}}, ZIP_CM_STORE)); },
+              fails_with("set.npz", "two arrays called 'x'"));
 }
 
 TEST_F(Arrays, IdxFilesArePairedInTheirFolder) {

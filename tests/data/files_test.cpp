@@ -1,9 +1,5 @@
 #include <thread>
 
-#include <boost/iostreams/device/back_inserter.hpp>
-#include <boost/iostreams/filter/gzip.hpp>
-#include <boost/iostreams/filter/zstd.hpp>
-#include <boost/iostreams/filtering_stream.hpp>
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 
@@ -12,6 +8,7 @@
 #include "reel/data/chess/pgn.h"
 #include "reel/data/decompress.h"
 
+#include "support/compress.h"
 #include "support/errors.h"
 #include "support/file_size_limit.h"
 #include "support/temp_folder.h"
@@ -20,7 +17,6 @@ namespace reel {
 namespace {
 
 namespace fs = std::filesystem;
-namespace io = boost::iostreams;
 using testing::fails_with;
 using testing::FileSizeLimit;
 using testing::TempFolder;
@@ -122,17 +118,7 @@ std::string random_text(std::int64_t size, int alphabet) {
 class Archive : public ::testing::TestWithParam<std::string> {
  protected:
   static std::string compress(const std::string& text) {
-    std::string bytes;
-    io::filtering_ostream stream;
-    if (GetParam() == "gzip") {
-      stream.push(io::gzip_compressor());
-    } else {
-      stream.push(io::zstd_compressor());
-    }
-    stream.push(io::back_inserter(bytes));
-    stream << text;
-    stream.reset();
-    return bytes;
+    return GetParam() == "gzip" ? testing::gzip(text) : testing::zstd(text);
   }
 
   TempFolder folder;

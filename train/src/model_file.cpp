@@ -4,7 +4,7 @@
 #include <cmath>
 #include <span>
 
-#include <nlohmann/json.hpp>
+#include "reel/data/json.h"
 
 #include "model_format.h"
 
@@ -18,15 +18,23 @@ constexpr std::int64_t format_version = 1;
 constexpr const char* version_key = "reel_format_version";
 
 // Metadata holds only strings, so other values are stored as JSON.
+template <class Read>
+auto json_field(const Metadata& metadata, const std::string& key, const Read& read) {
+  return read_json(text_field(metadata, key),
+                   fmt::format("damaged model file: its metadata '{}'", key), read);
+}
+
 template <class T>
-T json_field(const Metadata& metadata, const std::string& key) {
-  const json value = json::parse(text_field(metadata, key), nullptr, false);
-  try {
-    // Reading alone would turn 1.5 into 1.
-    if (T result = value.get<T>(); json(result) == value) return result;
-  } catch (const json::type_error&) {  // NOLINT(bugprone-empty-catch): reported below
+T as(const json& value) {
+  return value.get<T>();
+}
+
+Shape shape_from(const json& sizes) {
+  Shape shape;
+  for (const json& size : sizes.get_ref<const json::array_t&>()) {
+    shape.push_back(whole_number(size));
   }
-  fail("damaged model file: its metadata has '{}' = '{:.60}'", key, text_field(metadata, key));
+  return shape;
 }
 
 template <class T>
@@ -63,17 +71,11 @@ const std::string& text_field(const Metadata& metadata, const std::string& key) 
 }
 
 std::int64_t integer_field(const Metadata& metadata, const std::string& key) {
-  return json_field<std::int64_t>(metadata, key);
+  return json_field(metadata, key, whole_number);
 }
 
-void expect_version(const Metadata& metadata, const std::string& key, std::int64_t newest,
-                    const char* kind) {
-  const std::int64_t version = integer_field(metadata, key);
-  if (version < 1) fail("damaged {} file: its format version is {}", kind, version);
-  if (version > newest) {
-    fail("the {} file has format version {}, which is newer than this reel's {}; update reel", kind,
-         version, newest);
-  }
+void expect_model_version(const Metadata& metadata) {
+  expect_version("the model file", integer_field(metadata, version_key), format_version);
 }
 
 Metadata metadata_of(const ModelInfo& info) {
@@ -96,14 +98,15 @@ ModelInfo info_from(const Metadata& metadata) {
   if (!metadata.contains(version_key)) {
     fail("the file holds weights but no model description; train from it with --model and --init");
   }
-  expect_version(metadata, version_key, format_version, "model");
-  return {{text_field(metadata, "description"),
-           Shape(json_field<std::vector<std::int64_t>>(metadata, "input_shape")),
-           integer_field(metadata, "classes")},
-          json_field<Metadata>(metadata, "preprocessing"),
-          metadata.contains("class_names")
-              ? json_field<std::vector<std::string>>(metadata, "class_names")
-              : std::vector<std::string>()};
+  expect_model_version(metadata);
+  ModelInfo info{
+      {text_field(metadata, "description"), json_field(metadata, "input_shape", shape_from),
+       integer_field(metadata, "classes")},
+      json_field(metadata, "preprocessing", as<Metadata>)};
+  if (metadata.contains("class_names")) {
+    info.class_names = json_field(metadata, "class_names", as<std::vector<std::string>>);
+  }
+  return info;
 }
 
 nn::Model model_with(const Weights& weights,
@@ -144,9 +147,7 @@ void load_weights(const std::filesystem::path& path, nn::Model& model) {
   const TensorFile file = load_safetensors(path);
   naming(path, [&] {
     expect_one_model(file.metadata);
-    if (file.metadata.contains(version_key)) {
-      expect_version(file.metadata, version_key, format_version, "model");
-    }
+    if (file.metadata.contains(version_key)) expect_model_version(file.metadata);
     expect_numbers(file.tensors);
     model.load_state_dict(file.tensors);
   });

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "reel/core/fail.h"
+#include "reel/data/format_version.h"
 #include "reel/data/safetensors.h"
 #include "reel/train/model_file.h"
 
@@ -24,9 +25,8 @@ ModelInfo info_from(const Metadata& metadata);
 // A field that is missing or malformed is an error.
 const std::string& text_field(const Metadata& metadata, const std::string& key);
 std::int64_t integer_field(const Metadata& metadata, const std::string& key);
-/// `kind` is for the message: "model".
-void expect_version(const Metadata& metadata, const std::string& key, std::int64_t newest,
-                    const char* kind);
+/// Ensembles and members have this version beside their own.
+void expect_model_version(const Metadata& metadata);
 
 /// A model in evaluation mode, with weights that have been checked.
 nn::Model model_with(const Weights& weights,

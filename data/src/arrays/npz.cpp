@@ -3,6 +3,7 @@
 #include <zip.h>
 
 #include "reel/core/fail.h"
+#include "reel/data/decompress.h"
 #include "reel/data/input_file.h"
 
 #include "arrays/formats.h"
@@ -60,7 +61,7 @@ class Entry final : public ByteSource {
 
   void expect_size(std::int64_t bytes) override {
     check_size(bytes, size_);
-    check_ratio(bytes, packed_size_);
+    refuse_bomb(name(), packed_size_, bytes);
   }
 
  private:
@@ -94,6 +95,9 @@ NamedArrays open_npz(const std::filesystem::path& path) {
     }
     const std::filesystem::path name = status.name;
     if (name.extension() != ".npy") continue;
+    if (arrays.contains(name.stem())) {
+      fail("{}: it holds two arrays called {}", archive->name, excerpt(name.stem().string()));
+    }
     arrays[name.stem()] = [=] { return open_npy(std::make_shared<Entry>(archive, status)); };
   }
   if (arrays.empty()) fail("{}: this zip archive holds no .npy arrays; unpack it", archive->name);

@@ -4,10 +4,6 @@
 #include <array>
 #include <cstring>
 
-#include "reel/core/context.h"
-#include "reel/core/fail.h"
-#include "reel/core/units.h"
-
 #include "arrays/fortran_order.h"
 #include "memory_budget.h"
 
@@ -22,13 +18,8 @@ constexpr std::int64_t most_fingerprinted_bytes = 256 << 20;
 }  // namespace
 
 void expect_room(const StoredArray& array, std::int64_t bytes) {
-  const std::int64_t room = memory_room();
-  if (bytes + bytes / 16 <= room) return;  // as the pool may round it
-  throw OutOfMemory(
-      fmt::format("{}: the array takes {}, and only {} of memory is left; as a data set it streams "
-                  "from disk if it is stored uncompressed",
-                  array.name(), format_bytes(bytes), format_bytes(room)),
-      Context::current().memory().live + bytes);
+  expect_room(bytes, array.name() + ": the array",
+              "as a data set it streams from disk if it is stored uncompressed");
 }
 
 Rows::Rows(StoredArray array, std::int64_t& budget)

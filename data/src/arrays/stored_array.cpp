@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "reel/core/fail.h"
-#include "reel/core/units.h"
 #include "reel/data/decompress.h"
 #include "reel/data/input_file.h"
 
@@ -47,7 +46,7 @@ class PackedFile final : public ByteSource {
   }
 
   void expect_size(std::int64_t bytes) override {
-    check_ratio(bytes, packed_bytes_);
+    refuse_bomb(name(), packed_bytes_, bytes);
     size_ = bytes;
   }
 
@@ -67,18 +66,6 @@ void ByteSource::check_size(std::int64_t expected, std::int64_t actual) const {
   if (expected == actual) return;
   fail("{}: the file is {}: its header says {} bytes, and it has {}", name_,
        expected > actual ? "truncated" : "too long", expected, actual);
-}
-
-// Deflate packs 1,032 to 1 at best. Real data that is large comes nowhere near.
-void ByteSource::check_ratio(std::int64_t unpacked, std::int64_t packed) const {
-  constexpr std::int64_t large = 256 << 20;
-  const std::int64_t most_ratio = unpacked > large ? 200 : 2000;
-  if (unpacked / most_ratio <= packed) return;
-  fail(
-      "{}: {} would unpack to {}, past the limit of {} times as much; it is truncated or a bomb, "
-      "or "
-      "else store it uncompressed",
-      name_, format_bytes(packed), format_bytes(unpacked), most_ratio);
 }
 
 std::shared_ptr<ByteSource> open_bytes(const std::filesystem::path& path) {

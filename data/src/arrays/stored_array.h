@@ -36,8 +36,6 @@ class ByteSource {
 
  protected:
   void check_size(std::int64_t expected, std::int64_t actual) const;
-  /// Refuses a bomb.
-  void check_ratio(std::int64_t unpacked, std::int64_t packed) const;
 
  private:
   std::string name_;

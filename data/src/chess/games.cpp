@@ -51,6 +51,7 @@ void Games::reserve(std::int64_t positions) {
 
 void Games::add(std::span<const PackedPosition> game) {
   check_room(position_count() + std::ssize(game));
+  if (game_count() == max_positions) fail("games: a collection holds {} at most", max_positions);
   positions_.insert(positions_.end(), game.begin(), game.end());
   ends_.push_back(position_count());
 }

@@ -8,7 +8,10 @@
 #include "reel/core/fail.h"
 #include "reel/data/atomic_file.h"
 #include "reel/data/chess/games.h"
+#include "reel/data/format_version.h"
 #include "reel/data/input_file.h"
+
+#include "memory_budget.h"
 
 namespace reel::chess {
 namespace {
@@ -36,7 +39,7 @@ std::uint32_t crc32c(const Parts& parts) {
   return crc.checksum();
 }
 
-// The counts that it returns agree with the file's size, so they are safe to allocate.
+// The counts that it returns agree with the file's size.
 Header read_header(InputFile& file) {
   const std::int64_t size = file.size();
   Header header{};
@@ -45,16 +48,13 @@ Header read_header(InputFile& file) {
     fail("{}: not a reel games file; `reel-chess generate` makes one, also from PGN", file.name());
   }
   if (got < sizeof header) fail("{}: the file is truncated within its header", file.name());
-  if (header.version > current_version) {
-    fail("{}: the games file has version {}, and this program reads up to version {}; update reel",
-         file.name(), header.version, current_version);
-  }
+  expect_version(file.name() + ": the games file", header.version, current_version);
   const auto plausible = [](std::int64_t count) {
     return count >= 0 && count <= Games::max_positions;
   };
-  if (header.version == 0 || !plausible(header.games) || !plausible(header.positions)) {
-    fail("{}: the file is damaged: its header says version {}, {} games and {} positions",
-         file.name(), header.version, header.games, header.positions);
+  if (!plausible(header.games) || !plausible(header.positions)) {
+    fail("{}: the file is damaged: its header says {} games and {} positions; the limit is {}",
+         file.name(), header.games, header.positions, Games::max_positions);
   }
   const std::int64_t expected = sizeof header + header.games * sizeof(std::int64_t) +
                                 header.positions * sizeof(PackedPosition) + sizeof(std::uint32_t);
@@ -87,6 +87,7 @@ void Games::save(const std::filesystem::path& path) const {
 Games Games::load(const std::filesystem::path& path) {
   InputFile file(path);
   const Header header = read_header(file);
+  expect_host_room(file.size(), file.name() + ": the file", "generate one with fewer games");
   Games games;
   games.ends_.resize(header.games);
   games.positions_.resize(header.positions);

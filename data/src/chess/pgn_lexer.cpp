@@ -117,7 +117,9 @@ std::optional<TagStart> parse_tag_start(std::string_view text) {
 
 // Whether the line is a tag beyond doubt, even in the middle of a comment.
 bool is_tag_line(std::string_view line) {
-  const std::optional<TagStart> tag = parse_tag_start(after_blanks(line));
+  // Each word of a variation is asked, so the search must not run to the end of a long line.
+  const std::optional<TagStart> tag =
+      parse_tag_start(after_blanks(line).substr(0, 2 * PgnLexer::max_word_bytes));
   return tag && tag->rest.starts_with('"') && tag->rest.find("\"]") != npos &&
          tag->rest.find('}') == npos;
 }

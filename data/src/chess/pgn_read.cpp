@@ -6,6 +6,7 @@
 
 #include "chess/pgn_lexer.h"
 #include "excerpt.h"
+#include "names.h"
 
 namespace reel::chess {
 namespace {
@@ -14,18 +15,10 @@ using Kind = PgnToken::Kind;
 
 constexpr std::int64_t max_plies = 20'000;  // the rules allow 17,697
 
-std::string lower_case(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) {
-    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
-  }
-  return result;
-}
-
 bool is_standard_chess(std::string_view variant) {
   constexpr std::string_view names[] = {"",       "?",         "-",     "standard",     "chess",
                                         "normal", "classical", "setup", "from position"};
-  return std::ranges::find(names, lower_case(variant)) != std::end(names);
+  return std::ranges::find(names, lower_case(std::string(variant))) != std::end(names);
 }
 
 // The game being read.
@@ -42,13 +35,15 @@ class Draft {
     if (token.kind != Kind::tag) past_tags_ = true;
     if (token.kind == Kind::move) ++moves_seen_;
     if (token.kind == Kind::null_move) main_line_over_ = true;
+    if (token.kind == Kind::tag) check_tag(token.text, token.value, token.line);
+    if (fault_) return;
     try {
-      if (token.kind == Kind::tag) add_tag(token.text, token.value, token.line);
+      if (token.kind == Kind::tag) set_up(token.text, token.value);
       if (token.kind == Kind::move) add_move(token.text);
       if (token.kind == Kind::move_number) check_number(token.text);
       if (token.kind == Kind::fault) fail("{}", token.text);
     } catch (const Error& cause) {
-      if (!fault_) fault_ = {token.line, cause.what()};
+      fault_ = {token.line, cause.what()};
     }
   }
 
@@ -58,19 +53,22 @@ class Draft {
   std::span<const PackedPosition> positions() const { return positions_; }
 
  private:
-  void add_tag(std::string_view name, std::string_view value, std::int64_t line) {
+  void check_tag(std::string_view name, std::string_view value, std::int64_t line) {
     if (!tagged()) first_tag_ = name;
-    const std::string key = lower_case(name);
-    if (key == "variant" && !is_standard_chess(value)) {
+    if (lower_case(std::string(name)) == "variant" && !is_standard_chess(value)) {
       // This replaces a complaint about the FEN, which it explains.
       fault_ = {line, fmt::format("the variant {} is not standard chess", excerpt(value))};
     }
+  }
+
+  void set_up(std::string_view name, std::string_view value) {
+    if (lower_case(std::string(name)) != "fen" || value.empty()) return;
     // Set-ups for odds games and puzzles often keep "KQkq" after the rooks have gone.
-    if (key == "fen" && !value.empty()) position_ = Position::from_fen(value, StaleRights::drop);
+    position_ = Position::from_fen(value, StaleRights::drop);
   }
 
   void add_move(std::string_view text) {
-    if (fault_ || main_line_over_) return;
+    if (main_line_over_) return;
     const Move move = position_.parse_san(text);
     positions_.push_back(position_.pack());
     position_ = position_.after(move);

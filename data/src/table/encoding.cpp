@@ -7,6 +7,8 @@
 
 #include "reel/core/fail.h"
 
+#include "memory_budget.h"
+
 namespace reel::table {
 namespace {
 
@@ -173,7 +175,11 @@ Places find_places(const Encoding& encoding, const Table& table, DataReport& rep
 
 Tensor encode_inputs(const Encoding& encoding, const Values& values, const Places& places,
                      DataReport& report) {
-  const Tensor x = Tensor::empty({values.table().rows(), encoding.inputs()});
+  const Shape shape{values.table().rows(), encoding.inputs()};
+  expect_room(shape.numel() * size_of(DType::float32),
+              fmt::format("{}: the table, with {} inputs a row,", values.table().file, shape[1]),
+              "--ignore columns of many categories, or use fewer rows");
+  const Tensor x = Tensor::empty(shape);
   std::fill_n(x.data<float>(), x.numel(), 0.0F);
   Slots slots{x.data<float>(), x.size(1)};
   for (std::int64_t i = 0; i < std::ssize(places); ++i) {

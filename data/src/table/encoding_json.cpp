@@ -1,6 +1,5 @@
-#include <nlohmann/json.hpp>
-
 #include "reel/core/fail.h"
+#include "reel/data/json.h"
 
 #include "encoding.h"
 
@@ -31,7 +30,7 @@ ColumnEncoding column_from_json(const json& object) {
     column.mean = object.at("mean").get<double>();
     column.scale = object.at("scale").get<double>();
     column.marks_missing = object.at("marks_missing").get<bool>();
-    if (column.scale <= 0) fail("damaged preprocessing: a column has the scale {}", column.scale);
+    if (column.scale <= 0) fail("a column has the scale {}", column.scale);
   }
   return column;
 }
@@ -47,21 +46,18 @@ std::string to_json(const Encoding& encoding) {
 }
 
 Encoding encoding_from_json(std::string_view text) {
-  Encoding encoding;
-  try {
-    const json object = json::parse(text);
-    for (const json& each : object.at("columns"))
-      encoding.columns.push_back(column_from_json(each));
-    encoding.target = object.at("target").get<std::int64_t>();
-    encoding.missing = object.at("missing").get<Strings>();
-  } catch (const json::exception& error) {
-    fail("damaged preprocessing: {:.200}", error.what());
-  }
-  if (encoding.target < 0 || encoding.target >= std::ssize(encoding.columns) ||
-      encoding.columns[encoding.target].kind == Kind::unused) {
-    fail("damaged preprocessing: column {} cannot be the target", encoding.target);
-  }
-  return encoding;
+  return read_json(text, "damaged preprocessing", [](const json& object) {
+    Encoding encoding{.target = whole_number(object.at("target")),
+                      .missing = object.at("missing").get<Strings>()};
+    const auto& columns = object.at("columns").get_ref<const json::array_t&>();
+    if (std::ssize(columns) > max_columns) fail("it has over {} columns", max_columns);
+    for (const json& each : columns) encoding.columns.push_back(column_from_json(each));
+    if (encoding.target < 0 || encoding.target >= std::ssize(encoding.columns) ||
+        encoding.columns[encoding.target].kind == Kind::unused) {
+      fail("column {} cannot be the target", encoding.target);
+    }
+    return encoding;
+  });
 }
 
 }  // namespace reel::table

@@ -33,6 +33,7 @@ bool is_utf8(std::string_view text) {
 class TableLines {
  public:
   TableLines(const std::filesystem::path& path, std::int64_t skip) : reader_(path) {
+    check_size(reader_.known_bytes());
     while (reader_.number() < skip && reader_.next()) continue;
   }
 
@@ -45,10 +46,7 @@ class TableLines {
            reader_.name(), number());
     }
     bytes_ += std::ssize(*line) + 1;
-    if (bytes_ > max_bytes) {
-      fail("{}: a table may have up to {} of text; save a larger one as .npy", reader_.name(),
-           format_bytes(max_bytes));
-    }
+    check_size(bytes_);
     return line;
   }
 
@@ -71,6 +69,12 @@ class TableLines {
   std::int64_t number() const { return reader_.number(); }
 
  private:
+  void check_size(std::int64_t bytes) const {
+    if (bytes <= max_bytes) return;
+    fail("{}: a table may have up to {} of text; save a larger one as .npy", reader_.name(),
+         format_bytes(max_bytes));
+  }
+
   LineReader reader_;
   std::int64_t bytes_ = 0;
 };
@@ -82,6 +86,11 @@ std::optional<char> take_declared_separator(std::vector<Line>& lines) {
   if (text.size() != 5 || !text.starts_with("sep=")) return std::nullopt;
   lines.erase(lines.begin());
   return text.back();
+}
+
+void check_columns(const std::string& file, const Record& record) {
+  if (record.size() <= max_columns) return;
+  fail("{}:{}: a table may have up to {} columns", file, record.line, max_columns);
 }
 
 // Checks each record against the layout, and adds it to the table.
@@ -165,6 +174,7 @@ class TableBuilder {
   }
 
   void expect_width(const Record& record, std::int64_t least) const {
+    check_columns(table_.file, record);  // or cells past the limit would be lost
     if (record.size() >= least &&
         std::all_of(record.cells.begin() + layout_.width, record.cells.end(),
                     std::mem_fn(&std::string::empty))) {
@@ -208,9 +218,7 @@ Table read_table(const std::filesystem::path& path, const TableFormat& format,
   const Layout layout = records.empty()
                             ? Layout{.width = 1, .usual = &nothing}
                             : find_layout(table.file, records, format.header, known_names);
-  if (layout.usual->size() > max_columns) {
-    fail("{}:{}: a table may have up to {} columns", table.file, layout.usual->line, max_columns);
-  }
+  check_columns(table.file, *layout.usual);
 
   TableBuilder builder(table, layout, format.missing);
   for (const auto& [number, text] : sample) builder.take(text, number);

@@ -17,6 +17,8 @@ namespace reel::nn {
 namespace {
 
 constexpr std::int64_t most_parameters = std::int64_t{1} << 32;
+// Leaves the kernels room to multiply by a batch, a window and an element's size.
+constexpr std::int64_t most_in_sample = std::int64_t{1} << 30;
 
 bool is_bare(const ParsedWord& word, std::string_view name) {
   return word.name == name && word.arguments.empty() && !word.body;
@@ -80,6 +82,10 @@ class ModelBuilder {
     Shape output = layer(Tensor::empty(sample, store_->tensor_options())).shape();
     if (output.empty() || output[0] != 2) fail("the layer does not keep the batch dimension");
     output.erase(0);
+    if (output.numel() > most_in_sample) {
+      fail("it makes samples of {}, past the limit of {} numbers", to_string(output),
+           most_in_sample);
+    }
     return output;
   }
 
@@ -170,6 +176,10 @@ Layer ModelBuilder::sequence(std::span<const ParsedWord> words, const Scope& sco
 Model build_model(const Description& description, ModelOptions options, const Vocabulary& words) {
   if (description.input.empty() || description.input.numel() == 0) {
     fail("model description: the input shape {} holds nothing", to_string(description.input));
+  }
+  if (description.input.numel() > most_in_sample) {
+    fail("model description: the input shape {} is past the limit of {} numbers",
+         to_string(description.input), most_in_sample);
   }
   return ModelBuilder(words, description.classes, options)
       .build(parse_description(description.text), description.input);

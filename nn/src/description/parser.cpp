@@ -1,7 +1,9 @@
 #include "parser.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
+#include <iterator>
 
 #include "reel/core/fail.h"
 
@@ -38,11 +40,17 @@ class Parser {
     while (peek() != end && peek() != ']') {
       const std::int64_t repeats = is_digit(static_cast<char>(peek())) ? repeat_count() : 1;
       const std::int64_t layers_before = layer_count_;
-      const std::vector<ParsedWord> group = peek() == '[' ? brackets() : std::vector{word()};
+      std::vector<ParsedWord> group;
+      if (peek() == '[') {
+        group = brackets();
+      } else {
+        group.push_back(word());
+      }
       count_layers((layer_count_ - layers_before) * (repeats - 1));
-      for (std::int64_t i = 0; i < repeats; ++i) {
+      for (std::int64_t i = 1; i < repeats; ++i) {
         words.insert(words.end(), group.begin(), group.end());
       }
+      std::ranges::move(group, std::back_inserter(words));
     }
     return words;
   }

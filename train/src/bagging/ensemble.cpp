@@ -56,7 +56,8 @@ TensorFile read_known_version(const std::filesystem::path& path) {
   TensorFile file = load_safetensors(path);
   if (file.metadata.contains(ensemble_version_key)) {
     naming(path, [&] {
-      expect_version(file.metadata, ensemble_version_key, format_version, "ensemble");
+      expect_version("the ensemble file", integer_field(file.metadata, ensemble_version_key),
+                     format_version);
     });
   }
   return file;

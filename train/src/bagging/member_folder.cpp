@@ -78,11 +78,14 @@ Report MemberFolder::load(std::int64_t member) const {
   TensorFile file;
   try {
     file = load_safetensors(path);
+  } catch (const OutOfMemory&) {
+    throw;
   } catch (const Error& error) {
     fail("{}; remove the file to train that member again", error.what());
   }
   return naming("cannot resume from " + path.string(), [&] {
-    expect_version(file.metadata, version_key, format_version, "member");
+    expect_version("the member file", integer_field(file.metadata, version_key), format_version);
+    expect_model_version(file.metadata);
     if (const std::int64_t found = integer_field(file.metadata, "member"); found != member) {
       fail("it holds member {}; remove the file to train member {} again", found, member);
     }

@@ -29,6 +29,13 @@ Var as_boards(const Var& squares) {
   return permute(reshape(squares, {squares.size(0), 8, 8, squares.size(2)}), {0, 3, 1, 2});
 }
 
+// While a description is planned, each layer holds its constants, and there may be thousands.
+template <Tensor (*Make)()>
+const Tensor& made_once() {
+  static const Tensor table = Make();
+  return table;
+}
+
 // Tells every square at once of what holds anywhere on the board, such as a check.
 struct BoardMax {
   nn::Linear mix;
@@ -53,7 +60,7 @@ struct OpenPaths {
   OpenPaths(const nn::Scope& scope, std::int64_t channels)
       : weight(scope.parameter("weight", {1, channels}, nn::init::fan_in(channels))),
         bias(scope.parameter("bias", {1}, nn::init::constant(first_log_odds))),
-        between(scope.constant(between_matrix())) {}
+        between(scope.constant(made_once<between_matrix>())) {}
 
   Var operator()(const Var& squares) const {
     return matmul(logsigmoid(flatten(linear(squares, weight, bias))), between.value());
@@ -71,7 +78,7 @@ struct Sight {
       : open(scope / "open", channels),
         send(scope / "send", channels, signals),
         receive(scope / "receive", line_kinds * signals, channels),
-        lines(scope.constant(line_masks())) {}
+        lines(scope.constant(made_once<line_masks>())) {}
 
   Var operator()(const Var& x) const {
     const std::int64_t boards = x.size(0);

@@ -7,6 +7,7 @@
 
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
+#include "reel/data/format_version.h"
 #include "reel/kernels/tensors.h"
 
 namespace reel {
@@ -52,12 +53,7 @@ Checkpoint Checkpoint::read(const std::filesystem::path& path) {
     checkpoint.file_ = load_safetensors(path);
   }
   if (!checkpoint.file_.metadata.contains(version_key)) fail("the file is not a checkpoint");
-  const std::int64_t version = checkpoint.count(version_key);
-  if (version < 1) fail_damaged(version_key, checkpoint.text(version_key));
-  if (version > format_version) {
-    fail("the checkpoint has format version {}, which is newer than this reel's {}; update reel",
-         version, format_version);
-  }
+  expect_version("the checkpoint", checkpoint.count(version_key), format_version);
   return checkpoint;
 }
 
@@ -98,9 +94,8 @@ const std::string& Checkpoint::text(const std::string& name) const {
 }
 
 std::int64_t Checkpoint::count(const std::string& name) const {
-  constexpr std::int64_t most = std::int64_t{1} << 62;  // leaves room to count on
   const auto value = parsed<std::int64_t>(name, text(name));
-  if (value < 0 || value > most) fail_damaged(name, text(name));
+  if (value < 0 || value > most_count) fail_damaged(name, text(name));
   return value;
 }
 

@@ -18,6 +18,9 @@ using Texts = std::map<std::string, std::string>;
 /// single value that is missing or malformed is an error.
 class Checkpoint {
  public:
+  /// Leaves room to count on.
+  static constexpr std::int64_t most_count = std::int64_t{1} << 62;
+
   Checkpoint();
   /// Refuses a file of another kind, or of a newer version. Its tensors are on the CPU, and
   /// outside the memory limit.
@@ -43,6 +46,7 @@ class Checkpoint {
 
   Texts& all_texts() { return file_.metadata; }
   Tensors& all_tensors() { return file_.tensors; }
+  const Tensors& all_tensors() const { return file_.tensors; }
 
  private:
   TensorFile file_;

@@ -21,6 +21,31 @@ Texts settings_of(const nn::Model& model) {
   return settings;
 }
 
+// Loading would convert a tensor of another dtype, and the run would silently end with other bits.
+// What only `stored` has is a moment of the optimizer, or is refused later.
+void expect_dtypes(const Checkpoint& stored, const Checkpoint& own, DType of_model) {
+  for (const auto& [name, tensor] : stored.all_tensors()) {
+    const auto found = own.all_tensors().find(name);
+    const bool is_moment = found == own.all_tensors().end();
+    if (is_moment && !name.starts_with("optimizer.")) continue;
+    if (const DType dtype = is_moment ? of_model : found->second.dtype(); tensor.dtype() != dtype) {
+      fail("damaged checkpoint: '{:.60}' is {}, not {}", name, to_string(tensor.dtype()),
+           to_string(dtype));
+    }
+  }
+}
+
+// A single int64 is a count, of steps or of batches. The optimizer checks its others by the first.
+void expect_room_to_count(const Checkpoint& stored) {
+  for (const auto& [name, tensor] : stored.all_tensors()) {
+    const bool counts = tensor.dim() == 0 || (name == "optimizer.counts" && tensor.numel() > 0);
+    if (!counts || tensor.dtype() != DType::int64) continue;
+    if (const std::int64_t count = *tensor.data<std::int64_t>(); count > Checkpoint::most_count) {
+      fail("damaged checkpoint: '{:.60}' has counted to {}", name, count);
+    }
+  }
+}
+
 }  // namespace
 
 TrainingState::TrainingState(nn::Model& model, nn::Optimizer& optimizer, const Plan& plan)
@@ -74,6 +99,8 @@ void TrainingState::load(const Checkpoint& checkpoint) {
   if (const std::int64_t done = checkpoint.count("steps"); done > plan.length()) {
     fail("it has done {} steps, and this run has only {}", done, plan.length());
   }
+  expect_dtypes(checkpoint, save(), model.dtype());
+  expect_room_to_count(checkpoint);
   restore(checkpoint, /*with_optimizer=*/true);
 }
 

@@ -5,9 +5,9 @@
 #include <iterator>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include "reel/core/fail.h"
+#include "reel/data/json.h"
 
 namespace reel {
 namespace {
@@ -15,32 +15,56 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr int version = 1;
+constexpr std::size_t most_series = 10'000;
+constexpr std::int64_t most_steps = std::int64_t{1} << 62;  // leaves room to count on
 
 // Values are strings, since JSON's numbers have no NaN or infinity.
 double parse_value(const std::string& text) {
   double value = 0;
   const char* last = text.data() + text.size();
   const auto [rest, error] = std::from_chars(text.data(), last, value);
-  if (error != std::errc() || rest != last) {
-    fail("Observer: the history is damaged: '{:.40}' is no number", text);
-  }
+  if (error != std::errc() || rest != last) fail("'{:.40}' is no number", text);
   return value;
 }
 
+std::int64_t step_from(const Json& json) {
+  const std::int64_t step = whole_number(json);
+  if (step > most_steps) fail("{} is too large for a step", step);
+  return step;
+}
+
+History::Series& series_named(History& history, std::string_view name) {
+  if (name.empty() || name == "step") fail("Observer: '{}' cannot name a value", name);
+  const auto found = std::ranges::find(history.series, name, &History::Series::name);
+  if (found != history.series.end()) return *found;
+  if (history.series.size() == most_series) {
+    fail("Observer: '{:.60}' is past the limit of {} names", name, most_series);
+  }
+  return history.series.emplace_back(History::Series{std::string(name), {}});
+}
+
+void append(History::Series& series, Observer::Point point) {
+  if (!series.points.empty() && point.step <= series.points.back().step) {
+    fail("Observer: the steps of '{}' must rise, but {} came after {}", series.name, point.step,
+         series.points.back().step);
+  }
+  series.points.push_back(point);
+}
+
 History from_json(const Json& json) {
-  if (const int found = json.at("version").get<int>(); found != version) {
-    fail("Observer: the history has version {}, but this reel reads version {}", found, version);
-  }
+  expect_version("Observer: the history", whole_number(json.at("version")), version);
   History history;
-  if (json.contains("weights_step")) {
-    history.last_weights_step = json["weights_step"].get<std::int64_t>();
-  }
-  for (const Json& series : json.at("series")) {
-    const auto name = series.at("name").get<std::string>();
-    const Json& steps = series.at("steps");
+  if (json.contains("weights_step")) history.last_weights_step = step_from(json["weights_step"]);
+  for (const Json& stored : json.at("series")) {
+    const auto& steps = stored.at("steps").get_ref<const Json::array_t&>();
+    const auto& values = stored.at("values").get_ref<const Json::array_t&>();
+    if (steps.empty() || steps.size() != values.size()) {
+      fail("a series has {} steps and {} values", steps.size(), values.size());
+    }
+    History::Series& series = series_named(history, stored.at("name").get<std::string>());
+    if (!series.points.empty()) fail("it has '{:.60}' twice", series.name);
     for (std::size_t i = 0; i < steps.size(); ++i) {
-      history.add(steps.at(i).get<std::int64_t>(), name,
-                  parse_value(series.at("values").at(i).get<std::string>()));
+      append(series, {step_from(steps[i]), parse_value(values[i].get<std::string>())});
     }
   }
   return history;
@@ -54,14 +78,7 @@ const History::Series* History::find(std::string_view name) const {
 }
 
 void History::add(std::int64_t step, std::string_view name, double value) {
-  if (name.empty() || name == "step") fail("Observer: '{}' cannot name a value", name);
-  auto found = std::ranges::find(series, name, &Series::name);
-  if (found == series.end()) found = series.insert(found, {std::string(name), {}});
-  if (!found->points.empty() && step <= found->points.back().step) {
-    fail("Observer: the steps of '{}' must rise, but {} came after {}", name, step,
-         found->points.back().step);
-  }
-  found->points.push_back({step, value});
+  append(series_named(*this, name), {step, value});
 }
 
 // Each checkpoint calls this, and a tree of JSON values would take ten times the text's memory.
@@ -91,11 +108,7 @@ std::string to_text(const History& history) {
 }
 
 History parse_history(std::string_view text) {
-  try {
-    return from_json(Json::parse(text));
-  } catch (const Json::exception& error) {
-    fail("Observer: the history is damaged: {:.200}", error.what());
-  }
+  return read_json(text, "Observer: the history is damaged", from_json);
 }
 
 }  // namespace reel

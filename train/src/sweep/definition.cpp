@@ -13,6 +13,7 @@ namespace reel::sweeps {
 namespace {
 
 constexpr int most_jobs = 1024;
+constexpr std::size_t most_settings = 1000;
 constexpr std::size_t most_values = 10'000;
 
 template <class Items, class T>
@@ -193,6 +194,9 @@ std::vector<AnySetting> Definition::settings_at(const std::vector<SettingValue>&
 Definition define(const std::vector<AnySetting>& settings, const SweepCommand& command,
                   const SweepOptions& options) {
   check_options(options);
+  if (settings.size() > most_settings) {
+    fail("sweep: it can have {} settings at most, got {}", most_settings, settings.size());
+  }
   Definition definition{.command = command,
                         .objective = options.minimize + options.maximize,
                         .maximize = !options.maximize.empty(),

@@ -17,6 +17,7 @@
 #include "reel/core/fail.h"
 #include "reel/train/folders.h"
 
+#include "sweep/entries.h"
 #include "sweep/report.h"
 
 namespace reel::sweeps {
@@ -84,7 +85,7 @@ void discard_sweep(const fs::path& folder) {
 }
 
 fs::path prepare(const Definition& definition, const SweepOptions& options) {
-  to_entry(definition);  // what cannot be stored must fail before anything is changed
+  define_entry(definition);  // what cannot be stored must fail before anything is changed
   fs::path folder = options.folder.empty() ? make_run_folder("sweep") : options.folder;
   make_folder(folder);
   protect_other_files(folder, options.overwrite);
@@ -164,7 +165,7 @@ Folder::Folder(const Definition& definition, const SweepOptions& options)
     const Definition& stored = journal.state().definition;
     const bool is_new = journal.size() == 0;
     const Definition next = is_new ? definition : extended(stored, definition, path);
-    agreed = (!is_new && to_entry(next) == to_entry(stored)) || journal.define(next);
+    agreed = (!is_new && define_entry(next) == define_entry(stored)) || journal.define(next);
   }
   while (options.retry_failed && !journal.retry()) continue;
 }

@@ -46,6 +46,7 @@ struct State {
   std::vector<TrialState> trials;  ///< by run_num, less 1
   std::int64_t finished = 0;       ///< rounds, retried ones included
 
+  bool is_defined() const { return !definition.objective.empty(); }
   const RunState& run(const Task& task) const {
     return trials.at(task.run_num - 1).runs.at(task.repeat);
   }
@@ -81,8 +82,5 @@ class Journal {
   State state_;
   std::int64_t size_ = 0;
 };
-
-/// The entry that define() would add. Fails if a text in it is not UTF-8.
-std::string to_entry(const Definition& definition);
 
 }  // namespace reel::sweeps

@@ -70,7 +70,9 @@ SweepRow row_of(std::int64_t run_num, const State& state, bool pruned,
     const auto& rounds = trial.runs[repeat].rounds;
     if (rounds.empty()) continue;
     Outcome outcome = judged(rounds.rbegin()->second, definition);
-    if (outcome.status == TrialStatus::ok) outcome = rounds.lower_bound(stop)->second;
+    if (outcome.status == TrialStatus::ok) {
+      outcome = judged(rounds.lower_bound(stop)->second, definition);
+    }
     const std::uint64_t seed = definition.seed + repeat;
     row.runs.push_back({seed, outcome.status, outcome.reason,
                         metrics_of(outcome, trial, definition), outcome.seconds,

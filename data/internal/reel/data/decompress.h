@@ -20,8 +20,15 @@ class ByteStream {
 /// Whether a file that starts with these four bytes is gzip or zstd.
 bool is_compressed(std::string_view start);
 
+/// Refuses an archive, or the start of one, that unpacks to more than real data does.
+void refuse_bomb(std::string_view name, std::int64_t packed_bytes, std::int64_t unpacked_bytes);
+
 /// The contents of a file or pipe that is plain, gzip or zstd, as its first bytes tell. A damaged
-/// or truncated archive is an error, and so is any other well-known kind of archive.
+/// or truncated archive is an error, and so are a bomb and any other well-known kind of archive.
 std::unique_ptr<ByteStream> open_decompressed(const std::filesystem::path& path);
+
+/// For a reader that is much slower than unpacking: a look at the file's start, which refuses a
+/// bomb at once. Returns the size of a plain file; 0 for an archive or a pipe.
+std::int64_t look_ahead(const std::filesystem::path& path);
 
 }  // namespace reel

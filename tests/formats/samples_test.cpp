@@ -1,0 +1,150 @@
+// What an earlier reel has stored is still of use, and what a later one stores is refused by name.
+#include "reel/data/chess/pgn.h"
+#include "reel/train/chess/network.h"
+
+#include "formats/sample_copy.h"
+
+namespace reel {
+namespace {
+
+namespace fs = std::filesystem;
+using samples::path_of;
+using ::testing::DoubleNear;
+using ::testing::ElementsAre;
+using testing::fails_with;
+using ::testing::Pointwise;
+using Samples = testing::SampleCopy;
+using Newer = testing::SampleCopy;
+
+auto are_near(const std::vector<double>& expected) { return Pointwise(DoubleNear(1e-3), expected); }
+
+// The probabilities of daisy, iris and rose for a row that needs all of the preprocessing.
+std::vector<double> answer_of(const Ensemble& ensemble) {
+  const testing::TempFolder folder;
+  const ModelInfo& info = ensemble.info;
+  const NewData data = open_new_data(folder.write("new.csv", "soil,width,length\nclay,,3.5\n"),
+                                     info.description.input, info.preprocessing, info.class_names);
+  return predict(ensemble, *data.rows).values.to_vector<double>();
+}
+
+void expect_near(const nn::Model& model, const nn::Model& expected) {
+  for (const auto& [name, tensor] : expected.state_dict()) {
+    EXPECT_THAT(model.state_dict().at(name).to_vector<double>(),
+                are_near(tensor.to_vector<double>()))
+        << name;
+  }
+}
+
+TEST_F(Samples, GamesHoldTheirPositions) {
+  const auto games = chess::Games::load(path_of("games-v1.bin"));
+  EXPECT_EQ(games, chess::read_pgn(path_of("games.pgn")).games);
+  ASSERT_EQ(games.game_count(), 3);
+  EXPECT_TRUE(games.game(1).empty());
+  EXPECT_EQ(games.position(4).fen(),
+            "rnbqkb1r/ppp1pppp/5n2/3pP3/8/8/PPPP1PPP/RNBQKBNR w KQkq d6 0 3");
+  EXPECT_EQ(games.position(13).fen(), "N6k/8/8/8/8/8/8/K7 b - - 0 60");
+}
+
+TEST_F(Samples, AModelPredicts) {
+  const SavedModel saved = load_model(path_of("model-v1.safetensors"));
+  EXPECT_THAT(saved.info.class_names, ElementsAre("daisy", "iris", "rose, wild"));
+  EXPECT_EQ(saved.model.parameter_count(), 47);
+  EXPECT_THAT(answer_of(load_ensemble(path_of("model-v1.safetensors"))), are_near({0, 0, 0}));
+}
+
+TEST_F(Samples, AChessModelScoresMoves) {
+  chess::Network network = chess::load_network(path_of("chess-model-v1.safetensors"));
+  EXPECT_EQ(network.planes, chess::Planes::classic);
+  const chess::Position start = chess::Position::start();
+  const std::vector<float> scores = chess::move_probabilities(network, start);
+  EXPECT_NEAR(scores.at(start.parse_san("e4").index()), 0, 1e-5);
+  EXPECT_NEAR(scores.at(start.parse_san("Nf3").index()), 0, 1e-5);
+}
+
+TEST_F(Samples, ACheckpointResumesToTheModel) {
+  const samples::Trained run = samples::train_flowers(
+      samples::flowers(), copy_of("checkpoint-v1.safetensors", "checkpoint"));
+  EXPECT_EQ(run.result.resumed_steps, 9);
+  EXPECT_EQ(run.result.samples_seen, 72);
+  EXPECT_EQ(run.observer.series("test_loss").size(), 6);
+  expect_near(run.model, load_model(path_of("model-v1.safetensors")).model);
+}
+
+TEST_F(Samples, AnEnsembleVotes) {
+  Ensemble ensemble = load_ensemble(path_of("ensemble-v1.safetensors"));
+  EXPECT_EQ(ensemble.members.size(), 2);
+  EXPECT_THAT(answer_of(ensemble), are_near({0, 1, 0}));
+  ensemble.voting = Voting::soft;
+  EXPECT_THAT(answer_of(ensemble), are_near({0, 0, 0}));
+}
+
+TEST_F(Samples, AMemberIsTakenOver) {
+  copy_of("member-v1.safetensors", "members/000.safetensors");
+  const BaggingResult result = samples::bag_flowers(folder / "members", 2);
+  EXPECT_EQ(result.members.at(0).rank, -1);
+  EXPECT_EQ(result.members.at(0).history.size(), 6);
+  EXPECT_EQ(result.members.at(1).rank, 0);
+  expect_near(result.ensemble.members.at(0),
+              load_ensemble(path_of("ensemble-v1.safetensors")).members.at(0));
+}
+
+TEST_F(Samples, ASweepContinues) {
+  copy_of("journal-v1", "sweep/journal");
+  std::vector<double> calls;
+  const SweepResult result = samples::sweep_parabola(folder / "sweep", {0, 0.5, 3}, calls);
+  EXPECT_THAT(calls, ElementsAre(3));
+  ASSERT_EQ(result.rows.size(), 3);
+  EXPECT_EQ(result.rows[0].metrics.at("loss"), 1);
+  EXPECT_EQ(result.rows[1].metrics.at("loss"), 2.25);
+  EXPECT_EQ(result.rows[2].reason, "x is 0");
+}
+
+auto is_refused_as_newer(const fs::path& file) {
+  return fails_with(file.string(), "format version 2, which is newer than this reel's 1");
+}
+
+TEST_F(Newer, GamesAreRefused) {
+  copy_of("games-v1.bin", "games");
+  const fs::path file = folder.write("games", folder.read("games").replace(12, 1, "\2"));
+  EXPECT_THAT([&] { chess::Games::load(file); }, is_refused_as_newer(file));
+}
+
+TEST_F(Newer, ModelsAreRefused) {
+  fs::path file = changed("model-v1.safetensors", "reel_format_version", "2");
+  EXPECT_THAT([&] { load_model(file); }, is_refused_as_newer(file));
+  EXPECT_THAT([&] { load_ensemble(file); }, is_refused_as_newer(file));
+  file = changed("chess-model-v1.safetensors", "reel_format_version", "2");
+  EXPECT_THAT([&] { chess::load_network(file); }, is_refused_as_newer(file));
+}
+
+TEST_F(Newer, CheckpointsAreRefused) {
+  const fs::path file = changed("checkpoint-v1.safetensors", "reel_checkpoint_version", "2");
+  EXPECT_THAT(resuming(file), is_refused_as_newer(file));
+  changed("checkpoint-v1.safetensors", "history", R"({"version":2})");
+  EXPECT_THAT(resuming(file), is_refused_as_newer(file));
+}
+
+TEST_F(Newer, EnsemblesAreRefused) {
+  for (const char* key : {"reel_ensemble_version", "reel_format_version"}) {
+    const fs::path file = changed("ensemble-v1.safetensors", key, "2");
+    EXPECT_THAT([&] { load_ensemble(file); }, is_refused_as_newer(file));
+  }
+}
+
+TEST_F(Newer, MembersAreRefused) {
+  const fs::path file = copy_of("member-v1.safetensors", "members/000.safetensors");
+  for (const char* key : {"reel_member_version", "reel_format_version"}) {
+    fs::rename(changed("member-v1.safetensors", key, "2"), file);
+    EXPECT_THAT([&] { samples::bag_flowers(folder / "members", 1); }, is_refused_as_newer(file));
+  }
+}
+
+TEST_F(Newer, SweepsAreRefused) {
+  EXPECT_THAT(sweeping_with(1, "\"version\":1", "\"version\":2"),
+              is_refused_as_newer(folder / "sweep/journal/000001.json"));
+  EXPECT_THAT(sweeping_with(3, "\"finish\"", R"("pause","version":2)"),
+              is_refused_as_newer(folder / "sweep/journal/000003.json"));
+}
+
+}  // namespace
+}  // namespace reel
