@@ -228,7 +228,7 @@ struct Bag {
     BaggingOptions all = options;
     if (all.bag_size == 0) all.bag_size = data.train->size() + data.held_out;
     all.folder = run.folder() / members_name;
-    all.saves_members = !training.no_checkpoint;
+    all.save_members = !training.no_checkpoint;
     all.resume = training.resume;
     all.overwrite = run.common().overwrite;
     all.at_once = static_cast<int>(at_once);

@@ -29,7 +29,7 @@ chess::Match play_match(Run& run, chess::Network& network, std::int64_t games, b
                                              .seed = run.common().seed,
                                              .show_progress = !run.common().quiet});
   write_file(run.folder() / "games.pgn", match.pgn());
-  run.draw("game_lengths.png", [&](const fs::path& png) { chess::draw_game_lengths(png, match); });
+  run.draw("game_lengths.png", [&](const fs::path& png) { chess::plot_game_lengths(png, match); });
   return match;
 }
 
@@ -74,7 +74,7 @@ void Show::operator()(Run& run) const {
   if (!run.common().no_plots || !run.common().out.empty()) run.open_folder({"board.png"});
   run.show(chess::board_text(position, probabilities));
   run.draw("board.png",
-           [&](const fs::path& png) { chess::draw_board(png, position, probabilities); });
+           [&](const fs::path& png) { chess::plot_board(png, position, probabilities); });
   run.report("probabilities", probabilities);
 }
 

@@ -97,7 +97,7 @@ void Train::operator()(Run& run) {
   if (!fake) {
     run.draw("board.png", [&](const fs::path& png) {
       const chess::Position sample = chess::Position::from_fen(sample_fen);
-      chess::draw_board(png, sample, chess::move_probabilities(network, sample));
+      chess::plot_board(png, sample, chess::move_probabilities(network, sample));
     });
   }
 

@@ -52,7 +52,7 @@ Run::Value best_row(const SweepResult& result) {
     if (row->spread.contains(name)) object[name + "_std"] = row->spread.at(name);
   }
   if (result.repeats > 1) object["repeats"] = row->runs.size();
-  if (row->stop_after > 0) object["stop_after"] = to_json(row->stop_after);
+  if (row->stop_after_epochs > 0) object["stop_after"] = to_json(row->stop_after_epochs);
   object["running_time"] = row->running_time;
   object["status"] = to_string(row->status);
   return Run::JsonText{object.dump(-1, ' ', false, Json::error_handler_t::replace)};

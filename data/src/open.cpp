@@ -166,7 +166,7 @@ TrainingData open_stored_for_training(const fs::path& path, Source source,
          source == Source::arrays ? "give their file with --labels"
                                   : "put each class's pictures in a folder of its own");
   }
-  TrainingData data{.train = stored.train, .class_names = stored.classes};
+  TrainingData data{.train = stored.train, .class_names = stored.class_names};
   const Shape shape = sample_shape(*data.train);
   data.preprocessing[shape_key] = fmt::format("{}", fmt::join(shape, ","));
   data.report.notes.push_back(
@@ -174,8 +174,8 @@ TrainingData open_stored_for_training(const fs::path& path, Source source,
                   table::count_of(stored.train->size() + (stored.test ? stored.test->size() : 0),
                                   source == Source::arrays ? "sample" : "picture"),
                   to_string(shape)));
-  if (!stored.classes.empty()) {
-    data.report.notes.push_back("classes: " + table::list_of(stored.classes, 12));
+  if (!stored.class_names.empty()) {
+    data.report.notes.push_back("classes: " + table::list_of(stored.class_names, 12));
   }
   warn_of_skipped(path, stored, data.report);
   if (source == Source::arrays) warn_of_binary_bytes(path, *stored.train, data.report);
@@ -200,7 +200,7 @@ StoredData open_stored_for_model(const fs::path& path, Source source, const Shap
                                  const Names& classes, const ReadOptions& options, bool labelled) {
   if (source == Source::pictures) {
     ImageOptions images = stretched_to(shape, path);
-    images.classes = classes;
+    images.class_names = classes;
     images.labelled = labelled && !classes.empty();
     return open_images(path, images);
   }
@@ -208,7 +208,7 @@ StoredData open_stored_for_model(const fs::path& path, Source source, const Shap
   const Targets targets = classes.empty() ? Targets::values : Targets::classes;
   return open_arrays(path, {.labels = options.labels,
                             .targets = labelled ? targets : Targets::none,
-                            .classes = classes,
+                            .class_names = classes,
                             .channels_last = options.channels_last});
 }
 

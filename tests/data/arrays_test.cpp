@@ -161,33 +161,33 @@ TEST_F(Arrays, BytesAreScaledAndImagesGetChannelsFirst) {
 TEST_F(Arrays, ClassesAreIntegersWholeFloatsOrOneHot) {
   for (const Tensor& y : {Tensor::from(Integers{1, -1, 0, 1}), floats({1, -1, -0.0F, 1}, {4, 1})}) {
     const StoredData data = labelled(y);
-    EXPECT_THAT(data.classes, ElementsAre("-1", "0", "1"));
+    EXPECT_THAT(data.class_names, ElementsAre("-1", "0", "1"));
     EXPECT_THAT(all_rows(*data.train).y.to_vector(), ElementsAre(2, 0, 1, 2));
     EXPECT_EQ(data.train->class_of(1), 0);
   }
   const StoredData one_hot = labelled(floats({0, 0, 1, 1, 0, 0}, {2, 3}));
-  EXPECT_THAT(one_hot.classes, ElementsAre("0", "1", "2"));
+  EXPECT_THAT(one_hot.class_names, ElementsAre("0", "1", "2"));
   EXPECT_THAT(all_rows(*one_hot.train).y.to_vector(), ElementsAre(2, 0));
-  EXPECT_THAT(labelled(Tensor::from(Integers{INT64_MAX, INT64_MAX - 1})).classes,
+  EXPECT_THAT(labelled(Tensor::from(Integers{INT64_MAX, INT64_MAX - 1})).class_names,
               ElementsAre("9223372036854775806", "9223372036854775807"));
 }
 
 TEST_F(Arrays, ClassesFollowThoseOfAModel) {
   const Tensor y = Tensor::from(Integers{7, 5});
-  const StoredData data = labelled(y, {.classes = {"7.0", "6", "5"}});
-  EXPECT_EQ(data.classes.size(), 3);
+  const StoredData data = labelled(y, {.class_names = {"7.0", "6", "5"}});
+  EXPECT_EQ(data.class_names.size(), 3);
   EXPECT_THAT(all_rows(*data.train).y.to_vector(), ElementsAre(0, 2));
-  EXPECT_THAT([&] { labelled(y, {.classes = {"5", "6"}}); },
+  EXPECT_THAT([&] { labelled(y, {.class_names = {"5", "6"}}); },
               fails_with("y.npy", "'7'", "'5', '6'"));
 }
 
 TEST_F(Arrays, OtherLabelsAreValues) {
   const StoredData data = labelled(floats({1, 2.5}));
-  EXPECT_THAT(data.classes, IsEmpty());
+  EXPECT_THAT(data.class_names, IsEmpty());
   EXPECT_EQ(all_rows(*data.train).y.shape(), (Shape{2, 1}));
   EXPECT_THAT(all_rows(*data.train).y.to_vector(), ElementsAre(1, 2.5));
-  EXPECT_THAT(labelled(counting<std::int64_t>({100})).classes, IsEmpty());  // none recurs
-  EXPECT_THAT(labelled(floats({1, 1, 0, 1}, {2, 2})).classes, IsEmpty());
+  EXPECT_THAT(labelled(counting<std::int64_t>({100})).class_names, IsEmpty());  // none recurs
+  EXPECT_THAT(labelled(floats({1, 1, 0, 1}, {2, 2})).class_names, IsEmpty());
   EXPECT_THAT(all_rows(*labelled(counting<std::uint8_t>({2}), {.targets = Targets::values}).train)
                   .y.to_vector(),
               ElementsAre(0, 1));
@@ -215,7 +215,7 @@ TEST_F(Arrays, NpzAndSafetensorsAreReadByName) {
                                      {"Ytest", Tensor::from(Integers{9})}}});
   const StoredData data = open_arrays(folder / "set");
   expect_pair(*data.train);
-  EXPECT_THAT(data.classes, ElementsAre("4", "6", "9"));
+  EXPECT_THAT(data.class_names, ElementsAre("4", "6", "9"));
   EXPECT_THAT(all_rows(*data.test).x.to_vector(), ElementsAre(8, 9));
   EXPECT_EQ(data.test->class_of(0), 2);
   EXPECT_THAT([&] { open_arrays(npz({{"a", as_npy(x)}, {"b", as_npy(y)}}, ZIP_CM_STORE)); },

@@ -165,7 +165,7 @@ TEST_F(Images, FoldersAreClassesAndOtherFilesAreSkipped) {
   EXPECT_FALSE(holds_images(folder / "9/Thumbs.db"));
 
   const StoredData data = open_images(folder.path());
-  EXPECT_THAT(data.classes, ElementsAre("9", "10"));
+  EXPECT_THAT(data.class_names, ElementsAre("9", "10"));
   EXPECT_THAT(data.train_files, ElementsAre("10/b.PNG", "10/deeper/a.JpEg", "9/really-a-png.jpg"));
   EXPECT_THAT(data.skipped_files, ElementsAre("9/Thumbs.db", "preview.png"));
   EXPECT_EQ(data.test, nullptr);
@@ -173,8 +173,9 @@ TEST_F(Images, FoldersAreClassesAndOtherFilesAreSkipped) {
   EXPECT_THAT(x.to_vector(), ElementsAre(1, 1, 1, 0, 0, 0, 0, 0, 0));
   EXPECT_THAT(y.to_vector(), ElementsAre(1, 1, 0));
 
-  EXPECT_EQ(open_images(folder.path(), {.classes = {"x", "10", "9"}}).train->class_of(2), 2);
-  EXPECT_THAT([&] { open_images(folder.path(), {.classes = {"9"}}); }, fails_with("class '10'"));
+  EXPECT_EQ(open_images(folder.path(), {.class_names = {"x", "10", "9"}}).train->class_of(2), 2);
+  EXPECT_THAT([&] { open_images(folder.path(), {.class_names = {"9"}}); },
+              fails_with("class '10'"));
   EXPECT_EQ(open_images(folder.path(), {.labelled = false}).train->size(), 4);
 
   write("8/a.bmp", "BM");
@@ -185,12 +186,12 @@ TEST_F(Images, TrainAndTestFoldersShareTheirClasses) {
   for (const char* name : {"Train/cat/1", "Train/dog/1", "test/dog/1"})
     write_dot("pets/"s + name + ".png");
   const StoredData data = open_images(folder.path());
-  EXPECT_THAT(data.classes, ElementsAre("cat", "dog"));
+  EXPECT_THAT(data.class_names, ElementsAre("cat", "dog"));
   EXPECT_THAT(data.test_files, ElementsAre("pets/test/dog/1.png"));
   EXPECT_EQ(data.test->class_of(0), 1);
 
   const StoredData flat = open_images(folder / "pets/test/dog");
-  EXPECT_THAT(flat.classes, IsEmpty());
+  EXPECT_THAT(flat.class_names, IsEmpty());
   EXPECT_FALSE(all_rows(*flat.train).y.defined());
 }
 

@@ -190,7 +190,7 @@ TEST(Game, TellsHowAPositionEndsIt) {
       {"7k/8/8/8/8/8/8/R3K3 w - - 150 99", Ending::seventy_five_moves},
   };
   for (const auto& [fen, ending] : cases) {
-    EXPECT_EQ(name(Game(Position::from_fen(fen)).ending()), name(ending)) << fen;
+    EXPECT_EQ(to_string(Game(Position::from_fen(fen)).ending()), to_string(ending)) << fen;
   }
 }
 

@@ -50,7 +50,7 @@ class SweepReport : public ::testing::Test {
     add({0.1, "宽"}, 0.25);
     add({0.1, "a"}, 0.5);
     add({1, "a"}, 3e9);
-    add({1, "宽"}, 0.125, pruned).stop_after = 1;
+    add({1, "宽"}, 0.125, pruned).stop_after_epochs = 1;
     add({10, "a"}, NAN, diverged);
     add({10, "宽"}, 0, failed).reason = "exit status 3";
   }

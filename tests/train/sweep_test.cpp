@@ -195,7 +195,7 @@ TEST_F(Sweep, HalvingTrainsTheBestFurther) {
               ElementsAre("6@1", "1@3", "2@3", "3@3", "3@10"));
   EXPECT_THAT(ranking(result), ElementsAre("3 ok", "1 pruned", "2 pruned", "4 pruned", "5 pruned",
                                            "6 pruned", "7 pruned", "8 pruned", "9 pruned"));
-  EXPECT_EQ(result.best()->stop_after, 10);
+  EXPECT_EQ(result.best()->stop_after_epochs, 10);
   EXPECT_EQ(ranking(run(loss)), ranking(result));
   EXPECT_THAT(calls, IsEmpty());
 }

@@ -117,7 +117,7 @@ void expect_finite(const Rows& array) {
 std::optional<Classes> scan_for_classes(const std::vector<Rows>& labels,
                                         const ArrayOptions& options) {
   const bool required =
-      options.targets == ArrayOptions::Targets::classes || !options.classes.empty();
+      options.targets == ArrayOptions::Targets::classes || !options.class_names.empty();
   Scan scan;
   for (const Rows& array : labels) {
     const std::string obstacle = scan.add(array);
@@ -127,7 +127,7 @@ std::optional<Classes> scan_for_classes(const std::vector<Rows>& labels,
          obstacle);
   }
   if (!required && !scan.looks_like_classes(labels.front())) return {};
-  return std::move(scan).classes(options.classes, labels.front().array().name());
+  return std::move(scan).classes(options.class_names, labels.front().array().name());
 }
 
 }  // namespace

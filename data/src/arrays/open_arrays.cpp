@@ -118,7 +118,7 @@ StoredData open_arrays(const fs::path& path, const ArrayOptions& options) {
 
   StoredData data;
   if (classes) {
-    data.classes = classes->names;
+    data.class_names = classes->names;
     for (const Rows& array : labels) budget += array.in_memory() ? array.array().bytes() : 0;
     labels.clear();
   }

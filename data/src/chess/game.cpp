@@ -4,7 +4,7 @@
 
 namespace reel::chess {
 
-std::string_view name(Ending ending) {
+std::string_view to_string(Ending ending) {
   switch (ending) {
     case Ending::checkmate: return "checkmate";
     case Ending::stalemate: return "stalemate";

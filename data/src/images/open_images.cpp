@@ -76,11 +76,12 @@ StoredData open_images(const fs::path& path, const ImageOptions& options) {
   const PictureFolder found = single ? PictureFolder{.train = {.files = {path.filename()}}}
                                      : list_pictures(path, options.labelled);
 
-  StoredData data{.classes = classes_in(found),
+  StoredData data{.class_names = classes_in(found),
                   .train_files = found.train.files,
                   .test_files = found.test.files,
                   .skipped_files = found.skipped};
-  if (!data.classes.empty() && !options.classes.empty()) data.classes = options.classes;
+  if (!data.class_names.empty() && !options.class_names.empty())
+    data.class_names = options.class_names;
 
   const PictureSize size = choose_size(folder, found.train.files, options);
   std::int64_t room = memory_budget(options.memory_bytes) / size.bytes();  // in pictures
@@ -88,7 +89,7 @@ StoredData open_images(const fs::path& path, const ImageOptions& options) {
     const bool keep = std::ssize(list.files) <= room;
     if (keep) room -= std::ssize(list.files);
     return std::make_shared<ImageDataset>(
-        folder, list.files, match_classes(list.class_names, data.classes, path.string()), size,
+        folder, list.files, match_classes(list.class_names, data.class_names, path.string()), size,
         keep);
   };
   data.train = open(found.train);

@@ -236,7 +236,7 @@ FitOptions Members::fit_options(const Dataset& validation) const {
 // Only a member that is likely to be left unfinished pays for a checkpoint. A rank that does not
 // see another's starts that member afresh, and gets the same bits.
 CheckpointOptions Members::checkpoint_of(std::int64_t member) const {
-  if (options_.folder.empty() || !options_.saves_members) return {};
+  if (options_.folder.empty() || !options_.save_members) return {};
   const std::filesystem::path file = checkpoint_file(options_.folder, member);
   if (!options_.resume) std::filesystem::remove(file);
   const FitOptions& fit = learner_.fit;

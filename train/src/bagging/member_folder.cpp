@@ -98,7 +98,7 @@ Report MemberFolder::load(std::int64_t member) const {
 }
 
 void MemberFolder::save(const Report& trained) const {
-  if (folder_.empty() || !members_.options().saves_members) return;
+  if (folder_.empty() || !members_.options().save_members) return;
   Metadata metadata = metadata_of(members_.info());
   metadata[version_key] = std::to_string(format_version);
   metadata["member"] = std::to_string(trained.member);

@@ -186,7 +186,7 @@ std::string board_text(const Position& position, std::span<const float> probabil
                            verdict.illegal);
 }
 
-void draw_board(const std::filesystem::path& png, const Position& position,
+void plot_board(const std::filesystem::path& png, const Position& position,
                 std::span<const float> probabilities) {
   const Verdict verdict = judge(position, probabilities);
   const std::string titles = fmt::format(
@@ -198,7 +198,7 @@ void draw_board(const std::filesystem::path& png, const Position& position,
                     arrows_and_legend(verdict));
 }
 
-void draw_game_lengths(const std::filesystem::path& png, const Match& match) {
+void plot_game_lengths(const std::filesystem::path& png, const Match& match) {
   if (match.games.empty()) fail("cannot draw {}: there are no games", png.string());
   std::int64_t longest = 9;
   for (const PlayedGame& played : match.games) longest = std::max(longest, played.game.plies());

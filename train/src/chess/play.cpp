@@ -72,7 +72,7 @@ PgnOptions pgn_options(const PlayedGame& played, std::int64_t round) {
                               {"Round", std::to_string(round)},
                               {"White", white ? "Network" : "Random mover"},
                               {"Black", white ? "Random mover" : "Network"}},
-                     .comment = std::string(name(played.game.ending()))};
+                     .comment = std::string(to_string(played.game.ending()))};
   if (played.illegal_move) {
     options.tags.emplace_back("Result", white ? "0-1" : "1-0");
     options.tags.emplace_back("Termination", "rules infraction");

@@ -65,7 +65,7 @@ SweepRow row_of(std::int64_t run_num, const State& state, bool pruned,
     if (!run.rounds.empty()) stop = std::min(stop, run.rounds.rbegin()->first);
   }
   SweepRow row{
-      .run_num = run_num, .values = trial.values, .stop_after = stop == no_stop ? 0 : stop};
+      .run_num = run_num, .values = trial.values, .stop_after_epochs = stop == no_stop ? 0 : stop};
   for (std::size_t repeat = 0; repeat < trial.runs.size(); ++repeat) {
     const auto& rounds = trial.runs[repeat].rounds;
     if (rounds.empty()) continue;
@@ -98,8 +98,8 @@ auto rank_of(const SweepRow& row, const SweepResult& result) {
   }
   const double score = row.metrics.at(result.objective);
   return std::tuple(row.status == TrialStatus::ok ? 0 : 1,
-                    row.stop_after == 0 ? -no_stop : -row.stop_after, -std::ssize(row.runs),
-                    result.maximize ? -score : score, row.run_num);
+                    row.stop_after_epochs == 0 ? -no_stop : -row.stop_after_epochs,
+                    -std::ssize(row.runs), result.maximize ? -score : score, row.run_num);
 }
 
 // Gathers a CSV file cell by cell; the first row's names make the header.
@@ -144,7 +144,7 @@ void add_trial(Table& table, const SweepRow& row, const SweepResult& result) {
   }
   if (result.repeats > 1) table.add("repeats", std::to_string(row.runs.size()));
   if (result.halving) {
-    table.add("stop_after", row.stop_after > 0 ? fmt::to_string(row.stop_after) : "");
+    table.add("stop_after", row.stop_after_epochs > 0 ? fmt::to_string(row.stop_after_epochs) : "");
   }
   table.add("running_time", fmt::to_string(row.running_time));
   table.add("status", to_string(row.status));

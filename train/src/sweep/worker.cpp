@@ -222,8 +222,8 @@ class Worker {
     if (const SweepRow* best = result.best(); best != nullptr && runner_.command_line) {
       const auto repeat =
           static_cast<std::int64_t>(best->runs.front().seed - state().definition.seed);
-      Assignment again =
-          assignment_of({best->run_num, repeat, best->stop_after > 0 ? best->stop_after : no_stop});
+      Assignment again = assignment_of(
+          {best->run_num, repeat, best->stop_after_epochs > 0 ? best->stop_after_epochs : no_stop});
       again.folder = folder_.path / "rerun";
       result.best_command = runner_.command_line(again);
     }

@@ -11,9 +11,11 @@
 
 namespace reel {
 
+/// Probabilities along `dim`, and their logarithms. No exponential overflows.
 Var softmax(const Var& x, int dim = -1);
 Var log_softmax(const Var& x, int dim = -1);
 
+/// What linear() does beside the product.
 struct LinearOptions {
   Activation activation = Activation::none;
 };
@@ -32,6 +34,7 @@ struct Size2d {
   std::int64_t height, width;
 };
 
+/// As PyTorch's. The activation is applied after the bias.
 struct Conv1dOptions {
   std::int64_t stride = 1;
   std::int64_t padding = 0;
@@ -42,6 +45,7 @@ struct Conv1dOptions {
 /// weight [out, in / groups, k], bias [out] or undefined.
 Var conv1d(const Var& x, const Var& weight, const Var& bias = {}, Conv1dOptions options = {});
 
+/// As PyTorch's. The activation is applied after the bias.
 struct Conv2dOptions {
   Size2d stride = 1;
   Size2d padding = 0;
@@ -54,17 +58,21 @@ Var conv2d(const Var& x, const Var& weight, const Var& bias = {}, Conv2dOptions 
 
 // Pooling. Of equal maxima, the first gets the gradient.
 
+/// Where the windows lie.
 struct Pool1dOptions {
   std::int64_t stride = 0;  ///< 0 means the kernel's size
   std::int64_t padding = 0;
 };
+/// Of x [N, C, L].
 Var max_pool1d(const Var& x, std::int64_t kernel, Pool1dOptions options = {});
 Var avg_pool1d(const Var& x, std::int64_t kernel, Pool1dOptions options = {});
 
+/// Where the windows lie.
 struct Pool2dOptions {
   Size2d stride = 0;  ///< 0 means the kernel's size
   Size2d padding = 0;
 };
+/// Of x [N, C, H, W].
 Var max_pool2d(const Var& x, Size2d kernel, Pool2dOptions options = {});
 Var avg_pool2d(const Var& x, Size2d kernel, Pool2dOptions options = {});
 
@@ -83,6 +91,7 @@ struct RunningStatistics {
   Tensor mean, variance;  ///< [C]
   Tensor batches;         ///< one int64
 };
+/// As PyTorch's. The activation is applied last.
 struct BatchNormOptions {
   /// Normalise by the batch's own statistics; else by the running ones.
   bool training = true;
@@ -100,6 +109,7 @@ Var layer_norm(const Var& x, const Shape& normalized_shape, const Var& weight = 
 
 // Dropout.
 
+/// What, beside the stream, decides dropout's mask.
 struct DropoutOptions {
   /// If not, x passes unchanged.
   bool training = true;
@@ -115,6 +125,7 @@ Var dropout(const Var& x, double p, RandomStream stream, const DropoutOptions& o
 // Losses. Input and target have one shape unless a comment says otherwise. Only mse_loss and
 // l1_loss give the target a gradient.
 
+/// How the losses of the elements or rows become the result.
 enum class Reduction : std::uint8_t { mean, sum, none };
 
 /// A loss is called like a function, `mse_loss(x, y)` or `mse_loss(x, y, options)`. It is an object
@@ -139,12 +150,15 @@ class LossFunction {
   Compute compute_;
 };
 
+/// For the losses that have no other setting.
 struct LossOptions {
   Reduction reduction = Reduction::mean;
 };
+/// Of the squared and of the absolute differences.
 extern const LossFunction<LossOptions> mse_loss;
 extern const LossFunction<LossOptions> l1_loss;
 
+/// For binary_cross_entropy.
 struct BceOptions {
   Tensor weight = {};  ///< of each loss; it broadcasts to the input
   Reduction reduction = Reduction::mean;
@@ -152,13 +166,16 @@ struct BceOptions {
 /// Of probabilities: an input outside 0 to 1 is an error. Logarithms are held at -100 or above.
 extern const LossFunction<BceOptions> binary_cross_entropy;
 
+/// For binary_cross_entropy_with_logits.
 struct BceWithLogitsOptions {
   Tensor weight = {};  ///< of each loss; it broadcasts to the input
   Reduction reduction = Reduction::mean;
   Tensor pos_weight = {};  ///< of the positive targets, such as one for each class; likewise
 };
+/// Takes the sigmoid itself, and stays exact for large logits.
 extern const LossFunction<BceWithLogitsOptions> binary_cross_entropy_with_logits;
 
+/// For cross_entropy.
 struct CrossEntropyOptions {
   /// [classes]. A mean over class indices then divides by the sum of their weights.
   Tensor weight = {};

@@ -7,6 +7,7 @@
 
 namespace reel {
 
+/// How closely gradcheck looks.
 struct GradcheckOptions {
   double step = 1e-6;       ///< of the central differences
   double tolerance = 1e-6;  ///< absolute, plus the same share of the numerical gradient

@@ -39,10 +39,12 @@ Var det(const Var& a);
 /// The determinant must be positive; it may be too large or too small for the dtype.
 Var logdet(const Var& a);
 
+/// A determinant as sign * exp(logabsdet).
 struct SignedLogDet {
   Tensor sign;  ///< 1 or -1
   Var logabsdet;
 };
+/// For a determinant of either sign.
 SignedLogDet slogdet(const Var& a);
 
 /// The lower triangular L with L L' = a, for a symmetric positive definite `a`.
@@ -50,6 +52,7 @@ Var cholesky(const Var& a);
 
 // These have no gradient: a backward pass that reaches one is an error.
 
+/// a = eigenvectors diag(eigenvalues) eigenvectors'
 struct Eigensystem {
   Var eigenvalues;   ///< [..., n], ascending
   Var eigenvectors;  ///< [..., n, n]: unit columns, whose largest elements are positive

@@ -28,6 +28,7 @@ Var operator*(double a, const Var& b);
 Var operator/(double a, const Var& b);
 Var operator-(const Var& x);
 
+/// Powers, and the larger or smaller of each pair.
 Var pow(const Var& base, const Var& exponent);
 Var pow(const Var& base, double exponent);
 Var pow(double base, const Var& exponent);
@@ -77,6 +78,7 @@ Var sin(const Var& x);
 Var cos(const Var& x);
 Var clamp(const Var& x, double min, double max = std::numeric_limits<double>::infinity());
 
+/// Activations.
 Var relu(const Var& x);
 Var leaky_relu(const Var& x, double negative_slope = 0.01);
 Var sigmoid(const Var& x);
@@ -112,6 +114,7 @@ Var sum(const Var& x, const Axes& axes = {}, bool keepdim = false);
 Var mean(const Var& x, const Axes& axes = {}, bool keepdim = false);
 Var logsumexp(const Var& x, const Axes& axes = {}, bool keepdim = false);
 
+/// For var().
 struct VarianceOptions {
   /// The sum of squares is divided by the count less this.
   double correction = 1;
@@ -150,6 +153,7 @@ Var cast(const Var& x, DType dtype);
 
 // Joining and picking, of any dtype. An index is int64; one that is out of range is an error.
 
+/// Joins along a dimension that the parts have, or for stack, along a new one.
 Var cat(const std::vector<Var>& parts, int dim = 0);
 Var stack(const std::vector<Var>& parts, int dim = 0);
 /// The slices along `dim` that `index` [picks] names.
@@ -157,6 +161,7 @@ Var index_select(const Var& x, int dim, const Var& index);
 /// In the shape of `index`: out[i][j] = x[i][index[i][j]] if `dim` is 1, and so on.
 Var gather(const Var& x, int dim, const Var& index);
 
+/// What pad() puts at the edges; `value` is for Mode::constant.
 struct PadOptions {
   enum class Mode : std::uint8_t { constant, reflect, replicate, circular };
   Mode mode = Mode::constant;

@@ -20,6 +20,7 @@ class Parameter {
   /// Shares `value`'s elements if it is dense, and else copies them.
   explicit Parameter(const Tensor& value);
 
+  /// value() is an error unless it is defined.
   bool defined() const { return node_ != nullptr; }
   const Tensor& value() const;
 
@@ -56,11 +57,13 @@ class Var {
   Var(Tensor value) : value_(std::move(value)) {}
   Var(const Parameter& parameter);
 
+  /// The tensor, without its place on the tape.
   bool defined() const { return value_.defined(); }
   const Tensor& value() const { return value_; }
   /// Whether it is a parameter that is not frozen, or was computed from one under a tape.
   bool requires_grad() const { return requires_grad_; }
 
+  /// As Tensor's.
   const Shape& shape() const { return value_.shape(); }
   int dim() const { return value_.dim(); }
   std::int64_t size(int dim) const { return value_.size(dim); }
@@ -86,6 +89,7 @@ class Var {
   bool requires_grad_ = false;          // a frozen parameter has a node, so that changes show
 };
 
+/// Prints the value.
 std::ostream& operator<<(std::ostream& stream, const Var& var);
 
 }  // namespace reel

@@ -20,6 +20,7 @@ std::string_view to_string(Precision precision);
 /// Fails if the device lacks this mode. The CPU has only float32.
 void check_precision(Device device, Precision precision);
 
+/// A context's resources, which are fixed for its life.
 struct ContextOptions {
   /// Threads for CPU kernels; 0 means the cores that this process may use.
   int threads = 0;
@@ -49,11 +50,14 @@ class Context {
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
 
+  /// The innermost one of this thread.
   static Context& current();
 
+  /// As they were given, but `threads` is never 0.
   int threads() const { return options_.threads; }
   const ContextOptions& options() const { return options_; }
 
+  /// Of this context's tensors on the device.
   MemoryUse memory(Device device = {});
   /// Starts the peak again from what is live now.
   void reset_peak(Device device = {});

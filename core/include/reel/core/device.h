@@ -11,6 +11,7 @@ class Device {
  public:
   constexpr Device() = default;
 
+  /// cuda() names a GPU by its number.
   static constexpr Device cpu() { return {}; }
   static Device cuda(int index = 0);
   /// "cpu", "cuda", "cuda:N", or "auto" for the first GPU if there is one.
@@ -22,6 +23,7 @@ class Device {
   /// take here, but compute nothing; reading a value is an error. It needs no GPU.
   Device dry_run() const;
 
+  /// A dry-run twin is of the same kind as its device.
   bool is_cpu() const { return cuda_index_ < 0; }
   bool is_cuda() const { return cuda_index_ >= 0; }
   bool is_dry_run() const { return dry_run_; }

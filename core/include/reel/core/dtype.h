@@ -30,6 +30,7 @@ constexpr DType dtype_of() {
   }
 }
 
+/// float32 or float64.
 constexpr bool is_floating(DType dtype) {
   return dtype == DType::float32 || dtype == DType::float64;
 }

@@ -18,6 +18,7 @@ class Shape {
   Shape(std::initializer_list<std::int64_t> values) : Shape(std::span(values)) {}
   explicit Shape(std::span<const std::int64_t> values);
 
+  /// As std::vector's; more than max_rank values are an error.
   int size() const { return size_; }
   bool empty() const { return size_ == 0; }
   std::int64_t operator[](int i) const { return values_[i]; }

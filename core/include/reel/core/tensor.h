@@ -13,6 +13,7 @@ namespace reel {
 
 class Storage;
 
+/// What a new tensor holds, and where.
 struct TensorOptions {
   DType dtype = DType::float32;
   Device device = {};
@@ -40,6 +41,7 @@ class Tensor {
     return from(values, {-1});
   }
 
+  /// As in PyTorch. Strides count elements.
   bool defined() const { return storage_ != nullptr; }
   const Shape& shape() const { return shape_; }
   const Strides& strides() const { return strides_; }

@@ -11,6 +11,7 @@
 
 namespace reel {
 
+/// How open_arrays reads.
 struct ArrayOptions {
   enum class Targets : std::uint8_t {
     automatic,  ///< classes if the labels are one-hot, or whole numbers that recur; else values
@@ -24,7 +25,7 @@ struct ArrayOptions {
   Targets targets = Targets::automatic;
   /// Number the classes as here, such as a model's; any other label is an error. The default is
   /// the labels that occur, in rising order.
-  std::vector<std::string> classes = {};
+  std::vector<std::string> class_names = {};
   /// Whether inputs of four dimensions are [N, H, W, C]. By default their sizes tell.
   std::optional<bool> channels_last = {};
   /// Larger arrays stream from disk. The default is a quarter of the context's memory limit, or of

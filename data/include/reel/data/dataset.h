@@ -25,6 +25,7 @@ class Dataset {
  public:
   virtual ~Dataset() = default;
 
+  /// The number of rows.
   virtual std::int64_t size() const = 0;
 
   /// Uninitialised, with the shapes, dtypes and strides of a real batch: no gaps, and the rows
@@ -87,6 +88,7 @@ class TensorDataset final : public Dataset {
   Tensor x_, y_;
 };
 
+/// What fake_batch makes, beside x's shape.
 struct FakeOptions {
   /// With classes, y is int64 [rows]. With 0, it is float32 [rows, outputs], uniform in [0, 1).
   std::int64_t classes = 0;

@@ -12,6 +12,7 @@
 
 namespace reel {
 
+/// How open_images reads.
 struct ImageOptions {
   /// Pictures are stretched to this size. With 0 and 0, pictures that all have one size of at most
   /// 64 x 64 keep it, and others become 64 x 64.
@@ -20,7 +21,7 @@ struct ImageOptions {
   std::int64_t channels = 0;
   /// Number the classes as here, such as a model's; any other class folder is an error. The default
   /// is the folders' names in order, by value if all are numbers.
-  std::vector<std::string> classes = {};
+  std::vector<std::string> class_names = {};
   /// False takes every picture below the folder, without labels.
   bool labelled = true;
   /// Pictures that take more than this as bytes are decoded for each batch, not once. The default
@@ -39,6 +40,7 @@ StoredData open_images(const std::filesystem::path& path, const ImageOptions& op
 /// One picture as it is, turned upright: uint8 [1 or 3, H, W], channels last in memory.
 Tensor load_image(const std::filesystem::path& path);
 
+/// What AugmentedImages does to each image.
 struct AugmentOptions {
   /// Mirrors half of the images, left to right.
   bool flip = false;

@@ -21,6 +21,7 @@ struct Shard {
   std::int64_t size(std::int64_t rows) const;
 };
 
+/// Which batches a Loader makes, and how.
 struct LoaderOptions {
   std::int64_t batch_size = 1;
   bool shuffle = false;
@@ -76,6 +77,7 @@ class Epoch {
   std::int64_t first_batch_ = 0;
 };
 
+/// What a range-based loop over an epoch needs.
 class Epoch::Iterator {
  public:
   explicit Iterator(const Epoch& epoch) : epoch_(epoch), batch_(epoch.first_batch_) {}

@@ -34,6 +34,7 @@ struct ReadOptions {
   TableFormat table = {};
 };
 
+/// How open_data reads, splits and prepares.
 struct DataOptions {
   ReadOptions read = {};
   TableColumns columns = {};
@@ -62,6 +63,7 @@ struct DataOptions {
   std::int64_t crop = 0;
 };
 
+/// The share that is held out of data without a test set.
 inline constexpr double default_test_ratio = 0.2;
 
 /// In a batch, x is float32, and y is int64 [N] classes or float32 [N, outputs] quantities.
@@ -109,6 +111,7 @@ struct TargetScale {
   double mean = 0;
   double scale = 1;
 };
+/// Of a regression's targets.
 TargetScale target_scale(const Preprocessing& preprocessing);
 
 }  // namespace reel

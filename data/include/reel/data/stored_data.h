@@ -16,7 +16,7 @@ struct StoredData {
   /// Null unless the files hold a test set of their own.
   std::shared_ptr<const Dataset> test;
   /// The name of each class index; empty unless the targets are classes.
-  std::vector<std::string> classes;
+  std::vector<std::string> class_names;
   /// For pictures: each row's file, relative to the folder.
   std::vector<std::string> train_files, test_files;
   /// The folder's other files, hidden ones aside, which were not read.

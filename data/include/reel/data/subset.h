@@ -16,6 +16,7 @@ class Subset final : public Dataset {
   Subset(const Dataset& whole, std::vector<std::int64_t> rows);
   Subset(const Dataset&& whole, std::vector<std::int64_t> rows) = delete;
 
+  /// As they were given.
   const std::shared_ptr<const Dataset>& whole() const { return whole_; }
   const std::vector<std::int64_t>& rows() const { return rows_; }
 

@@ -12,11 +12,13 @@
 
 namespace reel::kernels::gpu {
 
+/// Threads in a warp, and in the blocks of reel's kernels.
 inline constexpr int warp_threads = 32;
 inline constexpr int block_threads = 256;
 /// Several times what the largest GPU runs at once. Kernels loop over whatever lies beyond.
 inline constexpr std::int64_t max_blocks = 4096;
 
+/// The size of a launch.
 struct Grid {
   std::int64_t blocks;
   int threads;  // in each block

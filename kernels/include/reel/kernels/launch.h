@@ -30,6 +30,7 @@ struct Cpu {
   int threads = 1;
   std::byte* workspace = nullptr;
 };
+/// What a CUDA kernel runs with.
 struct Cuda {
   /// All of a kernel's work goes on this stream.
   CUstream_st* stream = nullptr;

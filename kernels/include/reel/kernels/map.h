@@ -24,6 +24,7 @@ struct Map {
   Tensor out;
   std::array<Tensor, Inputs> in;
 };
+/// Defined by <reel/extend.h>.
 template <class Formula, int Inputs>
 void run(const Cpu&, const Map<Formula, Inputs>&);
 template <class Formula, int Inputs>

@@ -16,6 +16,7 @@ using std::abs;
 using std::pow;
 using std::sqrt;
 
+/// In float64 these are the standard library's.
 REEL_HOST_DEVICE inline double exp(double x) { return std::exp(x); }
 REEL_HOST_DEVICE inline double log(double x) { return std::log(x); }
 REEL_HOST_DEVICE inline double sin(double x) { return std::sin(x); }
@@ -23,6 +24,7 @@ REEL_HOST_DEVICE inline double cos(double x) { return std::cos(x); }
 REEL_HOST_DEVICE inline double tanh(double x) { return std::tanh(x); }
 REEL_HOST_DEVICE inline double erfc(double x) { return std::erfc(x); }
 
+/// Of any type of number.
 template <class T>
 REEL_HOST_DEVICE bool is_nan(T x) {
   return x != x;  // NOLINT(misc-redundant-expression): unlike std::isnan, this vectorises
@@ -184,6 +186,7 @@ REEL_HOST_DEVICE inline float erfc(float x) {
 #endif
 }
 
+/// 1 / (1 + exp(-x)).
 template <class T>
 REEL_HOST_DEVICE T sigmoid(T x) {
   return T(1) / (T(1) + exp(-x));

@@ -6,6 +6,7 @@
 
 namespace reel {
 
+/// Contiguous, with one value everywhere.
 Tensor full(const Shape& shape, double value, TensorOptions options = {});
 Tensor zeros(const Shape& shape, TensorOptions options = {});
 Tensor ones(const Shape& shape, TensorOptions options = {});

@@ -44,6 +44,7 @@ using Vocabulary = std::map<std::string, std::function<Layer(Word&)>, std::less<
 /// linear, conv, the poolings and norms, dropout, embedding, the activations, flatten and residual.
 Vocabulary standard_words();
 
+/// All that build_model needs to know of a model.
 struct Description {
   std::string text;
   /// The shape of one sample, without the batch.

@@ -20,6 +20,7 @@ struct Sequential {
   std::vector<Layer> layers;
 };
 
+/// linear() with parameters of its own: [..., in] to [..., out].
 struct Linear {
   struct Options {
     bool bias = true;
@@ -34,6 +35,7 @@ struct Linear {
   Options options;
 };
 
+/// conv1d() with parameters of its own, from `in` channels to `out`.
 struct Conv1d {
   struct Options {
     std::int64_t kernel = 3;
@@ -52,6 +54,7 @@ struct Conv1d {
   Options options;
 };
 
+/// conv2d() with parameters of its own, from `in` channels to `out`.
 struct Conv2d {
   struct Options {
     Size2d kernel = 3;

@@ -12,12 +12,14 @@
 
 namespace reel::nn {
 
+/// The seed decides the first weights and dropout's masks.
 struct ModelOptions {
   std::uint64_t seed = 0;
   DType dtype = DType::float32;
   Device device = {};
 };
 
+/// A parameter with its full name, such as "3.0.weight".
 struct NamedParameter {
   std::string name;
   Parameter parameter;
@@ -35,6 +37,7 @@ class Model {
   Model(Model&&) = default;
   Model& operator=(Model&&) = default;
 
+  /// Runs the model, a trailing softmax or sigmoid included.
   Var operator()(const Var& x) const;
   /// The output before a description's trailing softmax or sigmoid: what a loss takes.
   Var logits(const Var& x) const { return layer_(x); }

@@ -57,36 +57,43 @@ class Optimizer {
 
 // These only construct: each may be moved into a plain Optimizer.
 
+/// As torch.optim.SGD's.
 struct SgdOptions {
   double lr = 1e-3;
   double momentum = 0;
   double weight_decay = 0;
   bool nesterov = false;
 };
+/// Stochastic gradient descent, perhaps with momentum.
 struct Sgd : Optimizer {
   explicit Sgd(std::vector<Parameter> parameters, SgdOptions options = {});
 };
 
+/// As torch.optim.Adam's.
 struct AdamOptions {
   double lr = 1e-3;
   std::array<double, 2> betas = {0.9, 0.999};
   double eps = 1e-8;
   double weight_decay = 0;
 };
+/// Adam, whose weight decay is added to the gradient.
 struct Adam : Optimizer {
   explicit Adam(std::vector<Parameter> parameters, AdamOptions options = {});
 };
 
+/// As torch.optim.AdamW's.
 struct AdamWOptions {
   double lr = 1e-3;
   std::array<double, 2> betas = {0.9, 0.999};
   double eps = 1e-8;
   double weight_decay = 1e-2;
 };
+/// Adam, whose weight decay shrinks the weights directly.
 struct AdamW : Optimizer {
   explicit AdamW(std::vector<Parameter> parameters, AdamWOptions options = {});
 };
 
+/// As torch.optim.RMSprop's.
 struct RmspropOptions {
   double lr = 1e-2;
   double alpha = 0.99;
@@ -94,6 +101,7 @@ struct RmspropOptions {
   double weight_decay = 0;
   double momentum = 0;
 };
+/// Divides each gradient by the root of its running mean square.
 struct Rmsprop : Optimizer {
   explicit Rmsprop(std::vector<Parameter> parameters, RmspropOptions options = {});
 };

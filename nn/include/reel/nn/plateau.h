@@ -7,6 +7,7 @@
 
 namespace reel::nn {
 
+/// When the rate is lowered, and by how much.
 struct PlateauOptions {
   /// Whether a higher score is better.
   bool maximize = false;

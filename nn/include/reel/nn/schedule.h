@@ -50,6 +50,7 @@ struct OneCycleLr {
   double max_momentum = 0.95;
 };
 
+/// Any of these.
 using Schedule = std::variant<ConstantLr, LinearLr, CosineLr, StepLr, OneCycleLr>;
 
 }  // namespace reel::nn

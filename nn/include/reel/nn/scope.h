@@ -11,12 +11,14 @@
 
 namespace reel::nn {
 
+/// Anything that maps a Var to a Var.
 using Layer = std::function<Var(const Var&)>;
 
 /// Makes a parameter's or buffer's first value, on the CPU and in any dtype.
 using Init = std::function<Tensor(const Shape& shape, RandomStream stream)>;
 
 namespace init {
+/// The distributions of first values.
 Init constant(double value);
 Init uniform(double low, double high);
 Init normal(double mean, double deviation);

@@ -25,6 +25,7 @@ struct LayerSummary {
   std::int64_t weight_bytes = 0;  ///< with buffers
 };
 
+/// A model's layers, and their totals.
 struct Summary {
   Shape input, output;
   std::vector<LayerSummary> layers;

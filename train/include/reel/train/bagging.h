@@ -35,6 +35,7 @@ Learner learner_for(const Recipe& recipe, const TrainingData& data,
 /// What runs the members of one process.
 enum class BaggingBackend : std::uint8_t { threads, openmp };
 
+/// The size of an ensemble, its files, and what trains it.
 struct BaggingOptions {
   std::int64_t members = 4;
   /// The rows that a member draws, with replacement; 0 means as many as there are.
@@ -50,7 +51,7 @@ struct BaggingOptions {
   bool resume = false;
   bool overwrite = false;
   /// With false, the folder gets no new files.
-  bool saves_members = true;
+  bool save_members = true;
   /// What saved members must share with new ones, beyond what bag can see for itself.
   std::map<std::string, std::string> settings;
 
@@ -65,12 +66,14 @@ struct BaggingOptions {
   Ranks ranks;
 };
 
+/// Of a member or an ensemble, on rows that it was not trained on.
 struct BaggingScores {
   PredictionScores test;
   /// On the training rows, each answered only by members that did not draw it.
   PredictionScores out_of_bag;
 };
 
+/// How one member was trained, and how good it is.
 struct MemberReport {
   /// From 0. With the seed, it decides the bag, the first weights and the order of the rows.
   std::int64_t number = 0;
@@ -86,6 +89,7 @@ struct MemberReport {
   BaggingScores ensemble_scores;
 };
 
+/// What bag() made and measured.
 struct BaggingResult {
   /// On the CPU, in evaluation mode.
   Ensemble ensemble;

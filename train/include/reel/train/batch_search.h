@@ -38,6 +38,7 @@ BatchJob batch_job(const std::function<nn::Model(Device)>& make_model,
                    const std::function<nn::Optimizer(const nn::Model&)>& make_optimizer,
                    const Loss& loss, const Dataset& data, const FitOptions& options = {});
 
+/// How a search tells whether a size fits.
 enum class BatchMethod : std::uint8_t {
   predict,  ///< dry runs, and then real steps at the answer
   probe,    ///< real steps at each size
@@ -67,6 +68,7 @@ struct BatchTry {
 /// A line for a log.
 std::string to_string(const BatchTry& attempt);
 
+/// Where a search looks, and for how long.
 struct BatchSearchOptions {
   BatchMethod method = BatchMethod::predict;
   Device device = {};
@@ -81,6 +83,7 @@ struct BatchSearchOptions {
   std::function<void(const BatchTry&)> on_try;
 };
 
+/// What a search found.
 struct BatchSearch {
   /// It fits, and unless the data or `max` is the bound, one more does not.
   std::int64_t largest = 0;

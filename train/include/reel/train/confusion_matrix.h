@@ -22,6 +22,7 @@ class ConfusionMatrix {
   /// or scores [N, classes], of which the largest wins. After an error nothing has been counted.
   void add(const Tensor& predictions, const Tensor& labels);
 
+  /// The size of the matrix, one cell of it, and the sum of all cells.
   std::int64_t classes() const { return std::ssize(names_); }
   std::int64_t count(std::int64_t label, std::int64_t prediction) const;
   std::int64_t total() const { return total_; }

@@ -16,6 +16,7 @@ enum class Voting : std::uint8_t {
   hard,  ///< each class's share of their votes; of classes that tie, the first wins
 };
 
+/// Models of one kind, and the way in which they vote.
 struct Ensemble {
   std::vector<nn::Model> members;
   /// What all the members share.

@@ -20,9 +20,11 @@ using Loss = std::function<Var(const Var& logits, const Var& target)>;
 /// Measures of a model by name, such as "test_loss".
 using Scores = std::map<std::string, double>;
 
+/// The loss alone.
 double mean_loss(const nn::Model& model, const Loss& loss, const Dataset& data,
                  std::int64_t batch_size = 64);
 
+/// How evaluate() goes through the data.
 struct EvaluateOptions {
   std::int64_t batch_size = 64;
   /// False for regression, which has no accuracy.

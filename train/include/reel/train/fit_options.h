@@ -50,6 +50,7 @@ struct LoadingOptions {
   std::optional<std::int64_t> resident_bytes = {};
 };
 
+/// Where and when fit saves its state, and whether it resumes.
 struct CheckpointOptions {
   /// Written whenever the run ends without an error. Empty means no checkpoints.
   std::filesystem::path file;
@@ -63,6 +64,7 @@ struct CheckpointOptions {
   std::map<std::string, std::string> settings;
 };
 
+/// All that fit needs beside the model, optimizer, loss and data.
 struct FitOptions {
   std::int64_t batch_size = 64;
   /// The most rows that go through the model at once; 0 means the whole batch. A larger batch is

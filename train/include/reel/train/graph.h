@@ -42,6 +42,7 @@ class Graph {
   /// for the rest. For one rank it is the graph above.
   Graph(const nn::Model& model, const Tensor& batch, int ranks, Strategy strategy);
 
+  /// Each comes after its inputs.
   const std::vector<Node>& nodes() const { return nodes_; }
   /// What a layer called itself in Scope::run, as in "Conv2d"; empty if it did not.
   std::string layer_kind(const std::string& layer) const;

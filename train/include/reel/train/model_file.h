@@ -18,6 +18,7 @@ struct ModelInfo {
   std::vector<std::string> class_names;
 };
 
+/// What load_model gives.
 struct SavedModel {
   nn::Model model;
   ModelInfo info;

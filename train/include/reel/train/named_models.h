@@ -12,6 +12,7 @@
 
 namespace reel {
 
+/// A model that recipe_for knows by name.
 struct NamedModel {
   std::string name;
   /// A few words for people.
@@ -21,6 +22,7 @@ struct NamedModel {
   std::int64_t classes = 0;
 };
 
+/// Those for images and tables; chess has its own.
 std::vector<NamedModel> named_models();
 
 /// The name of the model that suits the kind and size of the data.

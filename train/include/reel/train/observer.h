@@ -16,6 +16,7 @@ namespace nn {
 class Model;
 }
 
+/// What Observer::plot draws.
 struct ObserverPlotOptions {
   std::string title;
   /// What the vertical axis shows.

@@ -19,6 +19,7 @@ enum class Strategy : std::uint8_t {
 /// "allreduce" or "parameter-server"
 std::string_view to_string(Strategy strategy);
 
+/// Who trains together, and how.
 struct ParallelOptions {
   /// By default this process works alone, even under a launcher. See Ranks::world.
   Ranks ranks = {};

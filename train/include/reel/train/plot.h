@@ -29,12 +29,14 @@ struct Mark {
   double at = 0;
 };
 
+/// Of an axis.
 enum class Scale : std::uint8_t {
   linear,
   log,
   automatic,  ///< log if all values are positive and span a wide range
 };
 
+/// All of a plot but its curves.
 struct PlotOptions {
   std::string title;
   std::string x_label, y_label;

@@ -10,6 +10,7 @@
 
 namespace reel {
 
+/// Bounds a profiler's memory.
 struct ProfilerOptions {
   /// The trace ends after this many events, of 24 bytes each. The table covers the whole run.
   std::int64_t trace_events = 200'000;
@@ -37,6 +38,7 @@ class Profiler {
   Profiler(const Profiler&) = delete;
   Profiler& operator=(const Profiler&) = delete;
 
+  /// Ends the timing; the results stay.
   void stop();
 
   /// The slowest first, and last what is unaccounted for. They add up to the time profiled.

@@ -15,6 +15,7 @@ namespace mpi {
 struct Group;
 }
 
+/// For Ranks::world.
 struct RanksOptions {
   /// A rank that waits this long for the others ends the job, and names the ones that hold it up.
   double stall_seconds = 600;
@@ -35,6 +36,7 @@ class Ranks {
   /// processes and they cannot be connected, as in a build without MPI.
   static Ranks world(RanksOptions options = {});
 
+  /// This process's number, and the number of processes.
   int rank() const;
   int size() const;
   /// The same among the ranks on this machine.
@@ -49,6 +51,7 @@ class Ranks {
 
   // Every rank must make each of the following calls, in the same order. All get the same result.
 
+  /// Returns once all have come here.
   void barrier() const;
   /// Each rank's value, in the order of the ranks.
   std::vector<double> gather(double value) const;

@@ -18,6 +18,7 @@ struct OptimizerSettings {
   bool nesterov = false;
 };
 
+/// For all of the model's parameters. An unknown name is an error.
 nn::Optimizer make_optimizer(const nn::Model& model, const OptimizerSettings& settings);
 
 /// cross-entropy, bce or mse. `output` is the model's: mse compares what that makes of the logits.

@@ -10,6 +10,7 @@
 
 namespace reel {
 
+/// What becomes of a file that is there already.
 struct ResourceMonitorOptions {
   /// Keeps the file's rows, if it has any, and continues their clock. Else the file starts anew.
   bool resume = false;
@@ -39,6 +40,7 @@ class ResourceMonitor {
   /// Takes a last sample and returns at once. An Error if a row could not be written.
   void stop();
 
+  /// So far, in order.
   std::vector<Sample> samples() const;
   /// Draws CPU use above memory, as plot() does.
   void plot(const std::filesystem::path& png,

@@ -10,6 +10,7 @@
 
 namespace reel {
 
+/// How measure_scaling runs its command.
 struct ScalingOptions {
   /// For the runs' files. A sweep that is there already is discarded.
   std::filesystem::path folder;
@@ -18,6 +19,7 @@ struct ScalingOptions {
   bool show_progress = true;
 };
 
+/// The best run with one count.
 struct ScalingPoint {
   std::int64_t count = 0;
   /// Of the whole process.
@@ -28,6 +30,7 @@ struct ScalingPoint {
   std::filesystem::path folder;
 };
 
+/// What measure_scaling found.
 struct Scaling {
   std::string name;
   /// By rising count.

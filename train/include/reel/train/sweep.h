@@ -17,6 +17,7 @@ namespace reel {
 
 struct FitOptions;
 
+/// How a sweep chooses its points.
 enum class Search : std::uint8_t {
   automatic,  ///< random if a setting has a range, else grid
   grid,
@@ -35,6 +36,7 @@ struct HalvingOptions {
   std::int64_t factor = 3;
 };
 
+/// A sweep's goal, its search and its limits.
 struct SweepOptions {
   /// The metric to rank by, or "running_time". Exactly one of the two is needed.
   std::string minimize, maximize;
@@ -97,6 +99,7 @@ struct Trial {
   /// throws, so only long work of other kinds has to ask.
   std::function<bool()> interrupted;
 
+  /// The setting's value in this trial.
   template <class T>
   T operator[](const Setting<T>& setting) const {
     return value(setting.name).template as<T>();

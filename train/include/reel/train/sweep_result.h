@@ -15,6 +15,7 @@ namespace reel {
 /// Numbers by name, as an evaluation's Scores are.
 using TrialMetrics = std::map<std::string, double>;
 
+/// How a trial ended.
 enum class TrialStatus : std::uint8_t {
   ok,
   diverged,  ///< the objective or the training loss was not finite
@@ -54,11 +55,12 @@ struct SweepRow {
   TrialStatus status = TrialStatus::ok;
   std::string reason;
   /// With halving, the epochs after which the metrics were taken; 0 for training's own end.
-  double stop_after = 0;
+  double stop_after_epochs = 0;
   /// One for each seed that has been run.
   std::vector<TrialRun> runs;
 };
 
+/// All trials of a sweep's folder, ranked.
 struct SweepResult {
   std::filesystem::path folder;
   /// The settings that were varied. Each has values or a range.

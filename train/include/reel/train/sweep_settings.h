@@ -25,6 +25,7 @@ class SettingValue {
     requires std::same_as<T, bool>
   SettingValue(T flag) : SettingValue(flag ? "true" : "false") {}
 
+  /// As a command gets it.
   const std::string& text() const { return text_; }
   /// If the text is a finite number.
   std::optional<double> number() const { return number_; }

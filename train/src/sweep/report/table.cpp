@@ -65,10 +65,10 @@ Cell time_cell(const SweepRow& row) {
 }
 
 Cell status_cell(const SweepRow& row) {
-  if (row.status != TrialStatus::pruned || row.stop_after == 0) {
+  if (row.status != TrialStatus::pruned || row.stop_after_epochs == 0) {
     return {std::string(to_string(row.status))};
   }
-  return {fmt::format("pruned at epoch {:.4g}", row.stop_after)};
+  return {fmt::format("pruned at epoch {:.4g}", row.stop_after_epochs)};
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ enum class Planes : std::uint8_t {
   full,     ///< also each side's pieces apart, castling rights and en passant
 };
 
+/// The channels of an encoded position.
 constexpr int plane_count(Planes planes) { return planes == Planes::classic ? 7 : 21; }
 
 /// float32 [N, planes, rank, file] on the CPU, stored channels last.

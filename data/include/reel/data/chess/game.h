@@ -20,13 +20,14 @@ enum class Ending : std::uint8_t {
 };
 
 /// In words: "fivefold repetition".
-std::string_view name(Ending ending);
+std::string_view to_string(Ending ending);
 
 /// A game in progress.
 class Game {
  public:
   explicit Game(const Position& start = Position::start());
 
+  /// Of the side to move.
   const Position& position() const { return positions_.back(); }
   const MoveList& legal_moves() const { return legal_moves_; }
   /// Fails if the move is illegal.
@@ -36,6 +37,7 @@ class Game {
   Ending ending() const;
   bool over() const { return ending() != Ending::none; }
 
+  /// Of the moves played since `start`.
   std::int64_t plies() const { return std::ssize(moves_); }
   std::span<const Move> moves() const { return moves_; }
   /// The position before each move, and then the current one.

@@ -20,6 +20,7 @@ class Games {
   /// Replaces the file atomically.
   void save(const std::filesystem::path& path) const;
 
+  /// Of the whole collection.
   std::int64_t game_count() const { return std::ssize(ends_); }
   std::int64_t position_count() const { return std::ssize(positions_); }
   /// Positions are numbered through all games.
@@ -46,6 +47,7 @@ class Games {
 /// Whether `path` is a regular file that starts as Games::save's do.
 bool is_games_file(const std::filesystem::path& path);
 
+/// No game is in both parts.
 struct GameSplit {
   Games train, test;
 };

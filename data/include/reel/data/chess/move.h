@@ -8,12 +8,15 @@
 
 namespace reel::chess {
 
+/// A side.
 enum class Color : std::uint8_t { white, black };
 
+/// The other side.
 constexpr Color opponent(Color color) {
   return color == Color::white ? Color::black : Color::white;
 }
 
+/// A kind of piece, of either colour.
 enum class Piece : std::uint8_t { pawn, knight, bishop, rook, queen, king, none };
 
 /// 8 * rank + file: a1 is 0, h1 is 7 and h8 is 63.
@@ -51,6 +54,7 @@ class MoveList {
 
   void push_back(Move move) { moves_[size_++] = move; }
 
+  /// As std::vector's.
   int size() const { return size_; }
   bool empty() const { return size_ == 0; }
   Move operator[](int i) const { return moves_[i]; }

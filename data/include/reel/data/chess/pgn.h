@@ -18,6 +18,7 @@ struct SkippedGame {
   std::string reason;  ///< "illegal move 'Ke3' in <FEN>"
 };
 
+/// What read_pgn took from a file.
 struct PgnContents {
   Games games;
   std::int64_t skipped_games = 0;
@@ -29,6 +30,7 @@ struct PgnContents {
 PgnContents read_pgn(const std::filesystem::path& path,
                      const std::function<void(const SkippedGame&)>& on_skip = {});
 
+/// What to_pgn writes beside the moves.
 struct PgnOptions {
   /// Names and values. Those of the seven standard tags that are missing are filled in. "Result"
   /// follows from the game's ending unless it is given here, as for a forfeit.

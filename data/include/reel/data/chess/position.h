@@ -41,6 +41,7 @@ class Position {
   static Position unpack(const PackedPosition& packed);
   PackedPosition pack() const;
 
+  /// Whose turn it is, and where the pieces stand.
   Color side_to_move() const { return side_to_move_; }
   Bitboard occupied() const { return by_color_[0] | by_color_[1]; }
   Bitboard pieces(Color color) const { return by_color_[static_cast<int>(color)]; }
@@ -59,12 +60,14 @@ class Position {
   int halfmove_clock() const { return halfmove_clock_; }
   int fullmove_number() const { return fullmove_number_; }
 
+  /// Of the side to move.
   bool in_check() const;
   /// Whether too few pieces are left for any mate: a lone knight, or bishops of one square colour.
   bool insufficient_material() const;
   /// Whether the two are the same for the rule of repetition, which ignores the move counters.
   bool repeats(const Position& other) const;
 
+  /// In an order that depends on the position alone.
   MoveList legal_moves() const;
   /// The position after a move, which must be legal. Game::play checks that; this does not.
   Position after(Move move) const;

@@ -30,6 +30,7 @@ struct Network {
 /// In the description, `classes` stands for 4096.
 Network make_network(const std::string& description, Planes planes, nn::ModelOptions options = {});
 
+/// As save_model does.
 void save_network(const std::filesystem::path& path, const Network& network);
 /// In evaluation mode.
 Network load_network(const std::filesystem::path& path, Device device = {});

@@ -14,10 +14,10 @@ namespace reel::chess {
 std::string board_text(const Position& position, std::span<const float> probabilities);
 
 /// The board with an arrow for each legal move, and for each illegal one that is at all likely.
-void draw_board(const std::filesystem::path& png, const Position& position,
+void plot_board(const std::filesystem::path& png, const Position& position,
                 std::span<const float> probabilities);
 
 /// A histogram of the games' lengths, with forfeits and finished games apart.
-void draw_game_lengths(const std::filesystem::path& png, const Match& match);
+void plot_game_lengths(const std::filesystem::path& png, const Match& match);
 
 }  // namespace reel::chess

@@ -13,6 +13,7 @@ namespace reel::chess {
 /// So many games share one forward pass a ply; further ones follow when those are over.
 inline constexpr std::int64_t most_games_at_once = 1024;
 
+/// How many games are played, and how the network chooses.
 struct PlayOptions {
   std::int64_t games = 100;
   /// Takes the most probable move, where the default samples in proportion to the probabilities.
@@ -25,6 +26,7 @@ struct PlayOptions {
 /// For the network.
 enum class Outcome : std::uint8_t { win, draw, loss, forfeit };
 
+/// One game of a network against the random mover.
 struct PlayedGame {
   Game game;
   /// The network's.
@@ -35,9 +37,11 @@ struct PlayedGame {
   Outcome outcome() const;
 };
 
+/// The games of one call of play().
 struct Match {
   std::vector<PlayedGame> games;
 
+  /// The games that ended so.
   std::int64_t count(Outcome outcome) const;
   /// Both sides' plies, up to the forfeit or the game's end.
   double mean_plies() const;
