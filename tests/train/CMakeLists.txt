@@ -3,14 +3,16 @@ reel_test(train
   checkpoint_test.cpp
   chess_test.cpp
   fit_test.cpp
+  graph_test.cpp
   model_file_test.cpp
-  observing_test.cpp
+  profiler_test.cpp
   ranks_test.cpp
   report_test.cpp
   supervised_test.cpp
   sweep_report_test.cpp
   sweep_search_test.cpp
-  sweep_test.cpp)
+  sweep_test.cpp
+  tensorboard_test.cpp)
 target_include_directories(train_tests PRIVATE ${PROJECT_SOURCE_DIR}/train/src)
 target_link_libraries(train_tests PRIVATE reel_mpiexec)
 reel_mpi_test(ranks RANKS 3 COMMAND train_tests --gtest_brief=1 --gtest_filter=Together.*)
