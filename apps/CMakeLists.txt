@@ -5,6 +5,7 @@ add_library(reel_apps STATIC
   common/batch_size.cpp
   common/chess_data.cpp
   common/command_line.cpp
+  common/common_flags.cpp
   common/config_file.cpp
   common/data_flags.cpp
   common/flag.cpp

@@ -15,6 +15,7 @@ reel_layer(data USES kernels SOURCES
   src/memory_budget.cpp
   src/names.cpp
   src/open.cpp
+  src/open_stored.cpp
   src/pack.cpp
   src/reshaped.cpp
   src/safetensors_header.cpp

@@ -15,6 +15,7 @@
 #include "reel/data/file_lock.h"
 #include "reel/train/ranks.h"
 
+#include "common/common_flags.h"
 #include "common/flag.h"
 #include "common/process.h"
 
@@ -24,22 +25,6 @@ namespace reel::apps {
 inline constexpr const char* model_name = "model.safetensors";
 inline constexpr const char* ensemble_name = "ensemble.safetensors";
 inline constexpr const char* checkpoint_name = "checkpoint.safetensors";
-
-/// The flags that every command takes.
-struct CommonFlags {
-  std::string device = "auto";
-  Precision precision = Precision::float32;
-  std::optional<std::int64_t> threads;
-  std::uint64_t seed = 0;
-  std::filesystem::path out, config;
-  bool overwrite = false;
-  bool json = false;
-  bool no_plots = false;
-  bool quiet = false;
-  double stall_limit = RanksOptions().stall_seconds;
-
-  std::vector<Flag> declare(bool for_ranks);
-};
 
 /// One run of a command: its context, its folder, its messages and its summary.
 ///

@@ -8,7 +8,6 @@
 
 #include "reel/core/fail.h"
 
-#include "excerpt.h"
 #include "names.h"
 
 namespace reel {
@@ -49,8 +48,8 @@ std::vector<std::int32_t> match_classes(const std::vector<std::string>& found,
     } else if (value && by_value.contains(*value)) {
       indices.push_back(by_value.at(*value));
     } else {
-      fail("{}: the class {} is not among the {} known ones ({})", source, excerpt(name),
-           known.size(), list_some(known));
+      fail("{}: the class {} is not among the {} known ones ({})", source, quote(name),
+           known.size(), list_of(known, 6));
     }
   }
   return indices;

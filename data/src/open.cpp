@@ -1,7 +1,6 @@
 #include "reel/data/open.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <utility>
 
@@ -12,20 +11,16 @@
 #include "reel/data/images.h"
 #include "reel/data/subset.h"
 
+#include "names.h"
+#include "open_stored.h"
 #include "reshaped.h"
 #include "table/open_table.h"
-#include "table/table.h"
 
 namespace reel {
 namespace {
 
 namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
-
-// For arrays and pictures: the shape in which a sample was read, as "3,64,64".
-constexpr const char* shape_key = "shape";
-
-enum class Source : std::uint8_t { table, arrays, pictures };
 
 Source source_of(const fs::path& path) {
   std::error_code error;
@@ -44,86 +39,11 @@ Source source_of(const fs::path& path) {
   return Source::table;
 }
 
-Shape stored_shape(const Preprocessing& preprocessing, const Shape& input) {
-  const auto entry = preprocessing.find(shape_key);
-  if (entry == preprocessing.end()) return input;
-  const std::string_view text = entry->second;
-  Shape shape;
-  for (const char* at = text.begin(); at < text.end() && shape.size() < Shape::max_rank; ++at) {
-    std::int64_t size = 0;
-    at = std::from_chars(at, text.end(), size).ptr;
-    shape.push_back(size);
-    if (size < 1 || at == text.end()) break;
-  }
-  if (shape.numel() != input.numel()) {
-    fail("damaged preprocessing: samples of shape '{:.60}' for the input {}", text,
-         to_string(input));
-  }
-  return shape;
-}
-
-bool has_labels(const Dataset& data) {
-  return data.empty_batch(1, Device::cpu().dry_run()).y.defined();
-}
-
 void warn_unless(bool applies, bool is_given, std::string_view flag, const fs::path& path,
                  DataReport& report) {
   if (is_given && !applies) {
     report.warnings.push_back(fmt::format("{} has no effect on {}", flag, path.string()));
   }
-}
-
-void warn_of_skipped(const fs::path& path, const StoredData& stored, DataReport& report) {
-  if (stored.skipped_files.empty()) return;
-  report.warnings.push_back(fmt::format("{}: passed over what is not JPEG or PNG: {}",
-                                        path.string(), table::list_of(stored.skipped_files, 3)));
-}
-
-// Bytes that stand for black and white shrink to 0 and 0.004, on which little is learnt.
-void warn_of_binary_bytes(const fs::path& path, const Dataset& data, DataReport& report) {
-  const std::int64_t count = std::min<std::int64_t>(data.size(), 4);
-  float largest = 0;
-  for (std::int64_t i = 0; i < count; ++i) {
-    const std::int64_t row = i * (data.size() / count);
-    for (const float value : data.batch({&row, 1}).x.to_vector())
-      largest = std::max(largest, value);
-  }
-  if (largest != 1.0F / 255) return;
-  report.warnings.push_back(
-      fmt::format("{}: the bytes seem to be only 0 and 1, but bytes are divided by 255; save them "
-                  "as bool or float",
-                  path.string()));
-}
-
-void refuse_columns(const fs::path& path, const TableColumns& columns) {
-  if (columns.target.empty() && columns.ignore.empty() && columns.categorical.empty() &&
-      columns.numeric.empty()) {
-    return;
-  }
-  fail("{} is no table, so it has no columns for --target, --ignore, --categorical or --numeric",
-       path.string());
-}
-
-ImageOptions stretched_to(const Shape& shape, const fs::path& path) {
-  if (shape.size() != 3) {
-    fail("{} holds pictures, which have a shape such as [3, 64, 64], but the model's input is {}",
-         path.string(), to_string(shape));
-  }
-  return {.height = shape[1], .width = shape[2], .channels = shape[0]};
-}
-
-StoredData open_stored(const fs::path& path, Source source, const DataOptions& options) {
-  if (source == Source::arrays) {
-    ArrayOptions arrays{.labels = options.read.labels, .channels_last = options.read.channels_last};
-    if (options.task == Task::classification) arrays.targets = ArrayOptions::Targets::classes;
-    if (options.task == Task::regression) arrays.targets = ArrayOptions::Targets::values;
-    return open_arrays(path, arrays);
-  }
-  if (options.task == Task::regression) {
-    fail("{}: folders of pictures are classes, and cannot be used for regression", path.string());
-  }
-  if (!options.input.empty()) return open_images(path, stretched_to(options.input, path));
-  return open_images(path, {.height = options.image_size, .width = options.image_size});
 }
 
 std::shared_ptr<const Dataset> draw_rows(std::shared_ptr<const Dataset> data, std::int64_t rows,
@@ -156,34 +76,15 @@ TrainingData open_table_for_training(const fs::path& path, const DataOptions& op
   return data;
 }
 
-// Arrays or pictures, all in `train` unless they come with a test set.
 TrainingData open_stored_for_training(const fs::path& path, Source source,
                                       const DataOptions& options) {
-  refuse_columns(path, options.columns);
-  const StoredData stored = open_stored(path, source, options);
-  if (!has_labels(*stored.train)) {
-    fail("{} has no labels; {}", path.string(),
-         source == Source::arrays ? "give their file with --labels"
-                                  : "put each class's pictures in a folder of its own");
-  }
-  TrainingData data{.train = stored.train, .class_names = stored.class_names};
-  const Shape shape = sample_shape(*data.train);
-  data.preprocessing[shape_key] = fmt::format("{}", fmt::join(shape, ","));
-  data.report.notes.push_back(
-      fmt::format("{}: {} of shape {}", path.string(),
-                  table::count_of(stored.train->size() + (stored.test ? stored.test->size() : 0),
-                                  source == Source::arrays ? "sample" : "picture"),
-                  to_string(shape)));
-  if (!stored.class_names.empty()) {
-    data.report.notes.push_back("classes: " + table::list_of(stored.class_names, 12));
-  }
-  warn_of_skipped(path, stored, data.report);
-  if (source == Source::arrays) warn_of_binary_bytes(path, *stored.train, data.report);
+  TrainingData data = open_stored_whole(path, source, options);
+  const std::shared_ptr<const Dataset> own_test = std::exchange(data.test, nullptr);
   limit_rows(data, options);
   if (!options.test_data.empty()) return data;
 
-  if (stored.test && options.test_ratio.value_or(0) == 0) {
-    data.test = stored.test;
+  if (own_test && options.test_ratio.value_or(0) == 0) {
+    data.test = own_test;
     return data;
   }
   const std::shared_ptr<const Dataset> all = data.train;
@@ -192,58 +93,6 @@ TrainingData open_stored_for_training(const fs::path& path, Source source,
   data.train = std::make_shared<Subset>(all, std::move(split.train));
   data.test = std::make_shared<Subset>(all, std::move(split.test));
   data.held_out = data.test->size();
-  return data;
-}
-
-// Labels must be among `classes`, or with none of those, quantities.
-StoredData open_stored_for_model(const fs::path& path, Source source, const Shape& shape,
-                                 const Names& classes, const ReadOptions& options, bool labelled) {
-  if (source == Source::pictures) {
-    ImageOptions images = stretched_to(shape, path);
-    images.class_names = classes;
-    images.labelled = labelled && !classes.empty();
-    return open_images(path, images);
-  }
-  using Targets = ArrayOptions::Targets;
-  const Targets targets = classes.empty() ? Targets::values : Targets::classes;
-  return open_arrays(path, {.labels = options.labels,
-                            .targets = labelled ? targets : Targets::none,
-                            .class_names = classes,
-                            .channels_last = options.channels_last});
-}
-
-enum class Purpose : std::uint8_t { test, prediction };
-
-NewData open_stored_again(const fs::path& path, Source source, const Shape& shape,
-                          const Names& classes, const ReadOptions& options, Purpose purpose) {
-  NewData data;
-  StoredData stored;
-  try {
-    stored = open_stored_for_model(path, source, shape, classes, options, true);
-  } catch (const OutOfMemory&) {
-    throw;
-  } catch (const Error& error) {
-    // Folders or labels that are not the model's classes cost the accuracy, not the predictions.
-    if (purpose == Purpose::test || !options.labels.empty()) throw;
-    stored = open_stored_for_model(path, source, shape, classes, options, false);
-    data.report.warnings.push_back(fmt::format("the labels are not used: {}", error.what()));
-  }
-  warn_of_skipped(path, stored, data.report);
-  data.rows = stored.test ? stored.test : stored.train;
-  data.files = stored.test ? stored.test_files : stored.train_files;
-  if (purpose == Purpose::test && !has_labels(*data.rows)) {
-    fail("{} has no labels, which a test needs; see --test-labels", path.string());
-  }
-
-  const Shape found = sample_shape(*data.rows);
-  const bool one_is_flat = found.size() == 1 || shape.size() == 1;
-  if (one_is_flat ? found.numel() != shape.numel() : found != shape) {
-    fail("{} has samples of shape {}, but the model's training data had {}", path.string(),
-         to_string(found), to_string(shape));
-  }
-  data.report.notes.push_back(fmt::format("{}: {}{}", path.string(),
-                                          table::count_of(data.rows->size(), "sample"),
-                                          stored.test ? " of its test set" : ""));
   return data;
 }
 
@@ -260,10 +109,9 @@ NewData open_again(const fs::path& path, const Shape& input, const Preprocessing
   }
   const auto open_table =
       purpose == Purpose::test ? table::open_for_testing : table::open_for_model;
-  NewData data = source == Source::table
-                     ? open_table(path, encoding->second, options.table)
-                     : open_stored_again(path, source, stored_shape(preprocessing, input), classes,
-                                         options, purpose);
+  NewData data = source == Source::table ? open_table(path, encoding->second, options.table)
+                                         : open_stored_again(path, source, input, preprocessing,
+                                                             classes, options, purpose);
   if (const Shape found = sample_shape(*data.rows); found.numel() != input.numel()) {
     fail("damaged preprocessing: it gives {} for the input {}", to_string(found), to_string(input));
   }
@@ -321,7 +169,7 @@ TrainingData open_data(const fs::path& path, const DataOptions& options) {
   data.report.notes.push_back(fmt::format(
       "{}: {} to train on, {} to test on",
       data.class_names.empty() ? "regression" : fmt::format("classification into {}", data.outputs),
-      table::count_of(data.train->size(), "row"), data.test ? data.test->size() : 0));
+      count_of(data.train->size(), "row"), data.test ? data.test->size() : 0));
   return data;
 }
 

@@ -5,6 +5,7 @@
 #include "reel/autograd/functional.h"
 #include "reel/core/fail.h"
 #include "reel/kernels/tensors.h"
+#include "reel/nn/scope_path.h"
 
 #include "store.h"
 
@@ -69,7 +70,7 @@ void set_requires_grad(std::string_view op, const Store& store, std::string_view
   if (scope.ends_with('.')) scope.remove_suffix(1);
   bool found = scope.empty();
   for (const auto& [name, parameter] : store.parameters) {
-    if (!is_within(name, scope)) continue;
+    if (!scope_path::is_within(name, scope)) continue;
     parameter.set_requires_grad(required);
     found = true;
   }

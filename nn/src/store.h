@@ -13,11 +13,6 @@ namespace reel::nn {
 
 enum class BufferKind : std::uint8_t { saved, training, constant };
 
-/// Whether `name` is `scope`, or lies under it. Everything lies under the root, "".
-inline bool is_within(std::string_view name, std::string_view scope) {
-  return scope.empty() || name == scope || (name.starts_with(scope) && name[scope.size()] == '.');
-}
-
 /// All of one model's state. Layers hold handles into it.
 class Store {
  public:

@@ -9,6 +9,7 @@
 #include "reel/core/fail.h"
 #include "reel/core/layout.h"
 #include "reel/core/units.h"
+#include "reel/nn/scope_path.h"
 
 #include "scoped_value.h"
 #include "store.h"
@@ -17,11 +18,6 @@ namespace reel::nn {
 namespace {
 
 std::int64_t bytes_of(const Tensor& tensor) { return tensor.numel() * size_of(tensor.dtype()); }
-
-std::string parent_of(const std::string& name) {
-  const std::size_t dot = name.rfind('.');
-  return dot == std::string::npos ? "" : name.substr(0, dot);
-}
 
 void list_layers(const Model& model, const Tensor& x, Summary& summary) {
   int depth = 0;
@@ -45,7 +41,7 @@ void count_tensors(const Store& store, Summary& summary) {
   for (std::size_t i = 0; i < summary.layers.size(); ++i) rows.emplace(summary.layers[i].name, i);
   const auto owner = [&](const std::string& scope) -> LayerSummary& {
     std::string around = scope;
-    while (!around.empty() && !rows.contains(around)) around = parent_of(around);
+    while (!around.empty() && !rows.contains(around)) around = scope_path::parent(around);
     if (!rows.contains(around) || (around != scope && !summary.layers[rows[around]].output)) {
       around = scope;
       rows[around] = summary.layers.size();
@@ -56,7 +52,7 @@ void count_tensors(const Store& store, Summary& summary) {
 
   for (const auto& [name, parameter] : store.parameters) {
     const Tensor& value = parameter.value();
-    LayerSummary& layer = owner(parent_of(name));
+    LayerSummary& layer = owner(scope_path::parent(name));
     layer.parameters += value.numel();
     layer.weight_bytes += bytes_of(value);
     if (parameter.requires_grad()) {
@@ -68,7 +64,8 @@ void count_tensors(const Store& store, Summary& summary) {
     }
   }
   for (const auto& [kind, name, value] : store.buffers) {
-    owner(kind == BufferKind::constant ? name : parent_of(name)).weight_bytes += bytes_of(*value);
+    owner(kind == BufferKind::constant ? name : scope_path::parent(name)).weight_bytes +=
+        bytes_of(*value);
   }
   for (const LayerSummary& layer : summary.layers) summary.weight_bytes += layer.weight_bytes;
 }

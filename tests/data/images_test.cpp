@@ -174,8 +174,8 @@ TEST_F(Images, FoldersAreClassesAndOtherFilesAreSkipped) {
   EXPECT_THAT(y.to_vector(), ElementsAre(1, 1, 0));
 
   EXPECT_EQ(open_images(folder.path(), {.class_names = {"x", "10", "9"}}).train->class_of(2), 2);
-  EXPECT_THAT([&] { open_images(folder.path(), {.class_names = {"9"}}); },
-              fails_with("class '10'"));
+  EXPECT_THAT([&] { open_images(folder.path(), {.class_names = {"9", "кот"}}); },
+              fails_with("class '10'", "('9', 'кот')"));
   EXPECT_EQ(open_images(folder.path(), {.labelled = false}).train->size(), 4);
 
   write("8/a.bmp", "BM");

@@ -62,7 +62,7 @@ bool is_for_testing(const StoredArray& array) {
   names.reserve(arrays.size());
   for (const StoredArray& array : arrays) names.push_back(fs::path(array.name()).filename());
   fail("{}: cannot tell which of {} belong together; name the inputs and their labels file",
-       fs::path(arrays.front().name()).parent_path().string(), list_some(names));
+       fs::path(arrays.front().name()).parent_path().string(), list_of(names, 6));
 }
 
 // Names decide, and where they do not, the numbers of rows.

@@ -93,7 +93,7 @@ ArraySets pick_arrays(const NamedArrays& arrays, const std::filesystem::path& pa
   std::vector<std::string> names;
   for (const auto& entry : arrays) names.push_back(entry.first);
   fail("{}: expected arrays named x and y, but it holds {}", path.string(),
-       names.empty() ? "none" : list_some(names));
+       names.empty() ? "none" : list_of(names, 6));
 }
 
 }  // namespace reel

@@ -6,6 +6,7 @@
 #include "arrays/array_dataset.h"
 #include "arrays/formats.h"
 #include "arrays/labels.h"
+#include "excerpt.h"
 #include "memory_budget.h"
 #include "names.h"
 
@@ -43,7 +44,7 @@ ArraySets find_arrays(const fs::path& path) {
     case Format::mnist_mini: return {open_mnist_mini(path)};
     default:
       fail("{}: not an .npy, .npz, safetensors or IDX file: it starts with {}", path.string(),
-           list_some({first_bytes(path, 16)}));
+           excerpt(first_bytes(path, 16)));
   }
 }
 

@@ -5,8 +5,6 @@
 #include <charconv>
 #include <span>
 
-#include <fmt/core.h>
-
 #include "names.h"
 
 namespace reel::table {
@@ -137,20 +135,6 @@ std::string name_key(std::string_view name) {
   std::erase_if(key, [](char c) { return is_ascii(c) && !is_letter(c) && !is_digit(c); });
   return key;
 }
-
-std::string printable(std::string_view text) {
-  constexpr std::size_t longest = 60;
-  std::string result;
-  for (const char c : text) {
-    const bool continues_character = (c & 0xc0) == 0x80;
-    if (result.size() >= longest && !continues_character) return result + "...";
-    const bool is_control = is_ascii(c) && (c < ' ' || c > '~');
-    result += is_control ? fmt::format("\\x{:02x}", static_cast<int>(c)) : std::string(1, c);
-  }
-  return result;
-}
-
-std::string quote(std::string_view text) { return '\'' + printable(text) + '\''; }
 
 bool is_missing(std::string_view cell) {
   constexpr std::string_view words[] = {"",     "NA",   "N/A", "n/a",  "NaN",  "nan",

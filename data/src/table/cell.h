@@ -12,11 +12,6 @@ namespace reel::table {
 std::string_view trim(std::string_view text);
 /// Only the letters and digits, in lower case: "Body Mass (g)" and "body_mass_g" are one name.
 std::string name_key(std::string_view name);
-/// UTF-8 text for a message: on one line, and not too long.
-std::string printable(std::string_view text);
-/// The same, in quotes.
-std::string quote(std::string_view text);
-
 /// Empty, or a word that programs write for no value.
 bool is_missing(std::string_view cell);
 /// Also words such as "None" and "-", which among other words would be a category.

@@ -8,6 +8,7 @@
 #include "reel/core/fail.h"
 
 #include "memory_budget.h"
+#include "names.h"
 
 namespace reel::table {
 namespace {

@@ -6,6 +6,8 @@
 
 #include "reel/core/fail.h"
 
+#include "names.h"
+
 namespace reel::table {
 namespace {
 
@@ -198,7 +200,7 @@ void EncodingFitter::describe(const Encoding& encoding) const {
            encoding.columns[column].kind == Kind::numbers &&
            values_.census(column).count(Spelling::missing) == 0;
   };
-  const auto name = [&](std::int64_t column) { return printable(encoding.columns[column].name); };
+  const auto name = [&](std::int64_t column) { return short_name(encoding.columns[column].name); };
   struct Entry {
     std::string numbers, names, reading;
   };

@@ -8,6 +8,7 @@
 #include "reel/core/fail.h"
 
 #include "cell.h"
+#include "names.h"
 
 namespace reel::table {
 namespace {

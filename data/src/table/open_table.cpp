@@ -8,6 +8,7 @@
 #include "reel/data/subset.h"
 
 #include "fit_encoding.h"
+#include "names.h"
 
 namespace reel::table {
 namespace {

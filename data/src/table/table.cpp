@@ -8,6 +8,7 @@
 #include "reel/core/fail.h"
 
 #include "cell.h"
+#include "names.h"
 
 namespace reel::table {
 namespace {
@@ -90,19 +91,6 @@ std::string separator_name(char separator) {
     case ' ': return "spaces";
     default: return quote({&separator, 1});
   }
-}
-
-std::string count_of(std::int64_t count, std::string_view noun) {
-  const std::string_view plural = noun.ends_with('s') ? "es" : "s";
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);
-}
-
-std::string list_of(const std::vector<std::string>& names, std::size_t most) {
-  std::string list;
-  for (std::size_t i = 0; i < std::min(most, names.size()); ++i) {
-    list += (i > 0 ? ", " : "") + quote(names[i]);
-  }
-  return names.size() > most ? fmt::format("{} and {} more", list, names.size() - most) : list;
 }
 
 }  // namespace reel::table

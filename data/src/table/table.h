@@ -67,9 +67,5 @@ Table read_table(const std::filesystem::path& path, const TableFormat& format,
 
 /// "commas", "tabs"
 std::string separator_name(char separator);
-/// "1 row", "2 rows"
-std::string count_of(std::int64_t count, std::string_view noun);
-/// "'a', 'b', 'c' and 7 more"
-std::string list_of(const std::vector<std::string>& names, std::size_t most);
 
 }  // namespace reel::table

@@ -7,8 +7,7 @@
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
 #include "reel/nn/inspection.h"
-
-#include "report/scope_path.h"
+#include "reel/nn/scope_path.h"
 
 namespace reel {
 namespace {

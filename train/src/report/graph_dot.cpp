@@ -4,9 +4,8 @@
 #include <fmt/format.h>
 
 #include "reel/data/atomic_file.h"
+#include "reel/nn/scope_path.h"
 #include "reel/train/graph.h"
-
-#include "report/scope_path.h"
 
 namespace reel {
 namespace {

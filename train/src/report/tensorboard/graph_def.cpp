@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 #include <protozero/pbf_writer.hpp>
 
-#include "report/scope_path.h"
+#include "reel/nn/scope_path.h"
 
 namespace reel::tensorboard {
 namespace {

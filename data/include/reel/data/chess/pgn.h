@@ -26,7 +26,7 @@ struct PgnContents {
 
 /// Streams the main lines out of a PGN file or pipe: plain, gzip or zstd. A game with an illegal
 /// move, a bad FEN or another variant is skipped and reported. A file that is no PGN, a damaged
-/// archive and input past the limits of docs/formats.md are errors.
+/// archive and input past the limits of docs/limits.md are errors.
 PgnContents read_pgn(const std::filesystem::path& path,
                      const std::function<void(const SkippedGame&)>& on_skip = {});
 

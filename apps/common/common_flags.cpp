@@ -1,0 +1,46 @@
+#include "common/common_flags.h"
+
+namespace reel::apps {
+namespace {
+
+Format<std::string> device_name() {
+  Format<std::string> format = formats::text("auto|cpu|cuda[:N]");
+  format.read = [](std::string_view name) {
+    if (name != "auto") Device::parse(name);  // "auto" would start the GPU's driver
+    return std::string(name);
+  };
+  return format;
+}
+
+Format<Precision> precision_name() {
+  return formats::choice<Precision>(
+      {{"float32", Precision::float32}, {"tf32", Precision::tf32}, {"bf16", Precision::bf16}});
+}
+
+}  // namespace
+
+std::vector<Flag> CommonFlags::declare(bool for_ranks) {
+  std::vector<Flag> flags{
+      flag("device", device, device_name(), "Where to compute; auto takes a GPU if there is one"),
+      flag("precision", precision, precision_name(),
+           "How far a GPU may round the operands of matrix products, for its tensor cores"),
+      flag("threads", threads, formats::integer(1, 1024),
+           "CPU threads [default: the cores this process may use]"),
+      flag("seed", seed, formats::seed(), "Decides everything that is random"),
+      flag("out", out, formats::path("DIR"), "Folder for the results [default: a new one in runs/]")
+          .unsaved(),
+      toggle("overwrite", overwrite, "Replace an earlier run's results").unsaved(),
+      flag("config", config, formats::path(), "TOML file with these names; flags win").unsaved(),
+      toggle("json", json, "Print the summary as one JSON object").unsaved(),
+      toggle("no-plots", no_plots, "Draw no pictures"),
+      toggle("quiet", quiet, "Show no progress").unsaved(),
+  };
+  if (for_ranks) {
+    flags.push_back(flag("stall-limit", stall_limit, formats::duration(),
+                         "Under mpiexec: end the job when a rank keeps the others waiting so long")
+                        .unsaved());
+  }
+  return in_group("Common options", flags);
+}
+
+}  // namespace reel::apps

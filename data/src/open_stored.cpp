@@ -1,0 +1,177 @@
+#include "open_stored.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include <fmt/format.h>
+
+#include "reel/core/fail.h"
+#include "reel/data/arrays.h"
+#include "reel/data/images.h"
+
+#include "names.h"
+#include "reshaped.h"
+
+namespace reel {
+namespace {
+
+namespace fs = std::filesystem;
+using Names = std::vector<std::string>;
+
+// The shape in which a sample was read, as "3,64,64".
+constexpr const char* shape_key = "shape";
+
+Shape stored_shape(const Preprocessing& preprocessing, const Shape& input) {
+  const auto entry = preprocessing.find(shape_key);
+  if (entry == preprocessing.end()) return input;
+  const std::string_view text = entry->second;
+  Shape shape;
+  for (const char* at = text.begin(); at < text.end() && shape.size() < Shape::max_rank; ++at) {
+    std::int64_t size = 0;
+    at = std::from_chars(at, text.end(), size).ptr;
+    shape.push_back(size);
+    if (size < 1 || at == text.end()) break;
+  }
+  if (shape.numel() != input.numel()) {
+    fail("damaged preprocessing: samples of shape '{:.60}' for the input {}", text,
+         to_string(input));
+  }
+  return shape;
+}
+
+bool has_labels(const Dataset& data) {
+  return data.empty_batch(1, Device::cpu().dry_run()).y.defined();
+}
+
+void warn_of_skipped(const fs::path& path, const StoredData& stored, DataReport& report) {
+  if (stored.skipped_files.empty()) return;
+  report.warnings.push_back(fmt::format("{}: passed over what is not JPEG or PNG: {}",
+                                        path.string(), list_of(stored.skipped_files, 3)));
+}
+
+// Bytes that stand for black and white shrink to 0 and 0.004, on which little is learnt.
+void warn_of_binary_bytes(const fs::path& path, const Dataset& data, DataReport& report) {
+  const std::int64_t count = std::min<std::int64_t>(data.size(), 4);
+  float largest = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::int64_t row = i * (data.size() / count);
+    for (const float value : data.batch({&row, 1}).x.to_vector())
+      largest = std::max(largest, value);
+  }
+  if (largest != 1.0F / 255) return;
+  report.warnings.push_back(
+      fmt::format("{}: the bytes seem to be only 0 and 1, but bytes are divided by 255; save them "
+                  "as bool or float",
+                  path.string()));
+}
+
+void refuse_columns(const fs::path& path, const TableColumns& columns) {
+  if (columns.target.empty() && columns.ignore.empty() && columns.categorical.empty() &&
+      columns.numeric.empty()) {
+    return;
+  }
+  fail("{} is no table, so it has no columns for --target, --ignore, --categorical or --numeric",
+       path.string());
+}
+
+ImageOptions stretched_to(const Shape& shape, const fs::path& path) {
+  if (shape.size() != 3) {
+    fail("{} holds pictures, which have a shape such as [3, 64, 64], but the model's input is {}",
+         path.string(), to_string(shape));
+  }
+  return {.height = shape[1], .width = shape[2], .channels = shape[0]};
+}
+
+StoredData open_stored(const fs::path& path, Source source, const DataOptions& options) {
+  if (source == Source::arrays) {
+    ArrayOptions arrays{.labels = options.read.labels, .channels_last = options.read.channels_last};
+    if (options.task == Task::classification) arrays.targets = ArrayOptions::Targets::classes;
+    if (options.task == Task::regression) arrays.targets = ArrayOptions::Targets::values;
+    return open_arrays(path, arrays);
+  }
+  if (options.task == Task::regression) {
+    fail("{}: folders of pictures are classes, and cannot be used for regression", path.string());
+  }
+  if (!options.input.empty()) return open_images(path, stretched_to(options.input, path));
+  return open_images(path, {.height = options.image_size, .width = options.image_size});
+}
+
+// Labels must be among `classes`, or with none of those, quantities.
+StoredData open_stored_for_model(const fs::path& path, Source source, const Shape& shape,
+                                 const Names& classes, const ReadOptions& options, bool labelled) {
+  if (source == Source::pictures) {
+    ImageOptions images = stretched_to(shape, path);
+    images.class_names = classes;
+    images.labelled = labelled && !classes.empty();
+    return open_images(path, images);
+  }
+  using Targets = ArrayOptions::Targets;
+  const Targets targets = classes.empty() ? Targets::values : Targets::classes;
+  return open_arrays(path, {.labels = options.labels,
+                            .targets = labelled ? targets : Targets::none,
+                            .class_names = classes,
+                            .channels_last = options.channels_last});
+}
+
+}  // namespace
+
+TrainingData open_stored_whole(const fs::path& path, Source source, const DataOptions& options) {
+  refuse_columns(path, options.columns);
+  const StoredData stored = open_stored(path, source, options);
+  if (!has_labels(*stored.train)) {
+    fail("{} has no labels; {}", path.string(),
+         source == Source::arrays ? "give their file with --labels"
+                                  : "put each class's pictures in a folder of its own");
+  }
+  TrainingData data{.train = stored.train, .test = stored.test, .class_names = stored.class_names};
+  const Shape shape = sample_shape(*data.train);
+  data.preprocessing[shape_key] = fmt::format("{}", fmt::join(shape, ","));
+  data.report.notes.push_back(
+      fmt::format("{}: {} of shape {}", path.string(),
+                  count_of(stored.train->size() + (stored.test ? stored.test->size() : 0),
+                           source == Source::arrays ? "sample" : "picture"),
+                  to_string(shape)));
+  if (!stored.class_names.empty()) {
+    data.report.notes.push_back("classes: " + list_of(stored.class_names, 12));
+  }
+  warn_of_skipped(path, stored, data.report);
+  if (source == Source::arrays) warn_of_binary_bytes(path, *stored.train, data.report);
+  return data;
+}
+
+NewData open_stored_again(const fs::path& path, Source source, const Shape& input,
+                          const Preprocessing& preprocessing, const Names& classes,
+                          const ReadOptions& options, Purpose purpose) {
+  const Shape shape = stored_shape(preprocessing, input);
+  NewData data;
+  StoredData stored;
+  try {
+    stored = open_stored_for_model(path, source, shape, classes, options, true);
+  } catch (const OutOfMemory&) {
+    throw;
+  } catch (const Error& error) {
+    // Folders or labels that are not the model's classes cost the accuracy, not the predictions.
+    if (purpose == Purpose::test || !options.labels.empty()) throw;
+    stored = open_stored_for_model(path, source, shape, classes, options, false);
+    data.report.warnings.push_back(fmt::format("the labels are not used: {}", error.what()));
+  }
+  warn_of_skipped(path, stored, data.report);
+  data.rows = stored.test ? stored.test : stored.train;
+  data.files = stored.test ? stored.test_files : stored.train_files;
+  if (purpose == Purpose::test && !has_labels(*data.rows)) {
+    fail("{} has no labels, which a test needs; see --test-labels", path.string());
+  }
+
+  const Shape found = sample_shape(*data.rows);
+  const bool one_is_flat = found.size() == 1 || shape.size() == 1;
+  if (one_is_flat ? found.numel() != shape.numel() : found != shape) {
+    fail("{} has samples of shape {}, but the model's training data had {}", path.string(),
+         to_string(found), to_string(shape));
+  }
+  data.report.notes.push_back(fmt::format("{}: {}{}", path.string(),
+                                          count_of(data.rows->size(), "sample"),
+                                          stored.test ? " of its test set" : ""));
+  return data;
+}
+
+}  // namespace reel
