@@ -17,7 +17,9 @@ foreach(app bag batch chess predict sweep train)
   add_dependencies(apps_tests reel-${app})
   target_compile_definitions(apps_tests PRIVATE REEL_${macro}="$<TARGET_FILE:reel-${app}>")
 endforeach()
-target_compile_definitions(apps_tests PRIVATE REEL_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+target_compile_definitions(apps_tests PRIVATE
+  REEL_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
+  REEL_SAMPLES="${PROJECT_SOURCE_DIR}/tests/formats/samples")
 target_include_directories(apps_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(apps_tests PRIVATE
   reel_data reel_mpiexec fmt::fmt nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)

@@ -62,8 +62,8 @@ class Faults : public ReelChess {
                                          chess + tiny,
                                          chess + "play chess --games 2",
                                          chess + "show chess"};
-  const fs::path sweep_file = folder.write("sweep.toml", R"(command = ["echo", '{"x": {x}}']
-    minimize = "x"
+  const fs::path sweep_file = folder.write("sweep.toml", R"(command = ["echo", '{"y": {x}}']
+    minimize = "y"
     no-append = true
     grid = "x=1,2")");
 

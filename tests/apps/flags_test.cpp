@@ -70,6 +70,12 @@ TEST_F(ReelChess, ASavedConfigurationRepeatsTheRun) {
   EXPECT_GT(summary("train --config first/config.toml --epochs 1").at("steps"), 4);
 }
 
+TEST_F(ReelChess, TheSampleConfigurationStillRuns) {
+  const Summary result = summary("train --config '" REEL_SAMPLES "/config-v1.toml'");
+  EXPECT_EQ(result.at("steps"), 3);
+  EXPECT_EQ(result.at("samples_seen"), 12);
+}
+
 TEST_F(ReelChess, ConfigurationFilesAreReadAsPeopleSaveThem) {
   folder.write("a.toml",
                "\xEF\xBB\xBF# timing\r\n\r\n[train]\r\nmodel = 'conv(2, padding=1) movehead' # mine"

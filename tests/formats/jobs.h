@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "reel/core/error.h"
 #include "reel/train/bagging.h"
 #include "reel/train/supervised.h"
 #include "reel/train/sweep.h"

@@ -46,7 +46,9 @@ class Limits : public testing::SampleCopy {
   Limits() {
     ::getrlimit(RLIMIT_AS, &before_);
     const rlimit cap{1'000'000'000, before_.rlim_max};
-    if (REEL_CAPS_MEMORY) EXPECT_EQ(::setrlimit(RLIMIT_AS, &cap), 0);
+    if (REEL_CAPS_MEMORY) {
+      EXPECT_EQ(::setrlimit(RLIMIT_AS, &cap), 0);
+    }
   }
   ~Limits() override { ::setrlimit(RLIMIT_AS, &before_); }
 
@@ -191,7 +193,9 @@ TEST_F(Limits, OfGames) {
     return [path = sparse("games", header, 32 * positions + 4)] { chess::Games::load(path); };
   };
   EXPECT_THAT(loading(1'000'000'001), fails_with("games", "limit is 1000000000"));
-  if (REEL_CAPS_MEMORY) EXPECT_THAT(loading(100'000'000), fails_with("games", "memory is left"));
+  if (REEL_CAPS_MEMORY) {
+    EXPECT_THAT(loading(100'000'000), fails_with("games", "memory is left"));
+  }
 }
 
 TEST_F(Limits, WhatMemoryCannotHoldStreamsOrIsNamed) {

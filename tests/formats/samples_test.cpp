@@ -19,6 +19,7 @@ using Newer = testing::SampleCopy;
 auto are_near(const std::vector<double>& expected) { return Pointwise(DoubleNear(1e-3), expected); }
 
 // The probabilities of daisy, iris and rose for a row that needs all of the preprocessing.
+// NumPy computed the expected ones from the files.
 std::vector<double> answer_of(const Ensemble& ensemble) {
   const testing::TempFolder folder;
   const ModelInfo& info = ensemble.info;
@@ -49,7 +50,8 @@ TEST_F(Samples, AModelPredicts) {
   const SavedModel saved = load_model(path_of("model-v1.safetensors"));
   EXPECT_THAT(saved.info.class_names, ElementsAre("daisy", "iris", "rose, wild"));
   EXPECT_EQ(saved.model.parameter_count(), 47);
-  EXPECT_THAT(answer_of(load_ensemble(path_of("model-v1.safetensors"))), are_near({0, 0, 0}));
+  EXPECT_THAT(answer_of(load_ensemble(path_of("model-v1.safetensors"))),
+              are_near({0.33206, 0.50048, 0.16746}));
 }
 
 TEST_F(Samples, AChessModelScoresMoves) {
@@ -57,8 +59,8 @@ TEST_F(Samples, AChessModelScoresMoves) {
   EXPECT_EQ(network.planes, chess::Planes::classic);
   const chess::Position start = chess::Position::start();
   const std::vector<float> scores = chess::move_probabilities(network, start);
-  EXPECT_NEAR(scores.at(start.parse_san("e4").index()), 0, 1e-5);
-  EXPECT_NEAR(scores.at(start.parse_san("Nf3").index()), 0, 1e-5);
+  EXPECT_NEAR(scores.at(start.parse_san("e4").index()), 0.0102856, 1e-5);
+  EXPECT_NEAR(scores.at(start.parse_san("Nf3").index()), 0.0113992, 1e-5);
 }
 
 TEST_F(Samples, ACheckpointResumesToTheModel) {
@@ -75,7 +77,7 @@ TEST_F(Samples, AnEnsembleVotes) {
   EXPECT_EQ(ensemble.members.size(), 2);
   EXPECT_THAT(answer_of(ensemble), are_near({0, 1, 0}));
   ensemble.voting = Voting::soft;
-  EXPECT_THAT(answer_of(ensemble), are_near({0, 0, 0}));
+  EXPECT_THAT(answer_of(ensemble), are_near({0.03036, 0.96021, 0.00943}));
 }
 
 TEST_F(Samples, AMemberIsTakenOver) {

@@ -238,6 +238,7 @@ TEST(BatchSearch, TimesAnyFunction) {
 
 TEST(BatchSearch, ABatchThatIsTooLargeIsRefusedWithTheSizesThatFit) {
   SmallRun run("small-cnn", {1, 8, 8}, 200, 10);
+  run.recipe.fit.epochs = 2;  // only from the second step on is the optimizer's state there
   const Context context({.memory_limit = run.predicted_peak(40, {})});
   const BatchJob job = batch_job(run.recipe, run.data);
   const std::int64_t largest = search_batch_size(job, untimed).largest;
