@@ -7,6 +7,7 @@ option(REEL_APPS "Build the apps" ${PROJECT_IS_TOP_LEVEL})
 option(REEL_INSTALL "Make install rules" ${PROJECT_IS_TOP_LEVEL})
 option(REEL_TESTS "Build the tests, which need the two above" ${PROJECT_IS_TOP_LEVEL})
 option(REEL_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(REEL_FUZZ "Build the fuzzer too, which needs clang and a sanitizer" OFF)
 option(REEL_WERROR "Treat warnings as errors" OFF)
 
 list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)

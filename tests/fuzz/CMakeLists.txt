@@ -2,15 +2,17 @@ add_library(fuzz_targets OBJECT array_targets.cpp text_targets.cpp training_targ
 target_include_directories(fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR}/train/src)
 target_link_libraries(fuzz_targets PUBLIC reel_samples Boost::iostreams PkgConfig::REEL_LIBZIP)
 
-# Any build runs the targets on their seeds; only the fuzz preset has a fuzzer.
+# Any build runs the targets on their seeds; only the sanitize preset has a fuzzer.
 add_executable(fuzz_tests seeds_test.cpp)
 target_link_libraries(fuzz_tests PRIVATE fuzz_targets GTest::gtest_main)
 add_test(NAME fuzz_seeds COMMAND fuzz_tests --gtest_brief=1)
 
-if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+if(REEL_FUZZ)
   add_executable(fuzzer)
   target_link_libraries(fuzzer PRIVATE fuzz_targets)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
-  # Arithmetic is checked, but its branches would only distract the search, and slow it.
-  target_compile_options(reel_kernels PRIVATE -fno-sanitize=fuzzer-no-link)
+  # The layers that hold parsers guide the search. The branches of arithmetic would only distract it.
+  foreach(layer data nn train)
+    target_compile_options(reel_${layer} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
 endif()
