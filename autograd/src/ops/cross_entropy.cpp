@@ -49,7 +49,7 @@ Var classify_with_gradient(std::string_view op, const Var& x,
       .dlogits = empty_like(problem.logits),
       .scale = scale_of(reduction, shape_of_rows(x.shape()).numel()),
       .problem = problem};
-  launch_fused(x.device(), fused);
+  launch(x.device(), fused);
   const auto backward = [problem, dx = fused.dlogits, scale = fused.scale](const Tensor& dloss,
                                                                            Gradients inputs) {
     if (!is_unit_seed(dloss)) {

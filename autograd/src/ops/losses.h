@@ -20,10 +20,9 @@ inline void check_constant(std::string_view op, const Var& target) {
   }
 }
 
-/// On a GPU, the forward pass then also makes the gradient that Tape::backward(loss) would ask for.
+/// Whether the forward pass can also make the gradient that Tape::backward(loss) would ask for.
 inline bool makes_gradient_at_once(const Var& x, Reduction reduction) {
-  return x.device().is_cuda() && x.requires_grad() && reduction != Reduction::none &&
-         x.value().numel() > 0;
+  return x.requires_grad() && reduction != Reduction::none && x.value().numel() > 0;
 }
 
 /// What each of `count` losses counts for in the reduced one.

@@ -1,4 +1,4 @@
-// Kernels that do in one launch what the CPU does in several. Only a GPU has them: there a launch
+// Kernels that do in one launch what others do in several. Most are only for a GPU: there a launch
 // costs microseconds, and what one kernel writes the next must fetch from memory.
 #pragma once
 
@@ -50,7 +50,9 @@ struct CrossEntropyWithGradient {
   double scale;
   Classification problem;
 };
+void run(const Cpu&, const CrossEntropyWithGradient&);
 void run(const Cuda&, const CrossEntropyWithGradient&);
+std::int64_t workspace_bytes(const Cpu&, const CrossEntropyWithGradient&);
 std::int64_t workspace_bytes(const Cuda&, const CrossEntropyWithGradient&);
 
 enum class PairLoss : std::uint8_t { squared_error, absolute_error, bce };
