@@ -1,5 +1,6 @@
 // Matrix products and convolutions. A convolution's FLOP are those of the direct method, so
 // Winograd can show more than the processor's ceiling.
+#include "reel/autograd/ops.h"
 #include "reel/core/layout.h"
 #include "reel/kernels/convolution.h"
 #include "reel/kernels/gemm.h"
@@ -16,11 +17,12 @@ enum class Pass : std::uint8_t { forward, input_gradient, weight_gradient };
 
 // The three products of a linear layer, which are the three combinations of transposes.
 template <Pass Which>
-void linear(State& state) {
+void time_linear(State& state, bool after_relu) {
   const std::int64_t batch = state.range(0);
   const std::int64_t in = state.range(1);
   const std::int64_t out = state.range(2);
-  const Tensor x = random_tensor({1, batch, in});
+  Tensor x = random_tensor({1, batch, in});
+  if (after_relu) x = relu(x).value();
   const Tensor weight = random_tensor({1, out, in});
   const Tensor y = random_tensor({1, batch, out});
   const kernels::Gemm passes[] = {{.out = y, .a = x, .b = weight.transpose(1, 2)},
@@ -28,6 +30,22 @@ void linear(State& state) {
                                   {.out = weight, .a = y.transpose(1, 2), .b = x}};
   measure(state, {.flops = 2.0 * batch * in * out},
           [&] { launch(device(), passes[static_cast<int>(Which)]); });
+}
+
+template <Pass Which>
+void linear(State& state) {
+  time_linear<Which>(state, false);
+}
+
+// Half of the input is zero. The FLOP are those of the dense product.
+template <Pass Which>
+void after_relu(State& state) {
+  time_linear<Which>(state, true);
+}
+
+void after_relu_sizes(Benchmark* benchmark) {
+  benchmark->ArgNames({"batch", "in", "out"})->UseRealTime();
+  benchmark->Args({256, 4096, 4096})->Args({128, 1024, 1024})->Args({96, 512, 512});
 }
 
 void linear_sizes(Benchmark* benchmark) {
@@ -40,6 +58,8 @@ void linear_sizes(Benchmark* benchmark) {
 BENCHMARK(linear<Pass::forward>)->Apply(linear_sizes);
 BENCHMARK(linear<Pass::input_gradient>)->Apply(linear_sizes);
 BENCHMARK(linear<Pass::weight_gradient>)->Apply(linear_sizes);
+BENCHMARK(after_relu<Pass::forward>)->Apply(after_relu_sizes);
+BENCHMARK(after_relu<Pass::weight_gradient>)->Apply(after_relu_sizes);
 
 template <Pass Which>
 void conv(State& state) {

@@ -1,5 +1,6 @@
 // Ops that are bound by memory. Bytes are the least that the op must read and write.
 #include "reel/autograd/functional.h"
+#include "reel/autograd/linalg.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/layout.h"
 #include "reel/kernels/tensors.h"
@@ -39,10 +40,13 @@ void forward(State& state, int passes, Var (*op)(const Var&)) {
 REEL_FORWARD(copy, 2, clone(x.value()));
 REEL_FORWARD(transposing_copy, 2, flatten(x));
 REEL_FORWARD(relu, 2, relu(x));
+REEL_FORWARD(scale, 2, x * 2);
 REEL_FORWARD(sigmoid, 2, sigmoid(x));
 REEL_FORWARD(softmax, 2, softmax(x, 1));
 REEL_FORWARD(sum, 1, sum(x));
 REEL_FORWARD(channel_sums, 1, sum(x, {0, 2, 3}));
+REEL_FORWARD(max, 1, max(x));
+REEL_FORWARD(norm, 1, norm(x));
 REEL_FORWARD(max_pool, 1, max_pool2d(x, 2));
 REEL_FORWARD(bce, 1, binary_cross_entropy_with_logits(x, x));
 

@@ -61,25 +61,15 @@ Bands<T> pack_columns(Matrix<const T> a, std::int64_t rows, std::int64_t depth, 
 template <class T>
 Bands<T> bands_of(Matrix<const T> a, std::int64_t rows, std::int64_t columns, std::int64_t depth,
                   T* copy) {
-  // A copy does not pay if the block is nearly dense already, or is read only once.
+  // A copy does not pay if the block is nearly dense already, or is read only a few times.
   const bool by_rows = a.column_stride == 1;
   const bool read_once = columns <= block_columns;
   const std::int64_t gap = (by_rows ? a.row_stride : a.column_stride) * sizeof(T);
   const bool is_in_cache = gap * depth <= small_matrix_bytes;
-  const bool as_it_is =
-      by_rows ? gap <= 1024 || read_once : is_in_cache || (gap <= 256 && read_once);
+  const bool is_small = gap <= 1024 && columns <= 4 * block_columns;
+  const bool as_it_is = by_rows ? gap <= 1024 || read_once : is_in_cache || is_small;
   if (as_it_is) return {a, band_rows * a.row_stride};
   return by_rows ? pack_rows(a, rows, depth, copy) : pack_columns(a, rows, depth, copy);
-}
-
-template <class T>
-Lookahead lookahead_of(Matrix<const T> b, std::int64_t depth, std::int64_t columns,
-                       std::int64_t steps) {
-  if (b.column_stride != 1) {
-    return lookahead_of<T>({b.data, b.column_stride, 1}, columns, depth, steps);
-  }
-  constexpr std::int64_t size = sizeof(T);
-  return {b.data, depth, columns * size, b.row_stride * size, steps};
 }
 
 // A small b with rows of whole vectors is a matrix of panels as it is.

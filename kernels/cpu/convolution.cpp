@@ -13,7 +13,7 @@ bool suits_winograd(const ConvShape& shape) {
            axis.dilation == 1 && axis.padding < side;
   };
   return plain(window.rows) && plain(window.columns) && shape.groups == 1 &&
-         shape.in_channels >= 4 && shape.out_channels >= 4 &&
+         std::min(shape.in_channels, shape.out_channels) >= (window.rows.size == 3 ? 4 : 8) &&
          2 * window.out_pixels() * window.taps() >
              3 * cpu::winograd_points * cpu::WinogradTiles(window).count();
 }

@@ -6,6 +6,7 @@
 #include "reel/kernels/elementwise.h"
 
 #include "cpu/runs.h"
+#include "cpu/streaming.h"
 
 namespace reel::kernels {
 namespace {
@@ -91,10 +92,14 @@ void copy_transposing(int threads, const Walk& walk, int across, T* to, const T*
 template <class T>
 void copy_same(int threads, const Walk& walk, T* to, const T* from) {
   if (walk.strides[0][0] == 1 && walk.strides[1][0] == 1) {
-    return parallel_runs<2>(threads, walk, task_elements,
-                            [=](const std::int64_t* at, std::int64_t count) {
-                              std::copy_n(from + at[1], count, to + at[0]);
-                            });
+    const bool streams =
+        walk.sizes[0] >= task_elements && is_worth_streaming(walk.count * sizeof(T));
+    const auto on_run = [=](const std::int64_t* at, std::int64_t count) {
+      if (!streams) return void(std::copy_n(from + at[1], count, to + at[0]));
+      stream(to + at[0], from + at[1], count * sizeof(T));
+      finish_streaming();
+    };
+    return parallel_runs<2>(threads, walk, task_elements, on_run);
   }
   for (int d = 1; d < walk.rank && walk.strides[0][0] == 1; ++d) {
     if (walk.strides[1][d] == 1) return copy_transposing(threads, walk, d, to, from);

@@ -12,6 +12,7 @@
 #include "cpu/block_product.h"
 #include "cpu/parallel.h"
 #include "cpu/scratch.h"
+#include "cpu/sparse_product.h"
 
 namespace reel::kernels {
 namespace {
@@ -67,9 +68,27 @@ class Plan {
     slice_results_ = scratch_.add<T>(std::min((deep_slices - 1) * results, slices_room));
   }
 
-  std::int64_t workspace_bytes() const { return scratch_.bytes(); }
+  std::int64_t workspace_bytes() const {
+    return std::max({scratch_.bytes(), sparse(rows_, columns_).workspace_bytes(),
+                     sparse(columns_, rows_).workspace_bytes()});
+  }
 
   void run(std::byte* workspace) const {
+    if (batches_ == 1) {
+      const WholeProduct<T> whole{.c = matrix<T>(gemm_.out, 0),
+                                  .a = matrix<const T>(transposed_ ? gemm_.b : gemm_.a, 0),
+                                  .b = matrix<const T>(transposed_ ? gemm_.a : gemm_.b, 0),
+                                  .rows = rows_,
+                                  .columns = columns_,
+                                  .depth = depth_,
+                                  .accumulate = gemm_.accumulate,
+                                  .bias = gemm_.bias.data<T>(),
+                                  .activation = gemm_.activation};
+      for (const WholeProduct<T>& product : {whole, whole.transposed()}) {
+        const SparseProduct<T> method = sparse(product.rows, product.columns);
+        if (method.pays_for(product.a)) return method.run(product, workspace);
+      }
+    }
     parallel_for(threads_, tasks(), [&](std::int64_t task, int worker) {
       const std::int64_t column = task % column_blocks() * task_columns_;
       const std::int64_t row = task / column_blocks() % row_blocks() * task_rows_;
@@ -84,6 +103,10 @@ class Plan {
   }
 
  private:
+  SparseProduct<T> sparse(std::int64_t rows, std::int64_t columns) const {
+    return {rows, columns, depth_, threads_};
+  }
+
   BlockProduct<T> block_at(std::int64_t batch, std::int64_t row, std::int64_t column) const {
     const Matrix<T> c = matrix<T>(gemm_.out, batch).from(row, column);
     const Matrix<const T> b = matrix<const T>(transposed_ ? gemm_.a : gemm_.b, batch);

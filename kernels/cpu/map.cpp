@@ -1,12 +1,18 @@
+#include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "reel/kernels/detail/map_cpu.h"
 #include "reel/kernels/detail/walk.h"
+
+#include "cpu/streaming.h"
 
 namespace reel::kernels::detail {
 namespace {
 
 constexpr std::int64_t buffered = 1024;  // elements of one operand
+
+constexpr std::int64_t streamed = 128;  // so few at a time that reading and writing overlap
 
 // A piece of a walk's two fastest dimensions. Short rows go several at a time.
 struct Tile {
@@ -57,9 +63,23 @@ Tile next_tile(const Walk& walk, std::int64_t index, std::int64_t end, std::int6
           width};
 }
 
+// Makes the run in runs[0] by way of a buffer. It moves the others on.
+void stream_run(cpu::FunctionRef<void(void* const*, std::int64_t)> body, std::span<void*> runs,
+                const std::int64_t* sizes, std::int64_t count) {
+  alignas(64) std::byte buffer[streamed * sizeof(double)];
+  auto* to = static_cast<std::byte*>(std::exchange(runs[0], buffer));
+  for (std::int64_t done = 0; done < count; done += streamed) {
+    const std::int64_t part = std::min(streamed, count - done);
+    body(runs.data(), part);
+    cpu::stream(to + done * sizes[0], buffer, part * sizes[0]);
+    for (std::size_t i = 1; i < runs.size(); ++i)
+      runs[i] = static_cast<std::byte*>(runs[i]) + part * sizes[i];
+  }
+}
+
 }  // namespace
 
-void for_each_run(int threads, const Tensor& out, std::span<const Tensor> in,
+void for_each_run(int threads, const Tensor& out, std::span<const Tensor> in, bool is_light,
                   cpu::FunctionRef<void(void* const*, std::int64_t)> body) {
   constexpr int most = Walk::max_operands;
   const int operands = 1 + static_cast<int>(in.size());
@@ -73,6 +93,11 @@ void for_each_run(int threads, const Tensor& out, std::span<const Tensor> in,
     sizes[i] = size_of(tensor.dtype());
     if (walk.strides[i][0] != 1) longest = buffered;
   }
+
+  // In place, the lines have just been read.
+  const bool streams =
+      is_light && walk.strides[0][0] == 1 && cpu::is_worth_streaming(walk.count * sizes[0]) &&
+      std::ranges::none_of(in, [&](const Tensor& x) { return x.is_alias_of(out); });
 
   const auto on_tile = [&](std::int64_t index, Tile tile) {
     alignas(64) std::byte buffers[most][buffered * sizeof(double)];
@@ -90,7 +115,10 @@ void for_each_run(int threads, const Tensor& out, std::span<const Tensor> in,
       runs[i] = is_run ? place(i).first : buffers[i];
       if (!is_run && i > 0) copy_tile(sizes[i], {buffers[i], packed}, place(i), tile);
     }
-    body(runs, tile.rows * tile.columns);
+    const std::int64_t count = tile.rows * tile.columns;
+    if (streams && runs[0] != buffers[0])
+      return stream_run(body, {runs, runs + operands}, sizes, count);
+    body(runs, count);
     if (runs[0] == buffers[0]) copy_tile(sizes[0], place(0), {buffers[0], packed}, tile);
   };
   cpu::parallel_ranges(threads, walk.count, 1, [&](std::int64_t index, std::int64_t end) {
@@ -99,6 +127,7 @@ void for_each_run(int threads, const Tensor& out, std::span<const Tensor> in,
       on_tile(index, tile);
       index += tile.rows * tile.columns;
     }
+    if (streams) cpu::finish_streaming();
   });
 }
 

@@ -3,6 +3,9 @@
 
 namespace reel::kernels {
 
+template <detail::OneOf<Add, Subtract, Multiply, Divide, Scale, Winner, Where> Formula>
+inline constexpr bool detail::is_light<Formula> = true;
+
 #define REEL_INSTANTIATE(F) template void run(const Cpu&, const Map<F, F::inputs>&);
 REEL_FOR_EACH_FORMULA(REEL_INSTANTIATE)
 

@@ -86,6 +86,17 @@ class Lookahead {
   std::int64_t run_bytes_ = 0, run_stride_ = 0, pace_ = 0;
 };
 
+/// For a block of a matrix, whichever way its runs lie.
+template <class T>
+Lookahead lookahead_of(Matrix<T> block, std::int64_t rows, std::int64_t columns,
+                       std::int64_t steps) {
+  if (block.column_stride != 1) {
+    return lookahead_of<T>({block.data, block.column_stride, 1}, columns, rows, steps);
+  }
+  constexpr std::int64_t size = sizeof(T);
+  return {block.data, rows, columns * size, block.row_stride * size, steps};
+}
+
 /// c = a b, or c += a b. Each element is one chain of multiply-adds in order of depth, so its bits
 /// do not depend on how rows and columns are shared out.
 template <class T, class Left = Matrix<const T>>

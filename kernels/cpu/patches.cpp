@@ -225,11 +225,13 @@ class InputGradient final : public Patches<T> {
     vectorized([=, window = this->shape.window, stride = this->shape.in_channels,
                 length = this->group_in] {
       for_each_window(window, first, first + count, [&](std::int64_t pixel, const Taps& taps) {
-        taps.for_each([&](std::int64_t tap, std::int64_t source) {
+        const auto add = [&](std::int64_t tap, std::int64_t source, std::int64_t pixels = 1) {
           const T* from = patches + ((pixel - first) * window.taps() + tap) * length;
           REEL_INDEPENDENT
-          for (std::int64_t c = 0; c < length; ++c) dx[source * stride + c] += from[c];
-        });
+          for (std::int64_t c = 0; c < pixels * length; ++c) dx[source * stride + c] += from[c];
+        };
+        length == stride&& window.columns.dilation == 1 ? taps.for_each_row(add)
+                                                        : taps.for_each(add);
       });
     });
   }

@@ -27,6 +27,7 @@ set(cpu_sources
   cpu/map_arithmetic.cpp
   cpu/map_functions.cpp
   cpu/map_losses.cpp
+  cpu/max_pooling.cpp
   cpu/panel_packing.cpp
   cpu/panels.cpp
   cpu/panels_by_offsets.cpp
@@ -36,8 +37,12 @@ set(cpu_sources
   cpu/random.cpp
   cpu/simd.cpp
   cpu/softmax.cpp
+  cpu/sparse_product.cpp
+  cpu/sparse_rows.cpp
+  cpu/streaming.cpp
   cpu/sum.cpp
   cpu/update.cpp
+  cpu/whole_product.cpp
   cpu/winograd.cpp
   cpu/winograd_filter_gradient.cpp
   cpu/winograd_transforms.cpp)

@@ -33,6 +33,15 @@ class Taps {
     }
   }
 
+  /// Calls `body(tap, source, count)` for the taps of each row, which read pixels side by side
+  /// unless they are dilated.
+  template <class Body>
+  void for_each_row(const Body& body) const {
+    const std::int64_t j = columns_.begin;
+    for (std::int64_t i = rows_.begin; i < rows_.end; ++i)
+      body(tap(i, j), source(i, j), columns_.end - j);
+  }
+
   /// For a window that is not all padding.
   std::int64_t first_tap() const { return tap(rows_.begin, columns_.begin); }
 

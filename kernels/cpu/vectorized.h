@@ -1,5 +1,5 @@
-// Reductions for use inside vectorized(). Code that needs registers laid out by hand (tiles-inl.h,
-// winograd_transforms.cpp) is written in Highway itself.
+// Reductions for use inside vectorized(). Code that needs registers laid out by hand (such as
+// tiles-inl.h) is written in Highway itself.
 #pragma once
 
 #include "reel/kernels/cpu.h"
@@ -28,8 +28,11 @@ T fold(std::int64_t count, T identity, const Term& term, const Combine& combine)
   T result = identity;
   for (; i < count; ++i) result = combine(result, term(i));
   if (count < lanes) return result;
-  for (const T value : partial) result = combine(result, value);
-  return result;
+  for (int half = lanes / 2; half > 0; half /= 2) {
+    for (int lane = 0; lane < half; ++lane)
+      partial[lane] = combine(partial[lane], partial[lane + half]);
+  }
+  return combine(result, partial[0]);
 }
 
 /// The sum of term(0) ... term(count - 1), in float64.

@@ -5,5 +5,5 @@ target_link_libraries(reel_kernel_tests
   PUBLIC reel_kernels fmt::fmt GTest::gmock
   PRIVATE reel_kernels_internal)
 
-reel_test(kernels math_test.cpp)
+reel_test(kernels gemm_test.cpp math_test.cpp streaming_test.cpp)
 target_link_libraries(kernels_tests PRIVATE reel_kernel_tests)

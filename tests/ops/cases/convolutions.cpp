@@ -36,7 +36,8 @@ void add_convolutions(Table& table) {
                               {.padding = s[5]}));
   }
   // The same for 5x5.
-  for (const Shape& s : Shapes{{1, 4, 5, 5, 4, 0},
+  for (const Shape& s : Shapes{{1, 8, 5, 5, 8, 0},
+                               {2, 9, 6, 7, 17, 1},
                                {2, 5, 6, 7, 17, 1},
                                {1, 16, 3, 4, 6, 4},
                                {1, 4, 2, 2, 4, 5},
@@ -51,7 +52,7 @@ void add_convolutions(Table& table) {
         {conv_case("", {2, 17, 5, 6}, 20, 3, {.padding = 1, .activation = activation}, bias),
          conv_case("", {2, 3, 4, 4}, 2, 3, {.padding = 1, .activation = activation}, !bias),
          conv_case("", {2, 9, 3, 4}, 17, 1, {.activation = activation}, bias),
-         conv_case("", {1, 5, 6, 5}, 7, 5, {.padding = 2, .activation = activation}, bias),
+         conv_case("", {1, 9, 6, 5}, 10, 5, {.padding = 2, .activation = activation}, bias),
          conv_case(
              "Depthwise", {2, 19, 6, 5}, 19, 3,
              {.stride = 2, .padding = 2, .dilation = 2, .groups = 19, .activation = activation},

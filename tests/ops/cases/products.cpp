@@ -55,6 +55,17 @@ void add_products(Table& table) {
        ShapePairs{{{5}, {5}}, {{5}, {5, 1}}, {{1, 5}, {5}}, {{5}, {2, 5, 3}}, {{2, 3, 5}, {5}}}) {
     table.push_back(binary("Matmul", {a}, {b}, matmul, with_vectors));
   }
+  // The CPU skips the zeros of either side.
+  const auto most_zero = [](const Shape& shape) { return Input{shape, -3, 1}; };
+  const auto rectified = [](const ref::Array& a) { return ref::activate(a, Activation::relu); };
+  table.push_back(binary(
+      "MatmulLeftZeros", most_zero({97, 101}), {{101, 530}},
+      [](const Var& a, const Var& b) { return matmul(relu(a), b); },
+      [=](const ref::Array& a, const ref::Array& b) { return ref::matmul(rectified(a), b); }));
+  table.push_back(binary(
+      "MatmulRightZeros", {{515, 99}}, most_zero({99, 103}),
+      [](const Var& a, const Var& b) { return matmul(a, relu(b)); },
+      [=](const ref::Array& a, const ref::Array& b) { return ref::matmul(a, rectified(b)); }));
   table.push_back(unary(
       "MatmulSquared", {{7, 7}}, [](const Var& v) { return matmul(v, v); },
       [](const ref::Array& a) { return ref::matmul(a, a); }));
