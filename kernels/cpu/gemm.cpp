@@ -13,6 +13,7 @@
 #include "cpu/parallel.h"
 #include "cpu/scratch.h"
 #include "cpu/sparse_product.h"
+#include "cpu/thin_product.h"
 
 namespace reel::kernels {
 namespace {
@@ -69,22 +70,16 @@ class Plan {
   }
 
   std::int64_t workspace_bytes() const {
+    if (!may_skip_zeros()) return scratch_.bytes();
     return std::max({scratch_.bytes(), sparse(rows_, columns_).workspace_bytes(),
                      sparse(columns_, rows_).workspace_bytes()});
   }
 
   void run(std::byte* workspace) const {
-    if (batches_ == 1) {
-      const WholeProduct<T> whole{.c = matrix<T>(gemm_.out, 0),
-                                  .a = matrix<const T>(transposed_ ? gemm_.b : gemm_.a, 0),
-                                  .b = matrix<const T>(transposed_ ? gemm_.a : gemm_.b, 0),
-                                  .rows = rows_,
-                                  .columns = columns_,
-                                  .depth = depth_,
-                                  .accumulate = gemm_.accumulate,
-                                  .bias = gemm_.bias.data<T>(),
-                                  .activation = gemm_.activation};
-      for (const WholeProduct<T>& product : {whole, whole.transposed()}) {
+    const WholeProduct<T> first = whole(0);
+    if (batches_ == 1 && is_thin(first)) return multiply_thin(first, threads_);
+    if (may_skip_zeros()) {
+      for (const WholeProduct<T>& product : {first, first.transposed()}) {
         const SparseProduct<T> method = sparse(product.rows, product.columns);
         if (method.pays_for(product.a)) return method.run(product, workspace);
       }
@@ -93,7 +88,7 @@ class Plan {
       const std::int64_t column = task % column_blocks() * task_columns_;
       const std::int64_t row = task / column_blocks() % row_blocks() * task_rows_;
       const std::int64_t matrix = task / column_blocks() / row_blocks();
-      BlockProduct<T> block = block_at(slices_ == 1 ? matrix : 0, row, column);
+      BlockProduct<T> block = block_at(batches_ == 1 ? first : whole(matrix), row, column);
       if (slices_ > 1) narrow_to_slice(block, matrix, row * columns_ + column, workspace);
       block.run(thread_scratch_.in(workspace, worker));
       if (slices_ > 1) return;
@@ -107,20 +102,36 @@ class Plan {
     return {rows, columns, depth_, threads_};
   }
 
-  BlockProduct<T> block_at(std::int64_t batch, std::int64_t row, std::int64_t column) const {
-    const Matrix<T> c = matrix<T>(gemm_.out, batch).from(row, column);
-    const Matrix<const T> b = matrix<const T>(transposed_ ? gemm_.a : gemm_.b, batch);
+  bool may_skip_zeros() const {
+    return batches_ == 1 && depth_ >= SparseProduct<T>::least_depth &&
+           std::max(rows_, columns_) >= SparseProduct<T>::least_columns;
+  }
+
+  WholeProduct<T> whole(std::int64_t batch) const {
+    return {.c = matrix<T>(gemm_.out, batch),
+            .a = matrix<const T>(transposed_ ? gemm_.b : gemm_.a, batch),
+            .b = matrix<const T>(transposed_ ? gemm_.a : gemm_.b, batch),
+            .rows = rows_,
+            .columns = columns_,
+            .depth = depth_,
+            .accumulate = gemm_.accumulate,
+            .bias = gemm_.bias.data<T>(),
+            .activation = gemm_.activation};
+  }
+
+  BlockProduct<T> block_at(const WholeProduct<T>& product, std::int64_t row,
+                           std::int64_t column) const {
     const bool streams_b =
-        rows_ <= few_rows && b.column_stride == 1 && columns_ >= 4 * block_columns;
-    return {.c = c.data,
-            .c_stride = c.row_stride,
-            .a = matrix<const T>(transposed_ ? gemm_.b : gemm_.a, batch).from(row, 0),
-            .b = b.from(0, column),
+        rows_ <= few_rows && product.b.column_stride == 1 && columns_ >= 4 * block_columns;
+    return {.c = product.c.from(row, column).data,
+            .c_stride = product.c.row_stride,
+            .a = product.a.from(row, 0),
+            .b = product.b.from(0, column),
             .rows = std::min(task_rows_, rows_ - row),
             .columns = std::min(task_columns_, columns_ - column),
             .depth = depth_,
-            .accumulate = gemm_.accumulate,
-            .bias = gemm_.bias.defined() ? gemm_.bias.data<T>() + column : nullptr,
+            .accumulate = product.accumulate,
+            .bias = product.bias ? product.bias + column : nullptr,
             .most_depth = streams_b ? shallow_depth : block_depth};
   }
 

@@ -41,6 +41,7 @@ set(cpu_sources
   cpu/sparse_rows.cpp
   cpu/streaming.cpp
   cpu/sum.cpp
+  cpu/thin_product.cpp
   cpu/update.cpp
   cpu/whole_product.cpp
   cpu/winograd.cpp

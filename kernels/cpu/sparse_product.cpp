@@ -11,9 +11,6 @@
 namespace reel::kernels::cpu {
 namespace {
 
-constexpr std::int64_t least_rows = 96;
-constexpr std::int64_t least_columns = 512;
-constexpr std::int64_t least_depth = 96;
 constexpr std::int64_t most_depth = 1 << 14;  // bounds the workspace, and the rounding of one chain
 
 constexpr std::int64_t group_rows = 256;

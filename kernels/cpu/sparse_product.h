@@ -14,6 +14,8 @@ namespace reel::kernels::cpu {
 template <class T>
 class SparseProduct {
  public:
+  static constexpr std::int64_t least_rows = 96, least_columns = 512, least_depth = 96;
+
   SparseProduct(std::int64_t rows, std::int64_t columns, std::int64_t depth, int threads);
 
   /// By shape alone; 0 if the product is too small to gain.

@@ -28,7 +28,7 @@ T fold(std::int64_t count, T identity, const Term& term, const Combine& combine)
   T result = identity;
   for (; i < count; ++i) result = combine(result, term(i));
   if (count < lanes) return result;
-  for (int half = lanes / 2; half > 0; half /= 2) {
+  _Pragma("GCC unroll 4") for (int half = lanes / 2; half > 0; half /= 2) {
     for (int lane = 0; lane < half; ++lane)
       partial[lane] = combine(partial[lane], partial[lane + half]);
   }

@@ -24,8 +24,9 @@ struct WholeProduct {
             depth,          accumulate,     bias,           activation};
   }
 
-  /// Finishes the block of c at (row, column) from its sums, which are row-major. `scratch` is
-  /// aligned to 64 bytes and holds block_columns * sum_columns elements.
+  /// Finishes the block of c at (row, column) from its sums, which are row-major. For a
+  /// column-major c, `scratch` is aligned to 64 bytes and holds block_columns * sum_columns
+  /// elements.
   void store(std::int64_t row, std::int64_t column, Matrix<const T> sums, std::int64_t sum_rows,
              std::int64_t sum_columns, T* scratch) const;
 };

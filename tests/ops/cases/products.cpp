@@ -26,7 +26,8 @@ void add_products(Table& table) {
               {11, 33, 65},   {2, 7, 31},   {3, 5, 33},     {4, 4, 48},     {25, 6, 129},
               {3, 255, 8},    {3, 257, 9},  {7, 513, 15},   {7, 5, 257},    {301, 5, 7},
               {0, 3, 4},      {3, 0, 4},    {3, 4, 0},      {6, 256, 256},  {64, 512, 32},
-              {5, 1030, 530}, {2, 9000, 3}, {397, 70, 259}, {131, 521, 97}, {19, 2100, 70}}) {
+              {5, 1030, 530}, {2, 9000, 3}, {397, 70, 259}, {131, 521, 97}, {19, 2100, 70},
+              {1, 67, 65},    {2, 75, 131}, {2, 250, 2200}}) {
     table.push_back(binary("Matmul", {{s[0], s[1]}}, {{s[1], s[2]}}, matmul, ref::matmul));
   }
   for (const auto& [a, b] : ShapePairs{{{3, 4, 5}, {3, 5, 2}},
@@ -80,6 +81,7 @@ void add_products(Table& table) {
   }
   table.insert(table.end(), {linear_case({7}, 3, true, Activation::none),
                              linear_case({2, 3, 5}, 4, true, Activation::relu),
+                             linear_case({2, 70}, 67, true, Activation::relu),
                              linear_case({1, 40}, 70, true, Activation::relu),
                              linear_case({40, 9}, 1, true, Activation::sigmoid),
                              linear_case({0, 5}, 3, true, Activation::relu),
