@@ -14,7 +14,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 # Depends comes from what the programs link. CUDA is not among that: its runtime is linked
 # statically, and the driver and cuBLAS are loaded only when a GPU is used.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(recommends "gnuplot-nox | gnuplot" fonts-dejavu-core dataset-fashion-mnist)
+set(recommends "gnuplot-nox | gnuplot" fonts-dejavu-core fonts-unifont dataset-fashion-mnist)
 # To build against the library: those of Dependencies.cmake.
 set(suggests g++ cmake pkg-config libboost-filesystem-dev libboost-iostreams-dev libcsv-dev
   libfmt-dev libhwy-dev libjpeg-dev libpng-dev libzip-dev)

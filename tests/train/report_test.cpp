@@ -5,6 +5,7 @@
 
 #include <gmock/gmock.h>
 
+#include "reel/data/images.h"
 #include "reel/train/confusion_matrix.h"
 #include "reel/train/observer.h"
 #include "reel/train/plot.h"
@@ -49,6 +50,15 @@ TEST(Observer, NamesStayTextInPlots) {
     EXPECT_THAT(folder.read("it's `a` plot.png"), StartsWith("\x89PNG"));
   }
   EXPECT_FALSE(std::filesystem::exists(folder / "ran"));
+}
+
+// gnuplot draws a letter that no font has as a dark box of the picture's size.
+TEST(Plot, HasAFontForNamesInAnyScript) {
+  const testing::TempFolder folder;
+  plot(folder / "a.png", {{.name = "кот 猫 고양이 แมว ✅", .x = {0, 1}, .y = {0, 1}}}, {});
+  const std::vector<float> levels = load_image(folder / "a.png").to_vector();
+  const auto dark = std::ranges::count_if(levels, [](float level) { return level < 128; });
+  EXPECT_LT(dark, std::ssize(levels) / 50);
 }
 
 TEST(Observer, PlotsAwkwardValues) {
