@@ -109,6 +109,10 @@ target_link_libraries(reel_train PRIVATE
   Boost::filesystem Boost::iostreams LibCSV::LibCSV OpenMP::OpenMP_CXX
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
+# Under a sanitizer, clang cannot vectorise the sum of gradients, and would warn of it.
+set_source_files_properties(src/parallel/exchange.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+
 # Apart from the rest of the layer, so that only these files are compiled with MPI's flags.
 add_library(reel_mpi OBJECT
   src/parallel/mpi/job.cpp
