@@ -15,7 +15,10 @@ struct Node {
   Tensor grad;
   bool written = false;  // else the next contribution overwrites
 
-  bool follows_relu = false;        // see relu_mask.h
+  // See relu_mask.h.
+  bool follows_relu = false;
+  Tensor kept_output;               // for the op that made it
+  std::int64_t readers = 0;         // ops on the tape
   std::int64_t unmasked_parts = 0;  // of the contributions to grad
 
   std::uint64_t tape = 0;  // that recorded it; 0 for a parameter

@@ -1,5 +1,7 @@
 #include "relu_mask.h"
 
+#include <utility>
+
 #include "node.h"
 
 namespace reel {
@@ -7,7 +9,7 @@ namespace {
 
 using detail::Access;
 
-thread_local bool is_dy_masked = false;
+thread_local detail::Node* output_in_hand = nullptr;
 
 }  // namespace
 
@@ -21,9 +23,20 @@ bool follows_relu(const Var& x) { return x.requires_grad() && Access::node(x)->f
 void note_masked(const Gradient& gradient) { --Access::node(gradient).unmasked_parts; }
 
 Activation left_to_undo(Activation activation) {
-  return is_dy_masked ? Activation::none : activation;
+  return output_in_hand->unmasked_parts == 0 ? Activation::none : activation;
 }
 
-void detail::begin_backward_of(const Node& output) { is_dy_masked = output.unmasked_parts == 0; }
+Var keeping_output(Activation activation, Var y) {
+  if (y.requires_grad() && activation != Activation::none) Access::node(y)->kept_output = y.value();
+  return ending_in(activation, std::move(y));
+}
+
+Tensor kept_output() { return std::exchange(output_in_hand->kept_output, {}); }
+
+void release_input(const Gradient& gradient) {
+  if (detail::Node& node = Access::node(gradient); node.readers == 1) node.kept_output = {};
+}
+
+void detail::begin_backward_of(Node& output) { output_in_hand = &output; }
 
 }  // namespace reel

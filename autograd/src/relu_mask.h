@@ -19,9 +19,18 @@ void note_masked(const Gradient& gradient);
 /// For the backward function of an op that is ending_in(activation): what dy has yet to go through.
 Activation left_to_undo(Activation activation);
 
+// A ReLU's output may then be dead before the gradient that replaces it is made.
+
+/// Like ending_in(), but the tape keeps the output, which the backward function must not capture.
+Var keeping_output(Activation activation, Var y);
+/// Hands it to that backward function. It may be undefined if left_to_undo() is none.
+Tensor kept_output();
+/// For an op that will mask without reading its input: frees that, unless other ops have read it.
+void release_input(const Gradient& gradient);
+
 namespace detail {
 /// The tape calls this before each backward function.
-void begin_backward_of(const Node& output);
+void begin_backward_of(Node& output);
 }  // namespace detail
 
 }  // namespace reel

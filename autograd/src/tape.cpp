@@ -148,6 +148,7 @@ Var record_op(std::string_view op, Tensor output, const Inputs& inputs, Backward
   for (const Var& input : inputs) {
     check_on_tape(op, input, *tape);
     gradients.push_back(Access::gradient_of(input));
+    if (follows_relu(input)) ++Access::node(input)->readers;
   }
   auto node = std::make_shared<detail::Node>(detail::Node{
       .shape = result.shape(), .options = result.value().options(), .tape = Access::id(*tape)});

@@ -36,15 +36,9 @@ void search_run(const Stretches<T>& s, std::int64_t part) {
   const T* run = s.in + s.start(part);
   const T sign = s.sign;
   const std::int64_t rows = s.rows(part);
-  const auto better = [](T a, T b) { return math::beats(b, a) ? b : a; };
-  // Four quarters, which may overlap, go side by side: that shortens the chain of comparisons.
-  const std::int64_t quarter = ceil_div(rows, 4);
-  const std::int64_t last = rows - quarter;
-  const auto best_of_four = [=](std::int64_t i) {
-    return better(better(sign * run[i], sign * run[last / 3 + i]),
-                  better(sign * run[2 * last / 3 + i], sign * run[last + i]));
-  };
-  const T best = fold(quarter, sign * run[0], best_of_four, better);
+  const auto term = [=](std::int64_t i) { return sign * run[i]; };
+  // Several vectors side by side, since a comparison that minds NaN takes many cycles.
+  const T best = fold<64>(rows, term(0), term, [](T a, T b) { return math::beats(b, a) ? b : a; });
   std::int64_t row = 0;
   while (s.places != nullptr && math::beats(best, sign * run[row])) ++row;
   s.store(part, 0, best, row);

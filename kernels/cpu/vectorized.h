@@ -13,22 +13,21 @@
 
 namespace reel::kernels::cpu {
 
-/// Folds term(0) ... term(count - 1) through sixteen interleaved partial results. That fixes the
+/// Folds term(0) ... term(count - 1) through `Lanes` interleaved partial results. That fixes the
 /// order for every instruction set, and lets the compiler keep them in vectors.
-template <class T, class Term, class Combine>
+template <int Lanes = 16, class T, class Term, class Combine>
 T fold(std::int64_t count, T identity, const Term& term, const Combine& combine) {
-  constexpr int lanes = 16;
-  T partial[lanes];
+  T partial[Lanes];
   for (T& value : partial) value = identity;
   std::int64_t i = 0;
-  for (; i + lanes <= count; i += lanes) {
+  for (; i + Lanes <= count; i += Lanes) {
     REEL_AS_LOOP
-    for (int lane = 0; lane < lanes; ++lane) partial[lane] = combine(partial[lane], term(i + lane));
+    for (int lane = 0; lane < Lanes; ++lane) partial[lane] = combine(partial[lane], term(i + lane));
   }
   T result = identity;
   for (; i < count; ++i) result = combine(result, term(i));
-  if (count < lanes) return result;
-  _Pragma("GCC unroll 4") for (int half = lanes / 2; half > 0; half /= 2) {
+  if (count < Lanes) return result;
+  _Pragma("GCC unroll 6") for (int half = Lanes / 2; half > 0; half /= 2) {
     for (int lane = 0; lane < half; ++lane)
       partial[lane] = combine(partial[lane], partial[lane + half]);
   }

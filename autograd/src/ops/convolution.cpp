@@ -48,10 +48,9 @@ Var convolve(std::string_view op, const Var& x, const Var& weight, const Var& bi
 
   const Tensor mask = follows_relu(x) && y.device().is_cpu() ? images : Tensor();
   const auto backward = [shape, images = keep_for(weight, images), filter = keep_for(x, filter),
-                         y = keep_for(activation, y), mask,
-                         activation](const Tensor& dy, Gradients inputs) {
+                         mask, activation](const Tensor& dy, Gradients inputs) {
     const Dims order = channels_last_order(dy.dim());
-    const Tensor dz = before_bias(inputs[2], left_to_undo(activation), dy, y, order);
+    const Tensor dz = before_bias(inputs[2], left_to_undo(activation), dy, kept_output(), order);
     inputs[1].write(kernels::filter_order(dz.dim()), [&](const Gradient::Target& to) {
       launch(dz.device(), kernels::ConvFilterGradient{shape, to.tensor, dz, images, to.accumulate});
     });
@@ -61,7 +60,7 @@ Var convolve(std::string_view op, const Var& x, const Var& weight, const Var& bi
     });
     if (mask.defined()) note_masked(inputs[0]);
   };
-  return ending_in(activation, record(op, y, {x, weight, bias}, backward));
+  return keeping_output(activation, record(op, y, {x, weight, bias}, backward));
 }
 
 }  // namespace

@@ -44,6 +44,7 @@ Var max_pool(std::string_view op, const Var& x, const kernels::Window& window,
 
   const auto backward = [window, winners, masks, shape = x.shape()](const Tensor& dy,
                                                                     Gradients inputs) {
+    if (masks) release_input(inputs[0]);
     const Tensor dx = empty_channels_last(shape, dy.options());
     launch(dx.device(), kernels::MaxPoolGradient{window, dx, channels_last(dy), winners});
     inputs[0].add(dx);
