@@ -35,6 +35,7 @@ constexpr std::int64_t slices_room = 1 << 18;  // elements of all their results
 // The stride of a dimension with one element means nothing; the unit stride is made explicit.
 template <class T>
 Matrix<T> matrix_of(const Tensor& batch, std::int64_t index) {
+  if (batch.numel() == 0) return {nullptr, 0, 0};  // no offset may be added to its null pointer
   T* data = batch.data<std::remove_const_t<T>>() + index * batch.strides()[0];
   return is_row_major(batch) ? Matrix<T>{data, batch.strides()[1], 1}
                              : Matrix<T>{data, 1, batch.strides()[2]};
