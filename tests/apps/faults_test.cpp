@@ -81,9 +81,12 @@ class Faults : public ReelChess {
 };
 
 TEST_F(Faults, AFullDiskIsNamedAndLeavesNoPartOfAFile) {
+  // clang's OpenMP makes a file of its own, and warns if it cannot.
+  const std::string limited = R"(errors=$(prlimit --fsize=150 "$@" 2>&1 >/dev/null); status=$?
+                                 echo "$errors" | grep -v ^OMP: >&2; exit $status)";
   for (const std::string& command : all()) {
     SCOPED_TRACE(command);
-    expect_one_line(afresh(R"(prlimit --fsize=150 "$@")", command), "File too large");
+    expect_one_line(afresh(limited, command), "File too large");
     EXPECT_FALSE(exists("out/config.toml"));
     EXPECT_THAT(litter(), IsEmpty());
   }
