@@ -53,12 +53,14 @@ class Faults : public ReelChess {
   const std::string train = "'" REEL_TRAIN "' " + small;
   const std::string bag = "'" REEL_BAG "' -n 2 " + small;
   const std::string predict = "'" REEL_PREDICT "' table table.csv ";
+  const std::string batch = "'" REEL_BATCH "' --largest-only " + small;
+  const std::string sweep = "'" REEL_SWEEP "' --config sweep.toml";
   /// Those that draw a picture when they are given --out.
   const std::vector<std::string> drawing{train,
                                          bag,
                                          predict,
-                                         "'" REEL_BATCH "' --largest-only " + small,
-                                         "'" REEL_SWEEP "' --config sweep.toml",
+                                         batch,
+                                         sweep,
                                          chess + tiny,
                                          chess + "play chess --games 2",
                                          chess + "show chess"};
@@ -99,13 +101,13 @@ TEST_F(Faults, AFullDiskIsNamedAndLeavesNoPartOfAFile) {
 }
 
 TEST_F(Faults, AFullDiskEndsASweepAndFailsNoTrial) {
-  const std::string sweep = "'" REEL_SWEEP "' --no-plots --out out --config full.toml";
+  const std::string command = "'" REEL_SWEEP "' --no-plots --out out --config full.toml";
   folder.write("full.toml", R"(command = ["sh", "-c", '/bin/echo >disk && echo {\"x\": 1}']
     minimize = "x")");
   fs::create_symlink("/dev/full", folder / "disk");
-  expect_one_line(within(R"(LC_ALL=C "$@")", sweep), "found the disk full");
+  expect_one_line(within(R"(LC_ALL=C "$@")", command), "found the disk full");
   fs::remove(folder / "disk");
-  EXPECT_EQ(summary(sweep).at("failed"), 0);
+  EXPECT_EQ(summary(command).at("failed"), 0);
 }
 
 TEST_F(Faults, AnUnwritablePlaceIsFoundBeforeTheWork) {

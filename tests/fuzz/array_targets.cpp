@@ -115,7 +115,8 @@ void run_npy(std::string_view input, const TempFolder& scratch) {
   std::ranges::transform(files, files.begin(), npy_from);
   if (choice & zips) {
     write_npz(scratch / "all.npz", files, choice & packs);
-    return use_arrays(scratch / "all.npz", choice);
+    use_arrays(scratch / "all.npz", choice);
+    return;
   }
   const fs::path x = scratch.write("x.npy", choice & packs ? gzip(files[0]) : files[0]);
   load_npy(x);
