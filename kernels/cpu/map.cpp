@@ -17,6 +17,7 @@ constexpr std::int64_t streamed = 128;  // so few at a time that reading and wri
 // A piece of a walk's two fastest dimensions. Short rows go several at a time.
 struct Tile {
   std::int64_t rows, columns;
+  bool operator==(const Tile&) const = default;
 };
 
 // Steps are in elements: to the next column, and to the next row.
@@ -52,6 +53,22 @@ void copy_tile(std::int64_t element_size, Place to, Place from, Tile tile) {
   if (element_size == 4) return copy_words<std::uint32_t>(to, from, tile);
   copy_words<std::uint8_t>(to, from, tile);
 }
+
+// An operand's tile, as one run.
+struct Buffer {
+  alignas(64) std::byte bytes[buffered * sizeof(double)];
+  const std::byte* source = nullptr;
+  Tile tile{};
+
+  // A broadcast operand is often the same from tile to tile.
+  void load(std::int64_t element_size, Place from, Tile wanted) {
+    if (source == from.first && tile == wanted) return;
+    const std::int64_t packed[] = {1, wanted.columns};
+    copy_tile(element_size, {bytes, packed}, from, wanted);
+    source = from.first;
+    tile = wanted;
+  }
+};
 
 // What comes next, from element `index` and before `end`.
 Tile next_tile(const Walk& walk, std::int64_t index, std::int64_t end, std::int64_t longest) {
@@ -99,8 +116,7 @@ void for_each_run(int threads, const Tensor& out, std::span<const Tensor> in, bo
       is_light && walk.strides[0][0] == 1 && cpu::is_worth_streaming(walk.count * sizes[0]) &&
       std::ranges::none_of(in, [&](const Tensor& x) { return x.is_alias_of(out); });
 
-  const auto on_tile = [&](std::int64_t index, Tile tile) {
-    alignas(64) std::byte buffers[most][buffered * sizeof(double)];
+  const auto on_tile = [&](std::int64_t index, Tile tile, Buffer* buffers) {
     const std::int64_t packed[] = {1, tile.columns};
     std::int64_t offsets[most];
     walk.locate(index, offsets);
@@ -112,19 +128,21 @@ void for_each_run(int threads, const Tensor& out, std::span<const Tensor> in, bo
     for (int i = 0; i < operands; ++i) {
       const bool is_run =
           walk.strides[i][0] == 1 && (tile.rows == 1 || walk.strides[i][1] == tile.columns);
-      runs[i] = is_run ? place(i).first : buffers[i];
-      if (!is_run && i > 0) copy_tile(sizes[i], {buffers[i], packed}, place(i), tile);
+      runs[i] = is_run ? place(i).first : buffers[i].bytes;
+      if (!is_run && i > 0) buffers[i].load(sizes[i], place(i), tile);
     }
     const std::int64_t count = tile.rows * tile.columns;
-    if (streams && runs[0] != buffers[0])
+    if (streams && runs[0] != buffers[0].bytes)
       return stream_run(body, {runs, runs + operands}, sizes, count);
     body(runs, count);
-    if (runs[0] == buffers[0]) copy_tile(sizes[0], place(0), {buffers[0], packed}, tile);
+    if (runs[0] == buffers[0].bytes)
+      copy_tile(sizes[0], place(0), {buffers[0].bytes, packed}, tile);
   };
   cpu::parallel_ranges(threads, walk.count, 1, [&](std::int64_t index, std::int64_t end) {
+    Buffer buffers[most];
     while (index < end) {
       const Tile tile = next_tile(walk, index, end, longest);
-      on_tile(index, tile);
+      on_tile(index, tile, buffers);
       index += tile.rows * tile.columns;
     }
     if (streams) cpu::finish_streaming();

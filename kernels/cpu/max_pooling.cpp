@@ -89,7 +89,7 @@ HWY_FLATTEN void forward(const MaxPooling<T>& given, bool masks, std::int64_t be
       const T* pixel = pool.x + source * pool.channels;
       __builtin_prefetch(pixel + channels.first + ahead);
       const auto value = channels.load(pixel);
-      const auto wins = hn::AndNot(value <= best, best == best);  // the first NaN beats all
+      const auto wins = hn::AndNot(value <= best, hn::Eq(best, best));  // the first NaN beats all
       best = hn::IfThenElse(wins, value, best);
       winner = hn::IfThenElse(hn::RebindMask(di, wins), hn::Set(di, tap), winner);
     });
