@@ -14,7 +14,12 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(REEL_LIBZIP REQUIRED QUIET IMPORTED_TARGET libzip>=1.2)
 
 if(REEL_HAS_CUDA)
+  # For a project that requires 3.25, CMake 3.25.1 deprecates a library that newer toolkits lack,
+  # and fails on it.
+  set(reel_minimum_cmake ${CMAKE_MINIMUM_REQUIRED_VERSION})
+  set(CMAKE_MINIMUM_REQUIRED_VERSION 3.24)
   find_package(CUDAToolkit REQUIRED)
+  set(CMAKE_MINIMUM_REQUIRED_VERSION ${reel_minimum_cmake})
   # cuBLAS is loaded at first use. A run path lets the loader find the toolkit's copy, after those
   # in LD_LIBRARY_PATH.
   if(NOT TARGET reel::cublas_path)
