@@ -1,5 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
 
 add_library(reel_apps STATIC
   common/batch_size.cpp
@@ -16,7 +17,7 @@ add_library(reel_apps STATIC
 target_include_directories(reel_apps PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(reel_apps
   PUBLIC reel::reel reel_train_internal fmt::fmt
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 
 # reel_app(<name> <source>...): the program reel-<name>, from the folder <name>.
 function(reel_app name)

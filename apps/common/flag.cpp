@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -44,7 +45,7 @@ std::string plain(const T& value) {
   return fmt::format("{}", value);
 }
 
-// Every JSON string is a TOML string.
+// TOML has JSON's escapes.
 std::string toml_string(const std::string& text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
@@ -81,7 +82,10 @@ Format<std::uint64_t> seed() {
     if (!value) fail("expected a whole number from 0 to 2^64 - 1, got '{}'", text);
     return *value;
   };
-  return {"N", read, plain<std::uint64_t>};
+  const auto write = [](std::uint64_t value) {  // TOML's integers are signed
+    return std::in_range<std::int64_t>(value) ? plain(value) : toml_string(plain(value));
+  };
+  return {"N", read, write};
 }
 
 Format<double> number() { return number_below(INFINITY, "a finite number that is not negative"); }

@@ -88,18 +88,32 @@ TEST_F(ReelChess, ConfigurationFilesAreReadAsPeopleSaveThem) {
   };
   expect_refusal("learning-rate = 1", "learning-rate: unknown key");
   expect_refusal("lr = -1", "'-1'");
-  expect_refusal("lr = 0,5", "one value");
-  expect_refusal("lr", "name = value");
-  expect_refusal("# old Mac\rlr = 1", "not CR");
-  expect_refusal("seed = 2", "twice");
-  expect_refusal("model = \"movehead", "quote");
-  expect_refusal("model = “movehead”", "curly quote");
-  expect_refusal("model =\u00a0'movehead'", "no-break space");
-  expect_refusal("model = '''\nmovehead'''", "triple");
-  expect_refusal(R"(data = "C:\Users\games")", "single quotes");
-  expect_refusal("no-plots = maybe", "true or false");
+  expect_refusal("lr = 0,5", "saw ','");
+  expect_refusal("lr = [1, 2]", "one value");
+  expect_refusal("lr = [[1]]", "an array of those");
+  expect_refusal("lr", "expected '='");
+  expect_refusal("# old Mac\rlr = 1", R"(expected '\n' after '\r')");
+  expect_refusal("seed = 2", "redefine");
+  expect_refusal("train.seed = 2", "seed is set twice");
+  expect_refusal("[trian]", "unknown table [trian]");
+  expect_refusal("'' = 1", "a name is empty");
+  expect_refusal("model = movehead", "straight quotes");
+  expect_refusal("model = “movehead”", "straight quotes");
+  expect_refusal("model =\u00a0'movehead'", "u00A0");
+  expect_refusal(R"(data = "C:\Users\games")", "backslashes");
+  expect_refusal("no-plots = 'maybe'", "true or false");
+  expect_refusal("lr = " + std::string(300, '['), "depth");
   expect_refusal("config-version = 2", "newer");
   expect_failure("train --config absent.toml", {"absent.toml"});
+}
+
+TEST_F(ReelChess, ADeeplyDottedKeyIsRefused) {
+  std::string key = "a";
+  for (int dot = 0; dot < 16'000; ++dot) key += ".a";
+  folder.write("deep.toml", key + " = 1");
+  expect_failure("train --config deep.toml", {"deep.toml:1", "unknown table [a]"});
+  folder.write("deep.toml", key + ".a = 1");
+  expect_failure("train --config deep.toml", {"deep.toml", "16000 dots"});
 }
 
 TEST_F(ReelChess, EarlierResultsAreNotOverwrittenUnasked) {
