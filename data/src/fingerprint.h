@@ -10,7 +10,8 @@
 
 namespace reel {
 
-/// A hash of all that is added, in order. It tells accidents, not forgeries.
+/// A hash of all that is added, in order. It tells accidents, not forgeries. Checkpoints store
+/// it, so it must not change: the samples in tests/formats hold it, and libstdc++'s hash, in place.
 class Fingerprint {
  public:
   void add(std::uint64_t number) { state_ = state_ / number; }

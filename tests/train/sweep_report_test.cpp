@@ -10,6 +10,7 @@
 #include "support/temp_folder.h"
 #include "sweep/report.h"
 #include "sweep/report/colours.h"
+#include "sweep/report/page.h"
 #include "sweep/report/pictures.h"
 #include "sweep/report/text.h"
 
@@ -131,6 +132,13 @@ TEST_F(SweepReport, LinePlotShowsSpreadAndSetsAHugeLossAside) {
   EXPECT_THAT(
       line_plot(result, 0).value_or(Picture{}).script,
       AllOf(HasSubstr("\n1 0.5 0.25\n"), HasSubstr("off the scale"), Not(HasSubstr("1000000000"))));
+}
+
+TEST_F(SweepReport, EmbedsPicturesOfAnyLength) {
+  const std::vector<Figure> figures{{"a", "\xFF"}, {"b", "\xFF\x80"}, {"c", "\xFF\x80!"}};
+  EXPECT_THAT(
+      page_of(result, figures, {}),
+      AllOf(HasSubstr("base64,/w==\""), HasSubstr("base64,/4A=\""), HasSubstr("base64,/4Ah\"")));
 }
 
 TEST_F(SweepReport, DrawsThePicturesThatSuitTheVariables) {

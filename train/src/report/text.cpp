@@ -1,10 +1,10 @@
 #include "report/text.h"
 
-#include <bit>
 #include <clocale>
 #include <cwchar>
 #include <vector>
 
+#include <boost/nowide/utf/utf.hpp>
 #include <fmt/format.h>
 
 namespace reel {
@@ -16,20 +16,11 @@ struct Character {
 };
 
 Character first_character(std::string_view text) {
-  const Character stray{text.substr(0, 1), 0};
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const int length = std::countl_one(lead);
-  if (length == 0) return {stray.bytes, lead};
-  if (length == 1 || length > 4 || length > std::ssize(text)) return stray;
-  char32_t code = lead & (0x7F >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if ((byte & 0xC0) != 0x80) return stray;
-    code = (code << 6) | (byte & 0x3F);
-  }
-  constexpr char32_t least_code[] = {0x80, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
-  if (code < least_code[length - 2] || code > 0x10FFFF || is_surrogate) return stray;
-  return {text.substr(0, length), code};
+  namespace utf = boost::nowide::utf;
+  const auto* end = text.begin();
+  const utf::code_point code = utf::utf_traits<char>::decode(end, text.end());
+  if (code == utf::illegal || code == utf::incomplete) return {text.substr(0, 1), 0};
+  return {{text.begin(), end}, code};
 }
 
 std::vector<Character> characters_of(std::string_view text) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
 #include <fmt/format.h>
 
 #include "sweep/report/colours.h"
@@ -39,19 +41,11 @@ std::string cell_text(std::string_view text) {
   return fmt::format(R"( title="{}">{})", escaped(text), escaped(shown));
 }
 
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view digits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (std::size_t first = 0; first < bytes.size(); first += 3) {
-    const std::string_view group = bytes.substr(first, 3);
-    std::uint32_t bits = 0;
-    for (std::size_t i = 0; i < group.size(); ++i) bits |= std::uint8_t(group[i]) << (16 - 8 * i);
-    for (std::size_t i = 0; i < 4; ++i) {
-      text += i <= group.size() ? digits[(bits >> (18 - 6 * i)) & 63] : '=';
-    }
-  }
-  return text;
+std::string base64(const std::string& bytes) {
+  using namespace boost::archive::iterators;
+  using Digits = base64_from_binary<transform_width<const char*, 6, 8>>;
+  return std::string(Digits(bytes.data()), Digits(bytes.data() + bytes.size())) +
+         std::string((3 - bytes.size() % 3) % 3, '=');
 }
 
 // A curve's shape, on scales of its own.
