@@ -13,6 +13,7 @@
 #include "cpu/parallel.h"
 #include "cpu/scratch.h"
 #include "cpu/sparse_product.h"
+#include "cpu/streaming.h"
 #include "cpu/thin_product.h"
 
 namespace reel::kernels {
@@ -27,6 +28,8 @@ constexpr std::int64_t most_task_columns = 1024;
 // With so few rows, reading b is what takes the time, and shallow blocks read it in long runs.
 constexpr std::int64_t few_rows = 48;
 constexpr std::int64_t shallow_depth = 48;
+// With so little depth, writing the result is what takes the time.
+constexpr std::int64_t most_streamed_depth = 8;
 
 constexpr std::int64_t least_slice_depth = 1024;
 constexpr std::int64_t most_slices = 32;
@@ -39,6 +42,26 @@ Matrix<T> matrix_of(const Tensor& batch, std::int64_t index) {
   T* data = batch.data<std::remove_const_t<T>>() + index * batch.strides()[0];
   return is_row_major(batch) ? Matrix<T>{data, batch.strides()[1], 1}
                              : Matrix<T>{data, 1, batch.strides()[2]};
+}
+
+// Makes a band at a time in a buffer, and writes it past the caches. The bits are those of run().
+template <class T>
+void run_streaming(const BlockProduct<T>& block, Activation activation, T* scratch) {
+  alignas(64) T buffer[band_rows * most_task_columns];
+  BlockProduct<T> band = block;
+  band.c = buffer;
+  band.c_stride = most_task_columns;
+  for (std::int64_t row = 0; row < block.rows; row += band_rows) {
+    band.a = block.a.from(row, 0);
+    band.rows = std::min(band_rows, block.rows - row);
+    band.run(scratch);
+    finish_rows<T>(buffer, band.c_stride, band.rows, band.columns, nullptr, activation);
+    for (std::int64_t r = 0; r < band.rows; ++r) {
+      stream(block.c + (row + r) * block.c_stride, buffer + r * band.c_stride,
+             band.columns * sizeof(T));
+    }
+  }
+  finish_streaming();
 }
 
 // A column-major result is made as the row-major b' a'.
@@ -91,7 +114,9 @@ class Plan {
       const std::int64_t matrix = task / column_blocks() / row_blocks();
       BlockProduct<T> block = block_at(batches_ == 1 ? first : whole(matrix), row, column);
       if (slices_ > 1) narrow_to_slice(block, matrix, row * columns_ + column, workspace);
-      block.run(thread_scratch_.in(workspace, worker));
+      T* scratch = thread_scratch_.in(workspace, worker);
+      if (streams()) return run_streaming(block, gemm_.activation, scratch);
+      block.run(scratch);
       if (slices_ > 1) return;
       finish_rows<T>(block.c, block.c_stride, block.rows, block.columns, nullptr, gemm_.activation);
     });
@@ -101,6 +126,11 @@ class Plan {
  private:
   SparseProduct<T> sparse(std::int64_t rows, std::int64_t columns) const {
     return {rows, columns, depth_, threads_};
+  }
+
+  bool streams() const {
+    return depth_ <= most_streamed_depth && !gemm_.accumulate &&
+           is_worth_streaming(gemm_.out.numel() * sizeof(T));
   }
 
   bool may_skip_zeros() const {

@@ -1,5 +1,4 @@
-// The CPU's product that skips zeros, at sizes beyond the table of ops, against the one that does
-// not. A number that is too small to count stands in for each zero there.
+// The CPU's products at sizes beyond the table of ops.
 #include "reel/kernels/gemm.h"
 
 #include <algorithm>
@@ -34,6 +33,7 @@ std::vector<float> product(const Tensor& a, const Tensor& b, bool on_the_right) 
   return out.to_vector();
 }
 
+// A number that is too small to count stands in for each zero of the dense product.
 void expect_as_dense(const Tensor& a, const Tensor& b) {
   for (const bool on_the_right : {false, true}) {
     const std::vector<float> dense = product(with_most_as(1e-20F, a), b, on_the_right);
@@ -53,6 +53,25 @@ TEST(SkippedZeros, StillSpreadANanOfTheOtherSide) {
   const Tensor b = noise({1, 400, 600});
   b.data<float>()[7 * 600 + 599] = std::numeric_limits<float>::quiet_NaN();
   for_each_target({}, [&] { expect_as_dense(noise({1, 100, 400}), b); });
+}
+
+TEST(LargeShallowProduct, IsRightWhenItIsWrittenPastTheCaches) {
+  constexpr int rows = 2903;
+  constexpr int columns = 2901;
+  const Tensor a = noise({1, rows, 2});
+  const Tensor b = noise({1, 2, columns});
+  const std::vector<float> result = product(a, b, false);
+  const std::vector<float> left = a.to_vector();
+  const std::vector<float> right = b.to_vector();
+  const std::vector<float> bias = noise({columns}).to_vector();
+  int wrong = 0;
+  for (int i = 0; i < rows; ++i) {
+    for (int j = 0; j < columns; ++j) {
+      const float sum = left[2 * i] * right[j] + left[2 * i + 1] * right[columns + j] + bias[j];
+      wrong += !(std::abs(result[i * columns + j] - std::max(sum, 0.0F)) < 1e-5);
+    }
+  }
+  EXPECT_EQ(wrong, 0);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@ namespace reel::testing {
 namespace {
 
 Input filter_for(const Shape& x, int64_t side, int64_t groups = 1) {
-  const std::int64_t fan_in = x[1] / groups * side * side;
+  const int64_t fan_in = x[1] / groups * side * side;
   const double bound = 2 / std::sqrt(double(fan_in));
   return {{x[1], x[1] / groups, side, side}, -bound, bound};
 }
