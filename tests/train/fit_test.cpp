@@ -176,6 +176,43 @@ TEST(Evaluate, AveragesOverSamplesForEachKindOfTarget) {
             (Scores{{"test_loss", 3.5}}));
 }
 
+TEST(Evaluate, NamesItsScoresAfterTheSplit) {
+  const nn::Model identity([](const nn::Scope&) { return [](const Var& x) { return x; }; });
+  const TensorDataset data(Tensor::from<float>({1, -1}, {2, 1}), ones({2, 1}));
+  EXPECT_EQ(evaluate(identity, mse_loss, data, {.split = "validation"}),
+            (Scores{{"validation_accuracy", 0.5}, {"validation_loss", 2}}));
+}
+
+TEST(Evaluate, RunsInEvaluationModeAndLeavesTheModelAsItIs) {
+  nn::Model model = nn::build_model({"linear(4) batchnorm dropout(0.5) linear(1)", {1}});
+  const double loss = mean_loss(model, mse_loss, line(6));
+  EXPECT_TRUE(model.training());
+  EXPECT_EQ(model.state_dict().at("1.num_batches_tracked").item<std::int64_t>(), 0);
+
+  const auto [x, y] = Loader(line(6), {.batch_size = 6}).epoch(0)[0];
+  model.eval();
+  EXPECT_FLOAT_EQ(loss, mse_loss(model(x), y).item());
+}
+
+TEST(Fit, WatchesTheValidationLossIfThereIsOne) {
+  const testing::TempFolder folder;
+  double evaluations = 0;
+  FitOptions options{.epochs = 9, .stop_after_epochs = 2, .patience = 2};
+  options.evaluate = [&](const nn::Model&) {
+    ++evaluations;
+    return Scores{{"validation_loss", evaluations}, {"test_loss", -evaluations}};
+  };
+  options.checkpoint = {.file = folder / "checkpoint", .resume = true};
+  EXPECT_EQ(Probe().fit(line(4), options).best_step, 1);
+
+  options.stop_after_epochs = 0;
+  options.monitor.score = "test_loss";
+  EXPECT_THAT([&] { Probe().fit(line(4), options); },
+              fails_with("was lowest validation_loss, and is now lowest test_loss"));
+  options.monitor.score = "";
+  EXPECT_EQ(Probe().fit(line(4), options).steps, 3);
+}
+
 TEST(Fit, ATimeLimitEndsAnEndlessRun) {
   Probe probe;
   const FitResult result =

@@ -4,11 +4,13 @@
 
 namespace reel {
 
-/// Sets a model's mode while it lives.
+/// Sets a model's mode while it lives. That leaves no trace, so the model may be const.
 class ModeGuard {
  public:
-  ModeGuard(nn::Model& model, bool training) : model_(model), before_(model.training()) {
-    model.train(training);
+  ModeGuard(const nn::Model& model, bool training)
+      : model_(const_cast<nn::Model&>(model)),  // the mode lies in its store, which is not const
+        before_(model.training()) {
+    model_.train(training);
   }
   ~ModeGuard() { model_.train(before_); }
   ModeGuard(const ModeGuard&) = delete;

@@ -8,6 +8,7 @@
 #include "reel/train/data_parallel.h"
 #include "reel/train/mpi.h"
 
+#include "mode_guard.h"
 #include "parallel/rehearsal.h"
 
 namespace reel {
@@ -39,6 +40,7 @@ Var accuracy_of(const Var& logits, const Tensor& target) {
 Scores evaluate(const nn::Model& model, const Loss& loss, const Dataset& data,
                 const EvaluateOptions& options) {
   if (data.size() == 0) fail("evaluate: the data set has no rows");
+  const ModeGuard evaluation(model, false);
   const NoGrad no_grad;
   const Device device = model.device();
   const Ranks ranks = Rehearsal::covers(device) ? Ranks() : options.parallel.ranks;
@@ -71,8 +73,10 @@ Scores evaluate(const nn::Model& model, const Loss& loss, const Dataset& data,
   }
 
   const auto sums = device.is_dry_run() ? std::vector<double>(2) : totals.to_vector<double>();
-  Scores scores{{"test_loss", ranks.sum(sums[0]) / double(data.size())}};
-  if (options.classification) scores["test_accuracy"] = ranks.sum(sums[1]) / double(data.size());
+  Scores scores{{options.split + "_loss", ranks.sum(sums[0]) / double(data.size())}};
+  if (options.classification) {
+    scores[options.split + "_accuracy"] = ranks.sum(sums[1]) / double(data.size());
+  }
   return scores;
 }
 

@@ -191,7 +191,7 @@ void TrainingLoop::evaluate() {
 }
 
 double TrainingLoop::monitored_score() const {
-  const std::string name = plan_.monitored();
+  const std::string name = plan_.monitored(state_.scores);
   if (state_.scores.contains(name)) return state_.scores.at(name);
   if (name == "train_loss") return state_.running.epoch_mean();
   std::string known = "train_loss";
@@ -251,7 +251,7 @@ FitResult TrainingLoop::close(StopReason reason) {
     result.scores = best->best_scores();
     result.best_step = best->best_step();
     progress_.note(fmt::format("keeping the weights of step {}, which had the best {}",
-                               result.best_step, plan_.monitored()));
+                               result.best_step, plan_.monitored(result.scores)));
   }
   if (writer_) result.checkpoints = writer_->cost();
   if (replica_) result.parallel = replica_->cost();

@@ -88,8 +88,9 @@ bool Plan::records(std::int64_t step) const {
 
 bool Plan::checkpoints(std::int64_t step) const { return is_due(step, options_.checkpoint.every); }
 
-std::string Plan::monitored() const {
+std::string Plan::monitored(const Scores& scores) const {
   if (!options_.monitor.score.empty()) return options_.monitor.score;
+  if (scores.contains("validation_loss")) return "validation_loss";
   return options_.evaluate ? "test_loss" : "train_loss";
 }
 
@@ -115,7 +116,7 @@ std::optional<nn::Schedule> Plan::schedule() const {
   }
 }
 
-std::map<std::string, std::string> Plan::settings() const {
+std::map<std::string, std::string> Plan::settings(const Scores& scores) const {
   std::map<std::string, std::string> settings;
   const auto add = [&](const char* name, const auto& value) {
     settings[name] = fmt::to_string(value);
@@ -138,7 +139,7 @@ std::map<std::string, std::string> Plan::settings() const {
     add("min_lr", schedule.min_lr);
   }
   if (schedule.kind == Kind::plateau || options_.patience > 0) {
-    add("monitor", (options_.monitor.maximize ? "highest " : "lowest ") + monitored());
+    add("monitor", (options_.monitor.maximize ? "highest " : "lowest ") + monitored(scores));
   }
   return settings;
 }

@@ -28,12 +28,12 @@ class Plan {
   bool records(std::int64_t step) const;
   bool checkpoints(std::int64_t step) const;
 
-  /// The name of the score that is watched.
-  std::string monitored() const;
+  /// The name of the score that is watched, given those of the last evaluation.
+  std::string monitored(const Scores& scores) const;
   /// None if the optimizer is to keep its own.
   std::optional<nn::Schedule> schedule() const;
   /// The options that a resumed run may not change, beyond those that the optimizer knows.
-  std::map<std::string, std::string> settings() const;
+  std::map<std::string, std::string> settings(const Scores& scores = {}) const;
 
  private:
   const FitOptions& options_;

@@ -21,6 +21,13 @@ Texts settings_of(const nn::Model& model) {
   return settings;
 }
 
+// The default monitor follows from the scores that the evaluation has given.
+Texts settings_given(const Scores& scores, const TrainingState& state) {
+  Texts settings = state.plan.settings(scores);
+  settings.insert(state.settings.begin(), state.settings.end());
+  return settings;
+}
+
 // Loading would convert a tensor of another dtype, and the run would silently end with other bits.
 // What only `stored` has is a moment of the optimizer, or is refused later.
 void expect_dtypes(const Checkpoint& stored, const Checkpoint& own, DType of_model) {
@@ -74,7 +81,7 @@ TrainingState::TrainingState(nn::Model& model, nn::Optimizer& optimizer, const P
 
 Checkpoint TrainingState::save() const {
   Checkpoint checkpoint;
-  checkpoint.put("settings", settings);
+  checkpoint.put("settings", settings_given(scores, *this));
   checkpoint.put("steps", steps);
   checkpoint.put("last_lr", last_lr);
   checkpoint.put("scores", scores);
@@ -95,7 +102,8 @@ Checkpoint TrainingState::save() const {
 void TrainingState::load(const Checkpoint& checkpoint) {
   // The very optimizer that made the checkpoint may come back, with the rate that a plateau left.
   if (plateau && optimizer.steps() > 0) settings["lr"] = checkpoint.text("settings.lr");
-  expect_same_settings(checkpoint.texts("settings"), settings);
+  expect_same_settings(checkpoint.texts("settings"),
+                       settings_given(checkpoint.scores("scores"), *this));
   if (const std::int64_t done = checkpoint.count("steps"); done > plan.length()) {
     fail("it has done {} steps, and this run has only {}", done, plan.length());
   }

@@ -1,6 +1,6 @@
-// Measures of a model on a data set, in the model's present mode. Each is a mean over samples,
-// not over batches, and the host waits for the device only once. On a dry-run device they take the
-// same memory and give zeros.
+// Measures of a model on a data set, in evaluation mode; the model and its mode stay as they are.
+// Each is the whole data set's, whatever the batch size, and the host waits for the device only
+// once. On a dry-run device they take the same memory and give zeros.
 #pragma once
 
 #include <cstdint>
@@ -31,6 +31,8 @@ struct EvaluateOptions {
   bool classification = true;
   /// The ranks, which must have the same model and data, share each batch. All get the same scores.
   ParallelOptions parallel = {};
+  /// What the data is called in the scores' names: "validation" gives "validation_loss".
+  std::string split = "test";
 };
 
 /// Gives "test_loss" and, for classification, "test_accuracy". The predicted class is the largest

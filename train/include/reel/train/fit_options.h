@@ -36,8 +36,8 @@ struct ScheduleOptions {
 
 /// The score that early stopping and the plateau schedule watch.
 struct Monitor {
-  /// One of the scores, or "train_loss". Empty means "test_loss" if there is an evaluation, and
-  /// else "train_loss".
+  /// One of the scores, or "train_loss". Empty means "validation_loss" if the evaluation gives
+  /// that, else "test_loss", and without an evaluation "train_loss".
   std::string score;
   /// Whether a higher score is better.
   bool maximize = false;
