@@ -119,12 +119,18 @@ std::map<std::string, std::optional<std::string>> environment_for(const Assignme
   std::map<std::string, std::optional<std::string>> changes{
       {"OMP_NUM_THREADS", std::to_string(assignment.threads)}};
   // If a launcher started this worker, its runs must not take themselves for that job's ranks.
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+  for (const char* name :
+       {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK", "SLURM_STEP_NUM_TASKS"}) {
     changes[name] = std::nullopt;
   }
-  // Open MPI would bind the ranks of all jobs to the same first cores.
-  constexpr const char* binding = "OMPI_MCA_hwloc_base_binding_policy";
-  if (std::getenv(binding) == nullptr) changes[binding] = "none";
+  // OpenMP, and Open MPI 4 and 5, would bind all runs to the same first cores.
+  for (const char* name : {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"}) {
+    changes[name] = std::nullopt;
+  }
+  for (const char* name :
+       {"OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy"}) {
+    if (std::getenv(name) == nullptr) changes[name] = "none";
+  }
   return changes;
 }
 
