@@ -1,4 +1,5 @@
 find_package(nlohmann_json 3.11 REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 reel_layer(data USES kernels SOURCES
   src/atomic_file.cpp
@@ -6,6 +7,7 @@ reel_layer(data USES kernels SOURCES
   src/class_names.cpp
   src/dataset.cpp
   src/decompress.cpp
+  src/digest.cpp
   src/excerpt.cpp
   src/fake.cpp
   src/file_lock.cpp
@@ -77,6 +79,7 @@ reel_layer(data USES kernels SOURCES
   src/table/records.cpp
   src/table/table.cpp
   src/table/values.cpp)
+target_include_directories(reel_data SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(reel_data PRIVATE
   Boost::iostreams LibCSV::LibCSV $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> OpenMP::OpenMP_CXX)
 target_link_libraries(reel_data PRIVATE JPEG::JPEG PNG::PNG PkgConfig::REEL_LIBZIP)

@@ -74,11 +74,16 @@ reel_layer(train USES nn data SOURCES
   src/report/tensorboard/event_log.cpp
   src/report/tensorboard/events.cpp
   src/report/tensorboard/graph_def.cpp
+  src/results/file_kinds.cpp
+  src/results/file_record.cpp
+  src/results/result_folder.cpp
+  src/results/resume.cpp
   src/sweep/command.cpp
   src/sweep/definition.cpp
   src/sweep/entries.cpp
   src/sweep/folder.cpp
   src/sweep/function.cpp
+  src/sweep/inputs.cpp
   src/sweep/journal.cpp
   src/sweep/messages.cpp
   src/sweep/output.cpp

@@ -11,7 +11,7 @@
 #include "bag/scaling_flags.h"
 #include "common/command_line.h"
 #include "common/data_flags.h"
-#include "common/training_flags.h"
+#include "common/training.h"
 
 namespace reel::apps {
 namespace {
@@ -19,6 +19,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* members_name = "members";
+constexpr const char* member_files = "members/+([0-9]).@(safetensors|checkpoint)";
+constexpr const char* confusion_name = "confusion.png";
 
 // Another way to give --test-ratio. Rounded, so that 0.8 means 0.2 exactly.
 Flag training_ratio_flag(std::optional<double>& test_ratio) {
@@ -117,6 +119,7 @@ struct Bag {
         flag("at-once", at_once, integer(0, 1024),
              "The most members that a process trains at once; 0 leaves it to cores and memory"),
         flag("output", output, path(), "The confusion picture, if not confusion.png in --out")
+            .output()
             .unsaved(),
     };
   }
@@ -171,6 +174,7 @@ struct Bag {
 
     tell(run, recipe);
     open_folder(run);
+    if (!training.init.empty()) options.settings["init"] = init_setting(run, training.init);
     const BaggingResult result = train(run, learner, data);
     if (!run.is_first()) return;
     if (training.resume) run.save_config();
@@ -187,11 +191,10 @@ struct Bag {
     return source.open(run, model.value_or(""), training.test_ratio);
   }
 
-  Learner make_learner(const Recipe& recipe, const TrainingData& data) {
+  Learner make_learner(const Recipe& recipe, const TrainingData& data) const {
     Learner learner = learner_for(recipe, data);
     learner.fit.interrupted = StopOnSignal::requested;
     if (training.init.empty()) return learner;
-    options.settings["init"] = training.init.filename();
     learner.model = [make = learner.model, file = training.init](nn::ModelOptions how) {
       nn::Model member = make(how);
       const Context unlimited({.threads = 1});  // the file only passes through memory
@@ -202,26 +205,18 @@ struct Bag {
     return learner;
   }
 
-  void open_folder(Run& run) const {
-    const std::vector<std::string> results{ensemble_name,   "members.csv",    "metrics.csv",
-                                           "confusion.png", "validation.png", "ensemble_size.png"};
-    if (run.is_first()) check_places(run);
-    if (training.resume) {
-      run.resume_folder(results, members_name);
-    } else {
-      run.open_folder(results);
+  void open_folder(Run& run) {
+    const auto whole = [](const fs::path& file) {
+      return fs::weakly_canonical(fs::absolute(file));
+    };
+    if (!output.empty() && !run.out().empty() &&
+        whole(output) == whole(run.out() / confusion_name)) {
+      output.clear();
     }
-  }
-
-  void check_places(const Run& run) const {
-    if (!output.empty()) run.expect_writable(output);
-    if (training.resume || run.common().overwrite) return;
-    if (!output.empty()) run.protect(output);
-    const fs::path members = run.common().out / members_name;
-    if (!run.common().out.empty() && fs::is_directory(members) && !fs::is_empty(members)) {
-      fail("{} exists already; pass --resume to keep those members, or --overwrite to replace them",
-           members.string());
-    }
+    if (!output.empty()) run.expect_output(output, confusion_name, training.resume);
+    run.open_folder({ensemble_name, member_files, "members.csv", "metrics.csv", confusion_name,
+                     "validation.png", "ensemble_size.png"},
+                    member_files, training.resume);
   }
 
   BaggingResult train(const Run& run, const Learner& learner, const TrainingData& data) const {
@@ -230,7 +225,6 @@ struct Bag {
     all.folder = run.folder() / members_name;
     all.save_members = !training.no_checkpoint;
     all.resume = training.resume;
-    all.overwrite = run.common().overwrite;
     all.at_once = static_cast<int>(at_once);
     all.ranks = run.ranks();
     run.say(fmt::format("{} members, each on a bag of {} rows", all.members, all.bag_size));
@@ -254,7 +248,7 @@ struct Bag {
     if (!is_tested && result.scores.out_of_bag.labelled_rows == 0) return;
     run.draw("ensemble_size.png", [&](const fs::path& png) { plot_ensemble_size(png, result); });
     if (!result.ensemble.info.class_names.empty()) {
-      run.draw("confusion.png", [&](const fs::path& png) {
+      run.draw(confusion_name, [&](const fs::path& png) {
         confusion_matrix(is_tested ? result.test : result.out_of_bag)
             .plot(output.empty() ? png : output,
                   fmt::format("Ensemble of {}, {}", result.members.size(),

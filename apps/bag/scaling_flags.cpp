@@ -1,13 +1,13 @@
 #include "bag/scaling_flags.h"
 
 #include <cstdlib>
-#include <fstream>
 #include <iterator>
 #include <set>
 #include <sstream>
 
 #include "reel/core/fail.h"
 #include "reel/data/atomic_file.h"
+#include "reel/data/digest.h"
 #include "reel/train/scaling.h"
 
 namespace reel::apps {
@@ -39,13 +39,6 @@ Counts counts_or_default(const Counts& given) {
   return counts;
 }
 
-std::size_t hash_of_file(const fs::path& path) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(path, std::ios::binary).rdbuf();
-  if (!bytes) fail("cannot read {}", path.string());
-  return std::hash<std::string_view>()(bytes.view());
-}
-
 }  // namespace
 
 std::vector<Flag> ScalingFlags::declare() {
@@ -67,12 +60,13 @@ void ScalingFlags::measure(Run& run) const {
   Words launch(std::istream_iterator<std::string>(text), {});
   if (launch.empty()) fail("--launcher: expected a command, such as mpiexec or srun");
   if (run.ranks().size() > 1) fail("--scaling starts the ranks itself; run it without a launcher");
-  const fs::path folder = run.open_folder({"cores.csv", "ranks.csv", "speedup.png"});
+  const fs::path folder =
+      run.open_folder({"cores.csv", "ranks.csv", "speedup.png", "cores/*", "ranks/*"});
 
   std::vector<Scaling> scalings;
-  std::set<std::size_t> ensembles;
+  std::set<std::string> ensembles;
   const auto time = [&](const std::string& name, const Counts& counts, Words command) {
-    command.insert(command.end(), {"--config", folder / "config.toml", "--out", "{out}", "--json",
+    command.insert(command.end(), {"--config", run.config_file(), "--out", "{out}", "--json",
                                    "--no-plots", "--quiet"});
     const Scaling& scaling = scalings.emplace_back(
         measure_scaling(name, counts_or_default(counts), {.words = command, .append = false},
@@ -83,7 +77,7 @@ void ScalingFlags::measure(Run& run) const {
     std::vector<double> seconds;
     for (const ScalingPoint& point : scaling.points) {
       seconds.push_back(point.seconds);
-      ensembles.insert(hash_of_file(point.folder / ensemble_name));
+      ensembles.insert(digest_of_file(point.folder / ensemble_name));
     }
     run.report(name + "_seconds", seconds);
     run.report(name + "_speedup", scaling.points.back().speedup);

@@ -3,7 +3,6 @@
 
 #include <fmt/core.h>
 
-#include "reel/core/fail.h"
 #include "reel/data/chess/pgn.h"
 
 #include "chess/commands.h"
@@ -55,19 +54,14 @@ Command Generate::command() {
            list("pgn", pgn, formats::path(), "Read PGN: plain, gzip or zstd").instead_of("games"),
            flag("output", output, formats::path(), "The file to write")
                .with_letter("o")
+               .output()
                .mandatory()},
       .run = std::ref(*this),
   };
 }
 
 void Generate::operator()(Run& run) const {
-  for (const std::filesystem::path& input : pgn) {
-    if (std::error_code missing; std::filesystem::equivalent(input, output, missing)) {
-      fail("{} is both an input and the output", output.string());
-    }
-  }
-  run.protect(output);
-  run.expect_writable(output);
+  run.expect_output(output, "random.games");
   if (!run.common().out.empty()) run.open_folder({});
   const chess::PgnContents contents =
       games ? chess::PgnContents{chess::random_games(*games, run.common().seed)}

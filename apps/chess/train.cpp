@@ -1,6 +1,7 @@
 #include <functional>
 
 #include "reel/core/fail.h"
+#include "reel/data/digest.h"
 #include "reel/train/chess/pictures.h"
 #include "reel/train/chess/training.h"
 #include "reel/train/model_file.h"
@@ -26,6 +27,15 @@ std::string model_help() {
                         recipe.fit.batch_size);
   }
   return help + "\n ";
+}
+
+std::string digest_of(const chess::Games& games) {
+  std::string digests;
+  for (std::int64_t number = 0; number < games.game_count(); ++number) {
+    const auto game = games.game(number);
+    digests += digest_of_bytes({reinterpret_cast<const char*>(game.data()), game.size_bytes()});
+  }
+  return digest_of_bytes(digests);
 }
 
 void warn_of_other_output(const Run& run, std::string_view loss, nn::Output output) {
@@ -83,8 +93,10 @@ void Train::operator()(Run& run) {
 
   TrainingJob job{.model = network.model,
                   .results = {"games.pgn", "game_lengths.png", "board.png"}};
-  job.settings["test data"] =
+  const std::string counts =
       fmt::format("{} positions of {} games", split.test.position_count(), split.test.game_count());
+  job.settings["test data"] = fmt::format("{} with the digest {}", counts, digest_of(split.test));
+  job.former_settings["test data"] = counts;
   job.fit = [&](const Recipe& whole) {
     return fake ? chess::train_on_fake_data(network, whole)
                 : chess::train(network, whole, std::move(split));

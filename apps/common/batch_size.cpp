@@ -44,16 +44,20 @@ void AutoBatchSize::extend(std::vector<Flag>& flags) {
 std::int64_t AutoBatchSize::choose(const Run& run, const TrainingFlags& flags, const BatchJob& job,
                                    Device device) const {
   const std::filesystem::path& out = run.common().out;
-  const std::filesystem::path checkpoint = out / checkpoint_name;
   const Ranks& ranks = run.ranks();
-  if (ranks.any(run.is_first() && flags.resume && exists(checkpoint))) {
+  const std::filesystem::path place =
+      run.is_first() && flags.resume ? run.place_to_resume(checkpoint_name) : "";
+  const std::filesystem::path checkpoint = place / checkpoint_name;
+  if (ranks.any(!place.empty() && exists(checkpoint))) {
     const std::int64_t size = ranks.min(run.is_first() ? batch_size_of_checkpoint(checkpoint)
                                                        : std::numeric_limits<std::int64_t>::max());
     run.say(fmt::format("batch size: {}, as in the checkpoint", size));
     return size;
   }
   run.expect_writable_folder();  // before the wait
-  if (!flags.resume && !out.empty()) run.protect(out / "config.toml");
+  if (run.is_first() && !out.empty() && !flags.resume && !run.common().overwrite) {
+    expect_replaceable(out / config_name, config_name, {}, /*overwrite=*/false);
+  }
 
   BatchSearchOptions options{.device = device,
                              .memory_limit = share_of_memory(ranks, flags, device)};

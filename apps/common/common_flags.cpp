@@ -28,8 +28,11 @@ std::vector<Flag> CommonFlags::declare(bool for_ranks) {
            "CPU threads [default: the cores this process may use]"),
       flag("seed", seed, formats::seed(), "Decides everything that is random"),
       flag("out", out, formats::path("DIR"), "Folder for the results [default: a new one in runs/]")
+          .output()
           .unsaved(),
-      toggle("overwrite", overwrite, "Replace an earlier run's results").unsaved(),
+      toggle("overwrite", overwrite,
+             "Replace an earlier run's results, once this one has succeeded")
+          .unsaved(),
       flag("config", config, formats::path(), "TOML file with these names; flags win").unsaved(),
       toggle("json", json, "Print the summary as one JSON object").unsaved(),
       toggle("no-plots", no_plots, "Draw no pictures"),

@@ -133,8 +133,8 @@ Settings read_config(const std::filesystem::path& path, const std::string& comma
 }
 
 std::string config_text(std::span<const Flag> flags, const std::string& invocation) {
-  std::string text = fmt::format("# To run this again: {} --config config.toml\n{} = {}\n",
-                                 invocation, version_key, version);
+  std::string text = fmt::format("{}{} --config config.toml\n{} = {}\n", config_heading, invocation,
+                                 version_key, version);
   for (const Flag& flag : flags) {
     const std::string value = flag.saved ? flag.toml() : "";
     if (!value.empty()) text += fmt::format("{} = {}\n", flag.name, value);

@@ -24,6 +24,9 @@ using Settings = std::map<std::string, Setting>;
 Settings read_config(const std::filesystem::path& path, const std::string& command,
                      std::span<const Flag> flags);
 
+/// How a saved configuration starts.
+inline constexpr const char* config_heading = "# To run this again: ";
+
 /// The flags' present values, as a file that read_config takes.
 std::string config_text(std::span<const Flag> flags, const std::string& invocation);
 

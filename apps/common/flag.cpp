@@ -192,6 +192,11 @@ Flag Flag::unsaved() && {
   return std::move(*this);
 }
 
+Flag Flag::output() && {
+  is_output = true;
+  return std::move(*this);
+}
+
 Flag toggle(std::string name, bool& variable, std::string help) {
   Flag result = flag(std::move(name), variable, formats::boolean(), std::move(help));
   result.kind = Flag::Kind::toggle;

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -74,12 +75,16 @@ struct Flag {
   std::function<void(std::string_view)> set;
   /// The variable as TOML, or nothing while it has no value.
   std::function<std::string()> toml;
+  /// Set for a flag of paths, and gives those that it has. They are inputs, which the command never
+  /// replaces, unless the flag is declared an output().
+  std::function<std::vector<std::filesystem::path>()> paths;
 
   std::string letter;  ///< a short spelling: "o" for -o
   std::string rival;   ///< a flag that cannot be given together with this one
   std::string table;   ///< a configuration's table whose lines give this list "name=value"
   std::string group = "Options";
   bool required = false;
+  bool is_output = false;
   bool saved = true;  ///< whether it goes into a run's config.toml
 
   /// "--lr", or "MODEL" for a positional one.
@@ -95,6 +100,7 @@ struct Flag {
   Flag mandatory() &&;
   Flag positional() &&;
   Flag unsaved() &&;
+  Flag output() &&;
 };
 
 /// `variable` is a T, whose value now is the default, or an optional T.
@@ -105,7 +111,11 @@ Flag flag(std::string name, Variable& variable, const Format<T>& format, std::st
     const std::optional<T> value = variable;
     return value ? format.write(*value) : std::string();
   };
-  return {std::move(name), Flag::Kind::value, format.placeholder, std::move(help), set, toml};
+  Flag result{std::move(name), Flag::Kind::value, format.placeholder, std::move(help), set, toml};
+  if constexpr (std::is_same_v<T, std::filesystem::path>) {
+    result.paths = [&variable] { return std::vector{std::optional<T>(variable).value_or(T())}; };
+  }
+  return result;
 }
 
 /// A flag without a value.
@@ -121,7 +131,11 @@ Flag list(std::string name, std::vector<T>& variable, const Format<T>& format, s
     for (const T& item : variable) items += (items.empty() ? "[" : ", ") + format.write(item);
     return items.empty() ? items : items + ']';
   };
-  return {std::move(name), Flag::Kind::list, format.placeholder, std::move(help), set, toml};
+  Flag result{std::move(name), Flag::Kind::list, format.placeholder, std::move(help), set, toml};
+  if constexpr (std::is_same_v<T, std::filesystem::path>) {
+    result.paths = [&variable] { return variable; };
+  }
+  return result;
 }
 
 /// One list after another.

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <fstream>
 #include <iostream>
+#include <sstream>
 #include <system_error>
 #include <thread>
 
@@ -26,17 +28,23 @@ namespace fs = std::filesystem;
 
 constexpr std::array model_names{model_name, ensemble_name};
 
-// Where an earlier model waits until the run that overwrites it has succeeded.
-fs::path previous(fs::path model) { return model.replace_extension(".previous.safetensors"); }
+std::string text_of(const fs::path& file) {
+  std::ostringstream text;
+  if (fs::is_regular_file(file)) text << std::ifstream(file).rdbuf();
+  return text.str();
+}
+
+bool is_same_file(const fs::path& one, const fs::path& other) {
+  std::error_code missing;
+  return fs::equivalent(one, other, missing);
+}
 
 // A file may lie elsewhere on each machine; it is the data in it that the ranks must share.
 std::map<std::string, std::string> shared_settings(std::span<const Flag> flags) {
   constexpr std::array own{"device", "threads", "memory-limit", "workers", "quiet", "json"};
-  constexpr std::array paths{"FILE", "DIR", "PATH"};
   std::map<std::string, std::string> settings;
   for (const Flag& flag : flags) {
-    const auto is_path = [&](const char* word) { return flag.placeholder.starts_with(word); };
-    if (std::ranges::count(own, flag.name) > 0 || std::ranges::any_of(paths, is_path)) continue;
+    if (std::ranges::count(own, flag.name) > 0 || flag.paths) continue;
     if (std::string value = flag.toml(); !value.empty()) settings[flag.spelling()] = value;
   }
   return settings;
@@ -97,23 +105,37 @@ void Run::warn(std::string_view line) const {
   if (is_first()) std::cerr << name_ << ": warning: " << line << '\n';
 }
 
-void Run::show(std::string_view text) const {
+void Run::show(std::string_view text) {
   if (common_.json) {
     say(text);
-  } else if (is_first()) {
-    print(fmt::format("{}\n", text));
+  } else {
+    shown_ += fmt::format("{}\n", text);
   }
 }
 
-void Run::protect(const fs::path& file) const {
-  std::error_code error;
-  if (is_first() && !common_.overwrite && fs::file_size(file, error) > 0 && !error) {
-    fail("{} exists already; choose another place, or pass --overwrite", file.string());
+// A run's saved settings may be saved again by the run that they continue or repeat.
+Paths Run::inputs(bool resume) const {
+  const bool saves_config_again = is_same_file(common_.config, common_.out / config_name_) &&
+                                  reel_wrote(common_.out, config_name_) &&
+                                  (resume || text_of(common_.config) == config_text(flags_, name_));
+  Paths paths;
+  for (const Flag& flag : flags_) {
+    if (!flag.paths || flag.is_output || (flag.name == "config" && saves_config_again)) continue;
+    for (const fs::path& path : flag.paths()) {
+      if (flag.placeholder == "MODEL" && fs::is_directory(path)) {
+        for (const char* name : model_names) paths.push_back(path / name);
+      } else if (!path.empty()) {
+        paths.push_back(path);
+      }
+    }
   }
+  return paths;
 }
 
-void Run::expect_writable(const fs::path& file) const {
+void Run::expect_output(const fs::path& file, const std::string& kind, bool resume) {
   if (!is_first()) return;
+  expect_replaceable(file, kind, inputs(false), common_.overwrite || resume);
+  output_ = file;
   const auto whole = [](const fs::path& folder) {
     return (fs::absolute(folder) / "").lexically_normal();
   };
@@ -132,77 +154,86 @@ void Run::expect_writable_folder() const {
   }
 }
 
-void Run::claim_folder(const std::vector<std::string>& results) {
+// The settings that made a model stay with it, so `play` there saves its own as play.toml. Saved
+// settings that a user has edited stay too.
+std::string Run::name_for_config(const std::vector<std::string>& results) const {
+  const fs::path& out = common_.out;
+  if (out.empty()) return config_name;
+  const auto is_there = [&](const char* name) { return fs::exists(out / name); };
+  const bool makes_model = std::ranges::find_first_of(results, model_names) != results.end();
+  const bool is_edited = !reel_wrote(out, config_name) &&
+                         text_of(out / config_name).find(config_heading) != std::string::npos;
+  if (!is_edited && (makes_model || std::ranges::none_of(model_names, is_there)))
+    return config_name;
+  return name_.substr(name_.rfind(' ') + 1) + ".toml";
+}
+
+fs::path Run::place_to_resume(const std::string& checkpoint) const {
+  return reel::place_to_resume(common_.out, checkpoint,
+                               {name_for_config({model_name}), config_text(flags_, name_)},
+                               common_.overwrite);
+}
+
+void Run::claim_folder(const std::string& checkpoint, bool resume) {
   expect_writable_folder();
   std::string stem = name_;
   std::ranges::replace(stem, ' ', '-');
-  folder_ = common_.out.empty() ? make_run_folder(stem) : common_.out;
-  results_ = results;
-  make_folder(folder_);
-  lock_.emplace(folder_ / config_name_);
+  config_name_ = name_for_config(results_);
+  ResultOptions options{.folder = common_.out.empty() ? make_run_folder(stem) : common_.out,
+                        .results = results_,
+                        .inputs = inputs(resume),
+                        .checkpoint = checkpoint,
+                        .resume_in = resume ? place_to_resume(checkpoint) : fs::path(),
+                        .overwrite = common_.overwrite};
+  options.results.push_back(config_name_);
+  if (!output_.empty() && options.includes(output_)) {
+    fail("{} is one of the run's own files; give -o another name", output_.string());
+  }
+  const ResultFolder& hold = hold_.emplace(options);
+  folder_ = hold.path();
   signals_.emplace(fmt::format("{}: interrupted; what was finished is in {}",
                                name_.substr(0, name_.find(' ')), folder_.string()),
-                   lock_->path());
-  remove_abandoned_writes(folder_ / config_name_);
-  for (const std::string& result : results) remove_abandoned_writes(folder_ / result);
-
-  const auto model = std::ranges::find_first_of(results, model_names);
-  if (model != results.end()) model_name_ = *model;
-  // The settings that made a model stay with it: `play` there saves its own as play.toml.
-  const auto is_there = [&](const char* name) { return fs::exists(folder_ / name); };
-  if (model_name_.empty() && std::ranges::any_of(model_names, is_there)) {
-    config_name_ = name_.substr(name_.rfind(' ') + 1) + ".toml";
+                   hold.lock_file());
+  if (hold.is_pending()) {
+    say(fmt::format("working in {}; the earlier results stay until this run has succeeded",
+                    folder_.string()));
   }
+  if (hold.checkpoints().empty()) save_config();
 }
 
-// An earlier run's file must not pass for this one's.
-void Run::start_afresh() {
-  save_config();
-  if (!model_name_.empty() && fs::exists(folder_ / model_name_)) {
-    fs::rename(folder_ / model_name_, previous(folder_ / model_name_));
-  }
-  for (const std::string& result : results_) fs::remove(folder_ / result);
-}
-
-void Run::on_first_rank(const std::function<void()>& open) {
-  if (is_first()) open();
+fs::path Run::open_folder(std::vector<std::string> results, const std::string& checkpoint,
+                          bool resume) {
+  results_ = std::move(results);
+  if (is_first()) claim_folder(checkpoint, resume);
   folder_ = ranks_.broadcast(folder_.string());
-}
-
-fs::path Run::open_folder(const std::vector<std::string>& results) {
-  on_first_rank([&] {
-    claim_folder(results);
-    protect(folder_ / config_name_);
-    for (const std::string& result : results) protect(folder_ / result);
-    start_afresh();
-  });
   return folder_;
 }
 
-fs::path Run::resume_folder(const std::vector<std::string>& results,
-                            const std::string& checkpoint) {
-  on_first_rank([&] {
-    claim_folder(results);
-    if (fs::exists(folder_ / checkpoint)) return;
-    for (const char* name : model_names) protect(folder_ / name);
-    start_afresh();
-  });
-  return folder_;
+bool Run::resumes_with(std::string_view setting, std::string_view value) const {
+  const Paths checkpoints = hold_ ? hold_->checkpoints() : Paths();
+  return ranks_.any(!checkpoints.empty() && stored_setting(checkpoints.front(), setting) == value);
+}
+
+void Run::expect_to_adopt_folder() const {
+  expect_writable_folder();
+  if (common_.out.empty() || !common_.overwrite) return;
+  expect_replaceable(common_.out / config_name, config_name, inputs(false), /*overwrite=*/true);
 }
 
 void Run::adopt_folder(const fs::path& folder, const std::vector<std::string>& results) {
+  if (folder == folder_) return;
   folder_ = folder;
   results_ = results;
-  save_config();
+  if (!fs::exists(config_file()) || reel_wrote(folder_, config_name_)) save_config();
 }
 
 void Run::save_config() const {
-  if (is_first()) write_file(folder_ / config_name_, config_text(flags_, name_));
+  if (is_first()) write_file(config_file(), config_text(flags_, name_));
 }
 
 std::string Run::how_to_continue(std::string_view flags) const {
   return fmt::format("to continue, run the same command with {} {}", flags,
-                     shell_word(folder_.string()));
+                     shell_word(out().string()));
 }
 
 void Run::draw(const std::string& name, const std::function<void(const fs::path&)>& draw) {
@@ -240,6 +271,7 @@ std::string Run::summary_as_json() const {
 }
 
 std::string Run::summary_as_text() const {
+  if (summary_.empty()) return {};  // standard output is the command's own
   std::size_t width = 15;
   for (const auto& entry : summary_) width = std::max(width, entry.first.size());
   std::string text;
@@ -257,10 +289,19 @@ std::string Run::summary_as_text() const {
   return text;
 }
 
-void Run::finish() const {
+void Run::commit() {
+  if (!hold_) return;
+  signals_.reset();
+  const StopOnSignal signals;  // one that comes now is too late to undo the run
+  hold_->commit();
+  folder_ = hold_->path();
+  hold_.reset();
+}
+
+void Run::finish() {
   if (!is_first()) return;
-  if (!model_name_.empty()) fs::remove(previous(folder_ / model_name_));
-  print(common_.json ? summary_as_json() : summary_as_text());
+  commit();
+  print(common_.json ? summary_as_json() : shown_ + summary_as_text());
 }
 
 }  // namespace reel::apps

@@ -12,19 +12,14 @@
 #include <vector>
 
 #include "reel/core/context.h"
-#include "reel/data/file_lock.h"
 #include "reel/train/ranks.h"
+#include "reel/train/result_folder.h"
 
 #include "common/common_flags.h"
 #include "common/flag.h"
 #include "common/process.h"
 
 namespace reel::apps {
-
-// Files in a run's folder that other commands read.
-inline constexpr const char* model_name = "model.safetensors";
-inline constexpr const char* ensemble_name = "ensemble.safetensors";
-inline constexpr const char* checkpoint_name = "checkpoint.safetensors";
 
 /// One run of a command: its context, its folder, its messages and its summary.
 ///
@@ -47,27 +42,35 @@ class Run {
   /// On standard error; --quiet silences say() only.
   void say(std::string_view line) const;
   void warn(std::string_view line) const;
-  /// A result for people: on standard output, unless --json has that.
-  void show(std::string_view text) const;
+  /// A result for people: on standard output above the summary, unless --json has that.
+  void show(std::string_view text);
 
-  /// Fails if `file` holds something, unless --overwrite was given.
-  void protect(const std::filesystem::path& file) const;
-  /// Fails if `file` could not be written, now or, if it lies in --out, once that is made.
-  void expect_writable(const std::filesystem::path& file) const;
-  /// The same for the run's folder, for a command with long work before it opens that.
+  /// Fails unless the file of an -o flag could be written, and may be: see expect_replaceable.
+  void expect_output(const std::filesystem::path& file, const std::string& kind,
+                     bool resume = false);
+  /// Fails if the run's folder could not be written, for a command with long work before it opens
+  /// that.
   void expect_writable_folder() const;
-  /// Makes the folder and saves config.toml there. `results` are the other files that the command
-  /// may write. Call it once the input is known to be good, and before the real work. No other run
-  /// can open the folder until this one ends.
-  std::filesystem::path open_folder(const std::vector<std::string>& results);
-  /// The same for --resume. A folder that holds `checkpoint` is left as it is, config.toml too,
-  /// since the run may yet be refused. In any other, only a model is protected.
-  std::filesystem::path resume_folder(const std::vector<std::string>& results,
-                                      const std::string& checkpoint);
-  /// For a folder that the library has opened, and that other runs may share. Saves config.toml.
+  /// Opens a ResultFolder and saves config.toml there. `results` are the other files that the
+  /// command may write, and `checkpoint` those of them that it can resume from. Call it once the
+  /// input is known to be good, and before the real work. A run that does resume saves no
+  /// config.toml yet, since its checkpoint may refuse it. Returns folder().
+  std::filesystem::path open_folder(std::vector<std::string> results,
+                                    const std::string& checkpoint = {}, bool resume = false);
+  /// Where --resume would continue; empty if it would start anew. For the first rank.
+  std::filesystem::path place_to_resume(const std::string& checkpoint) const;
+  /// Whether the run resumes from a checkpoint that has this setting. Every rank calls it.
+  bool resumes_with(std::string_view setting, std::string_view value) const;
+  /// For a folder that the library opens, and that other runs may share: a check before that, and
+  /// what saves config.toml afterwards.
+  void expect_to_adopt_folder() const;
   void adopt_folder(const std::filesystem::path& folder, const std::vector<std::string>& results);
-  /// Empty until one of those has opened it.
+  /// Where to write. Empty until the folder is open; it is not --out while earlier results wait
+  /// there to be replaced.
   const std::filesystem::path& folder() const { return folder_; }
+  /// The folder that has the results in the end.
+  std::filesystem::path out() const { return common_.out.empty() ? folder_ : common_.out; }
+  std::filesystem::path config_file() const { return folder_ / config_name_; }
   void save_config() const;
   /// For a message: "to continue, run the same command with --resume --out FOLDER".
   std::string how_to_continue(std::string_view flags) const;
@@ -86,15 +89,17 @@ class Run {
   void report(std::string key, const std::optional<T>& value) {
     report(std::move(key), value ? Value(*value) : Value());
   }
+  /// Puts the results in the place of the earlier ones. finish() does it, if the command has not.
+  void commit();
   /// Call it when the command has succeeded. Prints the summary.
-  void finish() const;
+  void finish();
 
  private:
   int threads() const;
   void describe_ranks() const;
-  void on_first_rank(const std::function<void()>& open);
-  void claim_folder(const std::vector<std::string>& results);
-  void start_afresh();
+  Paths inputs(bool resume) const;
+  std::string name_for_config(const std::vector<std::string>& results) const;
+  void claim_folder(const std::string& checkpoint, bool resume);
   std::string summary_as_json() const;
   std::string summary_as_text() const;
 
@@ -104,11 +109,12 @@ class Run {
   Ranks ranks_;
   std::optional<Context> context_;
   std::filesystem::path folder_;
-  std::optional<FileLock> lock_;
+  std::optional<ResultFolder> hold_;
   std::optional<ExitOnSignal> signals_;
-  std::string config_name_ = "config.toml";
+  std::string config_name_ = config_name;
   std::vector<std::string> results_;
-  std::string model_name_;  // the result that is a model or an ensemble, if there is one
+  std::filesystem::path output_;
+  std::string shown_;
   bool can_draw_;
   std::vector<std::pair<std::string, Value>> summary_;
 };

@@ -5,6 +5,7 @@
 
 #include "reel/core/fail.h"
 #include "reel/data/atomic_file.h"
+#include "reel/data/digest.h"
 #include "reel/train/graph.h"
 #include "reel/train/profiler.h"
 #include "reel/train/resource_monitor.h"
@@ -16,24 +17,20 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path open_folder(Run& run, bool resume, std::vector<std::string> results) {
-  results.insert(results.begin(), {checkpoint_name, model_name, "metrics.csv", "resources.csv",
-                                   "graph.dot", "profile.txt", "trace.json", "loss.png",
-                                   "accuracy.png", "resources.png", "ranks.csv"});
-  const fs::path& out = run.common().out;
-  if (resume) return run.resume_folder(results, checkpoint_name);
-  if (run.is_first() && !out.empty() && !run.common().overwrite &&
-      fs::exists(out / checkpoint_name)) {
-    fail("{} exists already; pass --resume to continue that run, or --overwrite to replace it",
-         (out / checkpoint_name).string());
-  }
-  return run.open_folder(results);
+  results.insert(results.begin(),
+                 {checkpoint_name, model_name, "metrics.csv", "resources.csv", "graph.dot",
+                  "profile.txt", "trace.json", "loss.png", "accuracy.png", "resources.png",
+                  "ranks.csv", "tensorboard/events.out.tfevents.+([0-9]).reel"});
+  return run.open_folder(results, checkpoint_name, resume);
 }
 
-std::map<std::string, std::string> settings_of(const Recipe& recipe, const TrainingFlags& flags) {
+std::map<std::string, std::string> settings_of(const Run& run, const Recipe& recipe,
+                                               const TrainingFlags& flags) {
+  const std::string init = flags.init.empty() ? "not given" : init_setting(run, flags.init);
   return {{"model", recipe.description},
           {"input", to_string(recipe.input)},
           {"loss", recipe.loss},
-          {"init", flags.init.empty() ? "not given" : flags.init.filename().string()}};
+          {"init", init}};
 }
 
 void record_graph(Observer& observer, const nn::Model& model, const Recipe& recipe,
@@ -44,7 +41,7 @@ void record_graph(Observer& observer, const nn::Model& model, const Recipe& reci
   const Graph graph(model, Tensor::empty(batch, {model.dtype(), model.device().dry_run()}),
                     parallel.ranks.size(), parallel.strategy);
   observer.record_graph(graph);
-  if (!fs::exists(dot)) graph.save_dot(dot);  // a resumed run has it, and may yet be refused
+  graph.save_dot(dot);
 }
 
 FitResult fit_with_profile(const Run& run, const TrainingJob& job, const Recipe& recipe) {
@@ -87,26 +84,47 @@ void show_resources(Run& run, ResourceMonitor& resources) {
 
 }  // namespace
 
+// An older checkpoint has the file's name, and only the first rank needs the file.
+std::string init_setting(const Run& run, const fs::path& init) {
+  if (run.resumes_with("init", init.filename().native())) return init.filename();
+  return "a file with the digest " +
+         run.ranks().broadcast(run.is_first() ? digest_of_file(init) : "");
+}
+
 FitResult train(Run& run, const TrainingFlags& flags, Recipe recipe, const TrainingJob& job) {
   const fs::path folder = open_folder(run, flags.resume, job.results);
   const auto file = [&](const char* name) { return run.is_first() ? folder / name : fs::path(); };
   Observer observer(file("metrics.csv"), file("tensorboard"));
   recipe.fit.observer = &observer;
-  if (run.is_first()) record_graph(observer, job.model, recipe, file("graph.dot"));
-  ResourceMonitor resources(file("resources.csv"), {.resume = flags.resume});
+  std::optional<ResourceMonitor> resources;
+  const auto start_logs = [&] {
+    if (resources) return;
+    if (run.is_first()) record_graph(observer, job.model, recipe, file("graph.dot"));
+    resources.emplace(file("resources.csv"), ResourceMonitorOptions{.resume = flags.resume});
+  };
+  // A checkpoint may refuse the run, which must then have changed no file.
+  if (!fs::exists(file(checkpoint_name))) start_logs();
   if (!flags.no_checkpoint) {
     CheckpointOptions& checkpoint = recipe.fit.checkpoint;
     checkpoint.file = folder / checkpoint_name;
     checkpoint.resume = flags.resume;
     checkpoint.settings = job.settings;
-    checkpoint.settings.merge(settings_of(recipe, flags));
+    checkpoint.settings.merge(settings_of(run, recipe, flags));
+    for (const auto& [name, value] : job.former_settings) {
+      if (run.resumes_with(name, value)) checkpoint.settings[name] = value;
+    }
   }
 
   FitResult result;
   {
     const StopOnSignal signals;
-    recipe.fit.interrupted = StopOnSignal::requested;
+    recipe.fit.interrupted = [&] {
+      start_logs();
+      return StopOnSignal::requested();
+    };
     result = flags.profile && run.is_first() ? fit_with_profile(run, job, recipe) : job.fit(recipe);
+    start_logs();
+    observer.flush();
     if (flags.resume) run.save_config();
     if (run.is_first()) job.save_model(file(model_name));
     if (run.ranks().any(StopOnSignal::requested())) {
@@ -115,7 +133,7 @@ FitResult train(Run& run, const TrainingFlags& flags, Recipe recipe, const Train
                                : run.how_to_continue("--resume --out"));
     }
   }
-  show_resources(run, resources);
+  show_resources(run, resources.value());
   draw_curves(run, observer, recipe);
   return result;
 }

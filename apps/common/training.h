@@ -22,6 +22,8 @@ struct TrainingJob {
   /// What a resumed run must share with the first, besides the recipe and the training data,
   /// which fit checks itself: the test data's fingerprint, say.
   std::map<std::string, std::string> settings;
+  /// The same settings as older checkpoints word them. A run that resumes from one keeps that.
+  std::map<std::string, std::string> former_settings;
   /// Calls fit with the recipe that it is given, which has the observer and the checkpoint in it.
   std::function<FitResult(const Recipe&)> fit;
   std::function<void(const std::filesystem::path&)> save_model;
@@ -32,6 +34,10 @@ struct TrainingJob {
 /// Ctrl-C or SIGTERM it saves all but the pictures, and then fails with a message that says how to
 /// go on. Every rank calls it, and rank 0 writes the files.
 FitResult train(Run& run, const TrainingFlags& flags, Recipe recipe, const TrainingJob& job);
+
+/// What a resumed run's --init must share with the first's: the contents. Every rank calls it, once
+/// the folder is open.
+std::string init_setting(const Run& run, const std::filesystem::path& init);
 
 /// The summary keys that all training shares. A score that was not measured is null.
 void report_training(Run& run, const nn::Model& model, const FitResult& result,

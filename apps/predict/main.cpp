@@ -13,6 +13,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* csv_name = "predictions.csv";
+constexpr const char* plot_name = "predictions.png";
+
 std::vector<std::pair<std::string, std::optional<double>>> by_name(const PredictionScores& scores) {
   return {
       {"accuracy", scores.accuracy}, {"rmse", scores.rmse}, {"mae", scores.mae}, {"r2", scores.r2}};
@@ -42,7 +45,8 @@ struct Predict {
         flag("data", data, path("DATA"), "Data of the kind that the model was trained on")
             .positional(),
         flag("output", output, path(), "Write the CSV here, not to standard output")
-            .with_letter("o"),
+            .with_letter("o")
+            .output(),
         flag("batch-size", batch_size, integer(1, 1'000'000'000), "Samples at a time"),
         flag("voting", voting, choice<Voting>({{"soft", Voting::soft}, {"hard", Voting::hard}}),
              "Of an ensemble: the mean probabilities, or a vote each [default: as it was saved]"),
@@ -57,10 +61,7 @@ struct Predict {
   }
 
   void operator()(Run& run) const {
-    if (!output.empty()) {
-      run.protect(output);
-      run.expect_writable(output);
-    }
+    if (!output.empty()) run.expect_output(output, csv_name);
     const Device device = run.choose_device();
     Ensemble ensemble = load_ensemble(model_file(), device);
     ensemble.voting = voting.value_or(ensemble.voting);
@@ -96,18 +97,19 @@ struct Predict {
 
   // Returns the CSV's file, if it has one.
   fs::path save(Run& run, const Predictions& predictions, const std::string& csv) const {
-    fs::path file = output;
-    if (!run.common().out.empty() || (output.empty() && run.common().json)) {
-      const fs::path folder = run.open_folder({});  // the summary would list them among the CSV
-      if (output.empty()) file = folder / "predictions.csv";
-      run.protect(file);
+    const bool keeps_csv = output.empty() && (!run.common().out.empty() || run.common().json);
+    if (keeps_csv || !run.common().out.empty()) {
+      std::vector<std::string> results{plot_name};
+      if (keeps_csv) results.emplace_back(csv_name);
+      run.open_folder(results);
       if (score(predictions).accuracy) {
-        run.draw("predictions.png",
-                 [&](const fs::path& png) { confusion_matrix(predictions).plot(png); });
+        run.draw(plot_name, [&](const fs::path& png) { confusion_matrix(predictions).plot(png); });
       }
     }
-    if (!file.empty()) write_file(file, csv);
-    return file;
+    if (keeps_csv) write_file(run.folder() / csv_name, csv);
+    if (!output.empty()) write_file(output, csv);
+    run.commit();
+    return keeps_csv ? run.folder() / csv_name : output;
   }
 };
 

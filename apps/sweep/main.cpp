@@ -180,16 +180,16 @@ struct Sweep {
     if (options.dev && declared.dev.empty())
       run.warn("--dev changes nothing: there is no [dev] table and no --dev-value");
     options.on_update = [&](const SweepResult& result) {
-      if (!run.folder().empty()) return;
       run.adopt_folder(result.folder, {"results.csv", "report.html", "heatmap.png", "line.png",
                                        "variables.png", "progress.png", "curves.png"});
     };
-    run.expect_writable_folder();
+    run.expect_to_adopt_folder();
     add_own_folder_to_path();
 
     const StopOnSignal signals;
     const SweepResult result = sweep(settings, trial, options);
-    const std::string remedy = run.how_to_continue("--out");
+    const std::string remedy =
+        run.how_to_continue("--out") + (options.overwrite ? ", without --overwrite" : "");
     if (StopOnSignal::requested()) fail("interrupted; {}", remedy);
     report(run, result);
     if (!result.complete)

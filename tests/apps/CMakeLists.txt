@@ -6,6 +6,7 @@ add_executable(apps_tests
   batch_test.cpp
   chess_test.cpp
   faults_test.cpp
+  files_test.cpp
   flags_test.cpp
   mpiexec_test.cpp
   program.cpp

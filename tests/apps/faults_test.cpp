@@ -96,7 +96,7 @@ TEST_F(Faults, AFullDiskIsNamedAndLeavesNoPartOfAFile) {
   expect_one_line(
       within(R"(prlimit --fsize=4000 "$@")", chess + tiny + "--out chess --overwrite --seed 1"),
       "File too large");
-  EXPECT_TRUE(folder.read("chess/model.previous.safetensors") == model);
+  EXPECT_TRUE(folder.read("chess/model.safetensors") == model);
   EXPECT_THAT(litter(), IsEmpty());
 }
 

@@ -127,7 +127,7 @@ TEST_F(ReelChess, EarlierResultsAreNotOverwrittenUnasked) {
   summary(tiny + "--out run --seed 1 --overwrite --no-plots");
   EXPECT_FALSE(folder.read("run/model.safetensors") == model);
   EXPECT_FALSE(exists("run/loss.png"));
-  EXPECT_FALSE(exists("run/model.previous.safetensors"));
+  EXPECT_FALSE(exists("run/reel-pending"));
 
   expect_failure(tiny + "--out run/metrics.csv/inside", {"run/metrics.csv/inside"});
 }
@@ -141,8 +141,8 @@ TEST_F(ReelChess, AModelKeepsItsSettingsAndOutlivesAFailedRun) {
   EXPECT_TRUE(exists("run/play.toml"));
 
   expect_failure(tiny + "--out run --overwrite --lr 1e38 --quiet", {"diverged"});
-  EXPECT_FALSE(exists("run/model.safetensors"));
-  EXPECT_TRUE(folder.read("run/model.previous.safetensors") == model);
+  EXPECT_TRUE(folder.read("run/model.safetensors") == model);
+  EXPECT_EQ(folder.read("run/config.toml"), config);
 }
 
 TEST_F(ReelChess, EachRunGetsANewFolder) {

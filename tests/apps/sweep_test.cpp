@@ -90,7 +90,7 @@ TEST_F(ReelSweep, ValuesArePlacedOrAppendedAndNoShellReadsThem) {
 
   program = REEL_SWEEP;
   sweep(sweep_of("--grid x=1 --no-append --overwrite --threads 1", script) + " {out}");
-  EXPECT_THAT(lines("words"), ElementsAre("1", "out/trials/1/seed-0", "1"));
+  EXPECT_THAT(lines("words"), ElementsAre("1", "out/reel-pending/trials/1/seed-0", "1"));
 }
 
 TEST_F(ReelSweep, RanksDivideTheirRunsThreads) {

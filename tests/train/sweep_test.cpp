@@ -4,6 +4,7 @@
 #include <atomic>
 #include <barrier>
 #include <cmath>
+#include <fstream>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -319,10 +320,16 @@ TEST_F(Sweep, ADamagedOrNewerJournalIsNamed) {
 TEST_F(Sweep, OtherFilesInTheFolderAreSafe) {
   folder.write("results.csv", "mine");
   EXPECT_THAT([&] { run(); }, fails_with("results.csv exists already"));
-  fs::create_directories(folder / "trials/mine");
   options.overwrite = true;
-  EXPECT_THAT([&] { run(); }, fails_with("trials exists already"));
+  EXPECT_THAT([&] { run(); }, fails_with("results.csv", "not as reel wrote it"));
   EXPECT_EQ(folder.read("results.csv"), "mine");
+
+  fs::remove(folder / "results.csv");
+  run([](Trial& trial) { return std::ofstream(trial.folder / "log.txt") << "a run's" ? 1 : 2; });
+  run();
+  EXPECT_FALSE(fs::exists(folder / "trials/1/seed-0/log.txt"));
+  folder.write("trials/1/seed-0/notes.txt", "mine");
+  EXPECT_THAT([&] { run(); }, fails_with("notes.txt", "not as reel wrote it"));
 }
 
 TEST_F(Sweep, ColumnsStayDistinctAndTextStaysText) {

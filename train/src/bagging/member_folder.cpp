@@ -4,6 +4,7 @@
 
 #include "reel/data/atomic_file.h"
 #include "reel/train/folders.h"
+#include "reel/train/result_folder.h"
 
 #include "fit/checkpoint.h"
 #include "model_format.h"
@@ -17,6 +18,7 @@ using namespace model_format;
 constexpr std::int64_t format_version = 1;
 constexpr const char* version_key = "reel_member_version";
 constexpr std::string_view setting_prefix = "settings.";
+constexpr std::string_view checkpoint_prefix = "settings.the ensemble's ";
 
 // Members and their checkpoints, and nothing else that a user keeps there.
 std::vector<fs::path> files_of_members(const fs::path& folder) {
@@ -31,10 +33,10 @@ std::vector<fs::path> files_of_members(const fs::path& folder) {
   return files;
 }
 
-Texts settings_in(const Metadata& metadata) {
+Texts settings_in(const Metadata& metadata, std::string_view prefix = setting_prefix) {
   Texts settings;
   for (const auto& [key, value] : metadata) {
-    if (key.starts_with(setting_prefix)) settings[key.substr(setting_prefix.size())] = value;
+    if (key.starts_with(prefix)) settings[key.substr(prefix.size())] = value;
   }
   return settings;
 }
@@ -56,12 +58,14 @@ MemberFolder::MemberFolder(const Members& members)
   lock_.emplace(folder_ / "members");
 
   if (members.options().resume) return;
-  for (const fs::path& file : files_of_members(folder_)) {
+  const std::vector<fs::path> files = files_of_members(folder_);
+  for (const fs::path& file : files) {
     if (!members.options().overwrite) {
       fail("bag: {} holds members already; set resume or overwrite", folder_.string());
     }
-    fs::remove(file);
+    expect_replaceable(file, file.filename(), {}, /*overwrite=*/true);
   }
+  for (const fs::path& file : files) fs::remove(file);
 }
 
 std::map<std::int64_t, Report> MemberFolder::load() const {
@@ -69,6 +73,15 @@ std::map<std::int64_t, Report> MemberFolder::load() const {
   if (folder_.empty()) return saved;
   for (std::int64_t member = 0; member < members_.options().members; ++member) {
     if (fs::exists(member_file(folder_, member))) saved[member] = load(member);
+  }
+  // No new member may join others, or unfinished ones, of other settings.
+  if (const auto others = files_of_members(folder_); saved.empty() && !others.empty()) {
+    naming("cannot resume from " + others.front().string(), [&] {
+      const Metadata metadata = load_safetensors(others.front()).metadata;
+      const bool is_member = metadata.contains(version_key);
+      expect_same_settings(settings_in(metadata, is_member ? setting_prefix : checkpoint_prefix),
+                           members_.settings());
+    });
   }
   return saved;
 }

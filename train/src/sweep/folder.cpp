@@ -18,6 +18,7 @@
 #include "reel/train/folders.h"
 
 #include "sweep/entries.h"
+#include "sweep/inputs.h"
 #include "sweep/report.h"
 
 namespace reel::sweeps {
@@ -45,52 +46,35 @@ std::string new_worker_name() {
   return fmt::format("{}-{}-{:x}", name, ::gettid(), now);
 }
 
-std::vector<std::string_view> result_files() {
-  std::vector<std::string_view> names{"results.csv", "runs.csv", "config.toml"};
-  for (const std::string_view name : report_files) names.push_back(name);
-  return names;
-}
+constexpr const char* first_entry = "journal/000001.json";
 
-bool holds_sweep(const fs::path& folder) { return fs::exists(folder / "journal/000001.json"); }
+bool holds_sweep(const fs::path& folder) { return fs::exists(folder / first_entry); }
 
-// A sweep's first entry comes before its other files, so one that is starting there passes.
-void protect_other_files(const fs::path& folder, bool overwrite) {
-  for (const char* name : {"trials", "rerun", "journal"}) {
-    const fs::path inner = folder / name;
-    const auto is_visible = [](const fs::path& file) { return file.filename().native()[0] != '.'; };
-    if (fs::is_directory(inner) && std::ranges::any_of(fs::directory_iterator(inner), is_visible) &&
-        !holds_sweep(folder)) {
-      fail("{} exists already, but not as part of a sweep; choose another folder", inner.string());
-    }
-  }
-  for (const std::string_view name : result_files()) {
-    if (!overwrite && fs::exists(folder / name) && !holds_sweep(folder)) {
-      fail("{} exists already, but not as part of a sweep; choose another folder, or overwrite it",
-           (folder / name).string());
-    }
-  }
-}
-
-void discard_sweep(const fs::path& folder) {
+// The name of one that is at work there, or nothing.
+std::string live_worker(const fs::path& folder) {
+  if (!holds_sweep(folder)) return {};
+  make_folder(folder / "workers");
   const Presence onlooker(folder / "workers");
   for (const fs::path& file : fs::directory_iterator(folder / "workers")) {
-    const std::string worker = file.filename();
-    if (worker == onlooker.name() || !onlooker.is_alive(worker)) continue;
-    fail("cannot overwrite {}: the worker {} is at work there", folder.string(), worker);
+    std::string worker = file.filename();
+    if (worker != onlooker.name() && onlooker.is_alive(worker)) return worker;
   }
-  for (const std::string_view name : result_files()) fs::remove(folder / name);
-  fs::remove_all(folder / "rerun");
-  fs::remove_all(folder / "trials");
-  fs::remove_all(folder / "journal");
+  return {};
 }
 
-fs::path prepare(const Definition& definition, const SweepOptions& options) {
-  define_entry(definition);  // what cannot be stored must fail before anything is changed
-  fs::path folder = options.folder.empty() ? make_run_folder("sweep") : options.folder;
-  make_folder(folder);
-  protect_other_files(folder, options.overwrite);
+void expect_no_worker(const fs::path& folder) {
+  if (const std::string worker = live_worker(folder); !worker.empty()) {
+    fail("cannot overwrite {}: the worker {} is at work there", folder.string(), worker);
+  }
+}
+
+bool continues(const fs::path& folder, const Definition& definition) {
+  return holds_sweep(folder) &&
+         conflicts(Journal(folder / "journal", "").state().definition, definition).empty();
+}
+
+fs::path with_inner_folders(const fs::path& folder) {
   make_folder(folder / "workers");
-  if (options.overwrite) discard_sweep(folder);
   make_folder(folder / "journal");
   return folder;
 }
@@ -157,8 +141,45 @@ bool Presence::is_alive(const std::string& worker) const {
   return alive;
 }
 
-Folder::Folder(const Definition& definition, const SweepOptions& options)
-    : path(prepare(definition, options)),
+ResultOptions result_options(const Definition& definition, const SweepOptions& options) {
+  define_entry(definition);  // what cannot be stored must fail before anything is changed
+  const fs::path folder = options.folder.empty() ? make_run_folder("sweep") : options.folder;
+  const fs::path pending = folder / pending_name;
+  ResultOptions how{.folder = folder,
+                    .results = {"results.csv", "runs.csv"},
+                    .inputs = named_paths(definition),
+                    .checkpoint = first_entry,
+                    .overwrite = options.overwrite,
+                    .shared = true};
+  how.results.insert(how.results.end(), report_files.begin(), report_files.end());
+  if (options.overwrite) {
+    expect_no_worker(folder);
+    expect_no_worker(pending);
+  } else {
+    how.resume_in = continues(pending, definition) ? pending : folder;
+  }
+  if (how.resume_in != folder || !holds_sweep(folder)) {
+    how.results.insert(how.results.end(), {config_name, "journal/[!.]*", "trials/*", "rerun/*"});
+  }
+  return how;
+}
+
+bool replace_earlier_sweep(ResultFolder& results) {
+  const fs::path pending = results.path();
+  std::optional<FileLock> lock;
+  try {
+    lock.emplace(pending.parent_path() / config_name);
+  } catch (const Error&) {
+    return false;  // another worker has ended at the same time, and does it
+  }
+  if (!holds_sweep(pending) || !live_worker(pending).empty()) return false;
+  expect_no_worker(pending.parent_path());
+  results.commit();
+  return true;
+}
+
+Folder::Folder(const fs::path& folder, const Definition& definition, const SweepOptions& options)
+    : path(with_inner_folders(folder)),
       presence(path / "workers"),
       journal(path / "journal", presence.name()) {
   for (bool agreed = false; !agreed;) {

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 
+#include "reel/train/result_folder.h"
 #include "reel/train/stopwatch.h"
 
 #include "sweep/journal.h"
@@ -34,11 +35,18 @@ class Presence {
   Stopwatch since_beat_;
 };
 
+/// How a sweep holds its folder. It continues the pending sweep there, if it is that one.
+ResultOptions result_options(const Definition& definition, const SweepOptions& options);
+
+/// Commits a pending sweep that the caller has left. False if that falls to another worker.
+bool replace_earlier_sweep(ResultFolder& results);
+
 /// A sweep's folder, opened by one worker.
 class Folder {
  public:
   /// Starts the sweep there, joins it or extends it. Another sweep's folder is left as it is.
-  Folder(const Definition& definition, const SweepOptions& options);
+  Folder(const std::filesystem::path& folder, const Definition& definition,
+         const SweepOptions& options);
 
   const std::filesystem::path path;
   Presence presence;

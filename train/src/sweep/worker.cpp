@@ -65,11 +65,12 @@ struct Job {
 // All but the runs themselves happens on the caller's thread.
 class Worker {
  public:
-  Worker(const Definition& definition, const Runner& runner, const SweepOptions& options)
+  Worker(const fs::path& folder, const Definition& definition, const Runner& runner,
+         const SweepOptions& options)
       : runner_(runner),
         options_(options),
         threads_(std::max(1, Context::current().threads() / options.jobs)),
-        folder_(definition, options),
+        folder_(folder, definition, options),
         messages_(options.show_progress) {}
   ~Worker() { cancel_jobs(); }
   Worker(const Worker&) = delete;
@@ -92,6 +93,19 @@ class Worker {
     cancel_jobs();
     messages_.close();
     return write_results();
+  }
+
+  // Another worker may write at the same time, so one that finds it wrote old news writes again. If
+  // news keeps coming, others are still at work, and will have the last word.
+  SweepResult write_results() {
+    folder_.journal.refresh();
+    for (int pass = 1;; ++pass) {
+      SweepResult result = update_tables();
+      const std::vector<std::string> warnings = write_report(result, options_.plots);
+      if (pass < 3 && folder_.journal.refresh()) continue;
+      for (const std::string& warning : warnings) messages_.warn("sweep: warning: " + warning);
+      return result;
+    }
   }
 
  private:
@@ -159,7 +173,9 @@ class Worker {
     Assignment assignment = assignment_of(task);
     assignment.resume = !state().run(task).rounds.empty();
     while (std::ranges::count(jobs_, assignment.job, &Job::number) > 0) ++assignment.job;
-    if (!assignment.resume) fs::remove_all(assignment.folder);
+    if (!assignment.resume) {
+      remove_results(folder_.path, run_folder("", task.run_num, assignment.seed));
+    }
     make_folder(assignment.folder);
 
     Job& job = jobs_.emplace_back();
@@ -168,6 +184,7 @@ class Worker {
     job.thread = std::jthread([this, &job, assignment] {
       try {
         job.outcome = runner_.run(assignment, job.cancel);
+        record_all(assignment.folder);
       } catch (...) {
         job.error = std::current_exception();
       }
@@ -241,19 +258,6 @@ class Worker {
     return result;
   }
 
-  // Another worker may write at the same time, so one that finds it wrote old news writes again. If
-  // news keeps coming, others are still at work, and will have the last word.
-  SweepResult write_results() {
-    folder_.journal.refresh();
-    for (int pass = 1;; ++pass) {
-      SweepResult result = update_tables();
-      const std::vector<std::string> warnings = write_report(result, options_.plots);
-      if (pass < 3 && folder_.journal.refresh()) continue;
-      for (const std::string& warning : warnings) messages_.warn("sweep: warning: " + warning);
-      return result;
-    }
-  }
-
   const Runner& runner_;
   const SweepOptions& options_;
   int threads_;
@@ -276,7 +280,17 @@ class Worker {
 
 SweepResult work(const Definition& definition, const Runner& runner, const SweepOptions& options) {
   trials_wanted(definition, options);  // too many must fail before the folder is touched
-  return Worker(definition, runner, options).work();
+  ResultFolder results(result_options(definition, options));
+  SweepResult result = Worker(results.path(), definition, runner, options).work();
+  const bool has_succeeded = result.best() && !(options.interrupted && options.interrupted());
+  if (!results.is_pending() || !has_succeeded || !replace_earlier_sweep(results)) return result;
+
+  // The report and the result name the folder, so they are made again.
+  SweepOptions as_it_is = options;
+  as_it_is.retry_failed = false;
+  SweepResult moved = Worker(results.path(), definition, runner, as_it_is).write_results();
+  moved.complete = result.complete;
+  return moved;
 }
 
 }  // namespace reel::sweeps

@@ -69,7 +69,7 @@ struct SweepOptions {
 
   /// Runs again what had failed or timed out before this call.
   bool retry_failed = false;
-  /// Discards the sweep that the folder holds.
+  /// Replaces the sweep that the folder holds, once this one has ended with a trial that is `ok`.
   bool overwrite = false;
   /// False returns as soon as all that is left is in the hands of other processes.
   bool wait_for_others = true;
