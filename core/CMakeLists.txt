@@ -1,6 +1,8 @@
 reel_layer(core SOURCES
   src/capture.cpp
+  src/cgroups.cpp
   src/context.cpp
+  src/cores.cpp
   src/device.cpp
   src/dtype.cpp
   src/fault.cpp

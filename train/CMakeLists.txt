@@ -121,11 +121,12 @@ set_source_files_properties(src/parallel/exchange.cpp PROPERTIES
 # Apart from the rest of the layer, so that only these files are compiled with MPI's flags.
 add_library(reel_mpi OBJECT
   src/parallel/mpi/job.cpp
+  src/parallel/mpi/launcher.cpp
   src/parallel/mpi/machine.cpp
   src/parallel/mpi/ranks.cpp
   src/parallel/mpi/transfers.cpp)
 target_include_directories(reel_mpi PRIVATE include src)
-target_link_libraries(reel_mpi PRIVATE reel_core reel_train_internal fmt::fmt OpenMP::OpenMP_CXX)
+target_link_libraries(reel_mpi PRIVATE reel_core reel_train_internal fmt::fmt)
 target_sources(reel_train PRIVATE $<TARGET_OBJECTS:reel_mpi>)
 if(REEL_HAS_MPI)
   target_sources(reel_mpi PRIVATE src/parallel/mpi/connect.cpp)

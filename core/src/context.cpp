@@ -1,12 +1,9 @@
 #include "reel/core/context.h"
 
 #include <algorithm>
-#include <fstream>
 
-#include <omp.h>
-
+#include "reel/core/cores.h"
 #include "reel/core/fail.h"
-#include "reel/core/integers.h"
 
 #include "backends.h"
 #include "pool.h"
@@ -17,17 +14,6 @@ namespace {
 constexpr int most_threads = 1024;
 
 thread_local Context* innermost = nullptr;
-
-// OpenMP knows the affinity mask, but not a container's quota of CPU time.
-int usable_cores() {
-  std::int64_t cores = std::min(omp_get_max_threads(), most_threads);
-  std::int64_t quota = 0;
-  std::int64_t period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && quota > 0 && period > 0) {
-    cores = std::min(cores, ceil_div(quota, period));
-  }
-  return static_cast<int>(cores);
-}
 
 std::unique_ptr<Backend> make_backend(Device device, int threads) {
   if (device.is_dry_run()) return make_dry_run_backend();
@@ -57,7 +43,7 @@ Context::Context(ContextOptions options) : options_(options), outer_(innermost) 
   if (options.memory_limit < 0) {
     fail("Context: the memory limit is negative: {}", options.memory_limit);
   }
-  if (options.threads == 0) options_.threads = usable_cores();
+  if (options.threads == 0) options_.threads = std::min(default_threads(), most_threads);
   // Each context has its own streams, so work is handed over complete, in both directions.
   if (outer_ != nullptr) outer_->finish_work();
   innermost = this;

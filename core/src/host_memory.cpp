@@ -11,6 +11,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cgroups.h"
+
 namespace reel {
 namespace {
 
@@ -32,19 +34,15 @@ std::optional<std::int64_t> number_in(const fs::path& path, std::string_view key
 
 // What a version of cgroups calls things.
 struct CgroupNames {
-  const char* mount;
   std::array<const char*, 2> limits;
   const char* usage;
   std::array<const char*, 2> cached_files;  // in memory.stat
 };
-constexpr CgroupNames version_1{"sys/fs/cgroup/memory",
-                                {"memory.limit_in_bytes", "memory.memsw.limit_in_bytes"},
+constexpr CgroupNames version_1{{"memory.limit_in_bytes", "memory.memsw.limit_in_bytes"},
                                 "memory.usage_in_bytes",
                                 {"total_active_file", "total_inactive_file"}};
-constexpr CgroupNames version_2{"sys/fs/cgroup",
-                                {"memory.max", "memory.high"},
-                                "memory.current",
-                                {"active_file", "inactive_file"}};
+constexpr CgroupNames version_2{
+    {"memory.max", "memory.high"}, "memory.current", {"active_file", "inactive_file"}};
 
 std::int64_t free_in_group(const fs::path& folder, const CgroupNames& names) {
   std::int64_t limit = unlimited;
@@ -59,30 +57,10 @@ std::int64_t free_in_group(const fs::path& folder, const CgroupNames& names) {
   return limit - std::max<std::int64_t>(used, 0);
 }
 
-// A scheduler limits the job, which is a parent of the process's own group. In a container, the
-// folders on the way may be missing, and the mount itself is the container's group.
-std::int64_t free_along(const fs::path& root, const fs::path& group, const CgroupNames& names) {
-  fs::path folder = root / names.mount;
-  std::int64_t free = free_in_group(folder, names);
-  for (const fs::path& part : group.relative_path()) {
-    folder /= part;
-    free = std::min(free, free_in_group(folder, names));
-  }
-  return free;
-}
-
 std::int64_t free_in_cgroups(const fs::path& root) {
   std::int64_t free = unlimited;
-  std::ifstream groups(root / "proc/self/cgroup");
-  // Lines such as "4:memory:/job" for version 1, and "0::/job" for version 2.
-  for (std::string id, controllers, group; std::getline(groups, id, ':') &&
-                                           std::getline(groups, controllers, ':') &&
-                                           std::getline(groups, group);) {
-    if (controllers.empty()) {
-      free = std::min(free, free_along(root, group, version_2));
-    } else if (controllers.find("memory") != std::string::npos) {
-      free = std::min(free, free_along(root, group, version_1));
-    }
+  for (const auto& [folder, version] : cgroups_for("memory", root)) {
+    free = std::min(free, free_in_group(folder, version == 1 ? version_1 : version_2));
   }
   return free;
 }

@@ -107,10 +107,11 @@ std::vector<int> threads_of(const std::vector<mpi::Seat>& seats) {
 }
 
 TEST(Machine, CoresAreSharedWhateverTheBinding) {
-  const auto seat = [](const char* machine, int first, int count, double quota = 0) {
+  const auto seat = [](const char* machine, int first, int count,
+                       const std::vector<CpuQuota>& quotas = {}) {
     std::vector<int> cores(count);
     std::iota(cores.begin(), cores.end(), first);
-    return mpi::Seat::from_text(mpi::Seat{machine, cores, quota}.text());
+    return mpi::Seat::from_text(mpi::Seat{machine, cores, quotas}.text());
   };
   const mpi::Seat whole = seat("a", 0, 12);
   EXPECT_THAT(threads_of(std::vector(6, whole)), ::testing::Each(2));
@@ -118,7 +119,10 @@ TEST(Machine, CoresAreSharedWhateverTheBinding) {
   EXPECT_THAT(threads_of({seat("a", 0, 1), seat("a", 1, 1)}), ElementsAre(1, 1));
   EXPECT_THAT(threads_of({seat("a", 0, 6), seat("a", 6, 6), seat("a", 0, 6)}),
               ElementsAre(3, 6, 3));
-  EXPECT_THAT(threads_of(std::vector(2, seat("a", 0, 64, 8))), ElementsAre(4, 4));
+  const auto in = [&](const std::vector<CpuQuota>& groups) { return seat("a", 0, 64, groups); };
+  EXPECT_THAT(threads_of({in({{1, 8}}), in({{1, 8}})}), ElementsAre(4, 4));
+  EXPECT_THAT(threads_of({in({{1, 8}}), in({{2, 6}})}), ElementsAre(8, 6));  // two containers
+  EXPECT_THAT(threads_of({in({{1, 10}, {2, 8}}), in({{1, 10}, {3, 2}})}), ElementsAre(5, 2));
 
   const std::vector<mpi::Seat> mixed{whole, seat("b", 0, 12), whole};
   EXPECT_THAT(threads_of(mixed), ElementsAre(6, 12, 6));

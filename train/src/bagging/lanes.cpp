@@ -4,6 +4,8 @@
 #include <numeric>
 #include <thread>
 
+#include "reel/core/cores.h"
+
 namespace reel::bagging {
 namespace {
 
@@ -88,9 +90,11 @@ void run_lanes(BaggingBackend backend, int lanes, bool wide, const std::function
     for (int lane = 0; lane < lanes; ++lane) threads.emplace_back(std::cref(work), lane);
     return;
   }
+  const std::vector<int> cores = allowed_cores();
 #pragma omp parallel for schedule(static, 1) num_threads(lanes)
   for (int lane = 0; lane < lanes; ++lane) {
-    // Within a team, a kernel's own team is either one thread, or made anew at every launch.
+    run_on(cores);
+    // Within a parallel region, a kernel gets one thread.
     if (wide) {
       std::jthread(std::cref(work), lane).join();
     } else {

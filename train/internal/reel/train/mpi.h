@@ -94,8 +94,8 @@ class KeepAlive {
   std::jthread thread_;
 };
 
-/// The processes that a launcher says it started, this one included; 1 without a launcher, or if
-/// REEL_ALONE is set. It starts nothing.
+/// The processes that a launcher is known to have started, this one included: under PMIx alone, the
+/// ranks up to this one. 1 without a launcher, or if REEL_ALONE is set. It starts nothing.
 int launched_processes();
 
 }  // namespace reel::mpi

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "reel/core/cores.h"
+
 namespace reel::mpi {
 
 /// What a process knows of where it runs.
@@ -13,8 +15,7 @@ struct Seat {
   std::string machine;
   /// The cores that it may use.
   std::vector<int> cores;
-  /// Its container's quota of CPU time, in cores; 0 means none.
-  double quota = 0;
+  std::vector<CpuQuota> quotas;
 
   static Seat here();
   std::string text() const;

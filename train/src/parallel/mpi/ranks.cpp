@@ -14,6 +14,7 @@
 
 #include "parallel/mpi/group.h"
 #include "parallel/mpi/job.h"
+#include "parallel/mpi/launcher.h"
 
 namespace reel {
 namespace {
@@ -32,14 +33,14 @@ std::vector<T> gather_values(const Ranks& ranks, T value) {
   return all;
 }
 
-Ranks join(int launched, double stall_seconds) {
+Ranks join(mpi::Launch launch, double stall_seconds) {
   const mpi::Watchdog watchdog(stall_seconds, "connect");
   std::unique_ptr<mpi::Channel> channel = mpi::connect();
-  if (channel->size() != launched) {
+  if (launch.is_exact ? channel->size() != launch.processes : channel->size() < launch.processes) {
     fail(
         "a launcher started {} processes, but MPI connects {}; use the mpiexec of the MPI that "
         "reel was built with, or srun --mpi=pmix, or set REEL_ALONE=1 to let each work alone",
-        launched, channel->size());
+        launch.processes, channel->size());
   }
   mpi::Job& job = mpi::Job::start(*channel, stall_seconds);
   const Ranks unplaced = mpi::Group{channel->split(0), {}}.as_ranks();
@@ -94,9 +95,9 @@ Ranks Ranks::world(RanksOptions options) {
   if (!(options.stall_seconds > 0)) {
     fail("Ranks::world: the stall limit must be above 0 seconds, got {}", options.stall_seconds);
   }
-  const int launched = mpi::launched_processes();
-  if (launched == 1) return {};
-  static const Ranks everyone = join(launched, options.stall_seconds);
+  const mpi::Launch launch = mpi::find_launch();
+  if (launch.is_alone()) return {};
+  static const Ranks everyone = join(launch, options.stall_seconds);
   mpi::Job::current()->set_stall_seconds(options.stall_seconds);
   return everyone;
 }
