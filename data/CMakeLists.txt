@@ -81,5 +81,5 @@ reel_layer(data USES kernels SOURCES
   src/table/values.cpp)
 target_include_directories(reel_data SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(reel_data PRIVATE
-  Boost::iostreams LibCSV::LibCSV $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> OpenMP::OpenMP_CXX)
+  Boost::iostreams LibCSV::LibCSV $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 target_link_libraries(reel_data PRIVATE JPEG::JPEG PNG::PNG PkgConfig::REEL_LIBZIP)

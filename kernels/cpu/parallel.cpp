@@ -1,88 +1,54 @@
 #include "cpu/parallel.h"
 
-#include <array>
-#include <atomic>
+#include <memory>
+#include <tuple>
 
 #include <omp.h>
+#include <pthread.h>
 
 #include "reel/kernels/errand.h"
 
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
+#include "cpu/flush_denormals.h"
+#include "cpu/thread_team.h"
 
 namespace reel::kernels::cpu {
 namespace {
 
-#ifdef __x86_64__
-constexpr std::uint64_t flush_bits = 0x8040;  // MXCSR: flush results and inputs
-std::uint64_t float_mode() { return _mm_getcsr(); }
-void set_float_mode(std::uint64_t mode) { _mm_setcsr(mode); }
-#else
-constexpr std::uint64_t flush_bits = 1 << 24;  // AArch64's FPCR: FZ
-std::uint64_t float_mode() {
-  std::uint64_t mode = 0;
-  asm volatile("mrs %0, fpcr" : "=r"(mode));
-  return mode;
-}
-void set_float_mode(std::uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
-#endif
+// False while this thread's team is busy, and once it has ended with the thread.
+thread_local bool team_is_free = true;
 
-// Saturated sigmoids make denormals, and some processors take a hundred cycles for each.
-class FlushDenormals {
- public:
-  FlushDenormals() { set_float_mode(before_ | flush_bits); }
-  ~FlushDenormals() { set_float_mode(before_); }
-  FlushDenormals(const FlushDenormals&) = delete;
-  FlushDenormals& operator=(const FlushDenormals&) = delete;
-
- private:
-  std::uint64_t before_ = float_mode();
-};
-
-// Each thread starts on its own stretch of the tasks, and helps with the others' when that is done.
-// So kernel after kernel, a core finds the same rows of a batch in its own caches.
-struct alignas(64) Share {
-  std::atomic<std::int64_t> next;
-  std::int64_t end;
-
-  std::int64_t take() {
-    const std::int64_t seen = next.load(std::memory_order_relaxed);
-    return seen < end ? next.fetch_add(1, std::memory_order_relaxed) : seen;
+struct EndTeam {
+  void operator()(ThreadTeam* team) const {
+    team_is_free = false;
+    delete team;
   }
 };
-constexpr int most_shares = 64;
+thread_local std::unique_ptr<ThreadTeam, EndTeam> team;
+
+// The child of a fork has none of the helpers, and so cannot end them.
+[[gnu::constructor]] void forget_team_after_fork() {
+  ::pthread_atfork(nullptr, nullptr, [] { std::ignore = team.release(); });
+}
+
+// As in OpenMP, a loop within a task or within the program's own parallel region is serial.
+bool is_nested() { return !team_is_free || ThreadTeam::is_helper() || omp_in_parallel() != 0; }
 
 }  // namespace
 
 void parallel_for(int threads, std::int64_t tasks, FunctionRef<void(std::int64_t, int)> body) {
-  Errand* const errand = Errand::current();
-  if (threads == 1 || tasks <= 1) {
+  if (threads <= 1 || tasks <= 1 || is_nested()) {
     const FlushDenormals flush;
+    Errand* const errand = Errand::current();
     for (std::int64_t task = 0; task < tasks; ++task) {
       body(task, 0);
       if (errand != nullptr) errand->run();
     }
     return;
   }
-  std::array<Share, most_shares> shares;
-  const int count = static_cast<int>(workers_for(std::min(threads, most_shares), tasks));
-  for (int i = 0; i < count; ++i) {
-    shares[i].next.store(ceil_div(tasks * i, count), std::memory_order_relaxed);
-    shares[i].end = ceil_div(tasks * (i + 1), count);
-  }
-  // The team keeps its size even when tasks are few: libgomp ends the threads that a region omits.
-#pragma omp parallel num_threads(threads)
-  if (const int worker = omp_get_thread_num(); worker < tasks) {
-    const FlushDenormals flush;
-    for (int i = 0; i < count; ++i) {
-      Share& share = shares[(worker + i) % count];
-      for (std::int64_t task = share.take(); task < share.end; task = share.take()) {
-        body(task, worker);
-        if (errand != nullptr && worker == 0) errand->run();
-      }
-    }
-  }
+  if (!team || team->threads() < threads) team.reset(new ThreadTeam(threads));
+  team_is_free = false;
+  team->run(threads, tasks, body);
+  team_is_free = true;
 }
 
 }  // namespace reel::kernels::cpu

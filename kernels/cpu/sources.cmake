@@ -7,6 +7,7 @@ set(cpu_sources
   cpu/boxes.cpp
   cpu/check_values.cpp
   cpu/clip.cpp
+  cpu/contention.cpp
   cpu/convolution.cpp
   cpu/copy.cpp
   cpu/cross_entropy.cpp
@@ -42,6 +43,7 @@ set(cpu_sources
   cpu/streaming.cpp
   cpu/sum.cpp
   cpu/thin_product.cpp
+  cpu/thread_team.cpp
   cpu/update.cpp
   cpu/whole_product.cpp
   cpu/winograd.cpp

@@ -1,8 +1,10 @@
+#include <atomic>
 #include <vector>
 
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
 #include "reel/data/chess/position.h"
+#include "reel/kernels/cpu.h"
 
 namespace reel::chess {
 namespace {
@@ -32,10 +34,10 @@ std::int64_t perft(const Position& position, int depth) {
     const Position next = position.after(move);
     for (const Move reply : next.legal_moves()) subtrees.push_back(next.after(reply));
   }
-  std::int64_t leaves = 0;
-#pragma omp parallel for schedule(dynamic) reduction(+ : leaves) \
-    num_threads(Context::current().threads())
-  for (const Position& subtree : subtrees) leaves += count_leaves(subtree, depth - 2);
+  std::atomic<std::int64_t> leaves = 0;
+  kernels::cpu::parallel_for(
+      Context::current().threads(), std::ssize(subtrees),
+      [&](std::int64_t subtree, int) { leaves += count_leaves(subtrees[subtree], depth - 2); });
   return leaves;
 }
 

@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <exception>
+#include <mutex>
 
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
 #include "reel/core/random.h"
 #include "reel/data/chess/game.h"
 #include "reel/data/chess/games.h"
+#include "reel/kernels/cpu.h"
 
 namespace reel::chess {
 namespace {
@@ -32,16 +34,16 @@ std::vector<PackedGame> play_round(std::uint64_t seed, std::int64_t first, std::
   const RandomStream streams = RandomStream(seed) / "random game";
   const std::int64_t count = std::min(wanted, games_per_round);
   std::vector<PackedGame> games(count);
-  std::exception_ptr failure;  // an exception must not leave a parallel region
-#pragma omp parallel for schedule(dynamic) num_threads(Context::current().threads())
-  for (std::int64_t i = 0; i < count; ++i) {
+  std::mutex mutex;
+  std::exception_ptr failure;  // a task must not throw
+  kernels::cpu::parallel_for(Context::current().threads(), count, [&](std::int64_t i, int) {
     try {
       games[i] = play_one(streams / (first + i));
     } catch (...) {
-#pragma omp critical
+      const std::scoped_lock lock(mutex);
       failure = std::current_exception();
     }
-  }
+  });
   if (failure) std::rethrow_exception(failure);
   return games;
 }

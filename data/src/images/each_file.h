@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "reel/core/context.h"
+#include "reel/kernels/cpu.h"
 
 namespace reel {
 
@@ -16,8 +17,7 @@ void for_each_file(std::int64_t count, const Body& body) {
   std::atomic<std::int64_t> failed_at = count;
   std::exception_ptr failure;
   std::mutex mutex;
-#pragma omp parallel for schedule(dynamic) num_threads(Context::current().threads())
-  for (std::int64_t i = 0; i < count; ++i) {
+  kernels::cpu::parallel_for(Context::current().threads(), count, [&](std::int64_t i, int) {
     try {
       if (i < failed_at) body(i);
     } catch (...) {
@@ -27,7 +27,7 @@ void for_each_file(std::int64_t count, const Body& body) {
         failure = std::current_exception();
       }
     }
-  }
+  });
   if (failure) std::rethrow_exception(failure);
 }
 
