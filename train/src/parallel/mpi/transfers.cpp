@@ -30,6 +30,19 @@ Channel& channel_to(const Ranks& ranks, int other) {
   return *channel;
 }
 
+// A yield is the quickest way to a rank on the same core, but hands a busy process there a whole
+// time slice at every exchange. So after one that took long, short sleeps take its place.
+void make_way(Clock::time_point now, Clock::duration idle) {
+  thread_local Clock::time_point yields_again;
+  const bool may_yield = now >= yields_again;
+  if (idle > (may_yield ? 300us : 50us)) {
+    std::this_thread::sleep_for(idle < 100ms ? 50us : 500us);
+  } else if (may_yield) {
+    std::this_thread::yield();
+    if (Clock::now() - now > 1ms) yields_again = now + 50ms;
+  }
+}
+
 }  // namespace
 
 Request::Request() = default;
@@ -75,11 +88,7 @@ void wait_until(const std::function<bool()>& done) {
     const Clock::time_point now = Clock::now();
     if (now - before > busy_poll) moved = now;
     if (job != nullptr) job->attend(start);
-    if (now - moved < 300us) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(now - moved < 100ms ? 50us : 500us);
-    }
+    make_way(now, now - moved);
   }
 }
 
