@@ -4,6 +4,7 @@ reel_test(train
   chess_test.cpp
   fit_test.cpp
   graph_test.cpp
+  launcher_test.cpp
   model_file_test.cpp
   profiler_test.cpp
   ranks_test.cpp
@@ -18,7 +19,7 @@ target_link_libraries(train_tests PRIVATE reel_mpiexec)
 reel_mpi_test(ranks RANKS 3 COMMAND train_tests --gtest_brief=1 --gtest_filter=Together.*)
 
 # A program of its own, which is all that ThreadSanitizer has to build.
-add_executable(bagging_tests bagging_test.cpp)
+add_executable(bagging_tests bagging_backlog_test.cpp bagging_test.cpp)
 target_include_directories(bagging_tests PRIVATE
   ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/train/src)
 target_link_libraries(bagging_tests PRIVATE reel_train reel_train_internal GTest::gmock_main)

@@ -30,6 +30,8 @@ void require_same_work(const Ranks& ranks, const Members& members, const Dataset
 struct Deal {
   /// What this rank's lanes begin with, and what is left after the first round.
   Numbers first, rest;
+  /// Of all ranks.
+  std::int64_t lanes = 0;
 };
 
 // Only rank 0 knows which members are saved.
@@ -48,7 +50,7 @@ Deal deal(const Ranks& ranks, std::int64_t members, const Saved& saved, Capacity
   const std::vector<Numbers> hands = first_round(missing, capacities);
   std::ptrdiff_t dealt = 0;
   for (const Numbers& hand : hands) dealt += std::ssize(hand);
-  return {hands[ranks.rank()], {missing.begin() + dealt, missing.end()}};
+  return {hands[ranks.rank()], {missing.begin() + dealt, missing.end()}, dealt};
 }
 
 // Goes on after a failure, its own too, so that every member that was finished is saved.
@@ -70,10 +72,13 @@ BaggingResult lead(const Ranks& ranks, const Members& members) {
   const Saved saved = folder.load();
   Collector collector(members, folder, saved);
   unlimited.reset();
-  const auto [first, rest] = deal(ranks, members.options().members, saved, crew.capacity());
+  const auto [first, rest, lanes] = deal(ranks, members.options().members, saved, crew.capacity());
 
-  HeadDesk desk(rest);
-  std::jthread collecting([&] { failure.guard([&] { collect(desk, collector, crew, failure); }); });
+  HeadDesk desk(rest, lanes);
+  std::jthread collecting([&] {
+    failure.guard([&] { collect(desk, collector, crew, failure); });
+    desk.close();  // or the lanes would wait for it
+  });
   std::jthread serving;
   failure.guard([&, &first = first] {
     if (ranks.size() > 1) {

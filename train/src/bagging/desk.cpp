@@ -35,13 +35,18 @@ void Failure::rethrow() const {
   if (first_) std::rethrow_exception(first_);
 }
 
+// A member makes two reports, and all lanes may finish at once. The rest absorbs a slow write.
+HeadDesk::HeadDesk(std::vector<std::int64_t> members, std::int64_t lanes)
+    : members_(std::move(members)), most_reports_(2 * lanes + 16) {}
+
 std::optional<std::int64_t> HeadDesk::next(int /*lane*/) {
   const std::size_t place = dealt_++;
   return place < members_.size() ? std::optional(members_[place]) : std::nullopt;
 }
 
 void HeadDesk::hand_in(std::string report) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
+  room_made_.wait(lock, [&] { return is_closed_ || reports_.size() < most_reports_; });
   reports_.push_back(std::move(report));
   changed_.notify_one();
 }
@@ -77,12 +82,14 @@ std::optional<std::deque<std::string>> HeadDesk::take_reports() {
   changed_.wait_for(lock, longest_wait_for_reports,
                     [&] { return is_closed_ || !reports_.empty(); });
   if (is_closed_ && reports_.empty()) return std::nullopt;
+  room_made_.notify_all();
   return std::exchange(reports_, {});
 }
 
 void HeadDesk::close() {
   const std::scoped_lock lock(mutex_);
   is_closed_ = true;
+  room_made_.notify_all();
   changed_.notify_one();
 }
 

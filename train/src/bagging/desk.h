@@ -45,15 +45,16 @@ class Desk {
 /// Rank 0's desk, which its own lanes use directly.
 class HeadDesk final : public Desk {
  public:
-  /// `members` are those that the first round has left.
-  explicit HeadDesk(std::vector<std::int64_t> members) : members_(std::move(members)) {}
+  /// `members` are those that the first round has left, and `lanes` are those of all ranks.
+  HeadDesk(std::vector<std::int64_t> members, std::int64_t lanes);
 
   void ask(int /*lane*/) override {}
   std::optional<std::int64_t> next(int lane) override;
+  /// Waits while too many reports are untaken, so an interrupted run has only a few left to save.
   void hand_in(std::string report) override;
 
   /// Answers the other ranks until all have left, or this one fails. It takes a thread that does
-  /// nothing else and mostly sleeps, so they never wait for this rank's training or its disk.
+  /// nothing else and mostly sleeps, so they never wait for this rank's training.
   void serve(const Ranks& ranks, const std::function<bool()>& must_stop);
 
   /// The reports that have come, in order, after a short wait if there are none. Nothing once they
@@ -64,9 +65,10 @@ class HeadDesk final : public Desk {
  private:
   std::vector<std::int64_t> members_;
   std::atomic<std::size_t> dealt_ = 0;
+  std::size_t most_reports_;
 
   std::mutex mutex_;  // for the rest
-  std::condition_variable changed_;
+  std::condition_variable changed_, room_made_;
   std::deque<std::string> reports_;
   bool is_closed_ = false;
 };
