@@ -19,7 +19,9 @@
 set -euo pipefail
 
 PATH=${REEL_BIN:-$PWD/build/bin}:$PATH
+# Not every site confines a task to its cores.
+threads=${SLURM_CPUS_PER_TASK:-1}
 # `srun --mpi=list` shows what your site has; SLURM_MPI_TYPE chooses another.
-exec srun --mpi="${SLURM_MPI_TYPE:-pmix}" --kill-on-bad-exit \
-  --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" \
-  reel-bag --out "runs/bag-${SLURM_JOB_ID:?submit this with sbatch}" --resume "$@"
+exec srun --mpi="${SLURM_MPI_TYPE:-pmix}" --kill-on-bad-exit --cpus-per-task="$threads" \
+  reel-bag --threads "$threads" --out "runs/bag-${SLURM_JOB_ID:?submit this with sbatch}" \
+  --resume "$@"

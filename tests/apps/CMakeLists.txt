@@ -8,6 +8,7 @@ add_executable(apps_tests
   faults_test.cpp
   files_test.cpp
   flags_test.cpp
+  machine_test.cpp
   mpiexec_test.cpp
   program.cpp
   resume_test.cpp
@@ -20,6 +21,7 @@ foreach(app bag batch chess predict sweep train)
 endforeach()
 target_compile_definitions(apps_tests PRIVATE
   REEL_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
+  REEL_JOBS="${PROJECT_SOURCE_DIR}/scripts/jobs"
   REEL_SAMPLES="${PROJECT_SOURCE_DIR}/tests/formats/samples")
 target_include_directories(apps_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(apps_tests PRIVATE
