@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "reel/autograd/backward_listener.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/fail.h"
@@ -7,6 +9,7 @@
 #include "reel/kernels/tensors.h"
 
 #include "node.h"
+#include "sparse_gradient.h"
 
 namespace reel {
 namespace {
@@ -63,6 +66,22 @@ void Gradient::write(const Dims& order, const std::function<void(const Target&)>
                      .accumulate = false};
   write(fresh);
   add(fresh.tensor);
+}
+
+void add_sparsely(const Gradient& gradient, const Dims& order,
+                  const std::function<void(const Tensor& sum)>& add) {
+  if (!gradient.needed()) return;
+  detail::Node& node = detail::Access::node(gradient);
+  // Once, where write() would make and add a whole gradient at every call.
+  if (node.written && !node.is_parameter() && !(owns_buffer(node) && has_order(node.grad, order))) {
+    const Tensor earlier =
+        std::exchange(node.grad, empty_in_order(node.shape, order, node.options));
+    copy(node.grad, earlier);
+  }
+  gradient.write(order, [&](const Gradient::Target& to) {
+    if (!to.accumulate) fill(to.tensor, 0);
+    add(to.tensor);
+  });
 }
 
 void ensure_gradient(const Parameter& parameter) {

@@ -1,5 +1,6 @@
 #include "reel/kernels/index.h"
 
+#include "sparse_gradient.h"
 #include "support.h"
 
 namespace reel {
@@ -23,9 +24,8 @@ int check(std::string_view op, const Var& x, int dim, const Var& index) {
 
 Backward scatter_back(int dim, const Dims& order, const Tensor& index) {
   return [=](const Tensor& dy, Gradients inputs) {
-    inputs[0].write(order, [&](const Gradient::Target& target) {
-      if (!target.accumulate) fill(target.tensor, 0);
-      launch(dy.device(), kernels::ScatterAdd{.out = around(target.tensor, dim, order),
+    add_sparsely(inputs[0], order, [&](const Tensor& dx) {
+      launch(dy.device(), kernels::ScatterAdd{.out = around(dx, dim, order),
                                               .in = around(in_order(dy, order), dim, order),
                                               .index = index});
     });

@@ -8,6 +8,7 @@
 #include "reel/kernels/linalg.h"
 
 #include "reduced_shape.h"
+#include "sparse_gradient.h"
 #include "support.h"
 
 namespace reel {
@@ -109,10 +110,11 @@ Var diagonal(const Var& x, std::int64_t offset, int dim1, int dim2) {
   const int columns = checked_dim("diagonal", dim2, x.dim());
   if (rows == columns)
     fail("diagonal: expected two different dimensions, got {} and {}", dim1, dim2);
-  const auto backward = [=, shape = x.shape()](const Tensor& dy, Gradients inputs) {
-    const Tensor dx = zeros(shape, dy.options());
-    copy(diagonal_view(dx, offset, rows, columns), dy);
-    inputs[0].add(dx);
+  const auto backward = [=, order = memory_order(x.value())](const Tensor& dy, Gradients inputs) {
+    add_sparsely(inputs[0], order, [&](const Tensor& dx) {
+      const Tensor part = diagonal_view(dx, offset, rows, columns);
+      kernels::map_into(part, kernels::Add{}, part, dy);
+    });
   };
   return record("diagonal", diagonal_view(x.value(), offset, rows, columns), {x}, backward);
 }

@@ -1,3 +1,6 @@
+#include "reel/kernels/formulas.h"
+
+#include "sparse_gradient.h"
 #include "support.h"
 
 namespace reel {
@@ -71,12 +74,11 @@ Var select(const Var& x, int dim, std::int64_t index) {
 }
 
 Var slice(const Var& x, int dim, std::int64_t start, std::int64_t stop, std::int64_t step) {
-  const auto backward = [=, shape = x.shape(), order = memory_order(x.value())](const Tensor& dy,
-                                                                                Gradients inputs) {
-    const Tensor dx = empty_in_order(shape, order, dy.options());
-    fill(dx, 0);
-    copy(dx.slice(dim, start, stop, step), dy);
-    inputs[0].add(dx);
+  const auto backward = [=, order = memory_order(x.value())](const Tensor& dy, Gradients inputs) {
+    add_sparsely(inputs[0], order, [&](const Tensor& dx) {
+      const Tensor part = dx.slice(dim, start, stop, step);
+      kernels::map_into(part, kernels::Add{}, part, dy);
+    });
   };
   return record("slice", x.value().slice(dim, start, stop, step), {x}, backward);
 }
