@@ -1,5 +1,6 @@
 #include "reel/core/capture.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "backends.h"
@@ -12,19 +13,28 @@ void Capture::begin(Backend& backend) {
   backend_ = &backend;
 }
 
-std::function<void()> Capture::end() {
-  std::function<void()> launch = end_cuda_capture(*std::exchange(backend_, nullptr));
-  launch();
-  return launch;
+std::function<void()> Capture::end() noexcept {
+  try {
+    std::function<void()> launch = end_cuda_capture(*std::exchange(backend_, nullptr));
+    launch();
+    return launch;
+  } catch (...) {
+    failure_ = std::current_exception();
+    return {};
+  }
+}
+
+bool Capture::undo() {
+  const auto is_gone = [](const Owner& owner) { return owner.expired(); };
+  if (!std::ranges::all_of(made_, is_gone) || std::ranges::any_of(needed_, is_gone)) return false;
+  for (const Flag& flag : flags_) *flag.place = flag.before;
+  for (const Count& count : counts_) *count.place = count.before;
+  return true;
 }
 
 void Capture::give_up(std::string_view why) noexcept {
   interruption_ = why;
-  try {
-    end();
-  } catch (...) {
-    failure_ = std::current_exception();
-  }
+  end();
 }
 
 bool Capture::is_new(const Owner& owner, const void* place) {
@@ -45,9 +55,12 @@ void Capture::note_made(const std::shared_ptr<Storage>& storage, Device device) 
   if (backend_ != nullptr && device == device_) made_.emplace(storage);
 }
 
-void Capture::note_used(const std::shared_ptr<Storage>& storage, Device device) {
-  if (backend_ != nullptr && device == device_ && !made_.contains(storage))
-    needed_.emplace(storage);
+void Capture::note_used(const Tensor& view, std::int64_t offset,
+                        const std::shared_ptr<Storage>& storage) {
+  if (view.device() != device_) return;
+  const bool is_temporary = made_.contains(storage);
+  launches_.note_tensor(view, offset, storage, is_temporary);
+  if (backend_ != nullptr && !is_temporary) needed_.emplace(storage);
 }
 
 }  // namespace reel

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "reel/core/capture.h"
+#include "reel/core/cuda_probe.h"
 #include "reel/core/fail.h"
 
 #include "backends.h"
@@ -15,19 +16,43 @@ namespace {
 constexpr std::int64_t stage_bytes = 2 << 20;
 constexpr std::size_t record_bytes = sizeof(Fault) + sizeof(unsigned);  // with the arrivals
 
-std::string why_no_gpu() {
-  int driver = 0;
-  cudaDriverGetVersion(&driver);
-  if (driver == 0) return "no NVIDIA driver is installed";
-  if (driver / 1000 < CUDART_VERSION / 1000) {
-    return fmt::format("the driver supports CUDA {}, and this build needs {}", driver / 1000,
-                       CUDART_VERSION / 1000);
-  }
-  return fmt::format("the driver shows {} GPU(s)", count_cuda_devices());
+cudaError_t count_devices(int& count) {
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaSuccess) return status;
+  cudaGetLastError();
+  count = 0;
+  return status;
 }
 
-void check_available(int index) {
-  if (index >= count_cuda_devices()) fail("cuda:{} is not available: {}", index, why_no_gpu());
+int driver_version() {
+  int version = 0;
+  cudaDriverGetVersion(&version);
+  return version;
+}
+
+// "13.0"
+std::string release_of(int version) {
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+std::string driver_and_build() {
+  return fmt::format("the driver supports CUDA {}, and this build is of CUDA {}",
+                     release_of(driver_version()), release_of(CUDART_VERSION));
+}
+
+[[noreturn]] void refuse(int index, std::string_view why) {
+  fail("cuda:{} is not available: {}", index, why);
+}
+
+void check_listed(int index) {
+  int count = 0;
+  const cudaError_t status = count_devices(count);
+  if (index < count) return;
+  if (!has_cuda_driver()) refuse(index, "no NVIDIA driver is installed");
+  if (status == cudaErrorInsufficientDriver)
+    refuse(index, driver_and_build() + "; update the driver");
+  if (status != cudaSuccess) refuse(index, cudaGetErrorString(status));
+  refuse(index, fmt::format("the driver shows {} GPU(s)", count));
 }
 
 // A capture forbids cudaMalloc, because a replay would not repeat it. The pool's blocks stay.
@@ -48,6 +73,20 @@ cudaDeviceProp properties_of(int index) {
   return properties;
 }
 
+void check_kernels_load(int index, cudaStream_t stream) {
+  const cudaError_t status = launch_empty_kernel(stream);
+  if (status == cudaSuccess) return;
+  cudaGetLastError();
+  if (status != cudaErrorNoKernelImageForDevice) {
+    fail("{}; {}", cudaGetErrorString(status), driver_and_build());
+  }
+  const cudaDeviceProp gpu = properties_of(index);
+  fail(
+      "this build has no code for the {}, of compute capability {}.{}; see "
+      "CMAKE_CUDA_ARCHITECTURES",
+      gpu.name, gpu.major, gpu.minor);
+}
+
 }  // namespace
 
 void check_cuda(cudaError_t status, const char* call) {
@@ -56,22 +95,33 @@ void check_cuda(cudaError_t status, const char* call) {
   fail("{}: {}", call, cudaGetErrorString(status));
 }
 
+bool has_cuda_driver() {
+  int count = 0;
+  return driver_version() > 0 || count_devices(count) != cudaErrorInsufficientDriver;
+}
+
 int count_cuda_devices() {
   int count = 0;
-  if (cudaGetDeviceCount(&count) == cudaSuccess) return count;
-  cudaGetLastError();
-  return 0;
+  count_devices(count);
+  return count;
 }
 
 bool has_tensor_cores_for_float32(int index) {
-  check_available(index);
+  check_listed(index);
   constexpr int ampere = 8;
   return properties_of(index).major >= ampere;
 }
 
 std::unique_ptr<Backend> make_cuda_backend(int index) {
-  check_available(index);
-  return std::make_unique<CudaBackend>(index);
+  check_listed(index);
+  try {
+    auto backend = std::make_unique<CudaBackend>(index);
+    check_kernels_load(index, backend->stream());
+    open_cublas();
+    return backend;
+  } catch (const Error& error) {
+    refuse(index, error.what());
+  }
 }
 
 CudaBackend::CudaBackend(int index) : index_(index) {

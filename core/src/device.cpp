@@ -1,8 +1,10 @@
 #include "reel/core/device.h"
 
 #include <charconv>
+#include <mutex>
 #include <ostream>
 
+#include "reel/core/auto_device.h"
 #include "reel/core/backend.h"
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
@@ -10,6 +12,28 @@
 #include "backends.h"
 
 namespace reel {
+namespace {
+
+// Why "auto" last passed over a GPU. Like the driver's state, it is the process's.
+struct {
+  std::mutex mutex;
+  std::string reason;
+} fallback;
+
+}  // namespace
+
+Device gpu_or_cpu(int index) {
+  const std::scoped_lock lock(fallback.mutex);
+  fallback.reason.clear();
+  if (!has_cuda_driver()) return Device::cpu();
+  try {
+    make_cuda_backend(index);
+    return Device::cuda(index);
+  } catch (const Error& error) {
+    fallback.reason = error.what();
+    return Device::cpu();
+  }
+}
 
 Device Device::cuda(int index) {
   if (index < 0) fail("Device::cuda: the index is negative: {}", index);
@@ -19,7 +43,7 @@ Device Device::cuda(int index) {
 }
 
 Device Device::parse(std::string_view name) {
-  if (name == "auto") return cuda_count() > 0 ? cuda() : cpu();
+  if (name == "auto") return gpu_or_cpu(0);
   if (name == "cpu") return cpu();
   if (name == "cuda") return cuda();
   if (constexpr std::string_view prefix = "cuda:"; name.starts_with(prefix)) {
@@ -50,7 +74,10 @@ std::ostream& operator<<(std::ostream& stream, Device device) {
 
 std::string describe(Device device) {
   if (device.is_dry_run()) return to_string(device);
-  return fmt::format("{} ({})", to_string(device), backend_of(device).description());
+  std::string text = fmt::format("{} ({})", to_string(device), backend_of(device).description());
+  const std::scoped_lock lock(fallback.mutex);
+  if (device.is_cpu() && !fallback.reason.empty()) text += ", since " + fallback.reason;
+  return text;
 }
 
 }  // namespace reel

@@ -23,6 +23,8 @@ void begin_cuda_capture(Backend&) { refuse(0); }
 
 std::function<void()> end_cuda_capture(Backend&) { refuse(0); }
 
+bool has_cuda_driver() { return false; }
+
 int count_cuda_devices() { return 0; }
 
 bool has_tensor_cores_for_float32(int index) { refuse(index); }

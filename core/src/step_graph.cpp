@@ -13,20 +13,8 @@ namespace {
 // A step may fail once for a passing reason, as when a layer has just been unfrozen.
 constexpr int most_setbacks = 3;
 
-constexpr std::string_view changing_constant =
-    "a number or a random stream in the step changes from call to call";
-
-// The warm-up may have had more, for the state that it made.
-bool is_subsequence(const std::vector<std::uint64_t>& part,
-                    const std::vector<std::uint64_t>& whole) {
-  auto rest = whole.begin();
-  for (const std::uint64_t value : part) {
-    rest = std::find(rest, whole.end(), value);
-    if (rest == whole.end()) return false;
-    ++rest;
-  }
-  return true;
-}
+constexpr std::string_view changing_launch =
+    "a number, a view or a random stream in the step changes from call to call";
 
 bool is_gone(const Capture::Owner& owner) { return owner.expired(); }
 
@@ -99,10 +87,11 @@ Tensor StepGraph::run(const Step& step) {
     result_ = run_plainly(step, "the device is not a GPU");
   } else if (setbacks_ >= most_setbacks) {
     result_ = run_plainly(step, last_setback_);
-  } else if (std::exchange(is_warm_, false)) {
-    capture(step);
-  } else {
+  } else if (!std::exchange(is_warm_, false)) {
     warm(step);
+  } else if (!capture(step)) {
+    set_back("the driver refuses to capture the step");
+    result_ = run_plainly(step, last_setback_);
   }
   return result_;
 }
@@ -111,33 +100,40 @@ Tensor StepGraph::run(const Step& step) {
 void StepGraph::warm(const Step& step) {
   Capture capture(device_);
   result_ = run_plainly(step, warm_up);
-  warm_constants_ = std::move(capture.constants_);
+  warm_launches_ = std::move(capture.launches_);
   is_warm_ = true;
 }
 
-void StepGraph::capture(const Step& step) {
+bool StepGraph::capture(const Step& step) {
   auto memory = std::make_unique<Reservation>(pool_of(device_));
   Capture capture(device_);
   capture.begin(memory->pool().backend());
+  std::exception_ptr error;
   try {
     result_ = step();
   } catch (...) {
-    Capture::interrupt("the step failed");
-    throw;
+    error = std::current_exception();
   }
-  if (capture.failure_) std::rethrow_exception(capture.failure_);
-  std::function<void()> launch = capture.interruption_.empty() ? capture.end() : nullptr;
+  const bool is_whole = capture.interruption_.empty();
+  std::function<void()> launch = is_whole ? capture.end() : nullptr;
+  if (capture.failure_) {
+    result_ = {};
+    if (is_whole && capture.undo()) return false;
+    std::rethrow_exception(capture.failure_);
+  }
+  if (error) std::rethrow_exception(error);
 
   why_plain_ = flaw_of(capture);
   if (why_plain_.empty()) {
     memory->settle();
     graph_ = std::make_unique<Graph>(capture, std::move(launch), std::move(memory));
-    return;
+    return true;
   }
   set_back(why_plain_);
-  if (why_plain_ == changing_constant) setbacks_ = most_setbacks;  // it may pause by chance
-  warm_constants_ = std::move(capture.constants_);
+  if (why_plain_ == changing_launch) setbacks_ = most_setbacks;  // it may pause by chance
+  warm_launches_ = std::move(capture.launches_);
   is_warm_ = true;
+  return true;
 }
 
 std::string_view StepGraph::flaw_of(const Capture& capture) const {
@@ -147,7 +143,7 @@ std::string_view StepGraph::flaw_of(const Capture& capture) const {
   const bool is_only_result = kept == 1 && result_.is_sole_owner();
   if (kept > 0 && !is_only_result) return "the step keeps a tensor that it makes";
   if (std::ranges::any_of(capture.needed_, is_gone)) return "the step frees a tensor that it uses";
-  if (!is_subsequence(capture.constants_, warm_constants_)) return changing_constant;
+  if (!capture.launches_.repeats(warm_launches_)) return changing_launch;
   return {};
 }
 

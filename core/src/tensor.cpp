@@ -113,7 +113,7 @@ template std::vector<bool> Tensor::to_vector() const;
 void* Tensor::raw_data() const {
   if (!defined()) return nullptr;
   if (device().is_dry_run()) fail("a tensor on a dry-run device has a shape but no values to read");
-  if (Capture* capture = Capture::current()) capture->note_used(storage_, device());
+  if (Capture* capture = Capture::current()) capture->note_used(*this, offset_, storage_);
   return storage_->data() + offset_ * size_of(dtype());
 }
 

@@ -11,6 +11,7 @@
 
 #include "reel/core/capture.h"
 #include "reel/core/cuda_backend.h"
+#include "reel/core/cuda_probe.h"
 #include "reel/core/error.h"
 #include "reel/core/fail.h"
 
@@ -20,12 +21,6 @@ namespace {
 /// What NVIDIA advises for Hopper. With its own workspace, a handle gives the same bits whatever
 /// other streams do, and allocates nothing while a graph is captured.
 constexpr std::int64_t workspace_size = 32 << 20;
-
-void* open_library() {
-  void* library = dlopen(REEL_CUBLAS_LIBRARY, RTLD_NOW);
-  if (library != nullptr) return library;
-  fail("cuda: cannot load cuBLAS: {}; install it, or add its folder to LD_LIBRARY_PATH", dlerror());
-}
 
 // For C++ the header overloads these two names. The casts fail to compile if the types are wrong.
 using GemmEx = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
@@ -42,10 +37,8 @@ static_assert(requires {
   static_cast<GemmBatchedEx*>(cublasGemmStridedBatchedEx);
 });
 
-/// cuBLAS is loaded at first use: linking it would cost every program time and memory at its start,
-/// and stop it from starting where cuBLAS is missing.
 struct Library {
-  void* file = open_library();
+  void* file = open_cublas();
 
   template <class Function>
   Function* find(const char* name) const {

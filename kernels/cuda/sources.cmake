@@ -30,7 +30,4 @@ target_sources(reel_kernels PRIVATE ${cuda_sources})
 
 # The tests compile the same files again, for the simulator.
 set_target_properties(reel_kernels PROPERTIES REEL_CUDA_SOURCES "${cuda_sources}")
-
-target_compile_definitions(reel_kernels PRIVATE
-  REEL_CUBLAS_LIBRARY="libcublas.so.${CUDAToolkit_VERSION_MAJOR}")
-target_link_libraries(reel_kernels PRIVATE reel::cublas_path ${CMAKE_DL_LIBS})
+target_link_libraries(reel_kernels PRIVATE ${CMAKE_DL_LIBS})

@@ -2,6 +2,7 @@
 
 #include <boost/core/demangle.hpp>
 
+#include "reel/core/capture.h"
 #include "reel/core/fail.h"
 #include "reel/kernels/timeline.h"
 
@@ -17,6 +18,15 @@ void fail_without_cuda_kernel(const std::type_info& kernel) {
       "tensors to the CPU",
       boost::core::demangle(kernel.name()));
 }
+
+// For gpu::start, whose header needs nvcc.
+// NOLINTBEGIN(misc-use-internal-linkage)
+bool logs_launches() { return Capture::current() != nullptr; }
+
+void log_launch(std::initializer_list<std::span<const std::byte>> arguments) {
+  Capture::current()->launches().note_launch(arguments);
+}
+// NOLINTEND(misc-use-internal-linkage)
 
 Launch::Launch(Device device, const std::type_info& kernel) : device_(device) {
   if (Timeline* timeline = timeline_for(device)) timeline->begin_kernel(device, kernel);

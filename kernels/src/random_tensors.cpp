@@ -3,7 +3,6 @@
 #include <cmath>
 #include <limits>
 
-#include "reel/core/capture.h"
 #include "reel/core/fail.h"
 #include "reel/core/integers.h"
 #include "reel/core/visit_dtype.h"
@@ -27,11 +26,6 @@ bool is_finite_in(DType dtype, double value) {
       dtype, [&]<class T>(T) { return std::abs(value) <= std::numeric_limits<T>::max(); });
 }
 
-std::uint64_t key_of(RandomStream stream) {
-  Capture::note_constant(stream.key());
-  return stream.key();
-}
-
 Tensor draw(const Shape& shape, kernels::Distribution distribution, TensorOptions options) {
   Tensor out = Tensor::empty(shape, options);
   kernels::launch(out.device(), kernels::RandomFill{out, distribution});
@@ -52,7 +46,7 @@ Tensor uniform(const Shape& shape, double low, double high, RandomStream stream,
       options.dtype, [&]<class T>(T) -> double { return std::nextafter(T(high), T(low)); });
   return draw(
       shape,
-      {.key = key_of(stream), .normal = false, .offset = low, .scale = high - low, .most = most},
+      {.key = stream.key(), .normal = false, .offset = low, .scale = high - low, .most = most},
       options);
 }
 
@@ -64,7 +58,7 @@ Tensor normal(const Shape& shape, double mean, double deviation, RandomStream st
     fail("normal: expected a finite mean and a finite deviation from 0 up, got {} and {}", mean,
          deviation);
   }
-  return draw(shape, {.key = key_of(stream), .normal = true, .offset = mean, .scale = deviation},
+  return draw(shape, {.key = stream.key(), .normal = true, .offset = mean, .scale = deviation},
               options);
 }
 
@@ -74,17 +68,17 @@ Tensor bernoulli(const Shape& shape, double probability, RandomStream stream,
     fail("bernoulli: expected a probability from 0 to 1, got {}", probability);
   }
   const Tensor out = Tensor::empty(shape, {DType::boolean, options.device});
-  kernels::launch(out.device(), kernels::Bernoulli{
-                                    .out = out, .key = key_of(stream), .probability = probability});
+  kernels::launch(out.device(),
+                  kernels::Bernoulli{.out = out, .key = stream.key(), .probability = probability});
   return cast(out, options.dtype);
 }
 
 Tensor bernoulli(const Tensor& probabilities, RandomStream stream) {
   check_floating("bernoulli", "probabilities", probabilities);
   Tensor out = Tensor::empty(probabilities.shape(), probabilities.options());
-  kernels::launch(out.device(), kernels::Bernoulli{.out = out,
-                                                   .key = key_of(stream),
-                                                   .probabilities = contiguous(probabilities)});
+  kernels::launch(out.device(),
+                  kernels::Bernoulli{
+                      .out = out, .key = stream.key(), .probabilities = contiguous(probabilities)});
   return out;
 }
 
@@ -92,7 +86,7 @@ Tensor randint(const Shape& shape, std::int64_t low, std::int64_t high, RandomSt
                Device device) {
   if (low >= high) fail("randint: expected low < high, got {} and {}", low, high);
   Tensor out = Tensor::empty(shape, {DType::int64, device});
-  kernels::launch(device, kernels::RandomIntegers{out, key_of(stream), low, high});
+  kernels::launch(device, kernels::RandomIntegers{out, stream.key(), low, high});
   return out;
 }
 
@@ -117,7 +111,7 @@ Tensor categorical(const Tensor& weights, std::int64_t samples, RandomStream str
   Tensor out = Tensor::empty(shape, {DType::int64, device});
   kernels::launch(device, kernels::Categorical{
                               .out = out.view({rows, samples}),
-                              .key = key_of(stream),
+                              .key = stream.key(),
                               .weights = contiguous(weights).view({rows, classes}),
                               .totals = Tensor::empty({rows, chunks}, {DType::float64, device})});
   return out;
@@ -126,7 +120,7 @@ Tensor categorical(const Tensor& weights, std::int64_t samples, RandomStream str
 Tensor randperm(std::int64_t count, RandomStream stream, Device device) {
   if (count < 0) fail("randperm: the count is negative: {}", count);
   Tensor out = Tensor::empty({count}, {DType::int64, device});
-  kernels::launch(device, kernels::RandomPermutation{out, key_of(stream)});
+  kernels::launch(device, kernels::RandomPermutation{out, stream.key()});
   return out;
 }
 

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "reel/core/capture.h"
 #include "reel/core/fail.h"
 #include "reel/core/holds.h"
 #include "reel/core/layout.h"
@@ -75,7 +74,6 @@ void fill(const Tensor& to, double value) {
   if (to.dtype() != DType::boolean && !holds(to.dtype(), value)) {
     fail("fill: {} cannot hold {}", to_string(to.dtype()), value);
   }
-  Capture::note_constant(value);
   kernels::launch(to.device(), kernels::Fill{to, value});
 }
 

@@ -16,11 +16,12 @@ add_library(cuda_simulator_cases OBJECT simulator_test.cpp)
 target_link_libraries(cuda_simulator_cases PRIVATE cuda_cases)
 
 get_target_property(cuda_sources reel_kernels REEL_CUDA_SOURCES)
-reel_simulated(cuda_kernels ${cuda_sources} USES reel_kernels reel_kernels_internal)
+reel_simulated(cuda_kernels ${cuda_sources} ${PROJECT_SOURCE_DIR}/core/src/cuda_probe.cu
+  USES reel_kernels reel_kernels_internal)
 
 # The table's other checks mostly repeat the launches of MatchesTheReference, so they run only once.
 string(JOIN : in_every_mode *.MatchesTheReference *EdgeCase.* *Kernel.* Backend.* SmallGpu.*
-  Replayed.* Training.* WarmStep.*)
+  FlawedGpu.* Replayed.* Training.* WarmStep.*)
 
 foreach(mode IN LISTS REEL_SIMULATOR_MODES)
   add_executable(cuda_${mode}_tests)

@@ -1,6 +1,9 @@
 // What only the simulator can arrange or observe.
 #include <barrier>
 #include <cstdlib>
+#include <thread>
+
+#include <cuda_runtime_api.h>
 
 #include "reel/autograd/functional.h"
 #include "reel/core/error.h"
@@ -52,6 +55,66 @@ TEST_F(SmallGpu, ProductsWorkOnceThereIsRoomForCublas) {
   EXPECT_THROW(matmul(x, x), OutOfMemory);
   sim::set_memory_capacity(100 * megabyte);
   EXPECT_EQ(sum(matmul(x, x)).item(), 8);
+}
+
+class FlawedGpu : public ::testing::Test {
+ protected:
+  ~FlawedGpu() override {
+    sim::set_flaw(sim::Flaw::none);
+    sim::set_generation(9);
+    EXPECT_EQ(Device::parse("auto"), Device::cuda());
+    EXPECT_EQ(describe(Device::cpu()), "cpu (1 thread)");
+  }
+
+  static void expect_refused(const std::string& reason) {
+    EXPECT_EQ(Ranks().device("auto"), Device::cpu());
+    EXPECT_THAT(describe(Device::parse("auto")),
+                ::testing::AllOf(::testing::StartsWith("cpu (1 thread), since cuda:0 is not"),
+                                 ::testing::HasSubstr(reason)));
+    EXPECT_THAT([] { describe(Ranks().device("cuda")); }, fails_with("cuda:0", reason));
+  }
+
+  Context context{{.threads = 1}};
+};
+
+TEST_F(FlawedGpu, IsPassedOverWithTheReasonUnlessItIsAskedFor) {
+  const std::pair<sim::Flaw, const char*> cases[] = {
+      {sim::Flaw::driver_of_older_cuda, "the driver supports CUDA 11.8"},
+      {sim::Flaw::driver_unlike_kernel_module, "does not match its module"},
+      {sim::Flaw::driver_older_than_ptx, "unsupported toolchain"},
+      {sim::Flaw::no_cublas, "cannot load cuBLAS: libcublas"}};
+  for (const auto& [flaw, reason] : cases) {
+    sim::set_flaw(flaw);
+    expect_refused(reason);
+  }
+  sim::set_flaw(sim::Flaw::none);
+  sim::set_generation(6);
+  expect_refused("compute capability 6.0");
+}
+
+TEST_F(FlawedGpu, GoesUnmentionedOnAMachineWithoutADriver) {
+  sim::set_flaw(sim::Flaw::no_driver);
+  EXPECT_EQ(describe(Device::parse("auto")), "cpu (1 thread)");
+  EXPECT_THAT([] { describe(Device::cuda()); }, fails_with("no NVIDIA driver"));
+}
+
+TEST(WarmStep, ThatAnotherThreadSpoilsInItsCaptureIsTakenPlainly) {
+  const auto train = [](int spoilt_call) {
+    const Context context({.threads = 1});
+    nn::Model model =
+        nn::build_model({"linear(4) batchnorm dropout linear(2)", {3}}, {.device = Device::cuda()});
+    nn::Adam optimizer(model.parameters());
+    const Loss loss = [&, calls = 0](const Var& logits, const Var& target) mutable {
+      if (++calls == spoilt_call) std::thread(cudaDeviceSynchronize).join();
+      return mse_loss(logits, target);
+    };
+    const TensorDataset data(noise({20, 3}, {}, 1), noise({20, 2}, {}, 2));
+    const FitResult result = fit(model, optimizer, loss, data, {.batch_size = 4, .replay = true});
+    EXPECT_EQ(result.replayed_steps, spoilt_call == 0 ? 4 : 2);
+    return std::tuple(result.train_loss, optimizer.steps(),
+                      model.parameters()[0].value().to_vector());
+  };
+  EXPECT_EQ(train(2), train(0));
 }
 
 TEST(WarmStep, NeitherAllocatesNorWaitsNorCopiesToTheHost) {
@@ -161,7 +224,7 @@ TEST(WarmStep, OfEachMemberOfAnEnsembleIsQueuedOnItsOwnStreamAtOnce) {
       .model =
           [](nn::ModelOptions options) { return nn::build_model({"linear(2)", {3}}, options); },
       .optimizer = [](const nn::Model& model) { return nn::Sgd(model.parameters()); },
-      .fit = {.batch_size = 2, .epochs = 1}};
+      .fit = {.batch_size = 2, .epochs = 1, .replay = true}};
   const std::int64_t launches_before = sim::counts().graph_launches;
   // Members meet once all have a graph, and again after a replay. The loss runs until the capture.
   std::barrier meeting(members);

@@ -51,7 +51,7 @@ function(reel_simulated prefix)
     target_include_directories(${objects} BEFORE PRIVATE
       ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/standin ${arg_INCLUDES})
     target_link_libraries(${objects} PRIVATE reel_simulator ${arg_USES})
-    target_compile_definitions(${objects} PRIVATE REEL_CUBLAS_LIBRARY=nullptr)
+    target_compile_definitions(${objects} PRIVATE REEL_CUBLAS_LIBRARY=reel::sim::cublas_file)
     target_compile_options(${objects} PRIVATE
       -O1 -g1 -fno-strict-aliasing -Wno-unknown-pragmas $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>
       -fno-sanitize=all ${${mode}_options})

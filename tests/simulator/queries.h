@@ -25,8 +25,20 @@ Counts counts();
 /// Allocations fail beyond this many live bytes. Returns the old capacity, at first 4 GiB.
 std::int64_t set_memory_capacity(std::int64_t bytes);
 
-/// The first number of the compute capability. Returns the old one, at first 9.
+/// The first number of the compute capability. Returns the old one, at first 9. No kernel loads
+/// below 7, which stands for 7.5.
 int set_generation(int major);
+
+/// What is wrong with the machine's installation.
+enum class Flaw : std::uint8_t {
+  none,
+  no_driver,
+  driver_of_older_cuda,
+  driver_unlike_kernel_module,
+  driver_older_than_ptx,
+  no_cublas
+};
+void set_flaw(Flaw flaw);
 
 /// The most streams that have had graphs launched but not yet run at one time, since the last call.
 int most_streams_replaying();

@@ -1,4 +1,3 @@
-#include "reel/core/capture.h"
 #include "reel/kernels/formulas.h"
 
 #include "support.h"
@@ -70,7 +69,6 @@ Var operator/(const Var& a, const Var& b) {
 
 Var operator*(const Var& a, double b) {
   if (!a.defined() || !is_floating(a.dtype())) return a * scalar_like("mul", a, b);
-  Capture::note_constant(b);
   return record("mul", scaled(a.value(), b), {a},
                 [b](const Tensor& dy, Gradients inputs) { inputs[0].add(scaled(dy, b)); });
 }

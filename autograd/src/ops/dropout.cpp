@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "reel/autograd/functional.h"
-#include "reel/core/capture.h"
 
 #include "support.h"
 
@@ -57,8 +56,6 @@ Var dropout(const Var& x, double p, RandomStream stream, const DropoutOptions& o
     return out;
   };
 
-  Capture::note_constant(stream.key());
-  Capture::note_constant(p);
   const Tensor key = Tensor::empty({}, {DType::int64, x.device()});
   launch(key.device(), kernels::NextKey{key, options.step, stream.key()});
   return record(op, apply(x.value(), key), {x},

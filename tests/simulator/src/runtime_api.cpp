@@ -9,6 +9,8 @@
 
 namespace {
 
+using reel::sim::Flaw;
+using reel::sim::Refusal;
 using reel::sim::Simulator;
 
 thread_local cudaError_t last_error = cudaSuccess;
@@ -48,6 +50,10 @@ ErrorText describe(cudaError_t error) {
     REEL_ERROR(cudaErrorMemoryAllocation, "out of memory");
     REEL_ERROR(cudaErrorInvalidConfiguration, "invalid configuration argument");
     REEL_ERROR(cudaErrorInvalidDevice, "invalid device ordinal");
+    REEL_ERROR(cudaErrorInsufficientDriver, "the driver is too old for the runtime");
+    REEL_ERROR(cudaErrorSystemDriverMismatch, "the driver's library does not match its module");
+    REEL_ERROR(cudaErrorNoKernelImageForDevice, "no kernel image suits the device");
+    REEL_ERROR(cudaErrorUnsupportedPtxVersion, "the PTX is of an unsupported toolchain");
     REEL_ERROR(cudaErrorIllegalState, "the stream is in the wrong state for this call");
     REEL_ERROR(cudaErrorNotReady, "device not ready");
     REEL_ERROR(cudaErrorCapturedEvent, "the event was recorded inside a capture");
@@ -64,6 +70,8 @@ ErrorText describe(cudaError_t error) {
 
 cudaError_t reel::sim::launch(const cudaLaunchConfig_t& config, const KernelCall& call) {
   return ::call([&](Simulator& gpu) {
+    if (gpu.generation < 7) throw Refusal{cudaErrorNoKernelImageForDevice};
+    if (gpu.flaw == Flaw::driver_older_than_ptx) throw Refusal{cudaErrorUnsupportedPtxVersion};
     gpu.launcher.launch(config, call);
     ++gpu.counts.kernel_launches;
   });
@@ -79,13 +87,20 @@ const char* cudaGetErrorName(cudaError_t error) { return describe(error).name; }
 const char* cudaGetErrorString(cudaError_t error) { return describe(error).meaning; }
 
 cudaError_t cudaDriverGetVersion(int* version) {
-  *version = CUDART_VERSION;
-  return cudaSuccess;
+  return call([&](Simulator& gpu) {
+    *version = gpu.flaw == Flaw::no_driver ? 0 : CUDART_VERSION;
+    if (gpu.flaw == Flaw::driver_of_older_cuda) *version = 11'080;
+  });
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  *count = 1;
-  return cudaSuccess;
+  return call([&](Simulator& gpu) {
+    if (gpu.flaw == Flaw::no_driver || gpu.flaw == Flaw::driver_of_older_cuda) {
+      throw Refusal{cudaErrorInsufficientDriver};
+    }
+    if (gpu.flaw == Flaw::driver_unlike_kernel_module) throw Refusal{cudaErrorSystemDriverMismatch};
+    *count = 1;
+  });
 }
 
 cudaError_t cudaGetDevice(int* device) {
@@ -101,6 +116,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   return call([&](Simulator& gpu) {
     properties->totalGlobalMem = gpu.memory.capacity();
     properties->major = gpu.generation;
+    properties->minor = gpu.generation == 7 ? 5 : 0;
   });
 }
 

@@ -75,6 +75,13 @@ int set_generation(int major) {
       [&](Simulator& gpu) { return std::exchange(gpu.generation, major); });
 }
 
+const char* cublas_file = nullptr;  // NOLINT(misc-use-internal-linkage): see cuda_runtime.h
+
+void set_flaw(Flaw flaw) {
+  Simulator::instance().exclusively([&](Simulator& gpu) { gpu.flaw = flaw; });
+  cublas_file = flaw == Flaw::no_cublas ? "libcublas.so.missing" : nullptr;
+}
+
 int most_streams_replaying() {
   return Simulator::instance().exclusively(
       [](Simulator& gpu) { return gpu.streams.take_most_replaying(); });

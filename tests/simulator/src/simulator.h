@@ -38,6 +38,7 @@ class Simulator {
 
   Order order;
   int generation = 9;
+  Flaw flaw = Flaw::none;
   Counts counts;
   DeviceMemory memory;
   Streams streams;

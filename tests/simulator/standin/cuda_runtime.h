@@ -26,6 +26,9 @@
 
 namespace reel::sim {
 
+/// For dlopen. Null is the program itself, which has the simulated cuBLAS.
+extern const char* cublas_file;
+
 inline constexpr std::size_t max_parameter_bytes = 32764;
 
 template <class... Parameters>

@@ -11,12 +11,11 @@
 #include <string_view>
 #include <vector>
 
-#include "reel/core/device.h"
+#include "reel/core/launch_log.h"
 
 namespace reel {
 
 class Backend;
-class Storage;
 
 /// One run of a step under a StepGraph, first as a warm-up and then into a graph.
 class Capture {
@@ -32,15 +31,6 @@ class Capture {
     if (current_ != nullptr && current_->backend_ != nullptr) current_->give_up(why);
   }
 
-  /// A number from the host that a kernel takes as an argument. One that the warm-up did not have
-  /// shows that the step changes from call to call, so it is not replayed.
-  template <class Number>
-  static void note_constant(Number value) {
-    static_assert(sizeof(Number) == sizeof(std::uint64_t));
-    if (current_ != nullptr)
-      current_->constants_.push_back(__builtin_bit_cast(std::uint64_t, value));
-  }
-
   // Call these before the step reads or writes the variable. A replay needs `owner` alive.
 
   /// A replay needs the flag as the step found it, and leaves it as the step did.
@@ -51,7 +41,9 @@ class Capture {
   // For tensors and back ends.
 
   void note_made(const std::shared_ptr<Storage>& storage, Device device);
-  void note_used(const std::shared_ptr<Storage>& storage, Device device);
+  void note_used(const Tensor& view, std::int64_t offset, const std::shared_ptr<Storage>& storage);
+  /// A launch that the warm-up did not have shows that the step changes from call to call.
+  LaunchLog& launches() { return launches_; }
   /// Whether work for this back end goes into a graph at present.
   bool captures(const Backend& backend) const { return backend_ == &backend; }
 
@@ -74,8 +66,10 @@ class Capture {
 
   explicit Capture(Device device) : device_(device) { current_ = this; }
   void begin(Backend& backend);
-  /// Launches the graph once, and returns what launches it again.
-  std::function<void()> end();
+  /// Launches the graph once, and returns what launches it again. It may set failure_.
+  std::function<void()> end() noexcept;
+  /// Takes back what the step did on the host, if that is all known.
+  bool undo();
   void give_up(std::string_view why) noexcept;
   bool is_new(const Owner& owner, const void* place);
 
@@ -84,8 +78,8 @@ class Capture {
   Device device_;
   Backend* backend_ = nullptr;  // while its stream is capturing
   std::string_view interruption_;
-  std::exception_ptr failure_;  // of give_up
-  std::vector<std::uint64_t> constants_;
+  std::exception_ptr failure_;  // the captured work was lost
+  LaunchLog launches_;
   Owners made_, needed_;
   std::set<const void*> followed_;
   std::vector<Flag> flags_;

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string_view>
-#include <vector>
 
+#include "reel/core/launch_log.h"
 #include "reel/core/tensor.h"
 
 namespace reel {
@@ -37,7 +36,8 @@ class StepGraph {
   class Graph;
 
   void warm(const Step& step);
-  void capture(const Step& step);
+  /// False if the step has had no effect, because the driver lost it.
+  bool capture(const Step& step);
   std::string_view flaw_of(const Capture& capture) const;
   void set_back(std::string_view why);
 
@@ -45,7 +45,7 @@ class StepGraph {
   std::unique_ptr<Graph> graph_;
   Tensor result_;
   bool is_warm_ = false;
-  std::vector<std::uint64_t> warm_constants_;
+  LaunchLog warm_launches_;
   int setbacks_ = 0;  // since the last replay
   std::string_view why_plain_, last_setback_;
 };

@@ -2,13 +2,33 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <initializer_list>
+#include <span>
 
 #include <cuda_runtime.h>
 
 #include "reel/core/check_cuda.h"
 #include "reel/core/integers.h"
 #include "reel/kernels/launch.h"
+
+namespace reel::kernels::detail {
+
+/// Whether this thread's step is warming up for a CUDA graph, or is being captured.
+bool logs_launches();
+void log_launch(std::initializer_list<std::span<const std::byte>> arguments);
+
+/// Padding that cannot be cleared may pass for a changed argument, and the step then runs plainly.
+template <class... Values>
+void log_values(Values... values) {
+#if __has_builtin(__builtin_clear_padding)
+  (__builtin_clear_padding(&values), ...);
+#endif
+  log_launch({std::as_bytes(std::span<const Values>(&values, 1))...});
+}
+
+}  // namespace reel::kernels::detail
 
 namespace reel::kernels::gpu {
 
@@ -40,6 +60,10 @@ template <class... Parameters, class... Arguments>
 void start(const Cuda& cuda, void (*kernel)(Parameters...), Grid grid,
            const Arguments&... arguments) {
   if (grid.blocks == 0) return;
+  if (detail::logs_launches()) {
+    detail::log_values<decltype(kernel), std::int64_t, int, Parameters...>(
+        kernel, grid.blocks, grid.threads, arguments...);
+  }
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(static_cast<unsigned>(grid.blocks));
   config.blockDim = dim3(grid.threads);

@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "reel/core/auto_device.h"
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
 #include "reel/train/mpi.h"
@@ -113,9 +114,9 @@ int Ranks::threads() const {
 }
 
 Device Ranks::device(std::string_view name) const {
-  const Device named = Device::parse(name);
-  if (local_rank() == 0 || named.is_cpu() || name.starts_with("cuda:")) return named;
-  return Device::cuda(local_rank() % std::max(Device::cuda_count(), 1));
+  if (name != "auto" && name != "cuda") return Device::parse(name);
+  const int own = local_rank() % std::max(Device::cuda_count(), 1);
+  return name == "auto" ? gpu_or_cpu(own) : Device::cuda(own);
 }
 
 void Ranks::barrier() const { mpi::barrier(*this).wait(); }
