@@ -1,7 +1,5 @@
 #include "reel/train/fit.h"
 
-#include "reel/core/error.h"
-
 #include "fit/loop.h"
 
 namespace reel {
@@ -17,18 +15,15 @@ FitResult fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, Batc
   }
   TrainingLoop loop(model, optimizer, loss, std::move(batches), options);
   if (options.observer == nullptr) return loop.run();
-  FitResult result;
   try {
-    result = loop.run();
+    return loop.run();
   } catch (...) {
     try {
       options.observer->flush();  // the way to a divergence is worth seeing
-    } catch (const Error&) {      // NOLINT(bugprone-empty-catch): the first error tells the cause
+    } catch (...) {               // NOLINT(bugprone-empty-catch): the first error tells the cause
     }
     throw;
   }
-  options.observer->flush();
-  return result;
 }
 
 std::string_view to_string(StopReason reason) {

@@ -106,13 +106,13 @@ FitResult TrainingLoop::run() {
       record_losses();
       if (plan_.evaluates(state_.steps)) evaluate();
       if (options_.observer != nullptr && since_flush_.seconds() >= seconds_between_flushes) {
-        options_.observer->flush();
+        alone([&] { options_.observer->flush(); });
         since_flush_.restart();
       }
       timer_.start_group();
     }
     reason = reason_to_stop();
-    if (!reason && writer_) checkpoint_if_due(*writer_);
+    if (!reason && writer_) alone([&] { checkpoint_if_due(*writer_); });
   }
   return close(*reason);
 }
@@ -128,7 +128,7 @@ std::optional<StopReason> TrainingLoop::reason_to_stop() const {
   const bool late =
       options_.time_limit_seconds > 0 && clock_.seconds() >= options_.time_limit_seconds;
   const auto anywhere = [&](bool here) { return replica_ ? ranks().any(here) : here; };
-  if (!anywhere(interrupted || late)) return {};
+  if (!anywhere(interrupted || late || failure_)) return {};
   return anywhere(interrupted) ? StopReason::interrupted : StopReason::time_limit;
 }
 
@@ -151,8 +151,24 @@ void TrainingLoop::count_replay() {
   }
 }
 
-void TrainingLoop::record(std::string_view name, double value) const {
-  if (options_.observer != nullptr) options_.observer->record(state_.steps, name, value);
+void TrainingLoop::record(std::string_view name, double value) {
+  if (options_.observer == nullptr) return;
+  alone([&] { options_.observer->record(state_.steps, name, value); });
+}
+
+void TrainingLoop::alone(const std::function<void()>& work) {
+  if (!replica_) return work();
+  try {
+    if (!failure_) work();
+  } catch (...) {
+    failure_ = std::current_exception();
+  }
+}
+
+void TrainingLoop::share_failure() const {
+  on_first_rank(ranks(), [&] {
+    if (failure_) std::rethrow_exception(failure_);
+  });
 }
 
 void TrainingLoop::record_losses() {
@@ -177,7 +193,9 @@ void TrainingLoop::evaluate() {
     line += fmt::format(", {} {:.4g}", name, value);
   }
   if (options_.evaluate) progress_.note(line);
-  if (options_.observer != nullptr) options_.observer->record_weights(state_.steps, state_.model);
+  if (options_.observer != nullptr) {
+    alone([&] { options_.observer->record_weights(state_.steps, state_.model); });
+  }
 
   // An evaluation out of turn must not leave the optimizer with another rate.
   if (state_.plateau && plan_.evaluates(state_.steps) && state_.plateau->step(monitored_score())) {
@@ -229,12 +247,13 @@ FitResult TrainingLoop::close(StopReason reason) {
   Context::current().wait(state_.model.device());
   timer_.end_group();
   expect_finite_weights();
-  on_first_rank(ranks(), [&] {
-    if (writer_ && state_.steps > resumed_steps_) writer_->write(state_.save());
-  });
+  if (writer_ && state_.steps > resumed_steps_) alone([&] { writer_->write(state_.save()); });
+  share_failure();
 
   if (!plan_.records(state_.steps)) record_losses();
   if (!plan_.evaluates(state_.steps) && reason != StopReason::interrupted) evaluate();
+  if (options_.observer != nullptr) alone([&] { options_.observer->flush(); });
+  share_failure();
   if (reason == StopReason::time_limit) progress_.note("the time limit is reached");
 
   FitResult result{.train_loss = state_.running.epoch_mean(),

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -47,7 +49,10 @@ class TrainingLoop {
   void expect_finite_weights() const;
   FitResult close(StopReason reason);
 
-  void record(std::string_view name, double value) const;
+  void record(std::string_view name, double value);
+  /// For what only rank 0 does, while the others go on. Its failure waits for share_failure().
+  void alone(const std::function<void()>& work);
+  void share_failure() const;
 
   const FitOptions& options_;
   Batches batches_;
@@ -56,6 +61,7 @@ class TrainingLoop {
   std::unique_ptr<Replica> replica_;  // null for a process alone
   Stepper stepper_;
   std::optional<CheckpointWriter> writer_;
+  std::exception_ptr failure_;
   std::int64_t resumed_steps_ = 0, resumed_samples_ = 0;
   std::int64_t replayed_steps_ = 0;
   std::map<std::string, std::int64_t> plain_steps_;

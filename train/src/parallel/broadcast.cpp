@@ -109,13 +109,18 @@ Checkpoint broadcast(const Ranks& ranks, Checkpoint checkpoint) {
 
 void on_first_rank(const Ranks& ranks, const std::function<void()>& work) {
   if (ranks.size() == 1) return work();
+  // After a mark, so that an empty message is not taken for success.
+  const auto tell = [&](const char* message) { ranks.broadcast(std::string("!") + message); };
   try {
     if (ranks.rank() == 0) work();
-  } catch (const Error& error) {
-    ranks.broadcast(error.what());
+  } catch (const std::exception& error) {
+    tell(error.what());
+    throw;
+  } catch (...) {
+    tell("rank 0 failed, with an exception that has no message");
     throw;
   }
-  if (const std::string message = ranks.broadcast(""); !message.empty()) throw Error(message);
+  if (const std::string told = ranks.broadcast(""); !told.empty()) throw Error(told.substr(1));
 }
 
 }  // namespace reel

@@ -19,7 +19,7 @@ Texts broadcast(const Ranks& ranks, const Texts& texts);
 Scores broadcast(const Ranks& ranks, const Scores& scores);
 Checkpoint broadcast(const Ranks& ranks, Checkpoint checkpoint);
 
-/// Runs `work` on rank 0 while the others wait. An Error from it is thrown on every rank.
+/// Runs `work` on rank 0 while the others wait. If it throws, they throw an Error with its message.
 void on_first_rank(const Ranks& ranks, const std::function<void()>& work);
 
 // For packing tensors into a message. They are dense, and on any device.
