@@ -8,6 +8,7 @@ reel_layer(nn USES autograd SOURCES
   src/optimizer/parameters.cpp
   src/optimizer/plateau.cpp
   src/optimizer/settings.cpp
+  src/replayable.cpp
   src/scope.cpp
   src/store.cpp
   src/summary.cpp

@@ -42,6 +42,7 @@ reel_layer(train USES nn data SOURCES
   src/fit/loop.cpp
   src/fit/plan.cpp
   src/fit/replay.cpp
+  src/fit/split_batch.cpp
   src/fit/state.cpp
   src/fit/step.cpp
   src/fit/step_timer.cpp

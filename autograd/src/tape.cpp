@@ -8,13 +8,14 @@
 
 #include "reel/autograd/backward_listener.h"
 #include "reel/autograd/op_listener.h"
+#include "reel/autograd/whole_batch.h"
 #include "reel/core/fail.h"
 #include "reel/kernels/tensors.h"
 #include "reel/kernels/timeline.h"
 
 #include "node.h"
 #include "relu_mask.h"
-#include "unit_seed.h"
+#include "seed.h"
 
 namespace reel {
 
@@ -34,22 +35,21 @@ thread_local std::uint64_t suspended_tape = 0;  // by id, so that it may end whi
 thread_local OpListener* current_listener = nullptr;
 thread_local BackwardListener* current_backward_listener = nullptr;
 
-thread_local const Tensor* unit_seed = nullptr;
+// The gradient that backward starts from. While this holds it, nothing is added to it in place.
+struct Seed {
+  Seed(const Var& loss, double value)
+      : tensor(full(loss.shape(), value, loss.value().options())),
+        value(value),
+        outer(std::exchange(current, this)) {}
+  ~Seed() { current = outer; }
+  Seed(const Seed&) = delete;
+  Seed& operator=(const Seed&) = delete;
 
-// While it holds the tensor, no gradient is added to that in place.
-class UnitSeed {
- public:
-  explicit UnitSeed(const Var& loss)
-      : one_(ones(loss.shape(), loss.value().options())), outer_(std::exchange(unit_seed, &one_)) {}
-  ~UnitSeed() { unit_seed = outer_; }
-  UnitSeed(const UnitSeed&) = delete;
-  UnitSeed& operator=(const UnitSeed&) = delete;
+  static inline constinit thread_local const Seed* current = nullptr;
 
-  const Tensor& tensor() const { return one_; }
-
- private:
-  Tensor one_;
-  const Tensor* outer_;
+  Tensor tensor;
+  double value;
+  const Seed* outer;
 };
 
 // Addresses would not do: the next step's tape takes the place of the last one's.
@@ -169,9 +169,13 @@ Var record(std::string_view op, Tensor output, std::span<const Var> inputs, Back
   return record_op(op, std::move(output), inputs, std::move(backward));
 }
 
-bool is_unit_seed(const Tensor& dloss) {
-  return unit_seed != nullptr && dloss.device() == unit_seed->device() &&
-         !dloss.device().is_dry_run() && dloss.raw_data() == unit_seed->raw_data();
+bool is_seed(const Tensor& dloss, double value) {
+  const Seed* seed = Seed::current;
+  return seed != nullptr && seed->value == value && dloss.is_alias_of(seed->tensor);
+}
+
+void WholeBatch::backward(Tape& tape, const Var& loss) const {
+  tape.backward(loss, Seed(loss, share).tensor);
 }
 
 Tape::Tape() : id_(next_tape_id()), outer_(std::exchange(current_tape, this)) {}
@@ -187,7 +191,7 @@ void Tape::backward(const Var& loss) {
     fail("backward: expected a loss with one element, got {}; take its sum() or mean()",
          loss.defined() ? "shape " + to_string(loss.shape()) : "an undefined Var");
   }
-  backward(loss, UnitSeed(loss).tensor());
+  backward(loss, Seed(loss, 1).tensor);
 }
 
 void Tape::backward(const Var& output, const Tensor& gradient) {

@@ -27,7 +27,10 @@ struct Forward {
   T output(std::int64_t i, std::int64_t c) const {
     return Function{}(xhat(i, c) * weight[c] + bias[c]);
   }
-  T dz(T dy, std::int64_t i) const { return GradientOf<Function>{}(dy, y[i]); }
+  T dz(T dy, std::int64_t i) const {
+    if constexpr (std::is_same_v<Function, Identity>) return dy;
+    return GradientOf<Function>{}(dy, y[i]);
+  }
 
   T* y;
   const T *x, *mean, *inverse_deviation, *weight, *bias;

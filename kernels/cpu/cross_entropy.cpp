@@ -117,8 +117,8 @@ void run(const Cpu& cpu, const CrossEntropyWithGradient& fused) {
   visit_floating(fused.loss.dtype(), [&]<class T>(T) {
     const ClassRows<T> rows = checked_rows<T>(fused.problem);
     auto* losses = reinterpret_cast<T*>(cpu.workspace);
-    const T one = 1;
-    classify<T>(cpu, rows, losses, fused.dlogits.data<T>(), {fused.scale, &one, 0});
+    const auto dloss = static_cast<T>(fused.dloss);
+    classify<T>(cpu, rows, losses, fused.dlogits.data<T>(), {fused.scale, &dloss, 0});
     const double total = sum_of(rows.count, [=](std::int64_t row) { return losses[row]; });
     *fused.loss.data<T>() = static_cast<T>(fused.scale * total);
   });

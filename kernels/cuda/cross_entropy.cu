@@ -81,9 +81,10 @@ __global__ void cross_entropy_gradient(const T* dloss, std::int64_t dloss_stride
 }
 
 template <class T>
-__global__ void cross_entropy_with_gradient(GridSum<T> loss, RowPass<T> pass) {
+__global__ void cross_entropy_with_gradient(GridSum<T> loss, T dloss, RowPass<T> pass) {
   double sum = 0;
-  for (const std::int64_t row : block_jobs(pass.rows.count)) sum += pass(row, T(loss.scale));
+  const T factor = T(loss.scale) * dloss;
+  for (const std::int64_t row : block_jobs(pass.rows.count)) sum += pass(row, factor);
   loss.add(sum);
 }
 
@@ -120,7 +121,7 @@ void run(const Cuda& cuda, const CrossEntropyWithGradient& fused) {
     const RowPass<T> pass{ClassRows<T>(fused.problem), cuda.backend->fault_record(),
                           fused.dlogits.data<T>()};
     start(cuda, cross_entropy_with_gradient<T>, grid_of(fused.problem),
-          GridSum<T>(cuda, fused.loss.data<T>(), fused.scale), pass);
+          GridSum<T>(cuda, fused.loss.data<T>(), fused.scale), T(fused.dloss), pass);
   });
 }
 

@@ -11,10 +11,10 @@ using namespace gpu;
 
 /// Returns the loss, and sets its gradient.
 template <class T>
-__device__ T compare(PairLoss kind, double scale, T x, T target, T& dx) {
+__device__ T compare(PairLoss kind, double scale, T dloss, T x, T target, T& dx) {
   const auto by = [&](auto loss, auto gradient) {
     gradient.scale = scale;
-    dx = gradient(T(1), x, target);
+    dx = gradient(dloss, x, target);
     return loss(x, target);
   };
   switch (kind) {
@@ -25,7 +25,7 @@ __device__ T compare(PairLoss kind, double scale, T x, T target, T& dx) {
 }
 
 template <class T, int Size>
-__global__ void compare_pairs(GridSum<T> loss, T* dx, const T* x, const T* target,
+__global__ void compare_pairs(GridSum<T> loss, T dloss, T* dx, const T* x, const T* target,
                               std::int64_t count, PairLoss kind) {
   double sum = 0;
   for (const std::int64_t pack : grid_indices(count / Size)) {
@@ -33,7 +33,8 @@ __global__ void compare_pairs(GridSum<T> loss, T* dx, const T* x, const T* targe
     const Pack<T, Size> targets = load<Size>(target + pack * Size);
     Pack<T, Size> slopes;
     for (int j = 0; j < Size; ++j) {
-      sum += compare(kind, loss.scale, guesses.values[j], targets.values[j], slopes.values[j]);
+      sum +=
+          compare(kind, loss.scale, dloss, guesses.values[j], targets.values[j], slopes.values[j]);
     }
     store(dx + pack * Size, slopes);
   }
@@ -56,7 +57,7 @@ void run(const Cuda& cuda, const PairLossWithGradient& fused) {
   const std::int64_t count = fused.x.numel();
   visit_packs(count, {fused.dx, fused.x, fused.target}, [&]<class T, int Size>(Pack<T, Size>) {
     start(cuda, compare_pairs<T, Size>, grid_of(fused),
-          GridSum<T>(cuda, fused.loss.data<T>(), fused.scale), fused.dx.data<T>(),
+          GridSum<T>(cuda, fused.loss.data<T>(), fused.scale), T(fused.dloss), fused.dx.data<T>(),
           fused.x.data<T>(), fused.target.data<T>(), count, fused.kind);
   });
 }

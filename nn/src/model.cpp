@@ -84,7 +84,9 @@ void set_requires_grad(std::string_view op, const Store& store, std::string_view
 
 Model::Model(const std::function<Layer(Scope)>& build, ModelOptions options)
     : store_(std::make_shared<Store>(options, /*planning=*/false)),
-      layer_(build(Scope(store_, ""))) {}
+      layer_(build(Scope(store_, ""))) {
+  store_->replayable = is_replayable(layer_);
+}
 
 Model::Model(std::shared_ptr<Store> store, Layer layer, Output output)
     : store_(std::move(store)), layer_(std::move(layer)), output_(output) {}

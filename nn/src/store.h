@@ -37,6 +37,7 @@ class Store {
 
   ModelOptions options;
   bool training = true;
+  bool replayable = true;
   std::int64_t first_row = 0;
   /// If set, Scope::run has it run the layer.
   std::function<Var(const RunningLayer&, const std::function<Var()>& layer)> around_layer;

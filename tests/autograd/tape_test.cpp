@@ -4,10 +4,13 @@
 
 #include "reel/autograd/functional.h"
 #include "reel/autograd/gradcheck.h"
+#include "reel/autograd/linalg.h"
 #include "reel/core/context.h"
+#include "reel/kernels/elementwise.h"
 #include "reel/kernels/tensors.h"
 
 #include "support/errors.h"
+#include "support/kernel_counts.h"
 #include "support/tensors.h"
 
 namespace reel::testing {
@@ -291,6 +294,50 @@ TEST_F(Taping, UsersGradientOfTheWrongShapeIsAnError) {
     };
     EXPECT_THAT([&] { differentiate(bad_op); },
                 fails_with("backward", "[2]", to_string(wrong.shape())));
+  }
+}
+
+TEST(Tape, ManyViewsOfOneInputShareOneGradient) {
+  constexpr std::int64_t size = 30;
+  const std::function<Var(const Var&, std::int64_t)> views[] = {
+      [](const Var& x, std::int64_t i) { return select(x, 1, i); },
+      [](const Var& x, std::int64_t i) { return slice(x, 0, i, size, size); },
+      [](const Var& x, std::int64_t i) {
+        return index_select(x, 0, Tensor::from<std::int64_t>({i}));
+      },
+      [](const Var& x, std::int64_t i) {
+        return i == 0 ? diagonal(x) : cat({diagonal(x, i), diagonal(x, -i)});
+      }};
+  const Tensor by_columns = ones({size, size}).transpose(0, 1);
+  for (const auto& view : views) {
+    const Parameter weight(ones({size, size}));
+    Tape tape;
+    const Var x = 2 * weight;
+    std::vector<Var> parts;
+    parts.reserve(size + 1);
+    for (std::int64_t i = 0; i < size; ++i) parts.push_back(flatten(view(x, i), 0));
+    // The first contribution comes in another memory order.
+    parts.push_back(
+        flatten(record("turn", x.value(), {x},
+                       [&](const Tensor&, Gradients inputs) { inputs[0].add(by_columns); }),
+                0));
+    const Var all = cat(parts);
+    const Tensor dy = ones(all.shape());
+
+    KernelCounts counts;
+    tape.backward(all, dy);
+    EXPECT_EQ(counts.of<kernels::Fill>(), 0);
+    EXPECT_THAT(weight.grad().to_vector(), ::testing::Each(2 * (1 + 1)));
+  }
+}
+
+TEST(Tape, KeepsBatchNormsOutputOnlyForAnActivation) {
+  for (const Activation activation : {Activation::none, Activation::sigmoid}) {
+    const Parameter weight(ones({3}));
+    const Tape tape;
+    const Tensor y =
+        batch_norm(counting({4, 3}), weight, weight, {}, {.activation = activation}).value();
+    EXPECT_EQ(y.is_sole_owner(), activation == Activation::none);
   }
 }
 

@@ -4,14 +4,19 @@
 #include "reel/autograd/functional.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/layout.h"
+#include "reel/core/step_graph.h"
 #include "reel/nn/description.h"
+#include "reel/nn/layers.h"
+#include "reel/nn/replayable.h"
 #include "reel/train/recipe.h"
 
 #include "data/made_rows.h"
 #include "fixture.h"
+#include "ops/cases.h"
 #include "support/errors.h"
 #include "tiny_chess.h"
 #include "train/measured_peak.h"
+#include "train/weighted_losses.h"
 
 namespace reel::testing {
 namespace {
@@ -145,6 +150,48 @@ TEST_F(Replayed, FitTakesStreamedRowsAndMicroBatches) {
   EXPECT_EQ(result.replayed_steps, 5);
 }
 
+TEST_F(Replayed, FitWeighsMicroBatchesWithinTheGraph) {
+  const TensorDataset data(noise({4, 2}, {}), Tensor::from<std::int64_t>({0, 1, 2, 1}));
+  for (const auto& [name, loss] : weighted_losses({.device = gpu})) {
+    const FitOptions options{.batch_size = 4, .micro_batch_size = 2, .epochs = 3};
+    EXPECT_EQ(compare_fit({"linear(3)", {2}}, loss, data, options).replayed_steps, 2) << name;
+  }
+}
+
+TEST_F(Replayed, UnaskedFitReplaysOnlyCodeThatItKnows) {
+  const Batch batch{noise({4, 2}, {}, 1), noise({4, 2}, {}, 2)};
+  const auto replayed_steps = [&](nn::Model model, const Loss& loss) {
+    nn::Sgd optimizer(model.parameters());
+    return fit(model, optimizer, loss, batch, {.steps = 4}).replayed_steps;
+  };
+  int calls = 0;
+  const auto counted = [&](const Var& x) {
+    calls += x.device() == gpu ? 1 : 0;
+    return x;
+  };
+  const auto before = [&](const nn::Layer& last) {
+    return nn::Model(
+        [&](const nn::Scope& scope) { return nn::Sequential{nn::Linear(scope, 2, 2), last}; },
+        {.device = gpu});
+  };
+  EXPECT_EQ(replayed_steps(before(relu), mse_loss), 3);
+  EXPECT_EQ(replayed_steps(before(counted), mse_loss), 0);
+  EXPECT_EQ(calls, 4);
+  EXPECT_EQ(replayed_steps(before(nn::replayable(counted)), l1_loss.with({})), 3);
+
+  const Loss own_loss = [](const Var& x, const Var& y) { return mse_loss(x, y); };
+  EXPECT_EQ(replayed_steps(before(relu), own_loss), 0);
+  EXPECT_EQ(replayed_steps(before(relu), replayable(own_loss)), 3);
+
+  nn::Vocabulary words = nn::standard_words();
+  words["counted"] = [&](nn::Word&) { return counted; };
+  const auto described = [&](const char* text) {
+    return nn::build_model({text, {2}}, {.device = gpu}, words);
+  };
+  EXPECT_EQ(replayed_steps(described("linear(2) residual[leakyrelu]"), mse_loss), 3);
+  EXPECT_EQ(replayed_steps(described("linear(2) residual[counted]"), mse_loss), 0);
+}
+
 TEST_F(Replayed, FitExpandsChessBatchesWithinTheGraph) {
   const auto train = [&](bool replay) {
     TinyChess chess({.device = gpu});
@@ -207,6 +254,29 @@ TEST_F(Replayed, AStepThatAGraphCannotHoldRunsPlainlyAndSaysWhy) {
   });
 }
 
+TEST_F(Replayed, AnyArgumentThatChangesKeepsTheStepsPlain) {
+  const Tensor table = noise({4, 3}, {.device = gpu});
+  const Tensors rows{noise({3}, {.device = gpu}, 1), noise({3}, {.device = gpu}, 2)};
+  const std::function<Var(const Var&, int)> changes[] = {
+      [](const Var& x, int number) { return clamp(x, 0.1 * number); },
+      [](const Var& x, int number) { return leaky_relu(x, 0.1 * number); },
+      [](const Var& x, int number) { return softplus(x, 1 + number); },
+      [](const Var& x, int number) { return pow(x, 2 + number); },
+      [](const Var& x, int number) { return number % 2 == 0 ? sin(x) : cos(x); },
+      [](const Var& x, int number) { return x + select(x, 0, number); },
+      [](const Var& x, int number) {
+        return matmul(slice(x, 0, number, number + 1), x.value().slice(0, 0, 3)) + x;
+      },
+      [&](const Var& x, int number) { return x + table.select(0, number); },
+      [&](const Var& x, int number) { return x + rows[number % 2]; }};
+  for (const auto& change : changes) {
+    const auto reasons = compare(4, [&](Student& student, const Batch& batch, int number) {
+      return student.step({batch.x, change(batch.y, number).value()});
+    });
+    EXPECT_THAT(reasons.back(), HasSubstr("changes from call to call")) << &change - changes;
+  }
+}
+
 TEST_F(Replayed, AnErrorDuringTheCaptureLeavesTheStreamUsable) {
   Student student(gpu);
   bool fails = false;
@@ -240,6 +310,38 @@ TEST_F(Replayed, OnTheCpuTheStepIsJustCalled) {
   Replay replay([](const Batch& batch) { return sum(batch.x).value(); });
   for (const int rows : {2, 2, 2, 3}) EXPECT_EQ(replay({ones({rows})}).item(), rows);
   EXPECT_THAT(replay.why_plain(), HasSubstr("not on a GPU"));
+}
+
+using EveryOp = GpuTest;
+
+// An argument with an unset part, or with an address that is no tensor's, would seem to change.
+TEST_F(EveryOp, GivesItsKernelsTheSameArgumentsAtEachCall) {
+  for (const Case& op_case : op_cases()) {
+    Vars inputs;
+    std::int64_t elements = 0;
+    for (const Input& input : op_case.inputs) elements += input.shape.numel();
+    if (elements > 2048) continue;
+    std::vector<Parameter> parameters;
+    for (const Input& input : op_case.inputs) {
+      const bool counts = input.kind == Input::Kind::indices;
+      const Tensor value = full(input.shape, counts ? input.low : (input.low + input.high) / 2,
+                                {counts ? DType::int64 : DType::float32, gpu});
+      const bool varies = input.kind == Input::Kind::variable;
+      inputs.push_back(varies ? Var(parameters.emplace_back(value)) : Var(value));
+    }
+    StepGraph graph(gpu);
+    Tensors held;  // so that the second call's temporaries lie elsewhere
+    for (int call = 0; call < 2; ++call) {
+      graph.run([&] {
+        Tape tape;
+        if (const Var y = op_case.op(inputs); y.requires_grad()) tape.backward(y, y.value());
+        for (const Parameter& parameter : parameters) parameter.zero_grad();
+        return Tensor();
+      });
+      for (const Var& input : inputs) held.push_back(empty_like(input.value()));
+    }
+    EXPECT_THAT(graph.why_plain(), ::testing::Not(HasSubstr("changes"))) << op_case.name;
+  }
 }
 
 using NamedModels = GpuTest;

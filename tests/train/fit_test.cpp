@@ -4,10 +4,13 @@
 
 #include <gmock/gmock.h>
 
+#include "reel/kernels/fused.h"
 #include "reel/reel.h"
 
 #include "support/errors.h"
+#include "support/kernel_counts.h"
 #include "support/temp_folder.h"
+#include "train/weighted_losses.h"
 
 namespace reel {
 namespace {
@@ -146,6 +149,70 @@ TEST(Fit, MicroBatchesGiveTheWholeBatchsResult) {
   nn::Model model = nn::build_model({"linear(4) batchnorm linear(1)", {1}});
   nn::Adam optimizer(model.parameters());
   EXPECT_EQ(fit(model, optimizer, make_loss("mse"), line(5), {.micro_batch_size = 2}).steps, 1);
+}
+
+TEST(Fit, MicroBatchesWeighClassesOverTheWholeBatch) {
+  nn::Model model([](const nn::Scope& scope) {
+    return [bias = scope.parameter("bias", {2}, nn::init::constant(0))](const Var& x) {
+      return x + bias;
+    };
+  });
+  nn::Sgd optimizer(model.parameters(), {.lr = 1});
+  const Batch batch{zeros({4, 2}), Tensor::from<std::int64_t>({0, 0, 0, 1})};
+  fit(model, optimizer, cross_entropy.with({.weight = Tensor::from<float>({1, 19})}), batch,
+      {.micro_batch_size = 2, .steps = 1});
+  EXPECT_FLOAT_EQ(model.parameters()[0].value().to_vector()[1], 19.0F / 22 - 0.5F);
+}
+
+// Sorted by class, so that some parts have no weight at all.
+Batch sorted_classes() {
+  return {normal({9, 4}, 0, 1, RandomStream(1), {DType::float64}),
+          Tensor::from<std::int64_t>({0, 0, 0, 0, 1, 1, 2, 2, 2})};
+}
+
+TEST(Fit, MicroBatchesGiveTheWholeBatchsResultForWeightedLosses) {
+  for (const auto& entry : testing::weighted_losses({DType::float64})) {
+    const auto outcome = [&](std::int64_t micro_batch_size) {
+      nn::Model model =
+          nn::build_model({"linear(6) dropout(0.3) linear(3)", {4}}, {.dtype = DType::float64});
+      nn::Sgd optimizer(model.parameters(), {.lr = 0.1});
+      const FitResult result = fit(model, optimizer, entry.second, sorted_classes(),
+                                   {.micro_batch_size = micro_batch_size, .steps = 3});
+      std::vector<double> numbers = model.parameters()[0].value().to_vector<double>();
+      numbers.push_back(result.train_loss);
+      return numbers;
+    };
+    for (const std::int64_t size : {1, 2, 5}) {
+      EXPECT_THAT(outcome(size), ::testing::Pointwise(::testing::DoubleNear(1e-14), outcome(0)))
+          << entry.first;
+    }
+  }
+}
+
+TEST(Evaluate, GivesAWeightedLossOfAllRowsAtAnyBatchSize) {
+  const nn::Model model = nn::build_model({"linear(3)", {4}}, {.dtype = DType::float64});
+  const auto [x, y] = sorted_classes();
+  for (const auto& [name, loss] : testing::weighted_losses({DType::float64})) {
+    for (const std::int64_t size : {1, 2, 4, 64}) {
+      EXPECT_NEAR(mean_loss(model, loss, TensorDataset(x, y), size),
+                  loss(model(x), y).item<double>(), 1e-14)
+          << name;
+    }
+  }
+}
+
+TEST(Fit, AMicroBatchTakesOneForwardPassAndOneGradientOfItsLoss) {
+  const auto counts_for = [](const Loss& loss) {
+    nn::Model model = nn::build_model({"linear(3)", {4}}, {.dtype = DType::float64});
+    nn::Sgd optimizer(model.parameters());
+    testing::KernelCounts counts;
+    fit(model, optimizer, loss, sorted_classes(), {.micro_batch_size = 3, .steps = 1});
+    return std::array{counts.of<kernels::CrossEntropyWithGradient>(),
+                      counts.of<kernels::CrossEntropy>(),
+                      counts.of<kernels::CrossEntropyGradient>()};
+  };
+  EXPECT_THAT(counts_for(cross_entropy), ElementsAre(3, 0, 0));
+  EXPECT_THAT(counts_for(cross_entropy.with({.ignore_index = 0})), ElementsAre(0, 3, 3));
 }
 
 TEST(Fit, ClipsGradients) {

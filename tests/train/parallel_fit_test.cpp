@@ -1,5 +1,6 @@
 // fit and evaluate on several ranks, against one process.
 #include <atomic>
+#include <stdexcept>
 
 #include "reel/autograd/functional.h"
 #include "reel/autograd/ops.h"
@@ -10,9 +11,11 @@
 #include "reel/train/named_models.h"
 #include "reel/train/supervised.h"
 
+#include "parallel/broadcast.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
 #include "train/on_ranks.h"
+#include "train/weighted_losses.h"
 
 namespace reel::testing {
 namespace {
@@ -134,6 +137,27 @@ TEST_P(ParallelFit, ClipsTheWholeGradientOfAllMicroBatches) {
   expect_alike(run(net, how), alone, 1e-6);
 }
 
+TEST_P(ParallelFit, WeighsClassesOverTheGlobalBatch) {
+  const char* net = "flatten dropout(0.2) linear(3)";
+  for (const auto& [name, loss] : weighted_losses({.device = device})) {
+    SCOPED_TRACE(name);
+    const Outcome alone = run(net, {.batch_size = 22, .steps = 2}, loss);
+    for (const std::int64_t part : {0, 3}) {
+      const FitOptions how{
+          .batch_size = 22, .micro_batch_size = part, .steps = 2, .parallel = options};
+      expect_alike(run(net, how, loss), alone, 1e-5);
+    }
+
+    // In batches of 2, some ranks never get a row.
+    const nn::Model model = build(net, device);
+    const double whole = mean_loss(model, loss, data, rows);
+    for (const std::int64_t size : {2, 9}) {
+      const Scores scores = evaluate(model, loss, data, {.batch_size = size, .parallel = options});
+      EXPECT_NEAR(scores.at("test_loss"), whole, 1e-5);
+    }
+  }
+}
+
 TEST_P(ParallelFit, AgreesToElevenDigitsInFloat64) {
   const auto trained = [&](const ParallelOptions& how) {
     nn::Model model = nn::build_model(
@@ -241,6 +265,27 @@ TEST_P(ParallelFit, FailsEverywhereForOneRanksNan) {
   FitOptions how = twenty_steps(options);
   how.log_every = 100;
   EXPECT_THAT([&] { run(small_net, how, loss); }, fails_with("loss is nan", "step 2"));
+}
+
+TEST_P(ParallelFit, FailsEverywhereWhateverTheFirstRankThrows) {
+  using ::testing::ThrowsMessage;
+  EXPECT_THAT([&] { on_first_rank(ranks, [] { throw std::out_of_range("too far"); }); },
+              ThrowsMessage<std::exception>("too far"));
+  EXPECT_THROW(on_first_rank(ranks, [] { throw Error(""); }), Error);
+  EXPECT_ANY_THROW(on_first_rank(ranks, [] { throw 1; }));
+}
+
+TEST_P(ParallelFit, FailsEverywhereIfACheckpointCannotBeWritten) {
+  std::filesystem::create_directory(folder / "run");
+  FitOptions how = twenty_steps(options);
+  how.checkpoint = {.file = folder / "run" / "checkpoint", .every = 2};
+  how.interrupted = [&] {
+    std::error_code busy;
+    std::filesystem::rename(folder / "run", folder / "moved", busy);
+    return false;
+  };
+  EXPECT_THAT([&] { run(small_net, how); }, fails_with("checkpoint"));
+  EXPECT_EQ(ranks.sum(1), ranks.size());
 }
 
 TEST_P(ParallelFit, RefusesRanksThatDisagree) {

@@ -3,6 +3,7 @@
 #include <tuple>
 #include <utility>
 
+#include "reel/autograd/whole_batch.h"
 #include "reel/kernels/formulas.h"
 
 #include "batch_norm_peers.h"
@@ -12,6 +13,10 @@ namespace reel {
 namespace {
 
 constexpr std::string_view op = "batch_norm";
+
+BatchPeers* current_peers() {
+  return WholeBatch::current() == nullptr ? nullptr : WholeBatch::current()->peers;
+}
 
 void check(const Tensor& x, const Tensor& weight, const Tensor& bias,
            const RunningStatistics& running, bool training) {
@@ -30,7 +35,7 @@ void check(const Tensor& x, const Tensor& weight, const Tensor& bias,
     fail("{}: the count of batches must be one int64, got {} {}", op,
          to_string(running.batches.dtype()), to_string(running.batches.shape()));
   }
-  if (training && BatchPeers::current() == nullptr && x.numel() > 0 && x.numel() == x.size(1)) {
+  if (training && current_peers() == nullptr && x.numel() > 0 && x.numel() == x.size(1)) {
     fail("{}: training needs more than one value per channel, got {}; use a larger batch", op,
          to_string(x.shape()));
   }
@@ -79,7 +84,7 @@ Var batch_norm(const Var& x, const Var& weight, const Var& bias, const RunningSt
                              .weight = contiguous(weight.value()),
                              .bias = contiguous(bias.value()),
                              .activation = options.activation};
-  BatchPeers* const peers = options.training ? BatchPeers::current() : nullptr;
+  BatchPeers* const peers = options.training ? current_peers() : nullptr;
   double rows = 0;  // that the statistics came from
   if (options.training) {
     rows = measure(forward, running, options, peers);
@@ -89,6 +94,7 @@ Var batch_norm(const Var& x, const Var& weight, const Var& bias, const RunningSt
         kernels::map(kernels::InverseDeviation{.epsilon = options.eps}, running.variance);
   }
   launch(y.device(), forward);
+  forward.y = keep_for(options.activation, forward.y);
 
   const double share = rows > 0 ? 1 / rows : 0;
   auto backward = [forward, share, peers](const Tensor& dy, Gradients inputs) mutable {

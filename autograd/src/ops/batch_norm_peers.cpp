@@ -34,10 +34,6 @@ void merge_moments(std::span<double> moments, std::span<const double> more) {
   }
 }
 
-void add(std::span<double> values, std::span<const double> more) {
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] += more[i];
-}
-
 void move_towards(const Tensor& running, std::span<const double> values, double scale,
                   double momentum) {
   if (!running.defined()) return;
@@ -86,7 +82,7 @@ std::pair<Tensor, Tensor> sums_over(BatchPeers& peers, const Tensor& first, cons
   if (first.device().is_dry_run()) return sums;
   std::vector<double> both = first.to_vector<double>();
   for (const double value : second.to_vector<double>()) both.push_back(value);
-  peers.combine(both, add);
+  peers.combine(both, BatchPeers::add);
   store(sums.first, std::span(both).first(first.numel()));
   store(sums.second, std::span(both).last(second.numel()));
   return sums;

@@ -48,16 +48,29 @@ Var classify_with_gradient(std::string_view op, const Var& x,
       .loss = Tensor::empty({}, x.value().options()),
       .dlogits = empty_like(problem.logits),
       .scale = scale_of(reduction, shape_of_rows(x.shape()).numel()),
+      .dloss = WholeBatch::current_share(),
       .problem = problem};
   launch(x.device(), fused);
-  const auto backward = [problem, dx = fused.dlogits, scale = fused.scale](const Tensor& dloss,
-                                                                           Gradients inputs) {
-    if (!is_unit_seed(dloss)) {
+  const auto backward = [problem, dx = fused.dlogits, scale = fused.scale, expected = fused.dloss](
+                            const Tensor& dloss, Gradients inputs) {
+    if (!is_seed(dloss, expected)) {
       launch(dx.device(), kernels::CrossEntropyGradient{dx, dloss, scale, problem});
     }
     inputs[0].add(dx);
   };
   return record(op, fused.loss, {x}, backward);
+}
+
+// What a mean over these class indices divides by, in float64.
+Tensor total_weight(const Tensor& target, const CrossEntropyOptions& options) {
+  const Var indices = reshape(target, {target.numel()});
+  const auto weights_of = [&](const Var& classes) {
+    return index_select(cast(options.weight, DType::float64), 0, classes);
+  };
+  if (!options.ignore_index) return sum(weights_of(indices)).value();
+  const Var counts = indices != double(*options.ignore_index);
+  if (!options.weight.defined()) return sum(cast(counts, DType::float64)).value();
+  return sum(where(counts, weights_of(where(counts, indices, 0.0)), 0.0)).value();
 }
 
 Var classify(std::string_view op, const Var& x, const Var& target,
@@ -79,7 +92,8 @@ Var classify(std::string_view op, const Var& x, const Var& target,
     return classify_with_gradient(op, x, problem, options.reduction);
   }
   const Tensor losses = Tensor::empty(shape_of_rows(x.shape()), x.value().options());
-  const Tensor row_weights = weighted_mean ? empty_like(losses) : Tensor();
+  const bool is_part = WholeBatch::current_share() != 1;
+  const Tensor row_weights = weighted_mean && !is_part ? empty_like(losses) : Tensor();
   launch(x.device(), kernels::CrossEntropy{losses, row_weights, problem});
 
   const Reduced reduced = reduce_losses(losses, weighted_mean ? Reduction::sum : options.reduction);
@@ -88,8 +102,11 @@ Var classify(std::string_view op, const Var& x, const Var& target,
     launch(dx.device(), kernels::CrossEntropyGradient{dx, contiguous(dloss), scale, problem});
     inputs[0].add(dx);
   };
-  const Var loss = record(op, reduced.loss, {x}, backward);
-  return weighted_mean ? loss / kernels::sum_to(row_weights, {}) : loss;
+  Var loss = record(op, reduced.loss, {x}, backward);
+  if (!weighted_mean) return loss;
+  if (!is_part) return loss / kernels::sum_to(row_weights, {});
+  const auto weigh = [&](const Tensor& indices) { return total_weight(indices, options); };
+  return loss / cast(WholeBatch::current()->divisor(target.value(), weigh), x.dtype());
 }
 
 Var of_logits(const Var& logits, const Var& target, const CrossEntropyOptions& options) {

@@ -52,10 +52,11 @@ Var compare(std::string_view op, const Var& x, const Var& target, Reduction redu
                                             .dx = empty_like(x.value()),
                                             .x = x.value(),
                                             .target = target.value(),
-                                            .scale = scale_of(reduction, x.value().numel())};
+                                            .scale = scale_of(reduction, x.value().numel()),
+                                            .dloss = WholeBatch::current_share()};
   launch_fused(x.device(), fused);
   return record(op, fused.loss, {x, target}, [fused](const Tensor& dloss, Gradients inputs) {
-    if (!is_unit_seed(dloss)) {
+    if (!is_seed(dloss, fused.dloss)) {
       kernels::map_into(fused.dx, LossGradient{.scale = fused.scale}, dloss, fused.x, fused.target);
     }
     inputs[0].add(fused.dx);

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "reel/autograd/functional.h"
+#include "reel/autograd/whole_batch.h"
 
+#include "seed.h"
 #include "support.h"
-#include "unit_seed.h"
 
 namespace reel {
 
@@ -20,7 +21,7 @@ inline void check_constant(std::string_view op, const Var& target) {
   }
 }
 
-/// Whether the forward pass can also make the gradient that Tape::backward(loss) would ask for.
+/// Whether the forward pass can also make the gradient that a backward pass from it would ask for.
 inline bool makes_gradient_at_once(const Var& x, Reduction reduction) {
   return x.requires_grad() && reduction != Reduction::none && x.value().numel() > 0;
 }

@@ -157,6 +157,7 @@ Layer ModelBuilder::sequence(std::span<const ParsedWord> words, const Scope& sco
       Use use(*this, words.subspan(i), scope / static_cast<std::int64_t>(i), shape);
       Layer layer = look_up(word)(use);
       const std::size_t count = use.finish();
+      store_->replayable &= is_replayable(layer);
       chain.layers.push_back(named(use.scope(), words.subspan(i, count), std::move(layer)));
       i += count;
       shape = output_shape(chain.layers.back(), shape);

@@ -3,6 +3,7 @@
 #include "reel/kernels/tensors.h"
 #include "reel/nn/description.h"
 #include "reel/nn/layers.h"
+#include "reel/nn/replayable.h"
 
 namespace reel::nn {
 namespace {
@@ -133,7 +134,7 @@ Vocabulary::mapped_type plain(Var (*layer)(const Var&)) {
 }  // namespace
 
 Vocabulary standard_words() {
-  return {
+  Vocabulary words{
       {"linear", linear_word},
       {"conv", conv_word},
       {"embedding", embedding_word},
@@ -160,6 +161,10 @@ Vocabulary standard_words() {
       {"gelu", plain([](const Var& x) { return gelu(x); })},
       {"softplus", softplus_word},
   };
+  for (auto& [name, make] : words) {
+    make = [inner = std::move(make)](Word& word) { return replayable(inner(word)); };
+  }
+  return words;
 }
 
 }  // namespace reel::nn

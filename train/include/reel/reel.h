@@ -40,6 +40,7 @@
 #include "reel/nn/model.h"
 #include "reel/nn/optimizer.h"
 #include "reel/nn/plateau.h"
+#include "reel/nn/replayable.h"
 #include "reel/nn/schedule.h"
 #include "reel/nn/scope.h"
 #include "reel/nn/summary.h"

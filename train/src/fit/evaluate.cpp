@@ -1,5 +1,7 @@
 #include "reel/train/evaluate.h"
 
+#include <algorithm>
+
 #include "reel/autograd/ops.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/fail.h"
@@ -8,6 +10,7 @@
 #include "reel/train/data_parallel.h"
 #include "reel/train/mpi.h"
 
+#include "fit/split_batch.h"
 #include "mode_guard.h"
 #include "parallel/rehearsal.h"
 
@@ -61,16 +64,30 @@ Scores evaluate(const nn::Model& model, const Loss& loss, const Dataset& data,
     const Tensor total = totals.select(0, place);
     copy(total, (total + reshape(in_float64(batch_mean), {}) * double(rows)).value());
   };
-  for (std::int64_t number = 0; number < epoch.size(); ++number) {
-    // The batches between the first and the last take the memory of the first.
-    if (device.is_dry_run() && number > 0) number = epoch.size() - 1;
-    const auto [x, y] = epoch[number];
-    if (x.size(0) == 0) continue;
+  // The batches between the second and the last take the memory of the second.
+  SplitBatch::Parts batches{
+      .count = device.is_dry_run() ? std::min<std::int64_t>(epoch.size(), 3) : epoch.size(),
+      .rows = data.size()};
+  batches.at = [&](std::int64_t number) {
     if (ranks.size() > 1) mpi::keep_alive();  // a parameter server only waits
+    return epoch[number + 1 == batches.count ? epoch.size() - 1 : number];
+  };
+  // A rank without rows never runs the loss, so it is told of each sum that the loss needs.
+  if (ranks.size() > 1) {
+    batches.sum_over_ranks = [&](double weight) {
+      ranks.any(true);
+      return ranks.sum(weight);
+    };
+  }
+  SplitBatch whole(model, mean_loss_of(model, loss), batches);
+  for (std::int64_t number = 0; number < batches.count; ++number) {
+    const auto [x, y] = whole.enter(number);
+    if (x.size(0) == 0) continue;
     const Var logits = model.logits(x);
     add(0, loss(logits, y), x.size(0));
     if (options.classification) add(1, accuracy_of(logits, y), x.size(0));
   }
+  while (ranks.any(false)) ranks.sum(0);
 
   const auto sums = device.is_dry_run() ? std::vector<double>(2) : totals.to_vector<double>();
   Scores scores{{options.split + "_loss", ranks.sum(sums[0]) / double(data.size())}};

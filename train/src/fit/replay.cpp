@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "reel/autograd/functional.h"
 #include "reel/core/fail.h"
 #include "reel/core/layout.h"
 #include "reel/kernels/tensors.h"
@@ -43,7 +44,25 @@ void copy_tensor(Tensor& kept, const Tensor& tensor) {
   copy(kept, tensor);
 }
 
+struct ReplayableLoss {
+  Loss loss;
+  Var operator()(const Var& logits, const Var& target) const { return loss(logits, target); }
+};
+
+template <class... Options>
+bool is_loss_function(const Loss& loss, const LossFunction<Options>&... kinds) {
+  return ((loss.target<LossFunction<Options>>() || loss.target<decltype(kinds.with({}))>()) || ...);
+}
+
 }  // namespace
+
+Loss replayable(Loss loss) { return ReplayableLoss{std::move(loss)}; }
+
+bool is_replayable(const Loss& loss) {
+  return loss.target<ReplayableLoss>() != nullptr ||
+         is_loss_function(loss, mse_loss, l1_loss, binary_cross_entropy,
+                          binary_cross_entropy_with_logits, cross_entropy, nll_loss);
+}
 
 Tensor run_unless_profiled(StepGraph& graph, const StepGraph::Step& step) {
   if (kernels::current_timeline == nullptr) return graph.run(step);

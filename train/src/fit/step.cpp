@@ -13,6 +13,7 @@
 #include "reel/kernels/update.h"
 #include "reel/nn/batch_part.h"
 #include "reel/nn/clip.h"
+#include "reel/nn/inspection.h"
 
 #include "fit/replay_support.h"
 #include "mode_guard.h"
@@ -78,6 +79,7 @@ Stepper::Stepper(const nn::Model& model, nn::Optimizer& optimizer, const Loss& l
       replica_(replica),
       parameters_(model.parameters()),
       needs_two_rows_(needs_two_rows(model)),
+      is_replayable_(nn::is_replayable(model) && is_replayable(loss)),
       graph_(model.device()) {}
 
 void Stepper::step(const Batches& batches, std::int64_t done, RunningLoss& running) {
@@ -101,8 +103,11 @@ void Stepper::step(const Batches& batches, std::int64_t done, RunningLoss& runni
 
 std::string_view Stepper::why_not_to_replay(const Batches& batches, std::int64_t done) const {
   if (model_.device().is_cpu()) return "the device is not a GPU";
-  if (!options_.replay) return "replay is turned off";
+  if (options_.replay == false) return "replay is turned off";
   if (replica_ != nullptr) return "the ranks exchange gradients through the host";
+  if (!options_.replay.value_or(is_replayable_)) {
+    return "a layer or the loss has host code that is not marked as replayable";
+  }
   return batches.rows_after(done) == batches.rows ? std::string_view() : odd_batch;
 }
 
@@ -125,15 +130,15 @@ void Stepper::train_on(const Batch& batch, RunningLoss& running) const {
 void Stepper::backward_alone(const Batch& batch, RunningLoss& running) const {
   const std::int64_t rows = batch.x.size(0);
   const int parts = parts_of(rows, options_.micro_batch_size, needs_two_rows_);
+  const MeanLoss mean_loss = mean_loss_of(model_, loss_);
+  SplitBatch whole(model_, mean_loss, micro_batches(batch, parts, rows));
   for (Shard part{0, parts}; part.index < parts; ++part.index) {
-    const Batch own = rows_of(batch, part);
+    const Batch own = whole.enter(part.index);
     Tape tape;
     const Var mean = nn::run_part(model_, {part.first(rows), part.index + 1 == parts},
-                                  [&] { return loss_(model_.logits(own.x), own.y); });
+                                  [&] { return mean_loss(own); });
     running.add(mean, part.size(rows), part.index == 0);
-    if (parts == 1) return tape.backward(mean);
-    const double share = double(part.size(rows)) / double(rows);
-    tape.backward(mean, full(mean.shape(), share, mean.value().options()));
+    whole.backward(tape, mean);
   }
 }
 
@@ -151,6 +156,11 @@ Batch rows_of(const Batch& batch, Shard shard) {
   const std::int64_t stop = first + shard.size(batch.x.size(0));
   return {batch.x.slice(0, first, stop),
           batch.y.defined() ? batch.y.slice(0, first, stop) : batch.y};
+}
+
+SplitBatch::Parts micro_batches(const Batch& own, int count, std::int64_t all_rows) {
+  const auto at = [&own, count](std::int64_t part) { return rows_of(own, {int(part), count}); };
+  return {.count = count, .at = at, .rows = all_rows};
 }
 
 void expect_one_number(std::string_view op, const Var& loss, Device device) {

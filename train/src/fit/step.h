@@ -11,6 +11,7 @@
 
 #include "fit/batches.h"
 #include "fit/checkpoint.h"
+#include "fit/split_batch.h"
 
 namespace reel {
 
@@ -68,7 +69,7 @@ class Stepper {
   const FitOptions& options_;
   Replica* replica_;
   std::vector<Parameter> parameters_;
-  bool needs_two_rows_;
+  bool needs_two_rows_, is_replayable_;
   Batch streamed_;  // where the graph finds a batch that comes from the host
   StepGraph graph_;
 };
@@ -77,6 +78,8 @@ class Stepper {
 int parts_of(std::int64_t rows, std::int64_t micro_batch_size, bool needs_two_rows);
 /// A view of some of the batch's rows.
 Batch rows_of(const Batch& batch, Shard shard);
+/// Even parts of this rank's rows, which must outlive them.
+SplitBatch::Parts micro_batches(const Batch& own, int count, std::int64_t all_rows);
 
 void expect_one_number(std::string_view op, const Var& loss, Device device);
 

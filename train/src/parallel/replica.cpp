@@ -9,7 +9,6 @@
 #include "reel/autograd/batch_peers.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/fail.h"
-#include "reel/kernels/tensors.h"
 #include "reel/nn/batch_part.h"
 
 #include "fit/step.h"
@@ -21,12 +20,11 @@ namespace reel {
 namespace {
 
 // Combines up a binomial tree and passes the result down again, so all get the same bits.
-class RankPeers final : BatchPeers {
+class RankPeers final : public BatchPeers {
  public:
   RankPeers(const Ranks& ranks, std::vector<int> members, Traffic& traffic)
       : ranks_(ranks), members_(std::move(members)), traffic_(traffic) {}
 
- private:
   void combine(std::span<double> values, Merge merge) override {
     if (Rehearsal::covers({})) return merge(values, std::vector(values.begin(), values.end()));
     const auto receive = [&](std::span<double> into, std::size_t from) {
@@ -53,6 +51,7 @@ class RankPeers final : BatchPeers {
     }
   }
 
+ private:
   const Ranks& ranks_;
   std::vector<int> members_;
   Traffic& traffic_;
@@ -187,8 +186,7 @@ GlobalLoss Replica::backward(const Batch& own, const MeanLoss& mean_loss,
 }
 
 GlobalLoss Replica::backward(const Batch& own, const Loss& loss, std::int64_t micro_batch_size) {
-  const MeanLoss mean_loss = [&](const Batch& part) { return loss(model_.logits(part.x), part.y); };
-  return backward(own, mean_loss, micro_batch_size);
+  return backward(own, mean_loss_of(model_, loss), micro_batch_size);
 }
 
 Replica::Portions Replica::gather(Portion own) {
@@ -212,10 +210,8 @@ Replica::Portions Replica::gather(Portion own) {
 }
 
 void Replica::begin_sum(const Portions& portions) {
-  Exchange::Route route{.dealt = !has_server(), .givers = {}, .returns = !has_server()};
-  for (int rank = 0; rank < ranks_.size(); ++rank) {
-    if (portions[rank].rows > 0) route.givers.push_back(rank);
-  }
+  Exchange::Route route{
+      .dealt = !has_server(), .givers = ranks_with_rows(portions), .returns = !has_server()};
   // The gradients of earlier calls are sums already, so only one rank may bring them in again.
   if (ranks_.rank() != (has_server() ? 0 : route.givers.front())) {
     for (const Parameter& parameter : parameters_) parameter.zero_grad();
@@ -230,23 +226,31 @@ std::vector<Tensor> Replica::run_parts(const Batch& own, const MeanLoss& mean_lo
   for (int rank = 0; rank < ranks_.rank(); ++rank) rows_before += portions[rank].rows;
   const Portion portion = portions[ranks_.rank()];
 
+  SplitBatch::Parts parts = micro_batches(own, static_cast<int>(portion.parts), rows);
+  if (traffic_) {
+    parts.sum_over_ranks = [&](double weight) {
+      RankPeers(ranks_, ranks_with_rows(portions), *traffic_)
+          .combine({&weight, 1}, BatchPeers::add);
+      return weight;
+    };
+  }
+  SplitBatch whole(model_, mean_loss, std::move(parts));
+
   std::vector<Tensor> losses;
   for (Shard part{0, static_cast<int>(portion.parts)}; part.index < part.count; ++part.index) {
     std::optional<RankPeers> peers;
     if (std::vector<int> members = peers_in_part(portions, part.index); members.size() > 1) {
       peers.emplace(ranks_, std::move(members), *traffic_);
     }
+    whole.peers = peers ? &*peers : nullptr;
     const bool last = part.index + 1 == part.count;
-    const Batch batch = rows_of(own, part);
+    const Batch batch = whole.enter(part.index);
     Tape tape;
     const Var mean = nn::run_part(model_, {rows_before + part.first(portion.rows), last},
                                   [&] { return mean_loss(batch); });
     expect_one_number("DataParallel", mean, model_.device());
     losses.push_back(mean.value());
-    const double share = double(part.size(portion.rows)) / double(rows);
-    const auto backward = [&] {
-      tape.backward(mean, full(mean.shape(), share, mean.value().options()));
-    };
+    const auto backward = [&] { whole.backward(tape, mean); };
     if (last && traffic_) {
       traffic_->send_during(backward);
     } else {
@@ -254,6 +258,14 @@ std::vector<Tensor> Replica::run_parts(const Batch& own, const MeanLoss& mean_lo
     }
   }
   return losses;
+}
+
+std::vector<int> Replica::ranks_with_rows(const Portions& portions) {
+  std::vector<int> ranks;
+  for (int rank = 0; rank < std::ssize(portions); ++rank) {
+    if (portions[rank].rows > 0) ranks.push_back(rank);
+  }
+  return ranks;
 }
 
 // The ranks whose rows make up one batch for batch norm. A single row has no variance, so where a

@@ -9,6 +9,7 @@
 #include "reel/train/data_parallel.h"
 
 #include "fit/checkpoint.h"
+#include "fit/split_batch.h"
 #include "parallel/step_meter.h"
 #include "parallel/traffic.h"
 
@@ -20,8 +21,6 @@ int workers_of(const ParallelOptions& options);
 /// One rank's copy of a model in training: DataParallel, with what fit needs besides.
 class Replica {
  public:
-  using MeanLoss = std::function<Var(const Batch&)>;
-
   /// `settings` are more things on which the ranks must agree.
   Replica(nn::Model& model, nn::Optimizer& optimizer, const ParallelOptions& options,
           Texts settings = {});
@@ -55,6 +54,7 @@ class Replica {
   void begin_sum(const Portions& portions);
   std::vector<Tensor> run_parts(const Batch& own, const MeanLoss& mean_loss,
                                 const Portions& portions, std::int64_t rows);
+  static std::vector<int> ranks_with_rows(const Portions& portions);
   std::vector<int> peers_in_part(const Portions& portions, int part) const;
   void share_buffers(const Portions& portions);
 

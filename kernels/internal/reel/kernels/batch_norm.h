@@ -24,7 +24,8 @@ void run(const Cuda&, const BatchNormStatistics&);
 std::int64_t workspace_bytes(const Cpu&, const BatchNormStatistics&);
 std::int64_t workspace_bytes(const Cuda&, const BatchNormStatistics&);
 
-/// y = activation(xhat * weight + bias). The gradient kernels read what this one read and wrote.
+/// y = activation(xhat * weight + bias). The gradient kernels read what this one read, and y if
+/// there is an activation.
 struct BatchNorm {
   Tensor y, x, mean, inverse_deviation, weight, bias;
   Activation activation;

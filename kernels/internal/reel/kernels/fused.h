@@ -42,12 +42,12 @@ struct LinearGradients {
 };
 void run(const Cuda&, const LinearGradients&);
 
-// For these two, loss = scale * (the sum of the losses), and its gradient is for a dloss of 1.
+// For these two, loss = scale * (the sum of the losses), and its gradient is for that `dloss`.
 // Neither input is empty.
 
 struct CrossEntropyWithGradient {
   Tensor loss, dlogits;
-  double scale;
+  double scale, dloss;
   Classification problem;
 };
 void run(const Cpu&, const CrossEntropyWithGradient&);
@@ -61,7 +61,7 @@ struct PairLossWithGradient {
   PairLoss kind;
   Tensor loss;
   Tensor dx, x, target;  // dense, and in one memory order
-  double scale;
+  double scale, dloss;
 };
 void run(const Cuda&, const PairLossWithGradient&);
 std::int64_t workspace_bytes(const Cuda&, const PairLossWithGradient&);

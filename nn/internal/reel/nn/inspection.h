@@ -19,6 +19,10 @@ struct RunningLayer {
 /// The innermost on this thread; null outside any.
 const RunningLayer* running_layer();
 
+/// Whether it is made of reel's own layers and of replayable() ones, as far as can be seen.
+bool is_replayable(const Layer& layer);
+bool is_replayable(const Model& model);
+
 /// While it lives, the model is on its device's dry-run twin, with stand-ins for all its tensors
 /// in the current context. Afterwards its values, gradients and mode are as they were. No other
 /// thread may use the model meanwhile.

@@ -85,9 +85,9 @@ struct FitOptions {
   /// Asked after each step; true ends the run at once. See StopOnSignal.
   std::function<bool()> interrupted;
 
-  /// On a GPU, warm steps are replayed as one CUDA graph, without calling the layers or the loss.
-  /// Turn it off if one of those depends on a host variable that changes; see Replay.
-  bool replay = true;
+  /// Whether a GPU replays warm steps as one CUDA graph, without calling the layers or the loss. By
+  /// default it does if they are all reel's own or replayable(). True vouches for any; see Replay.
+  std::optional<bool> replay = {};
 
   bool shuffle = true;
   std::uint64_t seed = 0;

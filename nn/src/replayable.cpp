@@ -1,0 +1,44 @@
+#include "reel/nn/replayable.h"
+
+#include <algorithm>
+#include <array>
+
+#include "reel/nn/layers.h"
+
+#include "store.h"
+
+namespace reel::nn {
+namespace {
+
+struct Replayable {
+  Layer layer;
+  Var operator()(const Var& x) const { return layer(x); }
+};
+
+template <class... Types>
+bool is_one_of(const Layer& layer) {
+  return ((layer.target<Types>() != nullptr) || ...);
+}
+
+}  // namespace
+
+Layer replayable(Layer layer) { return Replayable{std::move(layer)}; }
+
+bool is_replayable(const Layer& layer) {
+  if (const auto* sequence = layer.target<Sequential>()) {
+    return std::ranges::all_of(sequence->layers,
+                               [](const Layer& each) { return is_replayable(each); });
+  }
+  using Function = Var (*)(const Var&);
+  if (const auto* function = layer.target<Function>()) {
+    constexpr auto built_in = std::to_array<Function>(
+        {relu, sigmoid, logsigmoid, tanh, silu, gelu, global_avg_pool, global_max_pool});
+    return std::ranges::count(built_in, *function) > 0;
+  }
+  return is_one_of<Replayable, Linear, Conv1d, Conv2d, BatchNorm, LayerNorm, Dropout, Embedding>(
+      layer);
+}
+
+bool is_replayable(const Model& model) { return store_of(model)->replayable; }
+
+}  // namespace reel::nn
