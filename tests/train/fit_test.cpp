@@ -252,11 +252,12 @@ TEST(Evaluate, NamesItsScoresAfterTheSplit) {
 
 TEST(Evaluate, RunsInEvaluationModeAndLeavesTheModelAsItIs) {
   nn::Model model = nn::build_model({"linear(4) batchnorm dropout(0.5) linear(1)", {1}});
-  const double loss = mean_loss(model, mse_loss, line(6));
+  const TensorDataset data = line(6);
+  const double loss = mean_loss(model, mse_loss, data);
   EXPECT_TRUE(model.training());
   EXPECT_EQ(model.state_dict().at("1.num_batches_tracked").item<std::int64_t>(), 0);
 
-  const auto [x, y] = Loader(line(6), {.batch_size = 6}).epoch(0)[0];
+  const auto [x, y] = Loader(data, {.batch_size = 6}).epoch(0)[0];
   model.eval();
   EXPECT_FLOAT_EQ(loss, mse_loss(model(x), y).item());
 }

@@ -29,10 +29,10 @@ struct EvaluateOptions {
   std::int64_t batch_size = 64;
   /// False for regression, which has no accuracy.
   bool classification = true;
-  /// The ranks, which must have the same model and data, share each batch. All get the same scores.
-  ParallelOptions parallel = {};
   /// What the data is called in the scores' names: "validation" gives "validation_loss".
   std::string split = "test";
+  /// The ranks, which must have the same model and data, share each batch. All get the same scores.
+  ParallelOptions parallel = {};
 };
 
 /// Gives "test_loss" and, for classification, "test_accuracy". The predicted class is the largest
