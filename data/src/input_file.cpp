@@ -9,11 +9,35 @@
 #include "reel/core/fail.h"
 
 namespace reel {
+namespace {
+
+FileStamp stamp_of(const struct stat& status) {
+  // A time may be anything, so this may wrap.
+  const auto seconds = static_cast<std::uint64_t>(status.st_mtim.tv_sec);
+  return {status.st_size,
+          static_cast<std::int64_t>(seconds * 1'000'000'000 + status.st_mtim.tv_nsec)};
+}
+
+}  // namespace
+
+FileStamp FileStamp::of(const std::filesystem::path& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 ? stamp_of(status) : FileStamp();
+}
+
+void FileStamp::expect_same(const FileStamp& earlier, const std::string& name) const {
+  if (size == earlier.size && modified_ns == earlier.modified_ns) return;
+  fail("{} has changed while it was in use{}; leave it as it is until the run ends, or use a copy",
+       name, size < earlier.size ? ": it is truncated" : "");
+}
 
 InputFile::InputFile(const std::filesystem::path& path)
     : name_(path.string()), file_(std::fopen(path.c_str(), "rbe"), &std::fclose) {
   if (!file_) fail_with_errno();
-  if (std::filesystem::is_directory(path)) fail("cannot read {}: it is a folder", name_);
+  struct stat status{};
+  if (::fstat(::fileno(file_.get()), &status) != 0) fail_with_errno();
+  if (S_ISDIR(status.st_mode)) fail("cannot read {}: it is a folder", name_);
+  opened_ = stamp_of(status);
 }
 
 std::int64_t InputFile::size() const {
@@ -45,7 +69,15 @@ std::int64_t InputFile::read_some_at(std::int64_t offset, std::span<std::byte> b
     if (count < 0 && errno != EINTR) fail_with_errno();
     if (count > 0) done += count;
   }
+  expect_unchanged();
   return done;
+}
+
+void InputFile::expect_unchanged() const {
+  struct stat status{};
+  if (::fstat(::fileno(file_.get()), &status) != 0) fail_with_errno();
+  // A file without a name is a scratch file, or has been replaced as a whole.
+  if (status.st_nlink > 0) stamp_of(status).expect_same(opened_, name_);
 }
 
 void InputFile::fail_with_errno() const {

@@ -2,6 +2,7 @@ find_package(Boost REQUIRED CONFIG COMPONENTS iostreams)
 
 reel_test(data
   arrays_test.cpp
+  changed_files_test.cpp
   encoding_test.cpp
   files_test.cpp
   games_test.cpp

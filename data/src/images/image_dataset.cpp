@@ -22,7 +22,12 @@ ImageDataset::ImageDataset(std::filesystem::path folder, std::vector<std::string
       files_(std::move(files)),
       classes_(std::move(classes)),
       size_(size) {
-  if (!keep) return;
+  if (!keep) {
+    stamps_.resize(files_.size());
+    for_each_file(std::ssize(files_),
+                  [&](std::int64_t row) { stamps_[row] = FileStamp::of(folder_ / files_[row]); });
+    return;
+  }
   pixels_ = Tensor::empty({std::ssize(files_), size.bytes()}, {DType::uint8});
   for_each_file(std::ssize(files_), [&](std::int64_t row) {
     std::ranges::copy(decode(row).pixels, kept(row).begin());
@@ -72,7 +77,10 @@ void ImageDataset::fill(const Batch& batch, std::span<const std::int64_t> rows) 
 
 Picture ImageDataset::decode(std::int64_t row) const {
   const Decoding decoding{.least_side = spare_detail * std::max(size_.height, size_.width)};
-  return resize(read_picture(folder_ / files_[row], decoding), size_);
+  const std::filesystem::path file = folder_ / files_[row];
+  Picture picture = read_picture(file, decoding);
+  if (!stamps_.empty()) FileStamp::of(file).expect_same(stamps_[row], file);
+  return resize(std::move(picture), size_);
 }
 
 std::span<std::uint8_t> ImageDataset::kept(std::int64_t row) const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "reel/data/dataset.h"
+#include "reel/data/input_file.h"
 
 #include "images/picture.h"
 
@@ -33,7 +34,8 @@ class ImageDataset final : public Dataset {
   std::vector<std::string> files_;
   std::vector<std::int32_t> classes_;
   PictureSize size_;
-  Tensor pixels_;  // uint8 [N, H * W * C]
+  Tensor pixels_;                  // uint8 [N, H * W * C]
+  std::vector<FileStamp> stamps_;  // of files that are decoded again and again
 };
 
 }  // namespace reel
