@@ -194,6 +194,10 @@ void Run::claim_folder(const std::string& checkpoint, bool resume) {
   signals_.emplace(fmt::format("{}: interrupted; what was finished is in {}",
                                name_.substr(0, name_.find(' ')), folder_.string()),
                    hold.lock_file());
+  if (config_name_ != config_name && !checkpoint.empty()) {
+    warn(fmt::format("{} has been edited, and stays; this run's settings are in {}", config_name,
+                     config_name_));
+  }
   if (hold.is_pending()) {
     say(fmt::format("working in {}; the earlier results stay until this run has succeeded",
                     folder_.string()));

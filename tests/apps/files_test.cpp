@@ -148,8 +148,10 @@ TEST_F(Files, AnOutputFileReplacesOnlyItsOwnKind) {
     summary(chess + "generate --games 1 --overwrite -o run/games");
     summary(plot + "matrix.png");
   }
-  put("run/mine.csv", "prediction,actual\n1,1\n");
-  expect_refusal(predict + "model table.csv --overwrite -o run/mine.csv", {"mine.csv"});
+  for (const char* text : {"prediction,actual\n1,1\n", "prediction,a,b,note\na,1,0,odd\n"}) {
+    put("run/mine.csv", text);
+    expect_refusal(predict + "model table.csv --overwrite -o run/mine.csv", {"mine.csv"});
+  }
   expect_refusal(predict + "model table.csv --overwrite -o run/games", {"games"});
   expect_refusal(chess + "generate --games 1 --overwrite -o run/classes.csv", {"classes.csv"});
   expect_refusal(plot + "mine.csv --out run --resume", {"mine.csv"});

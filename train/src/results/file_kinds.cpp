@@ -80,7 +80,11 @@ bool is_predictions(const fs::path& file) {
   for (double value = 0; sum < 0.999 || count < 2; sum += value, ++count) {
     if (stream.get() != ',' || !(stream >> value) || value < 0) return false;
   }
-  return sum < 1.001;
+  // A column of words is a user's addition, unless it names the images.
+  std::string rest;
+  std::getline(stream, rest);
+  return sum < 1.001 && (header.ends_with(",file") ||
+                         rest.find_first_not_of(",.-0123456789e") == std::string::npos);
 }
 
 }  // namespace
