@@ -80,11 +80,11 @@ reel_layer(train USES nn data SOURCES
   src/results/result_folder.cpp
   src/results/resume.cpp
   src/sweep/command.cpp
+  src/sweep/data_watch.cpp
   src/sweep/definition.cpp
   src/sweep/entries.cpp
   src/sweep/folder.cpp
   src/sweep/function.cpp
-  src/sweep/inputs.cpp
   src/sweep/journal.cpp
   src/sweep/messages.cpp
   src/sweep/output.cpp
@@ -93,6 +93,8 @@ reel_layer(train USES nn data SOURCES
   src/sweep/scaling.cpp
   src/sweep/schedule.cpp
   src/sweep/settings.cpp
+  src/sweep/shortage.cpp
+  src/sweep/words.cpp
   src/sweep/worker.cpp
   src/sweep/report/colours.cpp
   src/sweep/report/curves_plot.cpp

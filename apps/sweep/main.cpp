@@ -60,6 +60,7 @@ Run::Value best_row(const SweepResult& result) {
 
 void report(Run& run, const SweepResult& result) {
   if (!result.rows.empty()) run.show(to_string(result) + '\n');
+  run.report("objective", run.common().json ? result.objective : Run::Value());
   run.report("best", best_row(result));
   run.report("trials", std::ssize(result.rows));
   for (const TrialStatus status :

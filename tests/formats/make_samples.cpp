@@ -30,7 +30,7 @@ void make_samples(const fs::path& folder) {
 
   std::vector<double> calls;
   samples::sweep_parabola(folder / "scratch/sweep", {0, 0.5}, calls);
-  fs::rename(folder / "scratch/sweep/journal", folder / "journal-v1");
+  fs::rename(folder / "scratch/sweep/journal", folder / "journal-v2");
   fs::remove_all(folder / "scratch");
 }
 

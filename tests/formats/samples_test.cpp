@@ -91,14 +91,16 @@ TEST_F(Samples, AMemberIsTakenOver) {
 }
 
 TEST_F(Samples, ASweepContinues) {
-  copy_of("journal-v1", "sweep/journal");
-  std::vector<double> calls;
-  const SweepResult result = samples::sweep_parabola(folder / "sweep", {0, 0.5, 3}, calls);
-  EXPECT_THAT(calls, ElementsAre(3));
-  ASSERT_EQ(result.rows.size(), 3);
-  EXPECT_EQ(result.rows[0].metrics.at("loss"), 1);
-  EXPECT_EQ(result.rows[1].metrics.at("loss"), 2.25);
-  EXPECT_EQ(result.rows[2].reason, "x is 0");
+  for (const std::string sample : {"journal-v1", "journal-v2"}) {
+    copy_of(sample, sample + "/journal");
+    std::vector<double> calls;
+    const SweepResult result = samples::sweep_parabola(folder / sample, {0, 0.5, 3}, calls);
+    EXPECT_THAT(calls, ElementsAre(3));
+    ASSERT_EQ(result.rows.size(), 3);
+    EXPECT_EQ(result.rows[0].metrics.at("loss"), 1);
+    EXPECT_EQ(result.rows[1].metrics.at("loss"), 2.25);
+    EXPECT_EQ(result.rows[2].reason, "x is 0");
+  }
 }
 
 auto is_refused_as_newer(const fs::path& file) {
@@ -142,10 +144,10 @@ TEST_F(Newer, MembersAreRefused) {
 }
 
 TEST_F(Newer, SweepsAreRefused) {
-  EXPECT_THAT(sweeping_with(1, "\"version\":1", "\"version\":2"),
-              is_refused_as_newer(folder / "sweep/journal/000001.json"));
-  EXPECT_THAT(sweeping_with(3, "\"finish\"", R"("pause","version":2)"),
-              is_refused_as_newer(folder / "sweep/journal/000003.json"));
+  const char* newer = "format version 3, which is newer than this reel's 2";
+  EXPECT_THAT(sweeping_with(1, "\"version\":1", "\"version\":3"), fails_with("000001.json", newer));
+  EXPECT_THAT(sweeping_with(3, "\"finish\"", R"("pause","version":3)"),
+              fails_with("000003.json", newer));
 }
 
 }  // namespace

@@ -313,8 +313,8 @@ TEST_F(Sweep, ADamagedOrNewerJournalIsNamed) {
   EXPECT_THAT([&] { run(); }, fails_with("000003.json is damaged"));
   fs::remove(folder / "journal/000003.json");
   EXPECT_THAT([&] { run(); }, fails_with("000003.json is missing"));
-  folder.write("journal/000001.json", R"({"event":"define","version":2})");
-  EXPECT_THAT([&] { run(); }, fails_with("version 2", "update reel"));
+  folder.write("journal/000001.json", R"({"event":"define","version":3})");
+  EXPECT_THAT([&] { run(); }, fails_with("version 3", "update reel"));
 }
 
 TEST_F(Sweep, OtherFilesInTheFolderAreSafe) {

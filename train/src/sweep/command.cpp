@@ -1,10 +1,7 @@
 // The sweep of a command.
 #include <algorithm>
-#include <array>
 #include <cctype>
-#include <cerrno>
 #include <cstdlib>
-#include <system_error>
 
 #include <fmt/format.h>
 
@@ -116,8 +113,8 @@ std::vector<std::string> words_for(const SweepCommand& command, const Assignment
 }
 
 std::map<std::string, std::optional<std::string>> environment_for(const Assignment& assignment) {
-  std::map<std::string, std::optional<std::string>> changes{
-      {"OMP_NUM_THREADS", std::to_string(assignment.threads)}};
+  std::map<std::string, std::optional<std::string>> changes = assignment.split;
+  changes["OMP_NUM_THREADS"] = std::to_string(assignment.threads);
   // If a launcher started this worker, its runs must not take themselves for that job's ranks.
   for (const char* name :
        {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK", "SLURM_STEP_NUM_TASKS"}) {
@@ -132,6 +129,17 @@ std::map<std::string, std::optional<std::string>> environment_for(const Assignme
     if (std::getenv(name) == nullptr) changes[name] = "none";
   }
   return changes;
+}
+
+// For a shell, with the environment that the results depend on.
+std::string line_for(const SweepCommand& command, const Assignment& assignment) {
+  std::vector<std::string> words = words_for(command, assignment);
+  std::vector<std::string> prefix{"env"};
+  for (const auto& [name, value] : assignment.split) {
+    if (value) prefix.push_back(name + '=' + *value);
+  }
+  if (prefix.size() > 1) words.insert(words.begin(), prefix.begin(), prefix.end());
+  return shell_line(words);
 }
 
 // A word that is "{name}" and nothing else is meant as a placeholder.
@@ -204,12 +212,6 @@ std::string read_end(const fs::path& file, std::int64_t start, std::int64_t most
   return text;
 }
 
-bool tells_of_full_disk(std::string_view line) {
-  return std::ranges::any_of(std::array{ENOSPC, EDQUOT}, [&](int error) {
-    return line.find(std::generic_category().message(error)) != std::string_view::npos;
-  });
-}
-
 std::optional<Outcome> run_command(const SweepCommand& command, const Assignment& assignment,
                                    const std::atomic<bool>& cancel) {
   // The logs lie beside the folder, which is the program's to do with as it likes.
@@ -220,7 +222,7 @@ std::optional<Outcome> run_command(const SweepCommand& command, const Assignment
                                .keep_open = assignment.presence};
   fs::remove(process.out);
   if (!assignment.resume) fs::remove(process.err);
-  append_to_log(process.err, fmt::format("$ {}\n", shell_line(process.words)));
+  append_to_log(process.err, fmt::format("$ {}\n", line_for(command, assignment)));
   const std::int64_t errors_start = bytes_in(process.err);
 
   const std::optional<ProcessExit> exit = run_process(process, cancel);
@@ -230,8 +232,6 @@ std::optional<Outcome> run_command(const SweepCommand& command, const Assignment
                    .seconds = exit->seconds};
   }
   const std::string line = error_line(read_end(process.err, errors_start, most_error_bytes));
-  // That is no verdict on the trial, which is run again when the sweep continues.
-  if (tells_of_full_disk(line)) fail("trial {} found the disk full: {}", assignment.run_num, line);
   return failure(exit->failure + (line.empty() ? "" : ": ") + line, exit->seconds);
 }
 
@@ -242,7 +242,8 @@ SweepResult sweep(const std::vector<AnySetting>& settings, const SweepCommand& c
                   const SweepOptions& options) {
   using namespace sweeps;
   if (command.words.empty()) fail("sweep: the command is empty");
-  const Definition definition = define(settings, command, options);
+  Definition definition = define(settings, command, options);
+  rank_on_validation_rows(definition);
   check_command(definition);
 
   const auto run = [&](const Assignment& assignment, const std::atomic<bool>& cancel) {
@@ -251,9 +252,10 @@ SweepResult sweep(const std::vector<AnySetting>& settings, const SweepCommand& c
   const auto command_line = [&](const Assignment& assignment) {
     // A program that is given {out} finds that folder there.
     if (has_placeholder(command, "out")) make_folder(assignment.folder);
-    return shell_line(words_for(command, per_rank(command, assignment)));
+    return line_for(command, per_rank(command, assignment));
   };
-  return work(definition, {run, command_line}, options);
+  const auto words = [&](const Assignment& assignment) { return words_for(command, assignment); };
+  return work(definition, {run, command_line, words}, options);
 }
 
 }  // namespace reel

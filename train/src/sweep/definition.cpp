@@ -9,12 +9,15 @@
 #include "reel/core/fail.h"
 #include "reel/train/shell.h"
 
+#include "sweep/words.h"
+
 namespace reel::sweeps {
 namespace {
 
 constexpr int most_jobs = 1024;
 constexpr std::size_t most_settings = 1000;
 constexpr std::size_t most_values = 10'000;
+constexpr std::string_view test_prefix = "test_", validation_prefix = "validation_";
 
 template <class Items, class T>
 bool contains(const Items& items, const T& item) {
@@ -201,7 +204,8 @@ Definition define(const std::vector<AnySetting>& settings, const SweepCommand& c
                         .objective = options.minimize + options.maximize,
                         .maximize = !options.maximize.empty(),
                         .seed = options.seed,
-                        .repeats = options.repeats};
+                        .repeats = options.repeats,
+                        .named_objective = options.minimize + options.maximize};
   for (const std::string& name : options.vary) {
     const auto found = std::ranges::find(settings, name, &AnySetting::name);
     if (found == settings.end() || !can_vary(*found)) {
@@ -217,6 +221,26 @@ Definition define(const std::vector<AnySetting>& settings, const SweepCommand& c
   return definition;
 }
 
+void rank_on_validation_rows(Definition& definition) {
+  std::string& objective = definition.objective;
+  if (objective.starts_with(test_prefix) && trains_with_reel(definition.command.words)) {
+    objective.replace(0, test_prefix.size(), validation_prefix);
+  }
+  definition.validates = objective.starts_with(validation_prefix);
+}
+
+Definition under_rules_of(const Definition& stored, Definition wanted) {
+  wanted.version = stored.version;
+  if (stored.version == 1) wanted.objective = wanted.named_objective;
+  if (stored.validates || stored.version == 1) wanted.validates = stored.validates;
+  return wanted;
+}
+
+std::string test_twin(const Definition& definition) {
+  if (!definition.validates || !definition.objective.starts_with(validation_prefix)) return {};
+  return std::string(test_prefix) + definition.objective.substr(validation_prefix.size());
+}
+
 std::vector<std::string> conflicts(const Definition& stored, const Definition& wanted) {
   std::vector<std::string> found;
   const auto add = [&](std::string_view what, const auto& there, const auto& here) {
@@ -226,6 +250,9 @@ std::vector<std::string> conflicts(const Definition& stored, const Definition& w
   const auto wanted_parts = fixed_parts(wanted, steered);
   for (const auto& [part, text] : fixed_parts(stored, steered)) {
     if (text != wanted_parts.at(part)) add(part, text, wanted_parts.at(part));
+  }
+  if (wanted.validates && !stored.validates && trains_with_reel(stored.command.words)) {
+    found.push_back("its trials held out no validation rows, for " + wanted.objective);
   }
   if (wanted.repeats < stored.repeats) add("the number of repeats", stored.repeats, wanted.repeats);
 

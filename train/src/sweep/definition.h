@@ -10,6 +10,7 @@
 
 namespace reel::sweeps {
 
+constexpr std::int64_t journal_version = 2;
 constexpr std::int64_t most_runs = 100'000;
 /// The stop of a round that lets training end by itself.
 constexpr double no_stop = std::numeric_limits<double>::infinity();
@@ -24,6 +25,12 @@ struct Definition {
   std::uint64_t seed = 0;
   std::int64_t repeats = 1;
   std::optional<HalvingOptions> halving;
+  /// That of the sweep's first entry. Version 1 has no validation rows, and an older split.
+  std::int64_t version = journal_version;
+  /// Whether runs are told to hold out validation rows. It stays so under another objective.
+  bool validates = false;
+  /// The objective that the user named, which may be the `test_` twin. It is not stored.
+  std::string named_objective;
 
   double first_stop() const { return halving ? halving->min_epochs : no_stop; }
   double last_stop() const {
@@ -40,6 +47,15 @@ struct Definition {
 /// Checks all that a user gave, and settles the defaults.
 Definition define(const std::vector<AnySetting>& settings, const SweepCommand& command,
                   const SweepOptions& options);
+
+/// Test scores choose nothing: for reel's programs, the `validation_` twin becomes the objective.
+void rank_on_validation_rows(Definition& definition);
+
+/// A new definition as it would continue the `stored` sweep, which keeps its own rules.
+Definition under_rules_of(const Definition& stored, Definition wanted);
+
+/// The `test_` twin of an objective that was measured on validation rows; else empty.
+std::string test_twin(const Definition& definition);
 
 /// Why `wanted` cannot continue the `stored` sweep, a phrase for each reason. It can if it only has
 /// more values or repeats, or another objective where that has not steered the search.

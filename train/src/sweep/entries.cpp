@@ -13,8 +13,6 @@ namespace {
 using Json = nlohmann::json;
 using Values = std::vector<SettingValue>;
 
-constexpr int version = 1;
-
 // JSON's numbers have no NaN or infinity, so those are strings.
 Json number_to_json(double number) {
   return std::isfinite(number) ? Json(number) : Json(fmt::to_string(number));
@@ -81,8 +79,11 @@ Definition definition_from_json(const Json& json) {
   for (const Json& each : json.at("settings").get_ref<const Json::array_t&>()) {
     settings.push_back(setting_from_json(each));
   }
-  return define(settings, {json.at("command").get<std::vector<std::string>>(), json.at("append")},
-                options);
+  Definition definition = define(
+      settings, {json.at("command").get<std::vector<std::string>>(), json.at("append")}, options);
+  definition.version = whole_number(json["version"]);
+  definition.validates = definition.version > 1 && json.at("validates").get<bool>();
+  return definition;
 }
 
 Json entry_about(const char* event, const Task& task) {
@@ -127,7 +128,8 @@ void apply_define(State& state, const Json& entry) {
   if (state.is_defined()) {
     const bool same_order = std::ranges::equal(state.definition.variables, definition.variables, {},
                                                &AnySetting::name, &AnySetting::name);
-    if (!same_order || !conflicts(state.definition, definition).empty()) {
+    if (!same_order || definition.version != state.definition.version ||
+        !conflicts(state.definition, definition).empty()) {
       fail("it does not extend the sweep's earlier definition");
     }
   }
@@ -167,6 +169,7 @@ void apply_finish(State& state, const Json& entry) {
     outcome.metrics[name] = number_from_json(value);
   }
   const Task task = task_in(entry, state);
+  state.inputs.merge(entry.value("inputs", Digests()));
   RunState& run = run_of(state, task);
   if (!run.rounds.empty()) outcome.seconds += run.rounds.rbegin()->second.seconds;
   run.rounds[task.stop] = std::move(outcome);
@@ -176,7 +179,7 @@ void apply_finish(State& state, const Json& entry) {
 
 void apply_retry(State& state) {
   const auto went_wrong = [&](const auto& round) {
-    const auto& [status, reason, metrics, seconds] = round.second;
+    const auto& [status, reason, metrics, seconds, inputs] = round.second;
     const std::string& objective = state.definition.objective;
     if (status == TrialStatus::ok)
       return objective != "running_time" && !metrics.contains(objective);
@@ -191,7 +194,7 @@ void apply_retry(State& state) {
 
 std::string define_entry(const Definition& definition) {
   Json entry{{"event", "define"},
-             {"version", version},
+             {"version", definition.version},
              {"command", definition.command.words},
              {"append", definition.command.append},
              {"objective", definition.objective},
@@ -200,6 +203,7 @@ std::string define_entry(const Definition& definition) {
              {"seed", definition.seed},
              {"repeats", definition.repeats},
              {"settings", Json::array()}};
+  if (definition.version > 1) entry["validates"] = definition.validates;
   for (const auto* settings : {&definition.variables, &definition.constants}) {
     for (const AnySetting& each : *settings) entry["settings"].push_back(setting_to_json(each));
   }
@@ -227,6 +231,7 @@ std::string finish_entry(const Task& task, const Outcome& outcome) {
   entry["status"] = to_string(outcome.status);
   entry["reason"] = outcome.reason;
   entry["seconds"] = outcome.seconds;
+  if (!outcome.inputs.empty()) entry["inputs"] = outcome.inputs;
   entry["metrics"] = Json::object();
   for (const auto& [name, value] : outcome.metrics) entry["metrics"][name] = number_to_json(value);
   return entry.dump(-1, ' ', false, Json::error_handler_t::replace);
@@ -238,7 +243,7 @@ void apply_entry(State& state, std::string_view entry, std::string_view what) {
   read_json(entry, what, [&](const Json& json) {
     // Any entry of a newer reel may say so, whatever else it holds.
     if (json.contains("version")) {
-      expect_version("the sweep", whole_number(json["version"]), version);
+      expect_version("the sweep", whole_number(json["version"]), journal_version);
     }
     const std::string event = json.at("event");
     if (event == "define") return apply_define(state, json);

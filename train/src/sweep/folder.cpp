@@ -18,8 +18,8 @@
 #include "reel/train/folders.h"
 
 #include "sweep/entries.h"
-#include "sweep/inputs.h"
 #include "sweep/report.h"
+#include "sweep/words.h"
 
 namespace reel::sweeps {
 namespace {
@@ -69,8 +69,9 @@ void expect_no_worker(const fs::path& folder) {
 }
 
 bool continues(const fs::path& folder, const Definition& definition) {
-  return holds_sweep(folder) &&
-         conflicts(Journal(folder / "journal", "").state().definition, definition).empty();
+  if (!holds_sweep(folder)) return false;
+  const Definition stored = Journal(folder / "journal", "").state().definition;
+  return conflicts(stored, under_rules_of(stored, definition)).empty();
 }
 
 fs::path with_inner_folders(const fs::path& folder) {
@@ -90,6 +91,7 @@ Definition extended(const Definition& stored, const Definition& wanted, const fs
   result.objective = wanted.objective;
   result.maximize = wanted.maximize;
   result.repeats = wanted.repeats;
+  result.validates = wanted.validates;
   return result;
 }
 
@@ -147,7 +149,7 @@ ResultOptions result_options(const Definition& definition, const SweepOptions& o
   const fs::path pending = folder / pending_name;
   ResultOptions how{.folder = folder,
                     .results = {"results.csv", "runs.csv"},
-                    .inputs = named_paths(definition),
+                    .inputs = inputs_of(definition),
                     .checkpoint = first_entry,
                     .overwrite = options.overwrite,
                     .shared = true};
@@ -185,7 +187,9 @@ Folder::Folder(const fs::path& folder, const Definition& definition, const Sweep
   for (bool agreed = false; !agreed;) {
     const Definition& stored = journal.state().definition;
     const bool is_new = journal.size() == 0;
-    const Definition next = is_new ? definition : extended(stored, definition, path);
+    const Definition next =
+        is_new ? definition : extended(stored, under_rules_of(stored, definition), path);
+    expect_same_data(journal.state().inputs, data.now(journal.state().inputs));
     agreed = (!is_new && define_entry(next) == define_entry(stored)) || journal.define(next);
   }
   while (options.retry_failed && !journal.retry()) continue;

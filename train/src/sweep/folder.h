@@ -51,6 +51,7 @@ class Folder {
   const std::filesystem::path path;
   Presence presence;
   Journal journal;
+  DataWatch data;
 };
 
 /// Where a run keeps its own files.

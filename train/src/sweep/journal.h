@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "sweep/data_watch.h"
 #include "sweep/definition.h"
 
 namespace reel::sweeps {
@@ -27,6 +28,8 @@ struct Outcome {
   std::string reason;
   TrialMetrics metrics;
   double seconds = 0;
+  /// The data that gave this result, on its way into the journal. A failure has none.
+  Digests inputs;
 };
 
 struct RunState {
@@ -45,6 +48,7 @@ struct State {
   Definition definition;
   std::vector<TrialState> trials;  ///< by run_num, less 1
   std::int64_t finished = 0;       ///< rounds, retried ones included
+  Digests inputs;                  ///< of all finished rounds
 
   bool is_defined() const { return !definition.objective.empty(); }
   const RunState& run(const Task& task) const {

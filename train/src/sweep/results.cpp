@@ -192,6 +192,9 @@ SweepResult summarize(const State& state, const Schedule& round,
   }
   result.metric_names.insert(result.metric_names.end(), names.begin(), names.end());
   std::ranges::sort(result.rows, {}, [&](const SweepRow& row) { return rank_of(row, result); });
+  if (const SweepRow* best = result.best(); best && best->metrics.contains(test_twin(definition))) {
+    result.test_metric = test_twin(definition);
+  }
   return result;
 }
 

@@ -6,7 +6,9 @@
 #include <condition_variable>
 #include <list>
 #include <mutex>
+#include <system_error>
 #include <thread>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -18,6 +20,7 @@
 #include "sweep/messages.h"
 #include "sweep/report.h"
 #include "sweep/results.h"
+#include "sweep/shortage.h"
 
 namespace reel::sweeps {
 namespace {
@@ -46,6 +49,15 @@ std::int64_t trials_wanted(const Definition& definition, const SweepOptions& opt
         wanted * static_cast<double>(definition.repeats), most_runs);
   }
   return static_cast<std::int64_t>(wanted);
+}
+
+// All repeats share one test set, so that none chooses on rows that another is tested on.
+std::map<std::string, std::optional<std::string>> split_of(const Definition& definition) {
+  if (definition.version == 1) {
+    return {{"REEL_DATA_VERSION", "1"}, {"REEL_VALIDATE", {}}, {"REEL_SPLIT_SEED", {}}};
+  }
+  if (!definition.validates) return {};
+  return {{"REEL_VALIDATE", "1"}, {"REEL_SPLIT_SEED", std::to_string(definition.seed)}};
 }
 
 struct Job {
@@ -78,6 +90,11 @@ class Worker {
 
   SweepResult work() {
     messages_.opened(state(), folder_.path, options_.jobs, threads_);
+    const std::string named = options_.minimize + options_.maximize;
+    if (const std::string& objective = state().definition.objective; objective != named) {
+      messages_.warn(fmt::format(
+          "sweep: ranking by {}, so that the best trial's {} holds on new data", objective, named));
+    }
     update_tables();
     while (!is_interrupted()) {
       folder_.presence.beat();
@@ -121,6 +138,7 @@ class Worker {
   bool look() {
     looked_.emplace();
     folder_.journal.refresh();
+    judge_runs_out_of_memory();
     // A large sweep's tables get a tenth of the time at most.
     const bool is_due =
         state().trials.size() < 200 || since_tables_.seconds() >= 10 * table_seconds_;
@@ -130,6 +148,10 @@ class Worker {
     const Schedule round = schedule(state(), all_chosen());
     messages_.show(round, all_chosen() ? round.trials : wanted(), state().definition);
     if (!jobs_.empty()) return true;
+    if (!out_of_memory_.empty()) {
+      fail("no trial found enough memory, and all are run again when the sweep continues: {}",
+           out_of_memory_.front().second.reason);
+    }
     if (round.open.empty()) return !all_chosen();
     if (!options_.wait_for_others && round.stop == state().definition.last_stop()) return false;
     messages_.waiting(round.open.front(), state());
@@ -166,7 +188,8 @@ class Worker {
             .folder = run_folder(folder_.path, task.run_num, seed),
             .stop = task.stop,
             .threads = threads_,
-            .presence = folder_.presence.descriptor()};
+            .presence = folder_.presence.descriptor(),
+            .split = split_of(definition)};
   }
 
   void launch(const Task& task) {
@@ -181,17 +204,40 @@ class Worker {
     Job& job = jobs_.emplace_back();
     job.task = task;
     job.number = assignment.job;
-    job.thread = std::jthread([this, &job, assignment] {
+    const auto work = [this, &job, assignment, earlier = state().inputs] {
       try {
-        job.outcome = runner_.run(assignment, job.cancel);
-        record_all(assignment.folder);
+        job.outcome = run(assignment, earlier, job.cancel);
       } catch (...) {
         job.error = std::current_exception();
       }
       const std::scoped_lock lock(mutex_);
       job.done = true;
       job_ended_.notify_one();
-    });
+    };
+    try {
+      job.thread = std::jthread(work);
+    } catch (const std::system_error& error) {
+      fail("cannot start a thread: {} (see ulimit -u and -v)", error.what());
+    }
+  }
+
+  // On the job's thread.
+  std::optional<Outcome> run(const Assignment& assignment, const Digests& earlier,
+                             const std::atomic<bool>& cancel) {
+    DataWatch::Looks data;
+    if (runner_.words)
+      data = folder_.data.before(runner_.words(assignment), assignment.folder, earlier);
+    std::optional<Outcome> outcome = runner_.run(assignment, cancel);
+    const bool has_failed = outcome && outcome->status == TrialStatus::failed;
+    if (const auto shortage = has_failed ? shortage_in(outcome->reason) : ""; !shortage.empty()) {
+      fail("trial {} found {}, and is run again when the sweep continues: {}", assignment.run_num,
+           shortage, outcome->reason);
+    }
+    record_all(assignment.folder);
+    if (!outcome) return outcome;
+    Digests read = folder_.data.after(data, earlier);
+    if (!has_failed) outcome->inputs = std::move(read);
+    return outcome;
   }
 
   // Records the jobs that have ended, and cancels those that must. True if one had ended.
@@ -219,9 +265,30 @@ class Worker {
       std::this_thread::sleep_for(50ms);
       if (is_interrupted()) return;
     }
-    while (is_mine(job.task)) {
-      if (folder_.journal.finish(job.task, outcome)) {
-        messages_.finished(job.task, outcome, state(), assignment_of(job.task).folder);
+    if (outcome.status == TrialStatus::failed && ran_out_of_memory(outcome.reason)) {
+      out_of_memory_.emplace_back(job.task, outcome);
+    } else {
+      finish(job.task, outcome);
+    }
+  }
+
+  void finish(const Task& task, const Outcome& outcome) {
+    while (is_mine(task)) {
+      expect_same_data(state().inputs, outcome.inputs);
+      if (folder_.journal.finish(task, outcome)) {
+        messages_.finished(task, outcome, state(), assignment_of(task).folder);
+        return;
+      }
+    }
+  }
+
+  // Only a run that had enough memory shows that the others' settings are to blame.
+  void judge_runs_out_of_memory() {
+    if (out_of_memory_.empty()) return;
+    for (const TrialState& trial : state().trials) {
+      for (const RunState& run : trial.runs) {
+        if (run.rounds.empty() || run.rounds.begin()->second.status != TrialStatus::ok) continue;
+        for (const auto& [task, outcome] : std::exchange(out_of_memory_, {})) finish(task, outcome);
         return;
       }
     }
@@ -265,6 +332,7 @@ class Worker {
   Folder folder_;
   Messages messages_;
   bool exhausted_ = false;
+  std::vector<std::pair<Task, Outcome>> out_of_memory_;  // not in the journal yet
   std::optional<Stopwatch> looked_;
 
   std::int64_t tables_at_ = 0;  // how many rounds had finished when they were written

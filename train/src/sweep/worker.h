@@ -4,6 +4,7 @@
 #include <atomic>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,6 +27,8 @@ struct Assignment {
   int threads = 1;
   /// See Presence::descriptor.
   int presence = -1;
+  /// Variables that tell reel's programs how to split the data. One without a value is removed.
+  std::map<std::string, std::optional<std::string>> split;
 };
 
 struct Runner {
@@ -34,6 +37,8 @@ struct Runner {
   std::function<std::optional<Outcome>(const Assignment&, const std::atomic<bool>& cancel)> run;
   /// A line for a shell that would do the same; empty for a function.
   std::function<std::string(const Assignment&)> command_line;
+  /// The words that `run` would run; empty for a function.
+  std::function<std::vector<std::string>(const Assignment&)> words;
 };
 
 /// Takes tasks from the folder and runs them, until none is left or the options end it.

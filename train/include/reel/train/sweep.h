@@ -38,7 +38,8 @@ struct HalvingOptions {
 
 /// A sweep's goal, its search and its limits.
 struct SweepOptions {
-  /// The metric to rank by, or "running_time". Exactly one of the two is needed.
+  /// The metric to rank by, or "running_time". Exactly one of the two is needed. A `test_` score of
+  /// reel's own programs stands for its `validation_` twin.
   std::string minimize, maximize;
   /// The same sweep in the same folder continues, or shares the work with the processes that run
   /// it there now. Empty means a new folder under runs/.

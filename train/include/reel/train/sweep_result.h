@@ -69,6 +69,9 @@ struct SweepResult {
   std::vector<AnySetting> constants;
   std::string objective;
   bool maximize = false;
+  /// If the objective was measured on validation rows, its twin on the test rows, such as
+  /// "test_loss". The best trial's is the score to quote. Empty if that trial has none.
+  std::string test_metric;
   /// Of all rows together: the objective first, then by the alphabet.
   std::vector<std::string> metric_names;
   std::int64_t repeats = 1;

@@ -177,6 +177,9 @@ std::string best_section(const SweepResult& result) {
     html += entry(column.name, cell.spread.empty() ? cell.text : cell.text + " ± " + cell.spread);
   }
   html += "</dl>\n";
+  if (const std::string verdict = verdict_of(result); !verdict.empty()) {
+    html += fmt::format("<p>Trials are {}. Test scores chose nothing.</p>\n", escaped(verdict));
+  }
   if (result.best_command.empty()) return html;
   return fmt::format(
       "{}<div class=\"command\"><pre>{}</pre><button id=\"copy\">Copy</button></div>\n", html,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <span>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -52,9 +53,10 @@ std::vector<std::string> other_metrics(const SweepResult& result) {
   std::vector<std::string> names = result.metric_names;
   std::erase(names, result.objective);
   std::erase(names, "running_time");
-  std::ranges::sort(names, {}, [](const std::string& name) {
-    return std::pair(!name.ends_with("loss") && !name.ends_with("accuracy"),
-                     std::string_view(name));
+  std::ranges::sort(names, {}, [&](const std::string& name) {
+    return std::tuple(name != result.test_metric,
+                      !name.ends_with("loss") && !name.ends_with("accuracy"),
+                      std::string_view(name));
   });
   return names;
 }
@@ -104,6 +106,15 @@ std::vector<Column> table_of(const SweepResult& result, std::int64_t most_rows) 
   }
   table.push_back(column_of(Kind::status, "status", rows, status_cell));
   return table;
+}
+
+std::string verdict_of(const SweepResult& result) {
+  const SweepRow* best = result.best();
+  if (best == nullptr || result.test_metric.empty()) return {};
+  const double spread = metric_of(best->spread, result.test_metric);
+  return fmt::format("ranked by {}; the best trial's {} is {}{}", result.objective,
+                     result.test_metric, number_text(best->metrics.at(result.test_metric), 4),
+                     std::isfinite(spread) ? " ± " + number_text(spread, 2) : "");
 }
 
 std::string tally_of(const SweepResult& result) {

@@ -36,4 +36,7 @@ std::vector<Column> table_of(const SweepResult& result, std::int64_t most_rows);
 /// "28 trials: 25 ok, 3 diverged"
 std::string tally_of(const SweepResult& result);
 
+/// "ranked by validation_loss; the best trial's test_loss is 0.25", or nothing without that score.
+std::string verdict_of(const SweepResult& result);
+
 }  // namespace reel::sweeps

@@ -78,7 +78,8 @@ std::string to_string(const SweepResult& result, std::int64_t most_rows) {
     text += '\n';
   }
   if (rows < std::ssize(result.rows)) text += fmt::format("the best {} of ", rows);
-  return text + sweeps::tally_of(result);
+  const std::string verdict = sweeps::verdict_of(result);
+  return text + sweeps::tally_of(result) + (verdict.empty() ? "" : "\n") + verdict;
 }
 
 }  // namespace reel
