@@ -60,3 +60,5 @@ set_source_files_properties(${cpu_sources} PROPERTIES
   COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math;$<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>"
   COMPILE_DEFINITIONS
     "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+# Its innermost loop is short, and its speed would otherwise depend on where the linker puts it.
+set_property(SOURCE cpu/sparse_rows.cpp APPEND PROPERTY COMPILE_OPTIONS -falign-loops=64)
