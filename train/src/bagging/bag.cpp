@@ -69,8 +69,15 @@ BaggingResult lead(const Ranks& ranks, const Members& members) {
   Crew crew(members, failure);
   const MemberFolder folder(members);
   std::optional<Context> unlimited(std::in_place);  // the crew has left room for the ensemble
-  const Saved saved = folder.load();
-  Collector collector(members, folder, saved);
+  const auto stop_if_asked = [&] {
+    if (crew.must_stop()) failure.rethrow();
+  };
+  const Saved saved = folder.load(stop_if_asked);
+  Collector collector(members, folder, std::ssize(saved));
+  for (const auto& entry : saved) {
+    stop_if_asked();
+    collector.take_over(entry.second);
+  }
   unlimited.reset();
   const auto [first, rest, lanes] = deal(ranks, members.options().members, saved, crew.capacity());
 

@@ -39,19 +39,17 @@ std::string describe(const MemberReport& member, int ranks) {
 
 }  // namespace
 
-Collector::Collector(const Members& members, const MemberFolder& folder,
-                     const std::map<std::int64_t, Report>& saved)
+Collector::Collector(const Members& members, const MemberFolder& folder, std::int64_t saved)
     : members_(members),
       folder_(folder),
       test_votes_(members.test_rows(), members.options().voting),
       out_of_bag_votes_(members.train_rows(), members.options().voting),
       result_{.ensemble = {.info = members.info(), .voting = members.options().voting}},
-      progress_({"bag", (members.options().members - std::ssize(saved)) * members.steps(), "steps",
-                 members.learner().fit.show_progress}) {
-  for (const auto& [member, report] : saved) {
-    model_format::naming(member_file(members.options().folder, member),
-                         [this, trained = &report] { admit(*trained); });
-  }
+      progress_({"bag", (members.options().members - saved) * members.steps(), "steps",
+                 members.learner().fit.show_progress}) {}
+
+void Collector::take_over(const Report& saved) {
+  model_format::naming(member_file(members_.options().folder, saved.member), [&] { admit(saved); });
 }
 
 void Collector::admit(const Report& trained) {

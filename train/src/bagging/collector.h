@@ -15,10 +15,11 @@ namespace reel::bagging {
 /// numbers, so that no figure depends on who was first.
 class Collector {
  public:
-  /// `saved` are the members that are taken over, whose predictions are still to come.
-  Collector(const Members& members, const MemberFolder& folder,
-            const std::map<std::int64_t, Report>& saved);
+  /// `saved` members are to be taken over; the others count for the progress.
+  Collector(const Members& members, const MemberFolder& folder, std::int64_t saved);
 
+  /// A member from the folder, whose predictions are still to come.
+  void take_over(const Report& saved);
   void take(Report report);
   /// `steps` are those of the members that are in training here.
   void show_progress(std::int64_t steps);

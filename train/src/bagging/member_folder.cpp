@@ -68,10 +68,11 @@ MemberFolder::MemberFolder(const Members& members)
   for (const fs::path& file : files) fs::remove(file);
 }
 
-std::map<std::int64_t, Report> MemberFolder::load() const {
+std::map<std::int64_t, Report> MemberFolder::load(const std::function<void()>& before_each) const {
   std::map<std::int64_t, Report> saved;
   if (folder_.empty()) return saved;
   for (std::int64_t member = 0; member < members_.options().members; ++member) {
+    before_each();
     if (fs::exists(member_file(folder_, member))) saved[member] = load(member);
   }
   // No new member may join others, or unfinished ones, of other settings.

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -25,8 +26,8 @@ class MemberFolder {
   explicit MemberFolder(const Members& members);
 
   /// The members that are there, of those that the run asks for. One that is damaged or was trained
-  /// with other settings is an error.
-  std::map<std::int64_t, Report> load() const;
+  /// with other settings is an error. `before_each` may throw.
+  std::map<std::int64_t, Report> load(const std::function<void()>& before_each) const;
   void save(const Report& trained) const;
 
  private:
