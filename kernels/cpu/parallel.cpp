@@ -14,24 +14,29 @@
 namespace reel::kernels::cpu {
 namespace {
 
-// False while this thread's team is busy, and once it has ended with the thread.
-thread_local bool team_is_free = true;
+// Of this thread's team. It outlives the team, and reading it never allocates.
+enum class State : std::uint8_t { absent, free, busy };
+thread_local State state = State::absent;
 
 struct EndTeam {
   void operator()(ThreadTeam* team) const {
-    team_is_free = false;
+    state = State::busy;  // for kernels that run while the thread ends
     delete team;
   }
 };
 thread_local std::unique_ptr<ThreadTeam, EndTeam> team;
 
-// The child of a fork has none of the helpers, and so cannot end them.
+// The child of a fork has none of the helpers, and so can neither use nor end them.
 [[gnu::constructor]] void forget_team_after_fork() {
-  ::pthread_atfork(nullptr, nullptr, [] { std::ignore = team.release(); });
+  ::pthread_atfork(nullptr, nullptr, [] {
+    if (state == State::free) std::ignore = team.release();
+  });
 }
 
 // As in OpenMP, a loop within a task or within the program's own parallel region is serial.
-bool is_nested() { return !team_is_free || ThreadTeam::is_helper() || omp_in_parallel() != 0; }
+bool is_nested() {
+  return state == State::busy || ThreadTeam::is_helper() || omp_in_parallel() != 0;
+}
 
 }  // namespace
 
@@ -46,9 +51,9 @@ void parallel_for(int threads, std::int64_t tasks, FunctionRef<void(std::int64_t
     return;
   }
   if (!team || team->threads() < threads) team.reset(new ThreadTeam(threads));
-  team_is_free = false;
+  state = State::busy;
   team->run(threads, tasks, body);
-  team_is_free = true;
+  state = State::free;
 }
 
 }  // namespace reel::kernels::cpu

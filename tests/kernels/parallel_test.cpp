@@ -83,9 +83,14 @@ TEST(ParallelFor, DoesNotWaitForAThreadThatIsNotRunning) {
 }
 
 TEST(ParallelForDeathTest, WorksInTheChildOfAFork) {
-  expect_sound_loop(3, 100);
-  EXPECT_EXIT((expect_sound_loop(3, 100), std::exit(HasFailure() ? 1 : 0)),
-              ::testing::ExitedWithCode(0), "");
+  const auto in_child = [] {
+    on_all_workers(2, [](int) {});
+    ::_exit(0);
+  };
+  std::jthread([&] {
+    on_all_workers(2, [](int) {});
+    EXPECT_EXIT(in_child(), ::testing::ExitedWithCode(0), "");
+  }).join();
 }
 
 // ctest also runs this with OMP_PROC_BIND.

@@ -281,6 +281,14 @@ TEST_F(Threaded, AnInterruptedRunResumesAndALargerOneAddsMembers) {
   EXPECT_EQ(resumed(6), 6);
 }
 
+TEST_F(Threaded, AnInterruptionDoesNotWaitForTheSavedMembersToBeRead) {
+  run({.members = 2, .folder = members});
+  std::filesystem::resize_file(members / "001.safetensors", 10);
+  learner.fit.interrupted = [] { return true; };
+  EXPECT_THAT([&] { run({.members = 2, .folder = members, .resume = true}); },
+              fails_with("interrupted"));
+}
+
 TEST_F(Threaded, MembersThatStopEarlyVoteAndGoOnFromTheirCheckpoints) {
   const std::string unbroken = all_of(run({.members = 3}));
   learner.fit.stop_after_epochs = 1;
