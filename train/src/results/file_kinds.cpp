@@ -27,7 +27,7 @@ constexpr std::pair<const char*, const char*> beginnings[] = {
     {"@(results|runs).csv", "run_num,*"},
     {"graph.dot", "digraph model {\n  graph \\[fontname=\"DejaVu Sans\"*"},
     {"profile.txt", "phase       name *calls    total ms*"},
-    {"trace.json", "{\"traceEvents\":*\"args\":{\"name\":\"reel\"}*"},
+    {"trace.json", R"({"traceEvents":*"args":{"name":"reel"}*)"},
     {"games.pgn", "\\[Event \"Network against *"},
     {"report.html", "<!doctype html>*content=\"default-src 'none'; img-src data:;*"},
     {"*.games", "reel games\n"},
@@ -75,10 +75,11 @@ bool is_predictions(const fs::path& file) {
     while (stream.peek() != ',' && stream.get() != EOF) continue;
   }
   for (std::string part; stream.peek() == '"';) stream >> std::quoted(part, '"', '\0');
-  int count = 0;
   double sum = 0;
-  for (double value = 0; sum < 0.999 || count < 2; sum += value, ++count) {
+  for (int count = 0; count < 2 || sum < 0.999; ++count) {
+    double value = 0;
     if (stream.get() != ',' || !(stream >> value) || value < 0) return false;
+    sum += value;
   }
   // A column of words is a user's addition, unless it names the images.
   std::string rest;

@@ -111,9 +111,8 @@ DataWatch::Looks DataWatch::before(const std::vector<std::string>& words,
   for (const auto& [path, flag] : named_paths(words)) {
     const bool is_folder = fs::is_directory(path);
     const bool has_data_flag = matches("@(*data*|*labels|init|config|f|file)", flag);
-    if (!(has_data_flag || (!is_folder && has_data_name(path))) || lies_in(path, own_folder)) {
-      continue;
-    }
+    const bool is_data = has_data_flag || (!is_folder && has_data_name(path));
+    if (!is_data || lies_in(path, own_folder)) continue;
     Look look = look_at(path);
     if (look.digest.empty()) continue;  // a pipe, or the run's to complain of
     look.is_input = is_reels ? has_data_flag : !is_folder && matches("?(*[-_])data", flag);

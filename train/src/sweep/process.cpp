@@ -136,7 +136,9 @@ void end_descendants(pid_t group, double grace_seconds) {
 // Numbers the launch's descriptors from 0, and closes all others: they are the caller's.
 void arrange_descriptors(std::array<int, descriptor_count> wanted) {
   for (int& each : wanted) {
-    if (each >= 0 && (each = ::fcntl(each, F_DUPFD, descriptor_count)) < 0) ::_exit(EMFILE);
+    if (each < 0) continue;
+    each = ::fcntl(each, F_DUPFD, descriptor_count);
+    if (each < 0) ::_exit(EMFILE);  // the only cause, though a tiny limit gives EINVAL
   }
   for (int i = 0; i < descriptor_count; ++i) {
     if (::dup3(wanted[i], i, i < report_descriptor ? 0 : O_CLOEXEC) < 0) ::close(i);

@@ -228,15 +228,15 @@ class Worker {
     if (runner_.words)
       data = folder_.data.before(runner_.words(assignment), assignment.folder, earlier);
     std::optional<Outcome> outcome = runner_.run(assignment, cancel);
-    const bool has_failed = outcome && outcome->status == TrialStatus::failed;
-    if (const auto shortage = has_failed ? shortage_in(outcome->reason) : ""; !shortage.empty()) {
+    const std::string_view shortage = outcome ? shortage_in(outcome->reason) : "";
+    if (outcome && !shortage.empty()) {
       fail("trial {} found {}, and is run again when the sweep continues: {}", assignment.run_num,
            shortage, outcome->reason);
     }
     record_all(assignment.folder);
     if (!outcome) return outcome;
     Digests read = folder_.data.after(data, earlier);
-    if (!has_failed) outcome->inputs = std::move(read);
+    if (outcome->status != TrialStatus::failed) outcome->inputs = std::move(read);
     return outcome;
   }
 
