@@ -12,6 +12,7 @@ reel_layer(data USES kernels SOURCES
   src/fake.cpp
   src/file_lock.cpp
   src/input_file.cpp
+  src/input_range.cpp
   src/json.cpp
   src/line_reader.cpp
   src/memory_budget.cpp
@@ -68,13 +69,18 @@ reel_layer(data USES kernels SOURCES
   src/loader/resident_feed.cpp
   src/loader/shuffle.cpp
   src/loader/workers.cpp
+  src/split/seen_rows.cpp
+  src/split/split.cpp
+  src/split/survey.cpp
   src/table/cell.cpp
   src/table/encoding.cpp
   src/table/encoding_json.cpp
   src/table/fit_encoding.cpp
+  src/table/groups.cpp
   src/table/kinds.cpp
   src/table/layout.cpp
   src/table/open_table.cpp
+  src/table/places.cpp
   src/table/read_table.cpp
   src/table/records.cpp
   src/table/table.cpp

@@ -16,4 +16,13 @@ std::vector<std::int32_t> match_classes(const std::vector<std::string>& found,
                                         const std::vector<std::string>& known,
                                         std::string_view source);
 
+/// `known`, in which the names that are new take the places of those that are absent, if there are
+/// as many. `indices` say where each of `found` stands in it; past its end means nowhere.
+std::vector<std::string> with_new_classes(std::vector<std::string> known,
+                                          const std::vector<std::string>& found,
+                                          const std::vector<std::int64_t>& indices);
+/// The same, where classes compare as in match_classes.
+std::vector<std::string> with_new_classes(const std::vector<std::string>& known,
+                                          const std::vector<std::string>& found);
+
 }  // namespace reel

@@ -1,19 +1,19 @@
 #include "reel/data/open.h"
 
 #include <algorithm>
-#include <cmath>
-#include <utility>
 
 #include <fmt/format.h>
 
 #include "reel/core/fail.h"
 #include "reel/data/arrays.h"
+#include "reel/data/format_version.h"
 #include "reel/data/images.h"
-#include "reel/data/subset.h"
 
 #include "names.h"
 #include "open_stored.h"
 #include "reshaped.h"
+#include "split/seen_rows.h"
+#include "split/survey.h"
 #include "table/open_table.h"
 
 namespace reel {
@@ -46,70 +46,24 @@ void warn_unless(bool applies, bool is_given, std::string_view flag, const fs::p
   }
 }
 
-std::shared_ptr<const Dataset> draw_rows(std::shared_ptr<const Dataset> data, std::int64_t rows,
-                                         std::uint64_t seed) {
-  const double left_out = 1 - double(rows) / double(data->size());
-  std::vector<std::int64_t> kept = split_rows(*data, left_out, seed).train;
-  return std::make_shared<Subset>(std::move(data), std::move(kept));
-}
-
-// Rows that have been held out already keep their share.
-void limit_rows(TrainingData& data, const DataOptions& options) {
-  const std::int64_t most = options.most_rows;
-  if (most < 0) fail("open_data: most_rows must be 0 or more, got {}", most);
-  const std::int64_t held_out = data.test ? data.test->size() : 0;
-  const std::int64_t all = data.train->size() + held_out;
-  if (most == 0 || all <= most) return;
-
-  const std::uint64_t seed = (RandomStream(options.seed) / "most_rows").key();
-  const std::int64_t test_rows = std::llround(double(most) * double(held_out) / double(all));
-  data.train = draw_rows(data.train, std::max<std::int64_t>(most - test_rows, 1), seed);
-  if (held_out > 0) data.test = draw_rows(data.test, std::max<std::int64_t>(test_rows, 1), seed);
-  data.report.notes.push_back(fmt::format(
-      "using {} of the {} rows", data.train->size() + (held_out > 0 ? data.test->size() : 0), all));
-}
-
-TrainingData open_table_for_training(const fs::path& path, const DataOptions& options) {
-  TrainingData data = table::open_for_training(path, options);
-  limit_rows(data, options);
-  data.held_out = data.test ? data.test->size() : 0;
-  return data;
-}
-
-TrainingData open_stored_for_training(const fs::path& path, Source source,
-                                      const DataOptions& options) {
-  TrainingData data = open_stored_whole(path, source, options);
-  const std::shared_ptr<const Dataset> own_test = std::exchange(data.test, nullptr);
-  limit_rows(data, options);
-  if (!options.test_data.empty()) return data;
-
-  if (own_test && options.test_ratio.value_or(0) == 0) {
-    data.test = own_test;
-    return data;
+void expect_kind(const fs::path& path, Source source, const Preprocessing& preprocessing) {
+  const bool takes_table = preprocessing.contains(table::preprocessing_key);
+  if (source == Source::table && !takes_table) {
+    fail("{}: expected arrays or pictures, since the model is not trained on a table",
+         path.string());
   }
-  const std::shared_ptr<const Dataset> all = data.train;
-  RowSplit split = split_rows(*all, options.test_ratio.value_or(default_test_ratio), options.seed);
-  if (split.test.empty()) return data;
-  data.train = std::make_shared<Subset>(all, std::move(split.train));
-  data.test = std::make_shared<Subset>(all, std::move(split.test));
-  data.held_out = data.test->size();
-  return data;
+  if (source != Source::table && takes_table) {
+    fail("{}: expected a table, since the model is trained on one", path.string());
+  }
 }
 
 NewData open_again(const fs::path& path, const Shape& input, const Preprocessing& preprocessing,
                    const Names& classes, const ReadOptions& options, Purpose purpose) {
   const Source source = source_of(path);
-  const auto encoding = preprocessing.find(table::preprocessing_key);
-  if (source == Source::table && encoding == preprocessing.end()) {
-    fail("{}: expected arrays or pictures, since the model is not trained on a table",
-         path.string());
-  }
-  if (source != Source::table && encoding != preprocessing.end()) {
-    fail("{}: expected a table, since the model is trained on one", path.string());
-  }
+  expect_kind(path, source, preprocessing);
   const auto open_table =
       purpose == Purpose::test ? table::open_for_testing : table::open_for_model;
-  NewData data = source == Source::table ? open_table(path, encoding->second, options.table)
+  NewData data = source == Source::table ? open_table(path, preprocessing, options.table)
                                          : open_stored_again(path, source, input, preprocessing,
                                                              classes, options, purpose);
   if (const Shape found = sample_shape(*data.rows); found.numel() != input.numel()) {
@@ -124,39 +78,103 @@ std::int64_t outputs_of(const Dataset& data) {
   return data.empty_batch(1, Device::cpu().dry_run()).y.numel();
 }
 
-void add_test_data(TrainingData& data, const DataOptions& options) {
-  ReadOptions read = options.read;
-  read.labels = options.test_labels;
-  const NewData test = open_again(options.test_data, data.input, data.preprocessing,
-                                  data.class_names, read, Purpose::test);
-  if (outputs_of(*test.rows) != outputs_of(*data.train)) {
-    fail("{} has {} targets a sample, but the training data has {}", options.test_data.string(),
-         outputs_of(*test.rows), outputs_of(*data.train));
+// A test or validation set of its own.
+std::shared_ptr<const Dataset> open_beside(TrainingData& data, const fs::path& path,
+                                           ReadOptions read, const fs::path& labels) {
+  read.labels = labels;
+  const NewData part =
+      open_again(path, data.input, data.preprocessing, data.class_names, read, Purpose::test);
+  if (outputs_of(*part.rows) != outputs_of(*data.train)) {
+    fail("{} has {} targets a sample, but the training data has {}", path.string(),
+         outputs_of(*part.rows), outputs_of(*data.train));
   }
-  data.test = test.rows;
   const auto append = [](Names& to, const Names& more) {
     to.insert(to.end(), more.begin(), more.end());
   };
-  append(data.report.notes, test.report.notes);
-  append(data.report.warnings, test.report.warnings);
-  if (options.test_ratio.value_or(0) > 0) {
-    data.report.warnings.emplace_back("--test-ratio has no effect beside --test-data");
+  append(data.report.notes, part.report.notes);
+  append(data.report.warnings, part.report.warnings);
+  return part.rows;
+}
+
+// Whether a set that was given apart is mostly rows that the model is trained or chosen on.
+void check_unseen(TrainingData& data, const Dataset& part, std::string_view name, Use use) {
+  const auto record = data.preprocessing.find(seen_key);
+  if (record == data.preprocessing.end() || !part.in_memory()) return;
+  const std::vector<std::uint64_t> hashes = survey(part).hashes;
+  const std::vector<Use> uses = uses_in(record->second, hashes);
+  const std::int64_t seen = std::ranges::count_if(uses, [&](Use found) { return found > use; });
+  const auto repeats_by_chance = [&] { return originals(part, hashes) != first_places(hashes); };
+  if (seen >= 5 && 5 * seen > part.size() && !repeats_by_chance()) {
+    data.report.warnings.push_back(
+        fmt::format("about {:.0f}% of the {} rows are training rows too, so their scores flatter",
+                    100 * double(seen) / double(part.size()), name));
   }
+}
+
+void add_own_sets(TrainingData& data, const DataOptions& options) {
+  Names& warnings = data.report.warnings;
+  if (!options.test_data.empty()) {
+    data.test = open_beside(data, options.test_data, options.read, options.test_labels);
+    check_unseen(data, *data.test, "test", Use::none);
+    if (options.test_ratio.value_or(0) > 0) {
+      warnings.emplace_back("--test-ratio has no effect beside --test-data");
+    }
+  }
+  if (!options.validation_data.empty()) {
+    data.validation =
+        open_beside(data, options.validation_data, options.read, options.validation_labels);
+    check_unseen(data, *data.validation, "validation", Use::validation);
+    if (data.test && data.test->fingerprint() == data.validation->fingerprint()) {
+      fail("{} is the test set too, but the test rows may choose nothing",
+           options.validation_data.string());
+    }
+    if (options.validation_ratio > 0) {
+      warnings.emplace_back("--validation-ratio has no effect beside --validation-data");
+    }
+  }
+}
+
+void tell_of_new_classes(TrainingData& data, const Names& known) {
+  if (known.size() != data.class_names.size()) return;
+  const auto [old, now] = std::ranges::mismatch(known, data.class_names);
+  if (old == known.end()) return;
+  data.report.warnings.push_back(
+      fmt::format("new classes take the places of the model's, such as {} that of {}", quote(*now),
+                  quote(*old)));
 }
 
 }  // namespace
 
-TrainingData open_data(const fs::path& path, const DataOptions& options) {
+TrainingData open_data(const fs::path& path, const DataOptions& given) {
+  DataOptions options = given;
+  expect_version("the data's rules", options.version, data_version);
+  if (options.version == 1) options.init.reset();
   const Source source = source_of(path);
-  TrainingData data = source == Source::table ? open_table_for_training(path, options)
+  if (options.init && (options.init->preprocessing.contains(table::preprocessing_key) ||
+                       options.init->preprocessing.contains(shape_key))) {
+    expect_kind(path, source, options.init->preprocessing);
+  }
+
+  TrainingData data = source == Source::table ? table::open_for_training(path, options)
                                               : open_stored_for_training(path, source, options);
   warn_unless(source == Source::arrays, !options.read.labels.empty(), "--labels", path,
               data.report);
+  if (data.class_names.size() == 1) {
+    fail("{}: all samples are of the class {}, and training needs two", path.string(),
+         quote(data.class_names.front()));
+  }
+  data.version = options.version;
   data.input = sample_shape(*data.train);
   data.task = data.class_names.empty() ? Task::regression : Task::classification;
   data.outputs = data.class_names.empty() ? outputs_of(*data.train) : std::ssize(data.class_names);
-  if (!options.test_data.empty()) add_test_data(data, options);
-  if (!options.input.empty()) reshape_samples(data, options.input);
+  if (options.init) tell_of_new_classes(data, options.init->class_names);
+  add_own_sets(data, options);
+  if (!options.input.empty()) {
+    reshape_samples(data, options.input);
+  } else if (options.init && options.init->input.size() > 1 &&
+             options.init->input.numel() == data.input.numel()) {
+    reshape_samples(data, options.init->input);
+  }
 
   if (options.flip || options.crop > 0) {
     if (data.input.size() != 3) {
@@ -167,9 +185,11 @@ TrainingData open_data(const fs::path& path, const DataOptions& options) {
         data.train, AugmentOptions{.flip = options.flip, .crop_padding = options.crop});
   }
   data.report.notes.push_back(fmt::format(
-      "{}: {} to train on, {} to test on",
+      "{}: {} to train on, {}{} to test on",
       data.class_names.empty() ? "regression" : fmt::format("classification into {}", data.outputs),
-      count_of(data.train->size(), "row"), data.test ? data.test->size() : 0));
+      count_of(data.train->size(), "row"),
+      data.validation ? fmt::format("{} to validate on, ", data.validation->size()) : "",
+      data.test ? data.test->size() : 0));
   return data;
 }
 
@@ -179,6 +199,7 @@ void reshape_samples(TrainingData& data, const Shape& input) {
          data.input.numel(), to_string(data.input), to_string(input));
   }
   data.train = reshaped(data.train, input);
+  data.validation = reshaped(data.validation, input);
   data.test = reshaped(data.test, input);
   data.input = input;
 }

@@ -9,17 +9,17 @@
 #include "reel/data/arrays.h"
 #include "reel/data/images.h"
 
+#include "images/folder.h"
+#include "input_range.h"
 #include "names.h"
 #include "reshaped.h"
+#include "split/split.h"
 
 namespace reel {
 namespace {
 
 namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
-
-// The shape in which a sample was read, as "3,64,64".
-constexpr const char* shape_key = "shape";
 
 Shape stored_shape(const Preprocessing& preprocessing, const Shape& input) {
   const auto entry = preprocessing.find(shape_key);
@@ -43,10 +43,14 @@ bool has_labels(const Dataset& data) {
   return data.empty_batch(1, Device::cpu().dry_run()).y.defined();
 }
 
-void warn_of_skipped(const fs::path& path, const StoredData& stored, DataReport& report) {
+void tell_of_skipped(const fs::path& path, Source source, const StoredData& stored,
+                     DataReport& report) {
   if (stored.skipped_files.empty()) return;
-  report.warnings.push_back(fmt::format("{}: passed over what is not JPEG or PNG: {}",
-                                        path.string(), list_of(stored.skipped_files, 3)));
+  report.warnings.push_back(source == Source::arrays
+                                ? fmt::format("{}: passed over the arrays {}", path.string(),
+                                              list_of(stored.skipped_files, 8))
+                                : fmt::format("{}: passed over what is not JPEG or PNG: {}",
+                                              path.string(), list_of(stored.skipped_files, 3)));
 }
 
 // Bytes that stand for black and white shrink to 0 and 0.004, on which little is learnt.
@@ -67,11 +71,13 @@ void warn_of_binary_bytes(const fs::path& path, const Dataset& data, DataReport&
 
 void refuse_columns(const fs::path& path, const TableColumns& columns) {
   if (columns.target.empty() && columns.ignore.empty() && columns.categorical.empty() &&
-      columns.numeric.empty()) {
+      columns.numeric.empty() && columns.group.empty()) {
     return;
   }
-  fail("{} is no table, so it has no columns for --target, --ignore, --categorical or --numeric",
-       path.string());
+  fail(
+      "{} is no table, so it has no columns for --target, --ignore, --categorical, --numeric or "
+      "--group",
+      path.string());
 }
 
 ImageOptions stretched_to(const Shape& shape, const fs::path& path) {
@@ -82,18 +88,77 @@ ImageOptions stretched_to(const Shape& shape, const fs::path& path) {
   return {.height = shape[1], .width = shape[2], .channels = shape[0]};
 }
 
+// The model that training starts from, if it knows how its samples were read.
+const DataSchema* reader_of(const DataOptions& options) {
+  return options.init && options.init->preprocessing.contains(shape_key) ? &*options.init : nullptr;
+}
+
 StoredData open_stored(const fs::path& path, Source source, const DataOptions& options) {
+  const DataSchema* init = reader_of(options);
+  const Names classes = options.init ? options.init->class_names : Names();
   if (source == Source::arrays) {
-    ArrayOptions arrays{.labels = options.read.labels, .channels_last = options.read.channels_last};
-    if (options.task == Task::classification) arrays.targets = ArrayOptions::Targets::classes;
-    if (options.task == Task::regression) arrays.targets = ArrayOptions::Targets::values;
+    ArrayOptions arrays{.labels = options.read.labels,
+                        .channels_last = options.read.channels_last,
+                        .new_classes = true,
+                        .version = options.version};
+    std::optional<Task> task = options.task;
+    if (!task && init != nullptr && classes.empty()) task = Task::regression;
+    if (task == Task::classification) arrays.targets = ArrayOptions::Targets::classes;
+    if (task == Task::regression) arrays.targets = ArrayOptions::Targets::values;
+    if (task != Task::regression) arrays.class_names = classes;
     return open_arrays(path, arrays);
   }
   if (options.task == Task::regression) {
     fail("{}: folders of pictures are classes, and cannot be used for regression", path.string());
   }
-  if (!options.input.empty()) return open_images(path, stretched_to(options.input, path));
-  return open_images(path, {.height = options.image_size, .width = options.image_size});
+  ImageOptions images{.height = options.image_size, .width = options.image_size};
+  if (!options.input.empty()) {
+    images = stretched_to(options.input, path);
+  } else if (init != nullptr) {
+    images = stretched_to(stored_shape(init->preprocessing, init->input), path);
+  }
+  images.class_names = classes;
+  images.class_order = options.class_order.value_or(ClassOrder::numeric);
+  images.new_classes = true;
+  StoredData stored = open_images(path, images);
+  if (options.init && classes.empty() && !options.class_order &&
+      !std::ranges::is_sorted(stored.class_names)) {
+    Names alphabetical = stored.class_names;
+    std::ranges::sort(alphabetical);
+    fail(
+        "{}: the weights name no classes, and the folders can be numbered in two ways; pass "
+        "--class-order alphabetical for torchvision's ({}), or --class-order numeric ({})",
+        path.string(), list_of(alphabetical, 5), list_of(stored.class_names, 5));
+  }
+  return stored;
+}
+
+void expect_shape(const fs::path& path, const Dataset& rows, const Shape& shape) {
+  const Shape found = sample_shape(rows);
+  const bool one_is_flat = found.size() == 1 || shape.size() == 1;
+  if (one_is_flat ? found.numel() != shape.numel() : found != shape) {
+    fail("{} has samples of shape {}, but the model's training data had {}", path.string(),
+         to_string(found), to_string(shape));
+  }
+}
+
+// From all of data.train, which also teaches the preprocessing.
+void hold_out(TrainingData& data, const DataOptions& options, Shares shares) {
+  const std::shared_ptr<const Dataset> all = data.train;
+  Survey found;
+  std::vector<std::int64_t> groups;
+  if (options.version > 1) {
+    found = survey(*all);
+    groups = originals(*all, found.hashes);
+  }
+  const std::string_view record = earlier_record(options);
+  const std::vector<Use> uses =
+      assign_rows(*all, groups, uses_in(record, found.hashes), shares, options.seed, data.report);
+  if (std::ranges::count(uses, Use::training) < all->size())
+    take_parts(data, all, {}, groups, uses);
+  if (options.version == 1) return;
+  data.preprocessing[seen_key] = with_uses(record, found.hashes, uses);
+  store_ranges(data.preprocessing, {found.range});
 }
 
 // Labels must be among `classes`, or with none of those, quantities.
@@ -115,7 +180,8 @@ StoredData open_stored_for_model(const fs::path& path, Source source, const Shap
 
 }  // namespace
 
-TrainingData open_stored_whole(const fs::path& path, Source source, const DataOptions& options) {
+TrainingData open_stored_for_training(const fs::path& path, Source source,
+                                      const DataOptions& options) {
   refuse_columns(path, options.columns);
   const StoredData stored = open_stored(path, source, options);
   if (!has_labels(*stored.train)) {
@@ -123,8 +189,13 @@ TrainingData open_stored_whole(const fs::path& path, Source source, const DataOp
          source == Source::arrays ? "give their file with --labels"
                                   : "put each class's pictures in a folder of its own");
   }
-  TrainingData data{.train = stored.train, .test = stored.test, .class_names = stored.class_names};
+  TrainingData data{.train = stored.train, .class_names = stored.class_names};
   const Shape shape = sample_shape(*data.train);
+  if (const DataSchema* init = reader_of(options)) {
+    data.preprocessing = init->preprocessing;
+    data.train = in_model_scale(data.train, stored.train_bytes, data.preprocessing,
+                                /*bound=*/false, path, data.report);
+  }
   data.preprocessing[shape_key] = fmt::format("{}", fmt::join(shape, ","));
   data.report.notes.push_back(
       fmt::format("{}: {} of shape {}", path.string(),
@@ -134,8 +205,18 @@ TrainingData open_stored_whole(const fs::path& path, Source source, const DataOp
   if (!stored.class_names.empty()) {
     data.report.notes.push_back("classes: " + list_of(stored.class_names, 12));
   }
-  warn_of_skipped(path, stored, data.report);
-  if (source == Source::arrays) warn_of_binary_bytes(path, *stored.train, data.report);
+  tell_of_skipped(path, source, stored, data.report);
+  if (source == Source::arrays) warn_of_binary_bytes(path, *data.train, data.report);
+
+  limit_rows(data, options);
+  const Shares shares = shares_for(options, stored.test != nullptr);
+  hold_out(data, options, shares);
+  data.held_out = held_out_rows(data);
+  if (options.version > 1) store_number_type(data.preprocessing, stored.train_bytes);
+  if (stored.test && shares.test == 0 && options.test_data.empty()) {
+    data.test = in_model_scale(stored.test, stored.test_bytes, data.preprocessing, /*bound=*/true,
+                               path, data.report);
+  }
   return data;
 }
 
@@ -155,19 +236,23 @@ NewData open_stored_again(const fs::path& path, Source source, const Shape& inpu
     stored = open_stored_for_model(path, source, shape, classes, options, false);
     data.report.warnings.push_back(fmt::format("the labels are not used: {}", error.what()));
   }
-  warn_of_skipped(path, stored, data.report);
+  // So do pictures that lie beside the class folders.
+  if (purpose == Purpose::prediction && source == Source::pictures && !stored.test &&
+      std::ranges::any_of(stored.skipped_files, has_picture_name)) {
+    stored = open_stored_for_model(path, source, shape, classes, options, false);
+    data.report.warnings.emplace_back("the labels are not used: some pictures are in no class");
+  }
+  tell_of_skipped(path, source, stored, data.report);
   data.rows = stored.test ? stored.test : stored.train;
   data.files = stored.test ? stored.test_files : stored.train_files;
   if (purpose == Purpose::test && !has_labels(*data.rows)) {
-    fail("{} has no labels, which a test needs; see --test-labels", path.string());
+    fail("{} has no labels, which a score needs; see --test-labels and --validation-labels",
+         path.string());
   }
 
-  const Shape found = sample_shape(*data.rows);
-  const bool one_is_flat = found.size() == 1 || shape.size() == 1;
-  if (one_is_flat ? found.numel() != shape.numel() : found != shape) {
-    fail("{} has samples of shape {}, but the model's training data had {}", path.string(),
-         to_string(found), to_string(shape));
-  }
+  expect_shape(path, *data.rows, shape);
+  data.rows = in_model_scale(data.rows, stored.test ? stored.test_bytes : stored.train_bytes,
+                             preprocessing, /*bound=*/true, path, data.report);
   data.report.notes.push_back(fmt::format("{}: {}{}", path.string(),
                                           count_of(data.rows->size(), "sample"),
                                           stored.test ? " of its test set" : ""));

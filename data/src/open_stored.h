@@ -5,12 +5,15 @@
 
 namespace reel {
 
+/// Where Preprocessing keeps the shape in which a sample was read, as "3,64,64".
+inline constexpr const char* shape_key = "shape";
+
 enum class Source : std::uint8_t { table, arrays, pictures };
 enum class Purpose : std::uint8_t { test, prediction };
 
-/// Nothing is held out: `test` is the set that comes with the data, if one does.
-TrainingData open_stored_whole(const std::filesystem::path& path, Source source,
-                               const DataOptions& options);
+/// With all but test_data and validation_data.
+TrainingData open_stored_for_training(const std::filesystem::path& path, Source source,
+                                      const DataOptions& options);
 
 /// As a model's training data was opened. A test needs labels; a prediction does without.
 NewData open_stored_again(const std::filesystem::path& path, Source source, const Shape& input,

@@ -24,6 +24,9 @@ class Reshaped final : public Dataset {
   std::optional<std::int64_t> class_of(std::int64_t row) const override {
     return source_->class_of(row);
   }
+  std::optional<std::int64_t> group_of(std::int64_t row) const override {
+    return source_->group_of(row);
+  }
 
   Batch empty_batch(std::int64_t count, Device device) const override {
     const Tensor y = source_->empty_batch(count, device).y;
@@ -70,7 +73,7 @@ std::shared_ptr<const Dataset> reshaped(std::shared_ptr<const Dataset> data, con
   if (!data || sample_shape(*data) == sample) return data;
   // A subset stays outermost, where a subset of it can see through it.
   if (const auto* part = dynamic_cast<const Subset*>(data.get())) {
-    return std::make_shared<Subset>(reshaped(part->whole(), sample), part->rows());
+    return std::make_shared<Subset>(reshaped(part->whole(), sample), part->rows(), part->groups());
   }
   return std::make_shared<Reshaped>(std::move(data), sample);
 }

@@ -75,6 +75,11 @@ safetensors::Header safetensors::read_header(InputFile& file) {
   }
 }
 
+std::map<std::string, std::string> load_safetensors_metadata(const std::filesystem::path& path) {
+  InputFile file(path);
+  return safetensors::read_header(file).metadata;
+}
+
 TensorFile load_safetensors(const std::filesystem::path& path) {
   InputFile file(path);
   safetensors::Header header = safetensors::read_header(file);

@@ -10,6 +10,8 @@ reel_test(data
   loader_test.cpp
   pgn_test.cpp
   position_test.cpp
+  preprocessing_test.cpp
   safetensors_test.cpp
+  split_test.cpp
   table_test.cpp)
 target_link_libraries(data_tests PRIVATE Boost::iostreams JPEG::JPEG PNG::PNG PkgConfig::REEL_LIBZIP)

@@ -91,6 +91,14 @@ class Arrays : public ::testing::Test {
   testing::TempFolder folder;
 };
 
+TEST_F(Arrays, AStreamedArchiveThatChangesIsNamed) {
+  const fs::path file = npz({{"x", as_npy(counting({100, 4}))}}, ZIP_CM_STORE);
+  fs::last_write_time(file, fs::last_write_time(file) - std::chrono::hours(1));
+  const StoredData streamed = open_arrays(file, {.memory_bytes = 0});
+  folder.write("set.npz", folder.read("set.npz").replace(500, 4, "zero"));
+  EXPECT_THAT([&] { all_rows(*streamed.train); }, fails_with("set.npz", "has changed"));
+}
+
 TEST_F(Arrays, NpyOfAnyTypeAndOrderIsTheSameMatrix) {
   const std::vector<std::uint16_t> halves = {0, 0x3c00, 0x4000, 0x4200, 0x4400, 0x4500};
   for (const std::string& contents : {

@@ -9,6 +9,8 @@
 #include <jpeglib.h>
 #include <png.h>
 
+#include "reel/data/open.h"
+
 #include "data/all_rows.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
@@ -97,6 +99,25 @@ class Images : public ::testing::Test {
 
   testing::TempFolder folder;
 };
+
+TEST_F(Images, WeightsWithoutClassNamesNeedTheOrderOfNumberedFolders) {
+  for (const int number : {1, 2, 10}) write_dot(std::to_string(number) + "/a.png", number);
+  const auto classes = [&](DataOptions options) {
+    options.test_ratio = 0;
+    return open_data(folder.path(), options).class_names;
+  };
+  EXPECT_THAT(classes({}), ElementsAre("1", "2", "10"));
+  EXPECT_THAT([&] { classes({.init = DataSchema()}); }, fails_with("--class-order alphabetical"));
+  EXPECT_THAT(classes({.init = DataSchema(), .class_order = ClassOrder::alphabetical}),
+              ElementsAre("1", "10", "2"));
+  EXPECT_THAT(classes({.init = DataSchema{.class_names = {"10", "7", "1"}}}),
+              ElementsAre("10", "2", "1"));
+}
+
+TEST_F(Images, EveryPictureGetsAPrediction) {
+  for (const char* name : {"cat/a.png", "dog/a.png", "loose.png"}) write_dot(name);
+  EXPECT_EQ(open_new_data(folder.path(), {1, 1, 1}, {}, {"cat", "dog"}).files.size(), 3);
+}
 
 TEST_F(Images, EveryKindOfPngBecomesGreyOrRgbBytes) {
   EXPECT_THAT(decoded(png(2, 1, PNG_FORMAT_RGBA, Bytes{1, 2, 3, 0, 4, 5, 6, 9}.data())),

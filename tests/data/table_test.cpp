@@ -10,8 +10,8 @@
 #include "reel/data/open.h"
 
 #include "all_rows.h"
+#include "opened_table.h"
 #include "support/errors.h"
-#include "support/temp_folder.h"
 #include "support/tensors.h"
 
 namespace reel::testing {
@@ -22,26 +22,14 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-// `count` lines, made from their numbers.
-template <class Line>
-std::string lines(int count, const Line& line) {
-  std::string text;
-  for (int i = 0; i < count; ++i) text += line(i) + '\n';
-  return text;
-}
-
-class Tables : public ::testing::Test {
+class Tables : public OpenedTable {
  protected:
   TrainingData open(std::string_view text, DataOptions options = {}) const {
     if (!options.test_ratio) options.test_ratio = 0;
-    return open_data(folder.write("t.csv", text), options);
+    return OpenedTable::open(text, options);
   }
   auto opening(const std::string& text, const DataOptions& options = {}) const {
     return [this, text, options] { open(text, options); };
-  }
-  NewData reopen(const TrainingData& data, std::string_view text) const {
-    return open_new_data(folder.write("new.csv", text), data.input, data.preprocessing,
-                         data.class_names);
   }
 
   // The number that a cell is read as, beside a 0 and a 1 that show the scale.
@@ -55,7 +43,6 @@ class Tables : public ::testing::Test {
   const std::string pets =
       "size,colour,kind\n1.5,red,cat\n1.5,blue,dog\n5.5,red,dog\n5.5,blue,cat\n";
   const std::vector<double> pet_inputs{-1, 0, 1, -1, 1, 0, 1, 0, 1, 1, 1, 0};
-  TempFolder folder;
 };
 
 TEST_F(Tables, StandardiseNumbersAndEncodeCategories) {
@@ -186,13 +173,13 @@ TEST_F(Tables, LeaveOutIdentifiersAndDatesAloud) {
                                                 i % 3 + 1, i % 7, i % 2);
                            });
   const TrainingData data = open(text);
-  EXPECT_EQ(data.input, Shape{2});
+  EXPECT_EQ(data.input, Shape{1});
   EXPECT_THAT(data.report.warnings,
               ElementsAre(HasSubstr("column 1 is left out"), HasSubstr("'PatientId' is left out"),
                           HasSubstr("'name' is left out"), HasSubstr("dates"),
-                          HasSubstr("'step' only counts the rows")));
+                          HasSubstr("'step' is left out")));
   EXPECT_THAT(open("Date,y\n45292,a\n45299,b\n").report.warnings, ElementsAre(HasSubstr("'Date'")));
-  EXPECT_EQ(open(text, {.columns = {.categorical = {"day"}, .numeric = {"2"}}}).input, Shape{6});
+  EXPECT_EQ(open(text, {.columns = {.categorical = {"day"}, .numeric = {"2"}}}).input, Shape{5});
   EXPECT_THAT(opening(text, {.columns = {.target = "name"}}),
               fails_with("identifiers", "--target"));
 }
@@ -249,8 +236,8 @@ TEST_F(Tables, TestDataIsReadWithWhatTrainingLearnt) {
   const auto with_test = [&](std::string_view text) {
     return DataOptions{.test_data = folder.write("test.csv", text)};
   };
-  const TrainingData data = open(pets, with_test("kind;size;colour\ndog;7,5;red\n;1;red\n"));
-  EXPECT_THAT(values_of(all_rows(*data.test).x), are({2, 0, 1}));
+  const TrainingData data = open(pets, with_test("kind;size;colour\ndog;6,5;red\n;1;red\n"));
+  EXPECT_THAT(values_of(all_rows(*data.test).x), are({1.5, 0, 1}));
   EXPECT_THAT(values_of(all_rows(*data.test).y), are({1}));
   EXPECT_THAT(opening(pets, with_test("1,red,eel\n")), fails_with("test.csv:1", "'eel'"));
   EXPECT_THAT(opening(pets, with_test("size,colour\n1,red\n")), fails_with("test.csv", "'kind'"));
@@ -258,10 +245,10 @@ TEST_F(Tables, TestDataIsReadWithWhatTrainingLearnt) {
 
 TEST_F(Tables, NewRowsMayDifferInOrderAndLackTheTarget) {
   const TrainingData data = open(pets);
-  for (const char* text : {"Colour,note,SIZE\nRed,x,7.5\n", "7.5,red\n", "7.5,red,\n",
-                           "size,colour,kind\n7.5,red,?\n"}) {
+  for (const char* text : {"Colour,note,SIZE\nRed,x,6.5\n", "6.5,red\n", "6.5,red,\n",
+                           "size,colour,kind\n6.5,red,?\n"}) {
     const Batch batch = all_rows(*reopen(data, text).rows);
-    EXPECT_THAT(values_of(batch.x), are({2, 0, 1})) << text;
+    EXPECT_THAT(values_of(batch.x), are({1.5, 0, 1})) << text;
     EXPECT_FALSE(batch.y.defined()) << text;
   }
   const NewData odd = reopen(data, "size,colour,kind\n,green,eel\n3.5,red,\n1.5,red,dog\n");

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "arrays/stored_array.h"
 
@@ -30,7 +31,8 @@ ArrayPair open_mnist_mini(const std::filesystem::path& path);
 using NamedArrays = std::map<std::string, std::function<StoredArray()>>;
 NamedArrays open_npz(const std::filesystem::path& path);
 NamedArrays open_safetensors(const std::filesystem::path& path);
-/// Tells inputs from labels, and training from test, by name.
-ArraySets pick_arrays(const NamedArrays& arrays, const std::filesystem::path& path);
+/// Tells inputs from labels, and training from test, by name. `left` gets the other names.
+ArraySets pick_arrays(NamedArrays arrays, const std::filesystem::path& path, int version,
+                      std::vector<std::string>& left);
 
 }  // namespace reel

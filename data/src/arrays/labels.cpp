@@ -78,11 +78,13 @@ class Scan {
     return count() <= first.size() / 2 && !(gaps && first.array().element.is_floating());
   }
 
-  Classes classes(const std::vector<std::string>& known, std::string_view source) && {
+  Classes classes(const ArrayOptions& options, std::string_view source) && {
+    const std::vector<std::string>& known = options.class_names;
     std::vector<std::string> found;
     found.reserve(numbers_.size());
     for (const auto& entry : numbers_) found.push_back(fmt::format("{:.0f}", entry.first));
     Classes result{known.empty() ? found : known, std::move(of_rows_)};
+    if (options.new_classes) result.names = with_new_classes(result.names, found);
 
     const std::vector<std::int32_t> indices = match_classes(found, result.names, source);
     std::vector<std::int32_t> index_of_number(indices.size());
@@ -127,7 +129,7 @@ std::optional<Classes> scan_for_classes(const std::vector<Rows>& labels,
          obstacle);
   }
   if (!required && !scan.looks_like_classes(labels.front())) return {};
-  return std::move(scan).classes(options.class_names, labels.front().array().name());
+  return std::move(scan).classes(options, labels.front().array().name());
 }
 
 }  // namespace

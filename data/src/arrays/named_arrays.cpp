@@ -21,25 +21,24 @@ std::string squeezed(const std::string& name) {
   return result;
 }
 
-// The array named by one of `roles`, with `set` before or after it. Earlier roles win.
-std::optional<StoredArray> find(const NamedArrays& arrays, const Names& roles,
-                                std::string_view set) {
+// Takes out the array named by one of `roles`, with `set` before or after it. Earlier roles win.
+std::optional<StoredArray> take(NamedArrays& arrays, const Names& roles, std::string_view set) {
   for (const std::string_view role : roles) {
     for (const auto& [name, open] : arrays) {
       const std::string plain = squeezed(name);
       if (plain == std::string(role).append(set) || plain == std::string(set).append(role)) {
-        return open();
+        return arrays.extract(name).mapped()();
       }
     }
   }
   return {};
 }
 
-std::optional<ArrayPair> find_pair(const NamedArrays& arrays, const Names& sets) {
+std::optional<ArrayPair> take_pair(NamedArrays& arrays, const Names& sets) {
   for (const std::string_view set : sets) {
-    if (auto x = find(arrays, {"x", "images", "inputs", "features", "data", "arr0"}, set)) {
+    if (auto x = take(arrays, {"x", "images", "inputs", "features", "data", "arr0"}, set)) {
       return ArrayPair{*x,
-                       find(arrays, {"y", "labels", "label", "targets", "target", "arr1"}, set)};
+                       take(arrays, {"y", "labels", "label", "targets", "target", "arr1"}, set)};
     }
   }
   return {};
@@ -83,17 +82,18 @@ NamedArrays open_safetensors(const std::filesystem::path& path) {
   return arrays;
 }
 
-ArraySets pick_arrays(const NamedArrays& arrays, const std::filesystem::path& path) {
-  std::optional<ArrayPair> train = find_pair(arrays, {"", "train"});
-  std::optional<ArrayPair> test = find_pair(arrays, {"test", "val", "valid", "validation"});
+ArraySets pick_arrays(NamedArrays arrays, const std::filesystem::path& path, int version,
+                      std::vector<std::string>& left) {
+  // Beside x_train, x is the whole from which the test set was drawn too.
+  std::optional<ArrayPair> train =
+      take_pair(arrays, version == 1 ? Names{"", "train"} : Names{"train", ""});
+  std::optional<ArrayPair> test = take_pair(arrays, {"test", "val", "valid", "validation"});
+  if (!train && !test && arrays.size() == 1) return {{arrays.begin()->second()}};
+  for (const auto& entry : arrays) left.push_back(entry.first);
   if (train) return {*train, test};
   if (test) return {*test};
-  if (arrays.size() == 1) return {{arrays.begin()->second()}};
-
-  std::vector<std::string> names;
-  for (const auto& entry : arrays) names.push_back(entry.first);
   fail("{}: expected arrays named x and y, but it holds {}", path.string(),
-       names.empty() ? "none" : list_of(names, 6));
+       left.empty() ? "none" : list_of(left, 6));
 }
 
 }  // namespace reel

@@ -14,12 +14,13 @@ namespace {
 
 struct Archive {
   explicit Archive(const std::filesystem::path& path)
-      : name(path.string()), bytes(InputFile(path).size()) {
+      : file(path), name(path.string()), bytes(file.size()) {
     int code = 0;
     zip.reset(zip_open(path.c_str(), ZIP_RDONLY, &code));
     if (zip == nullptr) fail("{}: the zip archive is truncated or damaged", name);
   }
 
+  InputFile file;  // tells of changes, which libzip does not
   std::string name;
   std::int64_t bytes;
   std::unique_ptr<zip_t, void (*)(zip_t*)> zip{nullptr, zip_discard};
@@ -55,6 +56,7 @@ class Entry final : public ByteSource {
       position_ += count;
       bytes = bytes.subspan(count);
     }
+    archive_->file.expect_unchanged();
     if (position_ == size_) check_end();
     return position_ - offset;
   }
@@ -72,8 +74,9 @@ class Entry final : public ByteSource {
   }
 
   std::int64_t check(std::int64_t result) const {
-    if (result < 0) fail("{}: the archive is damaged: {}", name(), zip_file_strerror(file_.get()));
-    return result;
+    if (result >= 0) return result;
+    archive_->file.expect_unchanged();
+    fail("{}: the archive is damaged: {}", name(), zip_file_strerror(file_.get()));
   }
 
   std::shared_ptr<Archive> archive_;

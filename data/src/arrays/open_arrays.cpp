@@ -34,12 +34,12 @@ Format format_of(const fs::path& path) {
   return lower_case(path.extension()) == ".safetensors" ? Format::safetensors : Format::unknown;
 }
 
-ArraySets find_arrays(const fs::path& path) {
+ArraySets find_arrays(const fs::path& path, int version, std::vector<std::string>& left) {
   if (std::error_code error; fs::is_directory(path, error)) return open_idx_folder(path);
   switch (format_of(path)) {
     case Format::npy: return {{open_npy(open_bytes(path))}};
-    case Format::npz: return pick_arrays(open_npz(path), path);
-    case Format::safetensors: return pick_arrays(open_safetensors(path), path);
+    case Format::npz: return pick_arrays(open_npz(path), path, version, left);
+    case Format::safetensors: return pick_arrays(open_safetensors(path), path, version, left);
     case Format::idx: return {open_idx_pair(path)};
     case Format::mnist_mini: return {open_mnist_mini(path)};
     default:
@@ -79,8 +79,9 @@ void expect_alike(const StoredArray& train, const StoredArray& test) {
 }
 
 // The training set and then, if there is one that can be scored like it, the test set.
-std::vector<ArrayPair> checked_pairs(const fs::path& path, const ArrayOptions& options) {
-  ArraySets sets = find_arrays(path);
+std::vector<ArrayPair> checked_pairs(const fs::path& path, const ArrayOptions& options,
+                                     std::vector<std::string>& left) {
+  ArraySets sets = find_arrays(path, options.version, left);
   if (!options.labels.empty()) sets.train.y = open_labels(options.labels);
   std::vector<ArrayPair> pairs = {sets.train};
   if (sets.test) pairs.push_back(*sets.test);
@@ -109,7 +110,10 @@ bool holds_arrays(const fs::path& path) {
 }
 
 StoredData open_arrays(const fs::path& path, const ArrayOptions& options) {
-  const std::vector<ArrayPair> pairs = checked_pairs(path, options);
+  StoredData data;
+  const std::vector<ArrayPair> pairs = checked_pairs(path, options, data.skipped_files);
+  data.train_bytes = pairs.front().x.element.is_byte();
+  data.test_bytes = pairs.back().x.element.is_byte();
   std::int64_t budget = memory_budget(options.memory_bytes);
   std::vector<Rows> labels;
   for (const ArrayPair& pair : pairs) {
@@ -117,7 +121,6 @@ StoredData open_arrays(const fs::path& path, const ArrayOptions& options) {
   }
   std::optional<Classes> classes = find_classes(labels, options);
 
-  StoredData data;
   if (classes) {
     data.class_names = classes->names;
     for (const Rows& array : labels) budget += array.in_memory() ? array.array().bytes() : 0;

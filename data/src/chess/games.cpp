@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "reel/core/fail.h"
 #include "reel/core/random.h"
+
+#include "split/seen_rows.h"
+#include "split/survey.h"
 
 namespace reel::chess {
 namespace {
@@ -25,6 +29,12 @@ Games select(const Games& games, std::span<std::int64_t> numbers) {
   selection.reserve(positions);
   for (const std::int64_t number : numbers) selection.add(games.game(number));
   return selection;
+}
+
+void add_hashes(std::vector<std::uint64_t>& hashes, const Games& games) {
+  for (std::int64_t number = 0; number < games.game_count(); ++number) {
+    hashes.push_back(hash_of(std::as_bytes(games.game(number))));
+  }
 }
 
 }  // namespace
@@ -76,7 +86,8 @@ Games Games::first_positions(std::int64_t count) const {
   return first;
 }
 
-GameSplit split_by_game(const Games& games, double test_ratio, std::uint64_t seed) {
+GameSplit split_by_game(const Games& games, double test_ratio, std::uint64_t seed,
+                        std::string_view seen, int version) {
   if (std::isnan(test_ratio) || test_ratio < 0 || test_ratio >= 1) {
     fail("split_by_game: the test ratio must be at least 0 and below 1, got {}", test_ratio);
   }
@@ -95,8 +106,37 @@ GameSplit split_by_game(const Games& games, double test_ratio, std::uint64_t see
     }
     test_count = std::clamp<std::int64_t>(std::llround(test_ratio * count), 1, count - 1);
   }
-  return {.train = select(games, std::span(numbers).subspan(test_count)),
-          .test = select(games, std::span(numbers).first(test_count))};
+
+  std::vector<std::uint64_t> hashes;
+  add_hashes(hashes, games);
+  std::vector<std::int64_t> original = first_places(hashes);
+  if (version == 1) std::iota(original.begin(), original.end(), 0);
+  std::vector<std::int64_t> copies(original.size());
+  for (const std::int64_t number : original) ++copies[number];
+  const std::vector<Use> uses = uses_in(seen, hashes);
+
+  std::vector<bool> is_drawn(original.size());
+  std::int64_t drawn = 0;
+  for (const std::int64_t number : numbers) {
+    if (drawn >= test_count) break;
+    if (copies[number] == 0 || uses[number] != Use::none || drawn + copies[number] == count)
+      continue;
+    is_drawn[number] = true;
+    drawn += copies[number];
+  }
+  const std::span test = std::ranges::partition(
+      numbers, [&](std::int64_t number) { return !is_drawn[original[number]]; });
+  return {.train = select(games, std::span(numbers).first(count - drawn)),
+          .test = select(games, test)};
+}
+
+std::string with_seen_games(std::string_view seen, const Games& games, const Games& unseen) {
+  std::vector<std::uint64_t> hashes;
+  add_hashes(hashes, games);
+  std::vector<Use> uses(hashes.size(), Use::training);
+  add_hashes(hashes, unseen);
+  uses.resize(hashes.size(), Use::none);
+  return with_uses(seen, hashes, uses);
 }
 
 }  // namespace reel::chess

@@ -80,6 +80,10 @@ std::optional<std::int64_t> AugmentedImages::class_of(std::int64_t row) const {
   return images_->class_of(row);
 }
 
+std::optional<std::int64_t> AugmentedImages::group_of(std::int64_t row) const {
+  return images_->group_of(row);
+}
+
 std::uint64_t AugmentedImages::fingerprint() const {
   Fingerprint hash;
   hash.add(images_->fingerprint());

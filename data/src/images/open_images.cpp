@@ -52,12 +52,13 @@ PictureSize choose_size(const fs::path& folder, const std::vector<std::string>& 
   return size;
 }
 
-std::vector<std::string> classes_in(const PictureFolder& found) {
+std::vector<std::string> classes_in(const PictureFolder& found, const ImageOptions& options) {
   std::set<std::string> distinct(found.train.class_names.begin(), found.train.class_names.end());
   distinct.insert(found.test.class_names.begin(), found.test.class_names.end());
   std::vector<std::string> names(distinct.begin(), distinct.end());
-  sort_class_names(names);
-  return names;
+  if (options.class_order == ClassOrder::numeric) sort_class_names(names);
+  if (names.empty() || options.class_names.empty()) return names;
+  return options.new_classes ? with_new_classes(options.class_names, names) : options.class_names;
 }
 
 }  // namespace
@@ -76,12 +77,10 @@ StoredData open_images(const fs::path& path, const ImageOptions& options) {
   const PictureFolder found = single ? PictureFolder{.train = {.files = {path.filename()}}}
                                      : list_pictures(path, options.labelled);
 
-  StoredData data{.class_names = classes_in(found),
+  StoredData data{.class_names = classes_in(found, options),
                   .train_files = found.train.files,
                   .test_files = found.test.files,
                   .skipped_files = found.skipped};
-  if (!data.class_names.empty() && !options.class_names.empty())
-    data.class_names = options.class_names;
 
   const PictureSize size = choose_size(folder, found.train.files, options);
   std::int64_t room = memory_budget(options.memory_bytes) / size.bytes();  // in pictures

@@ -2,28 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <unordered_map>
+#include <utility>
 
 #include "reel/core/fail.h"
 
+#include "input_range.h"
 #include "memory_budget.h"
 #include "names.h"
 
 namespace reel::table {
 namespace {
-
-// For each category of a table, its index among the `known`, or their number if it is new.
-std::vector<std::int64_t> match(const Categories& found, const std::vector<std::string>& known) {
-  std::unordered_map<std::string, std::int64_t> index_of;
-  for (std::int64_t i = 0; i < std::ssize(known); ++i) index_of[category_key(known[i])] = i;
-  std::vector<std::int64_t> indices;
-  for (const Category& category : found.all) {
-    const auto entry = index_of.find(category_key(category.name));
-    indices.push_back(entry == index_of.end() ? std::ssize(known) : entry->second);
-  }
-  return indices;
-}
 
 // NaN stays NaN.
 std::vector<float> standardise(const ColumnEncoding& encoding, const Values& values,
@@ -89,47 +78,6 @@ void write_categories(const ColumnEncoding& encoding, const Values& values, std:
       count_of(std::ssize(strange_rows), "row")));
 }
 
-// Exact names first, so that "a" and "A" may both be columns. Repeated names pair up in order.
-Places places_by_name(const Encoding& encoding, const Table& table) {
-  Places places(encoding.columns.size(), -1);
-  std::vector<bool> taken(table.width());
-  for (const bool exactly : {true, false}) {
-    const auto key = [&](const std::string& name) { return exactly ? name : name_key(name); };
-    std::multimap<std::string, std::int64_t> untaken;
-    for (std::int64_t column = 0; column < table.width(); ++column) {
-      if (!taken[column]) untaken.emplace(key(table.names[column]), column);
-    }
-    for (std::size_t i = 0; i < places.size(); ++i) {
-      const std::string wanted = key(encoding.columns[i].name);
-      const auto entry = untaken.lower_bound(wanted);
-      if (places[i] >= 0 || entry == untaken.end() || entry->first != wanted) continue;
-      places[i] = entry->second;
-      taken[entry->second] = true;
-      untaken.erase(entry);
-    }
-  }
-  return places;
-}
-
-// The table has all columns, all but the target, or only the inputs.
-Places places_by_position(const Encoding& encoding, const Table& table) {
-  const std::int64_t all = std::ssize(encoding.columns);
-  Places places(all, -1);
-  std::int64_t next = 0;
-  for (std::int64_t i = 0; i < all; ++i) {
-    const bool is_present = table.width() == all || encoding.is_input(i) ||
-                            (table.width() == all - 1 && i != encoding.target);
-    if (is_present) places[i] = next++;
-  }
-  if (next != table.width()) {
-    fail(
-        "{} has {}, but the model was trained on {}, the target among them; without names in "
-        "both tables, they must be the same ones in the same order",
-        table.file, count_of(table.width(), "column"), all);
-  }
-  return places;
-}
-
 }  // namespace
 
 std::int64_t ColumnEncoding::inputs() const {
@@ -153,25 +101,15 @@ std::vector<std::string> Encoding::names() const {
   return all;
 }
 
-Places find_places(const Encoding& encoding, const Table& table, DataReport& report) {
-  const bool was_named = !encoding.names().empty();
-  if (!was_named || table.names.empty()) {
-    if (was_named || !table.names.empty()) {
-      report.notes.emplace_back("columns are taken by position, since only one table names them");
-    }
-    return places_by_position(encoding, table);
+std::vector<std::int64_t> match(const Categories& found, const std::vector<std::string>& known) {
+  std::unordered_map<std::string, std::int64_t> index_of;
+  for (std::int64_t i = 0; i < std::ssize(known); ++i) index_of[category_key(known[i])] = i;
+  std::vector<std::int64_t> indices;
+  for (const Category& category : found.all) {
+    const auto entry = index_of.find(category_key(category.name));
+    indices.push_back(entry == index_of.end() ? std::ssize(known) : entry->second);
   }
-
-  const Places places = places_by_name(encoding, table);
-  std::vector<std::string> absent;
-  for (std::int64_t i = 0; i < std::ssize(places); ++i) {
-    if (places[i] < 0 && encoding.is_input(i)) absent.push_back(encoding.columns[i].name);
-  }
-  if (!absent.empty()) {
-    fail("{} lacks {} that the model needs: {}; it has {}", table.file,
-         count_of(std::ssize(absent), "column"), list_of(absent, 10), list_of(table.names, 10));
-  }
-  return places;
+  return indices;
 }
 
 Tensor encode_inputs(const Encoding& encoding, const Values& values, const Places& places,
@@ -191,6 +129,52 @@ Tensor encode_inputs(const Encoding& encoding, const Values& values, const Place
     slots.to += column.inputs();
   }
   return x;
+}
+
+void bound_inputs(const Tensor& x, std::span<const Range> ranges, const Encoding& encoding,
+                  const Table& table, const Places& places, DataReport& report) {
+  if (ranges.empty()) return;
+  const std::int64_t width = x.size(1);
+  if (std::ssize(ranges) != width) {
+    fail("damaged preprocessing: {} ranges for {} inputs", ranges.size(), width);
+  }
+  std::vector<Range> bounds(width);
+  std::ranges::transform(ranges, bounds.begin(), bounds_of);
+  std::vector<std::int64_t> counts(width), first_rows(width);
+  float* value = x.data<float>();
+  for (std::int64_t row = 0; row < x.size(0); ++row) {
+    for (std::int64_t i = 0; i < width; ++i, ++value) {
+      if (*value >= bounds[i].low && *value <= bounds[i].high) continue;
+      *value = std::clamp(*value, bounds[i].low, bounds[i].high);
+      if (counts[i]++ == 0) first_rows[i] = row;
+    }
+  }
+
+  constexpr std::int64_t most_named = 8;
+  std::int64_t far_columns = 0;
+  for (std::int64_t i = 0, slot = 0; i < std::ssize(places); ++i) {
+    if (!encoding.is_input(i)) continue;
+    const ColumnEncoding& column = encoding.columns[i];
+    const std::int64_t at = std::exchange(slot, slot + column.inputs());
+    if (column.kind != Kind::numbers || counts[at] == 0 || ++far_columns > most_named) continue;
+    const auto raw = [&](float input) {  // without float32's noise around 0
+      const double number = column.mean + column.scale * input;
+      return std::abs(number) < 1e-6 * std::abs(column.mean) ? 0 : number;
+    };
+    const auto [low, high] = ranges[at];
+    report.warnings.push_back(fmt::format(
+        "{} has {}, {}, in {}", table.place(first_rows[at], places[i]),
+        quote(table.columns[places[i]][first_rows[at]]),
+        low == high ? fmt::format("but was always {:.5g} in training; it is left out", raw(low))
+                    : fmt::format("far outside the training rows' {:.5g} to {:.5g}; check its "
+                                  "units. Such values are clamped",
+                                  raw(low), raw(high)),
+        count_of(counts[at], "row")));
+  }
+  if (far_columns > most_named) {
+    report.warnings.push_back(fmt::format("{}: so are values in {}", table.file,
+                                          count_of(far_columns - most_named, "more column")));
+  }
 }
 
 Tensor encode_target(const ColumnEncoding& target, const Values& values, std::int64_t column) {

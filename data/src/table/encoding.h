@@ -10,6 +10,7 @@
 #include "reel/data/open.h"
 
 #include "kinds.h"
+#include "split/survey.h"
 #include "values.h"
 
 namespace reel::table {
@@ -55,12 +56,20 @@ Encoding encoding_from_json(std::string_view text);
 /// For each column of an encoding, its number in a table; -1 if it is absent.
 using Places = std::vector<std::int64_t>;
 
-/// By name if both have names, and else by position. An absent input is an error.
-Places find_places(const Encoding& encoding, const Table& table, DataReport& report);
+/// By name if both have names, and else by position. An absent input is an error, and so are
+/// positions that the values leave in doubt.
+Places find_places(const Encoding& encoding, const Values& values, DataReport& report);
+
+/// For each category of a table, its index among the `known`, or their number if it is new.
+std::vector<std::int64_t> match(const Categories& found, const std::vector<std::string>& known);
 
 /// float32 [rows, inputs]
 Tensor encode_inputs(const Encoding& encoding, const Values& values, const Places& places,
                      DataReport& report);
+
+/// Clamps the inputs from encode_inputs to the bounds of these ranges, and names the columns.
+void bound_inputs(const Tensor& x, std::span<const Range> ranges, const Encoding& encoding,
+                  const Table& table, const Places& places, DataReport& report);
 
 /// For all rows: int64 [rows] or float32 [rows, 1], with what NewData has for a missing value and
 /// for an unknown class.

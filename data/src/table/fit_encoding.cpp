@@ -13,30 +13,6 @@ namespace {
 
 using Rows = std::span<const std::int64_t>;
 
-std::int64_t find_target(const Table& table, const std::string& entry) {
-  if (entry.empty()) return table.width() - 1;
-  const std::vector<std::int64_t> found = table.find(entry, "--target");
-  if (found.size() > 1) {
-    fail("--target: {} stands for {} columns of {}; give the number of one", quote(entry),
-         found.size(), table.file);
-  }
-  return found.front();
-}
-
-// What the user has said of each column.
-std::vector<std::optional<Kind>> given_kinds(const Table& table, const TableColumns& columns) {
-  std::vector<std::optional<Kind>> kinds(table.width());
-  const auto give = [&](const std::vector<std::string>& entries, const char* flag, Kind kind) {
-    for (const std::string& entry : entries) {
-      for (const std::int64_t column : table.find(entry, flag)) kinds[column] = kind;
-    }
-  };
-  give(columns.numeric, "--numeric", Kind::numbers);
-  give(columns.categorical, "--categorical", Kind::categories);
-  give(columns.ignore, "--ignore", Kind::unused);
-  return kinds;
-}
-
 // The deviation is the population's. A constant column is only centred.
 ColumnEncoding fit_numbers(const std::vector<double>& numbers, Rows rows) {
   std::vector<double> present;
@@ -77,16 +53,44 @@ ColumnEncoding fit_categories(const Categories& categories, Rows rows) {
 
 }  // namespace
 
+std::int64_t find_one(const Table& table, const std::string& entry, std::string_view flag) {
+  const std::vector<std::int64_t> found = table.find(entry, flag);
+  if (found.size() > 1) {
+    fail("{}: {} stands for {} columns of {}; give the number of one", flag, quote(entry),
+         found.size(), table.file);
+  }
+  return found.front();
+}
+
+std::vector<std::optional<Kind>> given_kinds(const Table& table, const TableColumns& columns) {
+  std::vector<std::optional<Kind>> kinds(table.width());
+  const auto give = [&](const std::vector<std::string>& entries, const char* flag, Kind kind) {
+    for (const std::string& entry : entries) {
+      for (const std::int64_t column : table.find(entry, flag)) kinds[column] = kind;
+    }
+  };
+  if (!columns.group.empty()) kinds[find_one(table, columns.group, "--group")] = Kind::unused;
+  give(columns.numeric, "--numeric", Kind::numbers);
+  give(columns.categorical, "--categorical", Kind::categories);
+  give(columns.ignore, "--ignore", Kind::unused);
+  return kinds;
+}
+
 EncodingFitter::EncodingFitter(const Values& values, const DataOptions& options, DataReport& report)
     : values_(values),
       table_(values.table()),
       report_(report),
-      target_(find_target(table_, options.columns.target)) {
+      target_(options.columns.target.empty()
+                  ? table_.width() - 1
+                  : find_one(table_, options.columns.target, "--target")) {
   const TableColumns& columns = options.columns;
   const std::vector<std::optional<Kind>> given = given_kinds(table_, columns);
   const auto is_ignored = [&](std::int64_t column) { return given[column] == Kind::unused; };
   while (columns.target.empty() && target_ > 0 && is_ignored(target_)) --target_;
-  if (is_ignored(target_)) fail("--ignore: {} is the target", table_.title(target_));
+  if (is_ignored(target_)) {
+    fail("{}: {} is the target", columns.ignore.empty() ? "--group" : "--ignore",
+         table_.title(target_));
+  }
 
   std::optional<Task> task = options.task;
   if (!task && given[target_] == Kind::categories) task = Task::classification;
@@ -96,16 +100,38 @@ EncodingFitter::EncodingFitter(const Values& values, const DataOptions& options,
                               ? Kind::categories
                               : judge_target(values, target_, task);
   if (unscaled_target_.kind == Kind::categories) read_classes();
+  judge_inputs(given, options.version);
+}
 
+void EncodingFitter::judge_inputs(const std::vector<std::optional<Kind>>& given, int version) {
+  // A quantity that is tabulated against one variable has nothing else to learn from.
+  const bool is_function = table_.width() == 2 && unscaled_target_.kind == Kind::numbers;
   for (std::int64_t column = 0; column < table_.width(); ++column) {
     const std::optional<Kind> kind = column == target_ ? unscaled_target_.kind : given[column];
-    verdicts_.push_back(kind ? Verdict{*kind} : judge_input(values, column, report));
-    if (!verdicts_.back().is_guess) continue;
-    report.warnings.push_back(fmt::format(
-        "{0} is left out, since it holds {1}; --{2} {3} would use it", table_.title(column),
-        verdicts_.back().reason, values.census(column).words() > 0 ? "categorical" : "numeric",
-        table_.argument(column)));
+    DataReport doubts;
+    Verdict verdict = kind ? Verdict{*kind} : judge_input(values_, column, doubts);
+    if (!kind && verdict.kind == Kind::numbers && version > 1 && !is_function &&
+        holds_serial_numbers(values_, column)) {
+      verdict = {Kind::unused, "serial numbers", true};
+    }
+    std::vector<std::string>& warnings = report_.warnings;
+    if (verdict.is_guess) {
+      warnings.push_back(fmt::format("{0} is left out, since it holds {1}; --{2} {3} would use it",
+                                     table_.title(column), verdict.reason,
+                                     values_.census(column).words() > 0 ? "categorical" : "numeric",
+                                     table_.argument(column)));
+    } else {
+      warnings.insert(warnings.end(), doubts.warnings.begin(), doubts.warnings.end());
+    }
+    verdicts_.push_back(verdict);
   }
+}
+
+std::vector<Kind> EncodingFitter::input_kinds() const {
+  std::vector<Kind> kinds(verdicts_.size());
+  std::ranges::transform(verdicts_, kinds.begin(), &Verdict::kind);
+  kinds[target_] = Kind::unused;
+  return kinds;
 }
 
 void EncodingFitter::read_classes() {

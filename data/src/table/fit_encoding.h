@@ -9,6 +9,12 @@
 
 namespace reel::table {
 
+/// What the user has said of each column. That of the groups is unused, unless it is given a kind.
+std::vector<std::optional<Kind>> given_kinds(const Table& table, const TableColumns& columns);
+
+/// The one column that `entry` stands for. `flag` is for the error.
+std::int64_t find_one(const Table& table, const std::string& entry, std::string_view flag);
+
 /// Decides what each column is for, which takes all rows, and then learns from the training rows.
 class EncodingFitter {
  public:
@@ -16,6 +22,8 @@ class EncodingFitter {
   EncodingFitter(const Values& values, const DataOptions& options, DataReport& report);
 
   std::int64_t target() const { return target_; }
+  /// Unused for the target.
+  std::vector<Kind> input_kinds() const;
   /// The target with all of its classes, or with numbers as they are.
   const ColumnEncoding& unscaled_target() const { return unscaled_target_; }
 
@@ -24,6 +32,7 @@ class EncodingFitter {
 
  private:
   void read_classes();
+  void judge_inputs(const std::vector<std::optional<Kind>>& given, int version);
   ColumnEncoding fit_column(std::int64_t column, std::span<const std::int64_t> rows) const;
   void warn_of_slips(std::int64_t column, const Categories& categories) const;
   std::string describe(std::int64_t column, const ColumnEncoding& encoding) const;

@@ -5,10 +5,13 @@
 #include <numeric>
 
 #include "reel/core/fail.h"
-#include "reel/data/subset.h"
 
+#include "class_names.h"
 #include "fit_encoding.h"
+#include "groups.h"
+#include "input_range.h"
 #include "names.h"
+#include "split/split.h"
 
 namespace reel::table {
 namespace {
@@ -46,57 +49,202 @@ Rows expect_targets(const Tensor& y, const Table& table, std::int64_t column, Da
   return rows;
 }
 
-RowSplit split_labelled(const Tensor& y, const Rows& labelled, const DataOptions& options) {
-  const double ratio =
-      options.test_data.empty() ? options.test_ratio.value_or(default_test_ratio) : 0;
-  const TensorDataset targets(y, y);
-  RowSplit split = split_rows(Subset(targets, labelled), ratio, options.seed);
-  for (std::int64_t& row : split.train) row = labelled[row];
-  for (std::int64_t& row : split.test) row = labelled[row];
-  return split;
+// A table's inputs and targets, and what its labelled rows are for.
+struct SplitTable {
+  Encoding encoding;
+  Places places;
+  Tensor x, y;
+  Rows labelled, groups;
+  std::vector<Use> uses;
+
+  std::vector<std::uint64_t> hashes() const {
+    const TensorDataset inputs(x);
+    return survey(Subset(inputs, labelled)).hashes;
+  }
+
+  void assign(const Values& values, const std::vector<Kind>& kinds, std::vector<Use> earlier,
+              const DataOptions& options, DataReport& report) {
+    const TensorDataset targets(y, y);
+    groups = groups_among(values, kinds, labelled, options);
+    uses = assign_rows(Subset(targets, labelled), groups, std::move(earlier),
+                       shares_for(options, false), options.seed, report);
+  }
+
+  Rows training_rows() const {
+    Rows rows;
+    for (std::size_t i = 0; i < uses.size(); ++i) {
+      if (uses[i] == Use::training) rows.push_back(labelled[i]);
+    }
+    return rows;
+  }
+};
+
+Table read_like(const Encoding& encoding, const std::filesystem::path& path, TableFormat format,
+                bool every_row) {
+  const std::vector<std::string> names = encoding.names();
+  format.missing.insert(format.missing.end(), encoding.missing.begin(), encoding.missing.end());
+  return read_table(path, format, &names, every_row);
 }
 
 // A table that is encoded as the training table was.
 struct EncodedTable {
-  EncodedTable(const std::filesystem::path& path, const std::string& stored, TableFormat format) {
-    const Encoding encoding = encoding_from_json(stored);
-    const std::vector<std::string> names = encoding.names();
-    format.missing.insert(format.missing.end(), encoding.missing.begin(), encoding.missing.end());
-    table = read_table(path, format, &names);
-    report = report_on(table);
+  EncodedTable(const std::filesystem::path& path, const Preprocessing& preprocessing,
+               const TableFormat& format, bool every_row)
+      : encoding(encoding_from_json(preprocessing.at(preprocessing_key))),
+        table(read_like(encoding, path, format, every_row)),
+        values(table, format.decimal),
+        report(report_on(table)),
+        places(find_places(encoding, values, report)),
+        x(encode_inputs(encoding, values, places, report)) {}
 
-    const Values values(table, format.decimal);
-    const Places places = find_places(encoding, table, report);
-    target = encoding.columns[encoding.target];
-    target_column = places[encoding.target];
-    x = encode_inputs(encoding, values, places, report);
-    if (target_column >= 0) y = encode_target(target, values, target_column);
+  ColumnEncoding& target() { return encoding.columns[encoding.target]; }
+  std::int64_t& target_column() { return places[encoding.target]; }
+
+  void read_target() {
+    if (target_column() >= 0) y = encode_target(target(), values, target_column());
+  }
+
+  void bound(const Preprocessing& preprocessing) {
+    bound_inputs(x, stored_ranges(preprocessing), encoding, table, places, report);
+  }
+
+  // The rows that have a target.
+  Rows expect_labels(std::string_view user) {
+    if (!y.defined()) {
+      fail("{} lacks the target column{}, which {} needs", table.file,
+           target().name.empty() ? "" : ' ' + quote(target().name), user);
+    }
+    if (const std::optional<std::string> unknown = unknown_class()) {
+      fail("{} that the training data has", *unknown);
+    }
+    return expect_targets(y, table, target_column(), report);
   }
 
   // "new.csv:7: column 'species' has 'Emperor'", for the first such row.
-  std::optional<std::string> unknown_class() const {
-    if (!y.defined() || target.kind != Kind::categories) return std::nullopt;
+  std::optional<std::string> unknown_class() {
+    if (!y.defined() || target().kind != Kind::categories) return std::nullopt;
     const std::span classes(y.data<std::int64_t>(), y.numel());
-    const std::int64_t row = std::ranges::find(classes, target.inputs()) - classes.begin();
+    const std::int64_t row = std::ranges::find(classes, target().inputs()) - classes.begin();
     if (row == table.rows()) return std::nullopt;
-    return fmt::format("{} has {}, which is none of the classes {}",
-                       table.place(row, target_column), quote(table.columns[target_column][row]),
-                       list_of(target.categories, 10));
+    return fmt::format(
+        "{} has {}, which is none of the classes {}", table.place(row, target_column()),
+        quote(table.columns[target_column()][row]), list_of(target().categories, 10));
   }
 
+  Encoding encoding;
   Table table;
+  Values values;
   DataReport report;
-  ColumnEncoding target;
-  std::int64_t target_column;
+  Places places;
   Tensor x, y;
 };
+
+// The model has settled what each column is for. Only its target may have another name.
+void follow_flags(EncodedTable& encoded, const DataOptions& options) {
+  const Table& table = encoded.table;
+  if (!options.columns.target.empty()) {
+    encoded.target_column() = find_one(table, options.columns.target, "--target");
+    if (!encoded.target().name.empty() && !table.names.empty()) {
+      encoded.target().name = table.names[encoded.target_column()];
+    }
+  }
+  TableColumns columns = options.columns;
+  columns.group.clear();
+  const std::vector<std::optional<Kind>> given = given_kinds(table, columns);
+  for (std::int64_t i = 0; i < std::ssize(encoded.places); ++i) {
+    const std::int64_t column = encoded.places[i];
+    const Kind kind = encoded.encoding.columns[i].kind;
+    const bool is_both = encoded.encoding.is_input(i) && column == encoded.target_column();
+    if (column < 0 || (given[column].value_or(kind) == kind && !is_both)) continue;
+    fail("{}: the model that training starts from {} {}, and keeps its own reading", table.file,
+         kind == Kind::unused    ? "leaves out"
+         : kind == Kind::numbers ? "takes numbers from"
+                                 : "takes categories from",
+         table.title(column));
+  }
+  const bool has_classes = encoded.target().kind == Kind::categories;
+  if (options.task && has_classes != (options.task == Task::classification)) {
+    fail("--task: the model that training starts from is for {}",
+         has_classes ? "classification" : "regression");
+  }
+}
+
+void tell_of_constants(const Encoding& encoding, std::span<const Range> ranges,
+                       DataReport& report) {
+  std::vector<std::string> names;
+  for (std::int64_t i = 0; i < std::ssize(encoding.columns) && !ranges.empty(); ++i) {
+    if (!encoding.is_input(i)) continue;
+    const ColumnEncoding& column = encoding.columns[i];
+    const auto is_constant = [](Range range) { return range.low == range.high; };
+    if (std::ranges::all_of(ranges.first(column.inputs()), is_constant)) {
+      names.push_back(column.name.empty() ? std::to_string(i + 1) : column.name);
+    }
+    ranges = ranges.subspan(column.inputs());
+  }
+  if (!names.empty()) report.notes.push_back("left out, as constant: " + list_of(names, 8));
+}
+
+// Learns the range of the inputs, records who has seen what, and gives the parts.
+TrainingData training_data(SplitTable& split, const Table& table, Preprocessing preprocessing,
+                           DataReport report, const DataOptions& options) {
+  TrainingData data{.class_names = split.encoding.columns[split.encoding.target].categories,
+                    .preprocessing = std::move(preprocessing),
+                    .report = std::move(report)};
+  data.preprocessing[preprocessing_key] = to_json(split.encoding);
+  if (options.version > 1) {
+    data.preprocessing[seen_key] = with_uses(earlier_record(options), split.hashes(), split.uses);
+    std::vector<Range> ranges(split.x.size(1));
+    for (const std::int64_t row : split.training_rows()) {
+      const float* input = split.x.data<float>() + row * ranges.size();
+      for (Range& range : ranges) range.add(*input++);
+    }
+    store_ranges(data.preprocessing, ranges);
+    ranges = stored_ranges(data.preprocessing);
+    tell_of_constants(split.encoding, ranges, data.report);
+    DataReport as_for_any_new_row;
+    bound_inputs(split.x, ranges, split.encoding, table, split.places, as_for_any_new_row);
+  }
+  take_parts(data, std::make_shared<TensorDataset>(split.x, split.y), split.labelled, split.groups,
+             split.uses);
+  limit_rows(data, options);
+  data.held_out = held_out_rows(data);
+  return data;
+}
+
+TrainingData open_as_before(const std::filesystem::path& path, const Preprocessing& preprocessing,
+                            const DataOptions& options) {
+  EncodedTable encoded(path, preprocessing, options.read.table, /*every_row=*/false);
+  follow_flags(encoded, options);
+  if (std::vector<std::string>& known = encoded.target().categories;
+      encoded.target_column() >= 0 && !known.empty()) {
+    const Categories found = encoded.values.categories(encoded.target_column());
+    std::vector<std::string> names(found.all.size());
+    std::ranges::transform(found.all, names.begin(), &Category::name);
+    known = with_new_classes(known, names, match(found, known));
+  }
+  encoded.read_target();
+  encoded.report.notes.emplace_back("its columns are read as the earlier model's were");
+
+  SplitTable split{encoded.encoding, encoded.places, encoded.x, encoded.y,
+                   encoded.expect_labels("training")};
+  std::vector<Kind> kinds(encoded.table.width(), Kind::unused);
+  for (std::int64_t i = 0; i < std::ssize(split.places); ++i) {
+    if (split.encoding.is_input(i)) kinds[split.places[i]] = split.encoding.columns[i].kind;
+  }
+  split.assign(encoded.values, kinds, uses_in(earlier_record(options), split.hashes()), options,
+               encoded.report);
+  return training_data(split, encoded.table, preprocessing, encoded.report, options);
+}
 
 }  // namespace
 
 TrainingData open_for_training(const std::filesystem::path& path, const DataOptions& options) {
+  if (options.init && options.init->preprocessing.contains(preprocessing_key)) {
+    return open_as_before(path, options.init->preprocessing, options);
+  }
   const Table table = read_table(path, options.read.table);
   const Values values(table, options.read.table.decimal);
-  TrainingData data{.report = report_on(table)};
+  DataReport report = report_on(table);
   if (table.width() == 1) {
     fail(
         "{}: training needs a column of inputs and one of targets, but there is only one; see "
@@ -104,38 +252,34 @@ TrainingData open_for_training(const std::filesystem::path& path, const DataOpti
         table.file);
   }
 
-  const EncodingFitter fitter(values, options, data.report);
-  const Tensor unscaled = encode_target(fitter.unscaled_target(), values, fitter.target());
-  const Rows labelled = expect_targets(unscaled, table, fitter.target(), data.report);
-  RowSplit split = split_labelled(unscaled, labelled, options);
-  Encoding encoding = fitter.fit(split.train);
-  encoding.missing = options.read.table.missing;
+  const EncodingFitter fitter(values, options, report);
+  SplitTable split{.places = Places(table.width()),
+                   .y = encode_target(fitter.unscaled_target(), values, fitter.target())};
+  std::iota(split.places.begin(), split.places.end(), 0);
+  split.labelled = expect_targets(split.y, table, fitter.target(), report);
+  split.assign(values, fitter.input_kinds(), {}, options, report);
+  split.encoding = fitter.fit(split.training_rows());
+  split.encoding.missing = options.read.table.missing;
 
-  Places places(table.width());
-  std::iota(places.begin(), places.end(), 0);
   DataReport said_already;
-  const ColumnEncoding& target = encoding.columns[encoding.target];
-  const auto all =
-      std::make_shared<TensorDataset>(encode_inputs(encoding, values, places, said_already),
-                                      encode_target(target, values, encoding.target));
-  data.train = std::make_shared<Subset>(all, std::move(split.train));
-  if (!split.test.empty()) data.test = std::make_shared<Subset>(all, std::move(split.test));
-  data.class_names = target.categories;
-  data.preprocessing[preprocessing_key] = to_json(encoding);
-
-  if (!options.task && values.census(encoding.target).words() == 0) {
-    data.report.notes.emplace_back(
+  const ColumnEncoding& target = split.encoding.columns[fitter.target()];
+  split.x = encode_inputs(split.encoding, values, split.places, said_already);
+  split.y = encode_target(target, values, fitter.target());
+  if (!options.task && values.census(fitter.target()).words() == 0) {
+    report.notes.emplace_back(
         target.kind == Kind::numbers
             ? "the target's numbers are taken as quantities; for classes, pass --task "
               "classification"
             : "the target's numbers are taken as classes; for quantities, pass --task regression");
   }
-  return data;
+  return training_data(split, table, {}, report, options);
 }
 
-NewData open_for_model(const std::filesystem::path& path, const std::string& stored,
+NewData open_for_model(const std::filesystem::path& path, const Preprocessing& preprocessing,
                        const TableFormat& format) {
-  EncodedTable encoded(path, stored, format);
+  EncodedTable encoded(path, preprocessing, format, /*every_row=*/true);
+  encoded.bound(preprocessing);
+  encoded.read_target();
   if (const std::optional<std::string> unknown = encoded.unknown_class()) {
     encoded.report.warnings.push_back(*unknown + "; such rows count as wrong");
   }
@@ -144,17 +288,12 @@ NewData open_for_model(const std::filesystem::path& path, const std::string& sto
           .report = encoded.report};
 }
 
-NewData open_for_testing(const std::filesystem::path& path, const std::string& stored,
+NewData open_for_testing(const std::filesystem::path& path, const Preprocessing& preprocessing,
                          const TableFormat& format) {
-  EncodedTable encoded(path, stored, format);
-  if (!encoded.y.defined()) {
-    fail("{} lacks the target column{}, which a test needs", encoded.table.file,
-         encoded.target.name.empty() ? "" : ' ' + quote(encoded.target.name));
-  }
-  if (const std::optional<std::string> unknown = encoded.unknown_class()) {
-    fail("{} that the training data has", *unknown);
-  }
-  Rows rows = expect_targets(encoded.y, encoded.table, encoded.target_column, encoded.report);
+  EncodedTable encoded(path, preprocessing, format, /*every_row=*/false);
+  encoded.bound(preprocessing);
+  encoded.read_target();
+  Rows rows = encoded.expect_labels("a score");
   const auto all = std::make_shared<TensorDataset>(encoded.x, encoded.y);
   return {.rows = std::make_shared<Subset>(all, std::move(rows)), .report = encoded.report};
 }

@@ -8,14 +8,14 @@ namespace reel::table {
 /// Where Preprocessing keeps a table's encoding.
 inline constexpr const char* preprocessing_key = "table";
 
-/// With test_data among the options, it holds nothing out and leaves the test set to the caller.
+/// With all but test_data and validation_data.
 TrainingData open_for_training(const std::filesystem::path& path, const DataOptions& options);
 
-NewData open_for_model(const std::filesystem::path& path, const std::string& stored,
+NewData open_for_model(const std::filesystem::path& path, const Preprocessing& preprocessing,
                        const TableFormat& format);
 
 /// The rows that have a target. A table without any, or with an unknown class, is an error.
-NewData open_for_testing(const std::filesystem::path& path, const std::string& stored,
+NewData open_for_testing(const std::filesystem::path& path, const Preprocessing& preprocessing,
                          const TableFormat& format);
 
 TargetScale target_scale(const std::string& stored);

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <cmath>
 #include <functional>
+#include <utility>
 
 #include <boost/locale/utf.hpp>
 #include <fmt/format.h>
@@ -96,8 +98,13 @@ void check_columns(const std::string& file, const Record& record) {
 // Checks each record against the layout, and adds it to the table.
 class TableBuilder {
  public:
-  TableBuilder(Table& table, const Layout& layout, const std::vector<std::string>& missing)
-      : table_(table), layout_(layout), missing_(missing), parser_(table.separator) {
+  TableBuilder(Table& table, const Layout& layout, const std::vector<std::string>& missing,
+               bool every_row)
+      : table_(table),
+        layout_(layout),
+        missing_(missing),
+        every_row_(every_row),
+        parser_(table.separator) {
     table.columns.resize(layout.width);
     if (layout.header == nullptr) return;
     expect_width(*layout.header, layout.width);
@@ -109,14 +116,18 @@ class TableBuilder {
   void take(std::string_view line, std::int64_t number) {
     const RecordParser::State state = parser_.take(line, number);
     if (state == RecordParser::State::broken) fail_for_quote();
-    if (state == RecordParser::State::complete && !parser_.record().is_blank()) {
-      take(parser_.record());
+    if (state != RecordParser::State::complete) return;
+    const Record& record = parser_.record();
+    if (!record.is_blank()) {
+      take(record);
+    } else if (every_row_ && record.filled() == 0 && is_among_rows(record)) {
+      take_missing(record);
     }
   }
 
   void finish() {
     if (parser_.state() != RecordParser::State::complete) fail_for_quote();
-    if (total_ && totals_ == 1) {
+    if (total_ && totals_ == 1 && (!every_row_ || holds_sums(*total_))) {
       skip(*total_, "a row of totals");
     } else if (total_) {
       add(*total_);
@@ -131,6 +142,51 @@ class TableBuilder {
     return key == "total" || key == "totals" || key == "grandtotal" || key == "sum";
   }
 
+  // Whether a word of it stands below numbers, or a number of it is their sum.
+  bool holds_sums(const Record& record) const {
+    const auto number = [](std::string_view cell) {
+      return parse_number(cell, spelling_of(cell) == Spelling::comma ? ',' : '.');
+    };
+    for (std::int64_t column = 0; column < std::min(layout_.width, record.size()); ++column) {
+      double sum = 0;
+      std::int64_t terms = 0;
+      for (std::int64_t row = 0; row < table_.rows(); ++row) {
+        const double term = number(table_.columns[column][row]).value_or(0);
+        sum += term;
+        terms += term != 0;
+      }
+      const std::string& cell = record.cells[column];
+      if (2 * terms > table_.rows() && spelling_of(cell) == Spelling::word) return true;
+      if (terms > 2 && std::abs(number(cell).value_or(0) - sum) < 1e-4 * std::abs(sum)) return true;
+    }
+    return false;
+  }
+
+  bool is_among_rows(const Record& record) const {
+    return record.line >= layout_.first_line ||
+           (layout_.header == nullptr && table_.skipped.empty() && record.size() > 1);
+  }
+
+  // An empty line is a row only in a table of one column, and there only if another follows.
+  void take_missing(const Record& record) {
+    if (record.cells.empty()) {
+      if (layout_.width == 1) empty_lines_.push_back(record.line);
+    } else if (record.size() >= layout_.width) {
+      add_missing(record.line);
+    }
+  }
+
+  void add_missing(std::int64_t line) {
+    add_held_back();
+    add({line, std::vector<std::string>(layout_.usual->size())});
+  }
+
+  void add_held_back() {
+    if (total_) add(*total_);
+    total_.reset();
+    for (const std::int64_t line : std::exchange(empty_lines_, {})) add_missing(line);
+  }
+
   void take(const Record& record) {
     const Record* header = layout_.header;
     if (header != nullptr && record.line == header->line) return;
@@ -140,8 +196,7 @@ class TableBuilder {
                spelling_of(record.cells.back()) != Spelling::plain) {
       skip(record, "the header again");
     } else {
-      if (total_) add(*total_);
-      total_.reset();
+      add_held_back();
       if (is_total(record)) {
         total_ = record;
         ++totals_;
@@ -198,7 +253,9 @@ class TableBuilder {
   Table& table_;
   const Layout& layout_;
   const std::vector<std::string>& missing_;
+  bool every_row_;
   RecordParser parser_;
+  std::vector<std::int64_t> empty_lines_;
   std::optional<Record> total_;  // held back, since it is skipped if it is the last row
   std::int64_t totals_ = 0;
 };
@@ -206,7 +263,7 @@ class TableBuilder {
 }  // namespace
 
 Table read_table(const std::filesystem::path& path, const TableFormat& format,
-                 const std::vector<std::string>* known_names) {
+                 const std::vector<std::string>* known_names, bool every_row) {
   TableLines lines(path, format.skip_lines);
   std::vector<Line> sample = lines.sample();
   const std::optional<char> declared = take_declared_separator(sample);
@@ -220,8 +277,13 @@ Table read_table(const std::filesystem::path& path, const TableFormat& format,
                             : find_layout(table.file, records, format.header, known_names);
   check_columns(table.file, *layout.usual);
 
-  TableBuilder builder(table, layout, format.missing);
-  for (const auto& [number, text] : sample) builder.take(text, number);
+  TableBuilder builder(table, layout, format.missing, every_row);
+  std::int64_t next = sample.empty() ? 0 : sample.front().number;
+  for (const auto& [number, text] : sample) {
+    while (every_row && next < number) builder.take("", next++);  // the sample thins them out
+    builder.take(text, number);
+    ++next;
+  }
   while (const std::optional<std::string_view> line = lines.next()) {
     builder.take(*line, lines.number());
   }

@@ -61,9 +61,10 @@ struct Table {
   std::vector<std::int64_t> find(std::string_view entry, std::string_view flag) const;
 };
 
-/// Has at least one row. If a model's column names are known, they help to tell a header.
+/// Has at least one row. If a model's column names are known, they help to tell a header. With
+/// `every_row`, rows of missing values are kept, and so is a last one that only sounds like totals.
 Table read_table(const std::filesystem::path& path, const TableFormat& format,
-                 const std::vector<std::string>* known_names = nullptr);
+                 const std::vector<std::string>* known_names = nullptr, bool every_row = false);
 
 /// "commas", "tabs"
 std::string separator_name(char separator);

@@ -31,6 +31,10 @@ struct ArrayOptions {
   /// Larger arrays stream from disk. The default is a quarter of the context's memory limit, or of
   /// the machine's memory.
   std::optional<std::int64_t> memory_bytes = {};
+  /// With as many classes as class_names, new ones take the numbers of those that are absent.
+  bool new_classes = false;
+  /// As in DataOptions.
+  int version = data_version;
 };
 
 /// Whether open_arrays is the reader for this file or folder, by its first bytes or else its name.

@@ -52,6 +52,9 @@ class Dataset {
 
   /// The row's class, if the targets are classes. A split keeps their shares.
   virtual std::optional<std::int64_t> class_of(std::int64_t /*row*/) const { return {}; }
+  /// A number that the rows of a group share, such as a patient's. A split keeps them together.
+  /// Without groups it reads all rows once, to do that for the copies of a sample.
+  virtual std::optional<std::int64_t> group_of(std::int64_t /*row*/) const { return {}; }
 
   /// Changes with the data, so that a resumed run can refuse other data. This one hashes the
   /// shapes, every row's class, and evenly spread rows up to 64 MiB.

@@ -27,6 +27,10 @@ struct ImageOptions {
   /// Pictures that take more than this as bytes are decoded for each batch, not once. The default
   /// is a quarter of the context's memory limit, or of the machine's memory.
   std::optional<std::int64_t> memory_bytes = {};
+  /// Without class_names.
+  ClassOrder class_order = ClassOrder::numeric;
+  /// With as many classes as class_names, new ones take the numbers of those that are absent.
+  bool new_classes = false;
 };
 
 /// Whether open_images is the reader for this: a picture, or a folder with one somewhere below.
@@ -60,6 +64,7 @@ class AugmentedImages final : public Dataset {
   std::int64_t size() const override { return images_->size(); }
   Batch empty_batch(std::int64_t count, Device device) const override;
   std::optional<std::int64_t> class_of(std::int64_t row) const override;
+  std::optional<std::int64_t> group_of(std::int64_t row) const override;
   std::uint64_t fingerprint() const override;
 
  private:

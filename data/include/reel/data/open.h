@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "reel/data/dataset.h"
+#include "reel/data/stored_data.h"
 #include "reel/data/table_options.h"
 
 namespace reel {
@@ -34,6 +35,13 @@ struct ReadOptions {
   TableFormat table = {};
 };
 
+/// What a trained model knows of its data. Weights from elsewhere know none of it.
+struct DataSchema {
+  Shape input;
+  Preprocessing preprocessing;
+  std::vector<std::string> class_names;
+};
+
 /// How open_data reads, splits and prepares.
 struct DataOptions {
   ReadOptions read = {};
@@ -48,6 +56,10 @@ struct DataOptions {
   /// Without test_data, the share of each class that is held out. The default is the test set
   /// that comes with the data, or else default_test_ratio.
   std::optional<double> test_ratio = {};
+  /// Rows for early stopping and whatever else chooses, which the test rows never do. They are read
+  /// from validation_data, or else are this share of all rows, held out besides the test's.
+  std::filesystem::path validation_data = {}, validation_labels = {};
+  double validation_ratio = 0;
   /// Of more rows, so many are drawn, class by class, for training and holding out together. A test
   /// set of its own is kept whole, and does not count. 0 means all.
   std::int64_t most_rows = 0;
@@ -61,10 +73,20 @@ struct DataOptions {
   /// Training images are mirrored at random, and shifted by up to so many pixels.
   bool flip = false;
   std::int64_t crop = 0;
+
+  /// Of the model that training starts from; see schema_of. The data is prepared as that model's
+  /// was, and no row that it has seen is held out.
+  std::optional<DataSchema> init = {};
+  /// Numeric by default. Weights that name no classes need it wherever the two orders differ.
+  std::optional<ClassOrder> class_order = {};
+  /// An earlier one, from data_version_of, continues a checkpoint or an ensemble of its time.
+  int version = data_version;
 };
 
 /// The share that is held out of data without a test set.
 inline constexpr double default_test_ratio = 0.2;
+/// The share that is held out for validation, where something chooses and none is given.
+inline constexpr double default_validation_ratio = 0.15;
 
 /// In a batch, x is float32, and y is int64 [N] classes or float32 [N, outputs] quantities.
 struct TrainingData {
@@ -79,18 +101,21 @@ struct TrainingData {
   std::vector<std::string> class_names;
   Preprocessing preprocessing;
   DataReport report;
-  /// The test rows that were split off the training data: 0 for a test set of its own.
+  /// The rows that were split off the training data: none of a test set of its own.
   std::int64_t held_out = 0;
+  /// Null unless the options ask for it.
+  std::shared_ptr<const Dataset> validation;
+  int version = data_version;
 };
 
-/// Opens a table, a folder of pictures or arrays, and splits it. Whatever is learnt from a table,
-/// such as a column's mean, is learnt from its training rows.
+/// Opens a table, a folder of pictures or arrays, and splits it as split_rows does. Whatever is
+/// learnt from a table, such as a column's mean, is learnt from its training rows.
 TrainingData open_data(const std::filesystem::path& path, const DataOptions& options = {});
 
 /// Gives the samples another shape with as many numbers, as Tensor::view would.
 void reshape_samples(TrainingData& data, const Shape& input);
 
-/// Rows for a trained model, in the order of the file.
+/// Rows for a trained model: one for each of the file's, in order.
 struct NewData {
   /// y is undefined without labels. For a row that lacks its label it is -1 or NaN, and a class
   /// that the model does not know is the number of classes.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -7,6 +8,13 @@
 #include "reel/data/dataset.h"
 
 namespace reel {
+
+/// Numbers the rules by which data is read and split; see docs/formats.md. Work that was begun
+/// under earlier rules goes on under them.
+inline constexpr int data_version = 2;
+
+/// How class folders that are all numbers are sorted: 1, 2, 10, or as in torchvision 1, 10, 2.
+enum class ClassOrder : std::uint8_t { numeric, alphabetical };
 
 /// What open_arrays or open_images found. In a batch, x is float32 and y is int64 [N] classes,
 /// float32 [N, ...] values, or undefined if there are no labels. Rows that are kept in memory are
@@ -19,8 +27,10 @@ struct StoredData {
   std::vector<std::string> class_names;
   /// For pictures: each row's file, relative to the folder.
   std::vector<std::string> train_files, test_files;
-  /// The folder's other files, hidden ones aside, which were not read.
+  /// The folder's other files, hidden ones aside, or the file's other arrays, which were not read.
   std::vector<std::string> skipped_files;
+  /// Whether the inputs were bytes, and so have been divided by 255.
+  bool train_bytes = true, test_bytes = true;
 };
 
 }  // namespace reel

@@ -11,7 +11,9 @@ namespace reel {
 /// Row n is row `rows[n]` of another data set. Rows may repeat, and none is copied.
 class Subset final : public Dataset {
  public:
-  Subset(std::shared_ptr<const Dataset> whole, std::vector<std::int64_t> rows);
+  /// `groups`, one for each of `rows`, take the place of those that `whole` has.
+  Subset(std::shared_ptr<const Dataset> whole, std::vector<std::int64_t> rows,
+         std::vector<std::int64_t> groups = {});
   /// `whole` must outlive the subset.
   Subset(const Dataset& whole, std::vector<std::int64_t> rows);
   Subset(const Dataset&& whole, std::vector<std::int64_t> rows) = delete;
@@ -19,6 +21,7 @@ class Subset final : public Dataset {
   /// As they were given.
   const std::shared_ptr<const Dataset>& whole() const { return whole_; }
   const std::vector<std::int64_t>& rows() const { return rows_; }
+  const std::vector<std::int64_t>& groups() const { return groups_; }
 
   std::int64_t size() const override { return std::ssize(rows_); }
   Batch empty_batch(std::int64_t count, Device device) const override;
@@ -26,6 +29,7 @@ class Subset final : public Dataset {
   std::unique_ptr<Dataset> packed() const override;
   void expand(const Batch& batch, const Batch& packed) const override;
   std::optional<std::int64_t> class_of(std::int64_t row) const override;
+  std::optional<std::int64_t> group_of(std::int64_t row) const override;
   std::uint64_t fingerprint() const override;
 
  private:
@@ -38,7 +42,7 @@ class Subset final : public Dataset {
   }
 
   std::shared_ptr<const Dataset> whole_;
-  std::vector<std::int64_t> rows_;
+  std::vector<std::int64_t> rows_, groups_;
   // A subset of subsets reads straight from what is under them all.
   const Dataset* source_;
   std::vector<std::int64_t> source_rows_;
@@ -49,8 +53,13 @@ struct RowSplit {
   std::vector<std::int64_t> train, test;
 };
 
-/// Draws `test_ratio` of the rows for testing, and that share of each class if there are classes.
-/// Every class keeps a training row. Within that rule, a ratio above 0 gives a test row at least.
+/// For each row, the first row of its group. If the data set has no groups, the copies of a sample
+/// are one. But where few different samples are possible, repeats are chance and no copies.
+std::vector<std::int64_t> groups_of(const Dataset& data);
+
+/// Draws `test_ratio` of the rows for testing, and that share of each class, as nearly as whole
+/// groups allow. Every class keeps a training row. Within that rule, a ratio above 0 gives a test
+/// row at least.
 RowSplit split_rows(const Dataset& data, double test_ratio, std::uint64_t seed = 0);
 
 }  // namespace reel

@@ -29,6 +29,9 @@ struct TableColumns {
   std::vector<std::string> ignore;
   /// These are read so, whatever they look like.
   std::vector<std::string> categorical, numeric;
+  /// One column. Rows that share a value there stay on one side of every split. It is an input
+  /// only if it is also listed as categorical or numeric.
+  std::string group;
 };
 
 }  // namespace reel

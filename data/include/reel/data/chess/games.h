@@ -3,9 +3,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "reel/data/chess/position.h"
+#include "reel/data/stored_data.h"
 
 namespace reel::chess {
 
@@ -53,8 +56,14 @@ struct GameSplit {
 };
 
 /// Draws a share of whole games for testing, since the positions of one game resemble each other.
-/// Unless `test_ratio` is 0, each part gets at least one game. Games without moves are left out.
-GameSplit split_by_game(const Games& games, double test_ratio, std::uint64_t seed);
+/// Copies of a game stay together, and no game in `seen` is drawn. Within that rule, each part gets
+/// at least one game unless `test_ratio` is 0. Games without moves are left out.
+GameSplit split_by_game(const Games& games, double test_ratio, std::uint64_t seed,
+                        std::string_view seen = {}, int version = data_version);
+
+/// A record of the games that a network has seen, for split_by_game: those in `seen`, and `games`.
+/// It is certain never to take one of `unseen` for seen.
+std::string with_seen_games(std::string_view seen, const Games& games, const Games& unseen);
 
 /// Games in which both sides pick uniformly among the legal moves until the rules end it, played
 /// on the context's threads. Game n depends on the seed and on n alone.

@@ -1,0 +1,135 @@
+#include "split/survey.h"
+
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <unordered_map>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "reel/core/context.h"
+#include "reel/data/loader.h"
+#include "reel/kernels/cpu.h"
+
+#include "batches.h"
+
+namespace reel {
+namespace {
+
+using Rows = std::vector<std::int64_t>;
+
+constexpr std::int64_t batch_bytes = 1 << 18;
+// Longer samples, and images, never repeat by chance.
+constexpr std::int64_t most_chance_columns = 256;
+constexpr std::int64_t most_sampled_rows = 8192;
+
+Range range_of(std::span<const float> values) {
+  constexpr std::size_t lanes = 32;  // a single running minimum would not be vectorised
+  std::array<float, lanes> low;
+  std::array<float, lanes> high;
+  Range range;
+  low.fill(range.low);
+  high.fill(range.high);
+  kernels::cpu::vectorized([&] {
+    for (; values.size() >= lanes; values = values.subspan(lanes)) {
+      for (std::size_t i = 0; i < lanes; ++i) {
+        low[i] = std::min(low[i], values[i]);
+        high[i] = std::max(high[i], values[i]);
+      }
+    }
+  });
+  for (std::size_t i = 0; i < lanes; ++i) range.add({low[i], high[i]});
+  for (const float value : values) range.add(value);
+  return range;
+}
+
+// How likely a sample is to turn up among the different ones, were the columns independent.
+class Chance {
+ public:
+  Chance(const Dataset& data, const Rows& different) : different_(double(different.size())) {
+    Rows sample(std::min(std::ssize(different), most_sampled_rows));
+    const std::size_t count = sample.size();
+    for (std::size_t i = 0; i < count; ++i) sample[i] = different[i * different.size() / count];
+    const std::vector<double> values = data.batch(sample).x.to_vector<double>();
+    shares_.resize(values.size() / count);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (!std::isnan(values[i])) shares_[i % shares_.size()][values[i]] += 1 / double(count);
+    }
+  }
+
+  // A fifth of such samples have then been met, so a new row may well be one of them.
+  bool explains(std::span<const double> sample) const {
+    double expected = different_;
+    for (std::size_t column = 0; column < shares_.size(); ++column) {
+      const auto share = shares_[column].find(sample[column]);
+      expected *= share == shares_[column].end() ? 1 / different_ : share->second;
+    }
+    return expected >= 0.2;
+  }
+
+ private:
+  double different_;
+  std::vector<std::unordered_map<double, double>> shares_;  // of each column's values
+};
+
+}  // namespace
+
+std::uint64_t hash_of(std::span<const std::byte> bytes) {
+  return XXH3_64bits(bytes.data(), bytes.size());
+}
+
+Survey survey(const Dataset& data) {
+  const int threads = Context::current().threads();
+  const Context scratch({.threads = threads});  // leaves the caller's peak and limit alone
+  Survey result;
+  if (data.size() == 0) return result;
+  result.hashes.reserve(data.size());
+  const std::int64_t rows = threads + batch_bytes / (row_bytes(data) + 1);
+  for (const auto& [x, y] : Loader(data, {.batch_size = rows})) {
+    const std::span bytes(static_cast<const std::byte*>(x.raw_data()), bytes_of(x));
+    const std::size_t each = bytes.size() / x.size(0);
+    for (std::int64_t row = 0; row < x.size(0); ++row) {
+      result.hashes.push_back(hash_of(bytes.subspan(row * each, each)));
+    }
+    if (x.dtype() == DType::float32)
+      result.range.add(range_of(std::span(x.data<float>(), x.numel())));
+  }
+  return result;
+}
+
+Rows first_places(std::span<const std::uint64_t> keys) {
+  Rows order(keys.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::int64_t place) { return std::pair(keys[place], place); });
+  Rows first(keys.size());
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    const bool repeats = i > 0 && keys[order[i]] == keys[order[i - 1]];
+    first[order[i]] = repeats ? first[order[i - 1]] : order[i];
+  }
+  return first;
+}
+
+Rows originals(const Dataset& data, std::span<const std::uint64_t> hashes) {
+  Rows first = first_places(hashes);
+  const Tensor x = batch_layout(data).x;
+  if (x.dim() > 2 || row_elements(x) > most_chance_columns) return first;
+  Rows different;
+  for (std::int64_t row = 0; row < std::ssize(first); ++row) {
+    if (first[row] == row) different.push_back(row);
+  }
+  if (different.size() == first.size()) return first;
+
+  const Context scratch({.threads = 1});
+  const Chance chance(data, different);
+  std::unordered_map<std::int64_t, bool> is_chance;
+  for (std::int64_t row = 0; row < std::ssize(first); ++row) {
+    if (first[row] == row) continue;
+    const auto [entry, is_new] = is_chance.try_emplace(first[row]);
+    if (is_new) entry->second = chance.explains(data.batch({&row, 1}).x.to_vector<double>());
+    if (entry->second) first[row] = row;
+  }
+  return first;
+}
+
+}  // namespace reel

@@ -1,0 +1,41 @@
+// What one pass over a data set's inputs tells: their range, and which rows are copies.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "reel/data/dataset.h"
+
+namespace reel {
+
+/// The least and the greatest of some numbers, NaN aside.
+struct Range {
+  float low = std::numeric_limits<float>::infinity();
+  float high = -std::numeric_limits<float>::infinity();
+
+  void add(float value) { *this = {std::min(low, value), std::max(high, value)}; }
+  void add(Range other) { *this = {std::min(low, other.low), std::max(high, other.high)}; }
+};
+
+struct Survey {
+  /// Of each row's x.
+  std::vector<std::uint64_t> hashes;
+  /// Of all x, if they are float32.
+  Range range;
+};
+
+Survey survey(const Dataset& data);
+
+std::uint64_t hash_of(std::span<const std::byte> bytes);
+
+/// For each key, the place of the first that equals it.
+std::vector<std::int64_t> first_places(std::span<const std::uint64_t> keys);
+
+/// For each row, the first of which it is a copy, or else itself. Where a short sample is one of
+/// few that are possible, its repeats are chance, and no copies.
+std::vector<std::int64_t> originals(const Dataset& data, std::span<const std::uint64_t> hashes);
+
+}  // namespace reel
