@@ -9,9 +9,12 @@ reel_layer(train USES nn data SOURCES
   src/named_models.cpp
   src/predict.cpp
   src/recipe.cpp
+  src/scores.cpp
   src/shell.cpp
   src/supervised.cpp
+  src/validation.cpp
   src/bagging/bag.cpp
+  src/bagging/bags.cpp
   src/bagging/collector.cpp
   src/bagging/crew.cpp
   src/bagging/desk.cpp

@@ -21,9 +21,11 @@ void make_samples(const fs::path& folder) {
                       chess::make_network("conv(1, kernel=1) movehead", chess::Planes::classic));
 
   const TrainingData data = samples::flowers();
-  save_model(folder / "model-v1.safetensors", samples::train_flowers(data, {}).model,
-             model_info(samples::recipe(data), data));
-  samples::train_flowers(data, folder / "checkpoint-v1.safetensors", 4.5);
+  const TrainingData old = open_data(samples::path_of("flowers.csv"), {.version = 1});
+  const nn::Model model = samples::train_flowers(old, {}).model;
+  save_model(folder / "model-v1.safetensors", model, model_info(samples::recipe(old), old));
+  save_model(folder / "model-v2.safetensors", model, model_info(samples::recipe(data), data));
+  samples::train_flowers(old, folder / "checkpoint-v1.safetensors", 4.5);
   save_ensemble(folder / "ensemble-v1.safetensors",
                 samples::bag_flowers(folder / "scratch/members", 2).ensemble);
   fs::rename(folder / "scratch/members/000.safetensors", folder / "member-v1.safetensors");

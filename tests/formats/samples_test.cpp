@@ -54,6 +54,17 @@ TEST_F(Samples, AModelPredicts) {
               are_near({0.33206, 0.50048, 0.16746}));
 }
 
+TEST_F(Samples, AModelOfVersionTwoKnowsItsRangeAndItsRows) {
+  const std::optional<ModelInfo> info = load_model_info(path_of("model-v2.safetensors"));
+  EXPECT_THAT(answer_of(load_ensemble(path_of("model-v2.safetensors"))),
+              are_near({0.33206, 0.50048, 0.16746}));
+  const TrainingData data = open_data(path_of("flowers.csv"), {.seed = 9, .init = schema_of(info)});
+  EXPECT_EQ(data.test->fingerprint(), samples::flowers().test->fingerprint());
+  const NewData far = open_new_data(folder.write("far.csv", "soil,width,length\nclay,1,350\n"),
+                                    data.input, schema_of(info).preprocessing, data.class_names);
+  EXPECT_THAT(far.report.warnings, ::testing::Contains(::testing::HasSubstr("clamped")));
+}
+
 TEST_F(Samples, AChessModelScoresMoves) {
   chess::Network network = chess::load_network(path_of("chess-model-v1.safetensors"));
   EXPECT_EQ(network.planes, chess::Planes::classic);
@@ -104,33 +115,33 @@ TEST_F(Samples, ASweepContinues) {
 }
 
 auto is_refused_as_newer(const fs::path& file) {
-  return fails_with(file.string(), "format version 2, which is newer than this reel's 1");
+  return fails_with(file.string(), "format version 3, which is newer than this reel's");
 }
 
 TEST_F(Newer, GamesAreRefused) {
   copy_of("games-v1.bin", "games");
-  const fs::path file = folder.write("games", folder.read("games").replace(12, 1, "\2"));
+  const fs::path file = folder.write("games", folder.read("games").replace(12, 1, "\3"));
   EXPECT_THAT([&] { chess::Games::load(file); }, is_refused_as_newer(file));
 }
 
 TEST_F(Newer, ModelsAreRefused) {
-  fs::path file = changed("model-v1.safetensors", "reel_format_version", "2");
+  fs::path file = changed("model-v1.safetensors", "reel_format_version", "3");
   EXPECT_THAT([&] { load_model(file); }, is_refused_as_newer(file));
   EXPECT_THAT([&] { load_ensemble(file); }, is_refused_as_newer(file));
-  file = changed("chess-model-v1.safetensors", "reel_format_version", "2");
+  file = changed("chess-model-v1.safetensors", "reel_format_version", "3");
   EXPECT_THAT([&] { chess::load_network(file); }, is_refused_as_newer(file));
 }
 
 TEST_F(Newer, CheckpointsAreRefused) {
-  const fs::path file = changed("checkpoint-v1.safetensors", "reel_checkpoint_version", "2");
+  const fs::path file = changed("checkpoint-v1.safetensors", "reel_checkpoint_version", "3");
   EXPECT_THAT(resuming(file), is_refused_as_newer(file));
-  changed("checkpoint-v1.safetensors", "history", R"({"version":2})");
+  changed("checkpoint-v1.safetensors", "history", R"({"version":3})");
   EXPECT_THAT(resuming(file), is_refused_as_newer(file));
 }
 
 TEST_F(Newer, EnsemblesAreRefused) {
   for (const char* key : {"reel_ensemble_version", "reel_format_version"}) {
-    const fs::path file = changed("ensemble-v1.safetensors", key, "2");
+    const fs::path file = changed("ensemble-v1.safetensors", key, "3");
     EXPECT_THAT([&] { load_ensemble(file); }, is_refused_as_newer(file));
   }
 }
@@ -138,7 +149,7 @@ TEST_F(Newer, EnsemblesAreRefused) {
 TEST_F(Newer, MembersAreRefused) {
   const fs::path file = copy_of("member-v1.safetensors", "members/000.safetensors");
   for (const char* key : {"reel_member_version", "reel_format_version"}) {
-    fs::rename(changed("member-v1.safetensors", key, "2"), file);
+    fs::rename(changed("member-v1.safetensors", key, "3"), file);
     EXPECT_THAT([&] { samples::bag_flowers(folder / "members", 1); }, is_refused_as_newer(file));
   }
 }

@@ -13,7 +13,8 @@ reel_test(train
   sweep_report_test.cpp
   sweep_search_test.cpp
   sweep_test.cpp
-  tensorboard_test.cpp)
+  tensorboard_test.cpp
+  validation_test.cpp)
 target_include_directories(train_tests PRIVATE ${PROJECT_SOURCE_DIR}/train/src)
 target_link_libraries(train_tests PRIVATE reel_mpiexec)
 reel_mpi_test(ranks RANKS 3 COMMAND train_tests --gtest_brief=1 --gtest_filter=Together.*)

@@ -326,6 +326,11 @@ TEST_F(Bagging, RefusesToMixMembersOfOtherSettings) {
   EXPECT_THAT([&] { run(again); }, fails_with("001.safetensors", "remove the file"));
 
   folder.write("members/notes.txt", "mine");
+  const std::string earlier = folder.read("members/000.safetensors");
+  learner.fit.interrupted = [] { return true; };
+  EXPECT_THAT([&] { run({.folder = members, .overwrite = true}); }, fails_with("interrupted"));
+  EXPECT_EQ(folder.read("members/000.safetensors"), earlier);
+  learner.fit.interrupted = nullptr;
   run({.members = 1, .folder = members, .overwrite = true});
   EXPECT_EQ(saved_members(), 1);
   EXPECT_EQ(folder.read("members/notes.txt"), "mine");

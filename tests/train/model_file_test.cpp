@@ -60,9 +60,9 @@ TEST_F(ModelFile, MetadataHoldsTheModelAndNothingOfTheRun) {
 }
 
 TEST_F(ModelFile, ANewerVersionIsRefused) {
-  edit([](TensorFile& file) { file.metadata["reel_format_version"] = "2"; });
-  expect_refusal("version 2");
-  EXPECT_THAT([&] { load_weights(path, model); }, fails_with("version 2"));
+  edit([](TensorFile& file) { file.metadata["reel_format_version"] = "3"; });
+  expect_refusal("version 3");
+  EXPECT_THAT([&] { load_weights(path, model); }, fails_with("version 3"));
 }
 
 TEST_F(ModelFile, DamageIsNamed) {

@@ -14,7 +14,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::int64_t format_version = 1;
+constexpr std::int64_t format_version = 2;
 constexpr const char* version_key = "reel_format_version";
 
 // Metadata holds only strings, so other values are stored as JSON.
@@ -80,8 +80,11 @@ void expect_model_version(const Metadata& metadata) {
 
 Metadata metadata_of(const ModelInfo& info) {
   const Shape& input = info.description.input;
+  // Version 2 has preprocessing that an earlier reader would pass over.
+  const bool is_plain =
+      !info.preprocessing.contains("range") && !info.preprocessing.contains("seen");
   Metadata metadata{{"format", "pt"},
-                    {version_key, std::to_string(format_version)},
+                    {version_key, std::to_string(is_plain ? 1 : format_version)},
                     {"description", info.description.text},
                     {"input_shape", json(std::vector(input.begin(), input.end())).dump()},
                     {"classes", std::to_string(info.description.classes)}};
@@ -141,6 +144,17 @@ SavedModel load_model(const std::filesystem::path& path, Device device,
     };
     return SavedModel{model_with(file.tensors, build, device), info};
   });
+}
+
+std::optional<ModelInfo> load_model_info(const std::filesystem::path& path) {
+  const Metadata metadata = load_safetensors_metadata(path);
+  if (!metadata.contains(version_key)) return std::nullopt;
+  return naming(path, [&] { return info_from(metadata); });
+}
+
+DataSchema schema_of(const std::optional<ModelInfo>& info) {
+  return info ? DataSchema{info->description.input, info->preprocessing, info->class_names}
+              : DataSchema();
 }
 
 void load_weights(const std::filesystem::path& path, nn::Model& model) {

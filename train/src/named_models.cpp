@@ -195,6 +195,15 @@ std::string default_model(const TrainingData& data) {
   return is_small_and_grey && rows_of(data) >= 20'000 ? "small-cnn" : "cnn";
 }
 
+std::string model_like(const std::string& description, const TrainingData& data) {
+  for (const Entry& entry : entries()) {
+    const bool needs_images = entry.model.input.size() == 3;
+    if (needs_images && data.input.size() != 3) continue;
+    if (entry.recipe(data).description == description) return entry.model.name;
+  }
+  return description;
+}
+
 Recipe recipe_for(std::string_view name_or_description, const TrainingData& data,
                   const nn::Vocabulary& words) {
   Recipe recipe{.description = std::string(name_or_description)};

@@ -14,19 +14,13 @@
 #include "reel/data/loader.h"
 #include "reel/kernels/tensors.h"
 
+#include "mode_guard.h"
+#include "prediction_rows.h"
 #include "report/csv_text.h"
 #include "supervised_loss.h"
 
 namespace reel {
 namespace {
-
-using Row = std::span<double>;
-
-Row row_of(const Tensor& matrix, std::int64_t row) {
-  return {matrix.data<double>() + row * matrix.size(1), static_cast<std::size_t>(matrix.size(1))};
-}
-
-std::int64_t most_probable(Row row) { return std::ranges::max_element(row) - row.begin(); }
 
 // What the model was trained to make of its logits.
 nn::Output link_of(const nn::Model& model, const ModelInfo& info) {
@@ -83,6 +77,7 @@ struct Outputs {
 
 Outputs run_model(const nn::Model& model, const Dataset& rows, std::int64_t batch_size) {
   const NoGrad no_grad;
+  const ModeGuard evaluation(model, false);
   Outputs outputs;
   const auto append = [](std::vector<double>& to, const Tensor& tensor) {
     const std::vector<double> values = tensor.to_vector<double>();
@@ -93,48 +88,6 @@ Outputs run_model(const nn::Model& model, const Dataset& rows, std::int64_t batc
     if (y.defined()) append(outputs.labels, y);
   }
   return outputs;
-}
-
-void score_classes(const Predictions& predictions, PredictionScores& scores) {
-  const std::vector<std::int64_t> labels = predictions.labels.to_vector<std::int64_t>();
-  std::int64_t right = 0;
-  for (std::int64_t row = 0; row < std::ssize(labels); ++row) {
-    scores.labelled_rows += labels[row] >= 0;
-    right += labels[row] == most_probable(row_of(predictions.values, row));
-  }
-  if (scores.labelled_rows > 0) scores.accuracy = double(right) / double(scores.labelled_rows);
-}
-
-void score_quantities(const Predictions& predictions, PredictionScores& scores) {
-  const std::int64_t width = predictions.values.size(1);
-  std::vector<std::int64_t> rows;
-  std::vector<double> means(width);
-  for (std::int64_t row = 0; row < predictions.values.size(0); ++row) {
-    const Row labels = row_of(predictions.labels, row);
-    if (std::ranges::any_of(labels, [](double label) { return std::isnan(label); })) continue;
-    rows.push_back(row);
-    std::ranges::transform(means, labels, means.begin(), std::plus());
-  }
-  scores.labelled_rows = std::ssize(rows);
-  if (rows.empty()) return;
-  for (double& mean : means) mean /= double(rows.size());
-
-  double squared = 0;
-  double absolute = 0;
-  double spread = 0;
-  for (const std::int64_t row : rows) {
-    const Row labels = row_of(predictions.labels, row);
-    const Row values = row_of(predictions.values, row);
-    for (std::int64_t i = 0; i < width; ++i) {
-      squared += std::pow(values[i] - labels[i], 2);
-      absolute += std::abs(values[i] - labels[i]);
-      spread += std::pow(labels[i] - means[i], 2);
-    }
-  }
-  const auto count = static_cast<double>(scores.labelled_rows * width);
-  scores.rmse = std::sqrt(squared / count);
-  scores.mae = absolute / count;
-  if (spread > 0) scores.r2 = 1 - squared / spread;
 }
 
 std::string csv_header(const Predictions& predictions) {
@@ -195,30 +148,6 @@ Predictions predict(const nn::Model& model, const ModelInfo& info, const Dataset
     predictions.labels = Tensor::from(outputs.labels, {count, columns});
   }
   return predictions;
-}
-
-PredictionScores score(const Predictions& predictions) {
-  PredictionScores scores;
-  if (!predictions.labels.defined()) return scores;
-  (predictions.class_names.empty() ? score_quantities : score_classes)(predictions, scores);
-  return scores;
-}
-
-ConfusionMatrix confusion_matrix(const Predictions& predictions) {
-  if (predictions.class_names.empty() || !predictions.labels.defined()) {
-    fail("confusion_matrix: it needs classes, and rows with labels");
-  }
-  ConfusionMatrix matrix(predictions.class_names);
-  const std::vector<std::int64_t> labels = predictions.labels.to_vector<std::int64_t>();
-  std::vector<std::int64_t> known;
-  std::vector<std::int64_t> chosen;
-  for (std::int64_t row = 0; row < std::ssize(labels); ++row) {
-    if (labels[row] < 0 || labels[row] >= matrix.classes()) continue;
-    known.push_back(labels[row]);
-    chosen.push_back(most_probable(row_of(predictions.values, row)));
-  }
-  if (!known.empty()) matrix.add(Tensor::from(chosen), Tensor::from(known));
-  return matrix;
 }
 
 std::string to_csv(const Predictions& predictions, const std::vector<std::string>& files) {

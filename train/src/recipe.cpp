@@ -2,6 +2,7 @@
 
 #include "reel/autograd/functional.h"
 #include "reel/core/fail.h"
+#include "reel/train/replay.h"
 
 namespace reel {
 namespace {
@@ -40,10 +41,10 @@ Loss make_loss(std::string_view name, nn::Output output) {
   if (name == "cross-entropy") return cross_entropy;
   if (name == "bce") return binary_cross_entropy_with_logits;
   if (name != "mse") fail("unknown loss '{}'; use cross-entropy, bce or mse", name);
-  return [output](const Var& logits, const Var& target) {
+  return replayable([output](const Var& logits, const Var& target) {
     if (output == nn::Output::logits) return mse_loss(logits, target);
     return mse_loss(output == nn::Output::sigmoid ? sigmoid(logits) : softmax(logits), target);
-  };
+  });
 }
 
 }  // namespace reel

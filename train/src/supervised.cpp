@@ -2,14 +2,17 @@
 
 #include "reel/autograd/ops.h"
 #include "reel/core/fail.h"
+#include "reel/data/subset.h"
 #include "reel/kernels/tensors.h"
 #include "reel/train/memory.h"
+#include "reel/train/replay.h"
 
 #include "batch/fit_job.h"
 #include "fit/batches.h"
 #include "output_plan.h"
 #include "parallel/replica.h"
 #include "supervised_loss.h"
+#include "validation_options.h"
 
 namespace reel {
 namespace {
@@ -53,16 +56,33 @@ void check_classification(const Recipe& recipe, const TrainingData& data, const 
   }
 }
 
+TrainingData with_validation(TrainingData data, const FitOptions& options) {
+  if (data.version == 1 || data.validation || !data.test || !needs_validation(options)) return data;
+  RowSplit split = split_rows(*data.train, default_validation_ratio, options.seed);
+  if (split.test.empty()) return data;
+  data.validation = std::make_shared<Subset>(data.train, std::move(split.test));
+  data.train = std::make_shared<Subset>(data.train, std::move(split.train));
+  return data;
+}
+
 FitOptions with_evaluation(FitOptions options, const Loss& loss, const TrainingData& data) {
-  if (!data.test) return options;
-  const EvaluateOptions evaluation{
+  if (data.version > 1) watch_validation(options, data.validation != nullptr);
+  if (!data.test && !data.validation) return options;
+  const EvaluateOptions common{
       .batch_size = options.micro_batch_size > 0
                         ? options.micro_batch_size * workers_of(options.parallel)
                         : options.batch_size,
       .classification = data.task == Task::classification,
       .parallel = options.parallel};
-  options.evaluate = [loss, test = data.test, evaluation](const nn::Model& model) {
-    return evaluate(model, loss, *test, evaluation);
+  options.evaluate = [loss, &data, common](const nn::Model& model) {
+    Scores scores;
+    for (const auto& [name, rows] :
+         {std::pair("validation", data.validation), {"test", data.test}}) {
+      EvaluateOptions evaluation = common;
+      evaluation.split = name;
+      if (rows) scores.merge(evaluate(model, loss, *rows, evaluation));
+    }
+    return scores;
   };
   return options;
 }
@@ -84,7 +104,7 @@ Batches fake_batches_for(const nn::Model& model, const Recipe& recipe, const Tra
 
 Loss loss_for(const Recipe& recipe, nn::Output output) {
   const bool takes_indices = recipe.loss == "cross-entropy";
-  return
+  return replayable(
       [takes_indices, loss = make_loss(recipe.loss, output)](const Var& logits, const Var& target) {
         const Tensor& outputs = logits.value();
         if (is_floating(target.value().dtype())) {
@@ -95,7 +115,7 @@ Loss loss_for(const Recipe& recipe, nn::Output output) {
         const std::int64_t width = outputs.size(1);
         const Var hot = width == 1 ? column : column == Var(arange(width, outputs.device()));
         return loss(logits, cast(hot.value(), outputs.dtype()));
-      };
+      });
 }
 
 nn::Model make_model(const Recipe& recipe, const TrainingData& data, nn::ModelOptions options,
@@ -118,7 +138,11 @@ FitResult train(nn::Model& model, const Recipe& recipe, const TrainingData& data
   const Loss loss = loss_for(recipe, model.output());
   if (!data.train)
     return fit(model, optimizer, loss, fake_batches_for(model, recipe, data), recipe.fit);
-  return fit(model, optimizer, loss, *data.train, with_evaluation(recipe.fit, loss, data));
+  FitOptions options = recipe.fit;
+  TrainingData parts = data;
+  parts.version = settle_data_version(options, data.version);
+  parts = with_validation(parts, options);
+  return fit(model, optimizer, loss, *parts.train, with_evaluation(options, loss, parts));
 }
 
 void rehearse(const Recipe& recipe, const TrainingData& data, Device device,
@@ -127,8 +151,9 @@ void rehearse(const Recipe& recipe, const TrainingData& data, Device device,
   nn::Optimizer optimizer = make_optimizer(model, recipe.optimizer);
   const Loss loss = loss_for(recipe, model.output());
   if (data.train) {
-    rehearse_fit(model, optimizer, loss, *data.train, data.train->size(),
-                 with_evaluation(recipe.fit, loss, data));
+    const TrainingData parts = with_validation(data, recipe.fit);
+    rehearse_fit(model, optimizer, loss, *parts.train, parts.train->size(),
+                 with_evaluation(recipe.fit, loss, parts));
   } else {
     rehearse_fit(model, optimizer, loss, fake_batches_for(model, recipe, data), recipe.fit);
   }

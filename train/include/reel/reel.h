@@ -75,3 +75,4 @@
 #include "reel/train/sweep.h"
 #include "reel/train/sweep_result.h"
 #include "reel/train/sweep_settings.h"
+#include "reel/train/validation.h"

@@ -8,6 +8,7 @@
 
 #include "reel/train/bagging.h"
 #include "reel/train/mpi.h"
+#include "reel/train/result_folder.h"
 
 #include "bagging/collector.h"
 #include "bagging/crew.h"
@@ -115,8 +116,17 @@ void follow(const Ranks& ranks, const Members& members) {
 }  // namespace bagging
 
 BaggingResult bag(const Learner& learner, const Dataset& train, const Dataset* test,
-                  const BaggingOptions& options) {
+                  const BaggingOptions& given) {
   const Stopwatch clock;
+  BaggingOptions options = given;
+  std::optional<ResultFolder> replacement;
+  if (options.overwrite && !options.resume && !options.folder.empty()) {
+    if (options.ranks.rank() == 0) {
+      replacement.emplace(ResultOptions{
+          .folder = options.folder, .results = {bagging::member_files}, .overwrite = true});
+    }
+    options.folder = options.ranks.broadcast(replacement ? replacement->path().string() : "");
+  }
   const bagging::Members members(learner, train, test, options);
   const Ranks ranks = mpi::split(options.ranks, 0);  // keeps its messages apart from the caller's
   bagging::require_same_work(ranks, members, test);
@@ -124,6 +134,7 @@ BaggingResult bag(const Learner& learner, const Dataset& train, const Dataset* t
   BaggingResult result;
   if (ranks.rank() == 0) {
     result = bagging::lead(ranks, members);
+    if (replacement) replacement->commit();
   } else {
     bagging::follow(ranks, members);
   }

@@ -15,18 +15,15 @@
 #include "bagging/member_folder.h"
 #include "fit/plan.h"
 #include "supervised_loss.h"
+#include "validation_options.h"
 
 namespace reel {
 namespace {
 
-using Rows = std::vector<std::int64_t>;
+using bagging::most_bag_size;
+using bagging::Rows;
 
 constexpr std::int64_t most_members = 10'000;
-constexpr std::int64_t most_bag_size = 1'000'000'000;
-
-RandomStream stream_of(std::uint64_t seed, std::int64_t member) {
-  return RandomStream(seed) / "member" / member;
-}
 
 void check(const Learner& learner, const Dataset& train, const BaggingOptions& options) {
   if (!learner.model || !learner.optimizer || !learner.loss) {
@@ -69,37 +66,21 @@ std::int64_t rows_for_prediction(const FitOptions& fit, const Dataset& data) {
   return std::max(fit.batch_size, std::min<std::int64_t>(256, 65'536 / (sample + 1)));
 }
 
-Rows rows_not_in(const Rows& bag, std::int64_t count) {
-  std::vector<char> is_drawn(count);
-  for (const std::int64_t row : bag) is_drawn[row] = 1;
-  Rows rest;
-  for (std::int64_t row = 0; row < count; ++row) {
-    if (is_drawn[row] == 0) rest.push_back(row);
-  }
-  return rest;
+// All ranks call it, and only the first need see the folder.
+int version_for(const Learner& learner, const BaggingOptions& options) {
+  const bool resumes = options.resume && options.ranks.rank() == 0;
+  const int stored = resumes ? data_version_of(options.folder) : data_version;
+  return static_cast<int>(options.ranks.min(std::int64_t{std::min(learner.version, stored)}));
 }
 
-// Evenly spread, since rows may be sorted by class.
-Rows at_most(std::int64_t count, Rows rows) {
-  const std::int64_t all = std::ssize(rows);
-  if (all <= count) return rows;
-  for (std::int64_t i = 0; i < count; ++i) rows[i] = rows[i * all / count];
-  rows.resize(count);
-  return rows;
+// A member has no test set: to fit, and in its history, its validation rows go by that name.
+FitOptions for_member(FitOptions options) {
+  std::string& score = options.monitor.score;
+  if (!options.evaluate && score.starts_with("validation_")) score.replace(0, 10, "test");
+  return options;
 }
 
 }  // namespace
-
-Rows bootstrap_sample(std::int64_t rows, std::int64_t bag_size, std::uint64_t seed,
-                      std::int64_t member) {
-  if (rows < 1 || bag_size < 0 || bag_size > most_bag_size) {
-    fail("bootstrap_sample: cannot draw {} of {} rows", bag_size, rows);
-  }
-  RandomSequence random(stream_of(seed, member) / "bag");
-  Rows bag(bag_size);
-  for (std::int64_t& row : bag) row = random.below(rows);
-  return bag;
-}
 
 Learner learner_for(const Recipe& recipe, const TrainingData& data, const nn::Vocabulary& words) {
   const nn::Model twin = make_model(recipe, data, {.device = Device::cpu().dry_run()}, words);
@@ -111,7 +92,9 @@ Learner learner_for(const Recipe& recipe, const TrainingData& data, const nn::Vo
                        const nn::Model& model) { return make_optimizer(model, settings); },
       .loss = loss_for(recipe, twin.output()),
       .fit = recipe.fit,
-      .info = info};
+      .info = info,
+      .validation = data.validation,
+      .version = data.version};
 }
 
 namespace bagging {
@@ -140,7 +123,10 @@ Members::Members(const Learner& learner, const Dataset& train, const Dataset* te
       train_(train),
       test_(test),
       options_(options),
-      bag_size_(options.bag_size == 0 ? train.size() : options.bag_size) {
+      bag_size_(options.bag_size == 0 ? train.size() : options.bag_size),
+      version_(version_for(learner, options)),
+      fit_(for_member(learner.fit)),
+      bags_(train.size(), version_ > 1 ? groups_of(train) : Rows()) {
   check(learner, train, options);
   info_ = with_class_names(learner.info, train);
   rows_at_once_ = rows_for_prediction(learner.fit, train);
@@ -149,7 +135,7 @@ Members::Members(const Learner& learner, const Dataset& train, const Dataset* te
 }
 
 std::map<std::string, std::string> Members::find_settings() const {
-  const Plan plan(learner_.fit, ceil_div(bag_size_, learner_.fit.batch_size));
+  const Plan plan(fit_, ceil_div(bag_size_, learner_.fit.batch_size));
   const nn::Model twin = make(0, options_.device.dry_run());
   nn::Optimizer optimizer = learner_.optimizer(twin);
   if (const auto schedule = plan.schedule()) optimizer.set_schedule(*schedule);
@@ -160,8 +146,10 @@ std::map<std::string, std::string> Members::find_settings() const {
   const auto add = [&](const char* name, const auto& value) {
     settings[name] = fmt::to_string(value);
   };
-  const std::string input = fmt::format("{} {} {}", to_string(info_.description.input),
-                                        info_.preprocessing, info_.class_names);
+  Preprocessing preprocessing = info_.preprocessing;  // less what the data's fingerprint implies
+  for (const char* key : {"seen", "range", "numbers"}) preprocessing.erase(key);
+  const std::string input =
+      fmt::format("{} {} {}", to_string(info_.description.input), preprocessing, info_.class_names);
   add("model", info_.description.text);
   add("parameters", twin.parameter_count());
   add("preprocessing and loss", fmt::format("{:x}", std::hash<std::string>()(input)));
@@ -171,6 +159,11 @@ std::map<std::string, std::string> Members::find_settings() const {
   add("batch_size", learner_.fit.batch_size);
   add("total_steps", steps_);
   add("validation_rows", options_.validation_rows);
+  if (version_ > 1) add(data_version_setting, version_);
+  if (bags_.has_groups()) add("groups", bags_.fingerprint());
+  if (const auto& rows = learner_.validation) {
+    add("validation data", fmt::format("{:016x}", rows->fingerprint()));
+  }
   const Precision precision = Context::current().options().precision;
   if (precision != Precision::float32) add("precision", to_string(precision));
   return settings;
@@ -186,7 +179,8 @@ MemberBytes Members::bytes() const {
       }
       nn::Optimizer optimizer = learner_.optimizer(model);
       // As an evaluation, these stand for the largest prediction too.
-      const std::int64_t rows = std::max(train_rows(), test_rows());
+      const std::int64_t rows = std::max(
+          {train_rows(), test_rows(), learner_.validation ? learner_.validation->size() : 0});
       const Subset stand_in(train_, Rows(rows, 0));
       FitOptions options = learner_.fit;
       options.evaluate = [&](const nn::Model& trained) {
@@ -206,11 +200,14 @@ bool Members::is_out_of_time() const {
 }
 
 std::uint64_t Members::seed_of(std::int64_t member) const {
-  return stream_of(learner_.fit.seed, member).key();
+  return member_stream(learner_.fit.seed, member).key();
 }
 
-Rows Members::bag_of(std::int64_t member) const {
-  return bootstrap_sample(train_.size(), bag_size_, learner_.fit.seed, member);
+Bag Members::bag_of(std::int64_t member) const {
+  const bool chooses_out_of_bag =
+      version_ > 1 && needs_validation(fit_) && !fit_.evaluate && !learner_.validation;
+  return bags_.draw(bag_size_, learner_.fit.seed, member, options_.validation_rows,
+                    chooses_out_of_bag);
 }
 
 nn::Model Members::make(std::int64_t member, Device device) const {
@@ -218,7 +215,7 @@ nn::Model Members::make(std::int64_t member, Device device) const {
 }
 
 FitOptions Members::fit_options(const Dataset& validation) const {
-  FitOptions options = learner_.fit;
+  FitOptions options = fit_;
   options.show_progress = false;
   options.log_every = std::numeric_limits<std::int64_t>::max();  // so only with an evaluation
   if (options.time_limit_seconds > 0) {
@@ -250,11 +247,11 @@ CheckpointOptions Members::checkpoint_of(std::int64_t member) const {
 
 Report Members::train(std::int64_t member, nn::Model& model,
                       const std::function<bool()>& after_step) const {
-  const Subset bag(train_, bag_of(member));
-  const Subset validation(
-      train_, at_most(options_.validation_rows, rows_not_in(bag.rows(), train_.size())));
+  Bag rows = bag_of(member);
+  const Subset bag(train_, std::move(rows.drawn));
+  const Subset watched(train_, std::move(rows.watched));
   Observer observer;
-  FitOptions options = fit_options(validation);
+  FitOptions options = fit_options(learner_.validation ? *learner_.validation : watched);
   options.seed = seed_of(member);
   options.observer = &observer;
   options.interrupted = after_step;
@@ -271,8 +268,7 @@ Report Members::train(std::int64_t member, nn::Model& model,
 }
 
 Answers Members::answer(std::int64_t member, nn::Model& model) const {
-  model.eval();
-  const Subset unseen(train_, rows_not_in(bag_of(member), train_.size()));
+  const Subset unseen(train_, bag_of(member).unseen);
   Answers answers{.out_of_bag_rows = unseen.rows()};
   if (test_rows() > 0) answers.test = predict(model, info_, *test_, rows_at_once_);
   if (unseen.size() > 0) answers.out_of_bag = predict(model, info_, unseen, rows_at_once_);

@@ -9,6 +9,7 @@
 #include "reel/train/bagging.h"
 #include "reel/train/stopwatch.h"
 
+#include "bagging/bags.h"
 #include "bagging/report.h"
 
 namespace reel::bagging {
@@ -58,7 +59,7 @@ class Members {
 
  private:
   std::uint64_t seed_of(std::int64_t member) const;
-  std::vector<std::int64_t> bag_of(std::int64_t member) const;
+  Bag bag_of(std::int64_t member) const;
   std::map<std::string, std::string> find_settings() const;
   FitOptions fit_options(const Dataset& validation) const;
   CheckpointOptions checkpoint_of(std::int64_t member) const;
@@ -69,6 +70,9 @@ class Members {
   const BaggingOptions& options_;
   Stopwatch clock_;
   std::int64_t bag_size_;
+  int version_;  // of the data, or of the members that are taken over
+  FitOptions fit_;
+  Bags bags_;
   ModelInfo info_;
   std::int64_t rows_at_once_ = 0;  // outside training
   std::int64_t steps_ = 0;

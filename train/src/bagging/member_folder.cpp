@@ -4,10 +4,10 @@
 
 #include "reel/data/atomic_file.h"
 #include "reel/train/folders.h"
-#include "reel/train/result_folder.h"
 
 #include "fit/checkpoint.h"
 #include "model_format.h"
+#include "results/file_kinds.h"
 
 namespace reel::bagging {
 namespace {
@@ -24,11 +24,7 @@ constexpr std::string_view checkpoint_prefix = "settings.the ensemble's ";
 std::vector<fs::path> files_of_members(const fs::path& folder) {
   std::vector<fs::path> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const std::int64_t number = std::strtoll(entry.path().filename().c_str(), nullptr, 10);
-    if (entry.path() == member_file(folder, number) ||
-        entry.path() == checkpoint_file(folder, number)) {
-      files.push_back(entry.path());
-    }
+    if (results::matches(member_files, entry.path().filename())) files.push_back(entry.path());
   }
   return files;
 }
@@ -57,15 +53,9 @@ MemberFolder::MemberFolder(const Members& members)
   make_folder(folder_);
   lock_.emplace(folder_ / "members");
 
-  if (members.options().resume) return;
-  const std::vector<fs::path> files = files_of_members(folder_);
-  for (const fs::path& file : files) {
-    if (!members.options().overwrite) {
-      fail("bag: {} holds members already; set resume or overwrite", folder_.string());
-    }
-    expect_replaceable(file, file.filename(), {}, /*overwrite=*/true);
+  if (!members.options().resume && !files_of_members(folder_).empty()) {
+    fail("bag: {} holds members already; set resume or overwrite", folder_.string());
   }
-  for (const fs::path& file : files) fs::remove(file);
 }
 
 std::map<std::int64_t, Report> MemberFolder::load(const std::function<void()>& before_each) const {

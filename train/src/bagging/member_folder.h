@@ -15,6 +15,9 @@
 
 namespace reel::bagging {
 
+/// The names of those below, as a pattern.
+inline constexpr const char* member_files = "+([0-9]).@(safetensors|checkpoint)";
+
 std::filesystem::path member_file(const std::filesystem::path& folder, std::int64_t member);
 /// Where an unfinished member may keep its checkpoint.
 std::filesystem::path checkpoint_file(const std::filesystem::path& folder, std::int64_t member);
@@ -22,7 +25,7 @@ std::filesystem::path checkpoint_file(const std::filesystem::path& folder, std::
 /// Rank 0's hold on the folder. If the options name none, it is empty and saves nothing.
 class MemberFolder {
  public:
-  /// Makes and locks the folder, and refuses or removes earlier members unless the run resumes.
+  /// Makes and locks the folder, and refuses earlier members unless the run resumes.
   explicit MemberFolder(const Members& members);
 
   /// The members that are there, of those that the run asks for. One that is damaged or was trained

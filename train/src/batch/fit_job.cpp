@@ -82,14 +82,16 @@ BatchJob batch_job(const Recipe& recipe, const TrainingData& data, const nn::Voc
   job.rehearse = [=](Device device, const FitOptions& options) {
     TrainingData few = data;
     const std::int64_t part = options.micro_batch_size;
-    if (data.test) few.test = shortened(*data.test, part > 0 ? part : options.batch_size, device);
+    const std::int64_t rows = part > 0 ? part : options.batch_size;
+    if (data.validation) few.validation = shortened(*data.validation, rows, device);
+    if (data.test) few.test = shortened(*data.test, rows, device);
     rehearse(with_options(recipe, options), few, device, words);
   };
   job.fit = [=](Device device, const FitOptions& options, std::int64_t rows) {
     Recipe idle = with_options(recipe, options);
     idle.optimizer.lr = 0;
     TrainingData untested = data;
-    untested.test = nullptr;
+    untested.test = untested.validation = nullptr;
     if (data.train) untested.train = first_rows(*data.train, rows);
     nn::Model model = make_model(idle, untested, {.device = device}, words);
     return train(model, idle, untested);

@@ -55,9 +55,10 @@ Network make_network(const std::string& description, Planes planes, nn::ModelOpt
 }
 
 void save_network(const std::filesystem::path& path, const Network& network) {
-  save_model(path, network.model,
-             {.description = {network.description, input_shape(network.planes), move_indices},
-              .preprocessing = {{"planes", name_of(network.planes)}}});
+  ModelInfo info{.description = {network.description, input_shape(network.planes), move_indices},
+                 .preprocessing = {{"planes", name_of(network.planes)}}};
+  if (!network.seen.empty()) info.preprocessing["seen"] = network.seen;
+  save_model(path, network.model, info);
 }
 
 Network load_network(const std::filesystem::path& path, Device device) {
@@ -66,7 +67,7 @@ Network load_network(const std::filesystem::path& path, Device device) {
     if (info.preprocessing["planes"] == name_of(planes) &&
         info.description.input == input_shape(planes) &&
         output_shape(info.description) == Shape{move_indices}) {
-      return {std::move(model), info.description.text, planes};
+      return {std::move(model), info.description.text, planes, info.preprocessing["seen"]};
     }
   }
   fail("{}: not a chess network: it maps {} to {}, and its planes are '{}'", path.string(),
@@ -76,6 +77,7 @@ Network load_network(const std::filesystem::path& path, Device device) {
 
 Tensor log_odds(const nn::Model& model, const Tensor& x) {
   const NoGrad no_grad;
+  const ModeGuard evaluation(model, false);
   const Tensor input = cast(x.to(model.device()), model.dtype());
   const bool shares = model.output() == nn::Output::softmax;
   const Var output = shares ? model(input) : model.logits(input);
@@ -91,7 +93,6 @@ Tensor probabilities(const nn::Model& model, const Tensor& x) {
 }
 
 std::vector<float> move_probabilities(Network& network, const Position& position) {
-  const ModeGuard evaluation(network.model, false);
   return probabilities(network.model, encode({&position, 1}, network.planes)).to_vector();
 }
 

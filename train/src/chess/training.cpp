@@ -9,10 +9,12 @@
 #include "reel/kernels/tensors.h"
 #include "reel/train/chess/play.h"
 #include "reel/train/memory.h"
+#include "reel/train/replay.h"
 
 #include "batch/fit_job.h"
 #include "batch/stand_in.h"
 #include "chess/predict.h"
+#include "validation_options.h"
 
 namespace reel::chess {
 namespace {
@@ -129,11 +131,11 @@ FitResult fit_idly(Recipe recipe, const FitOptions& options, std::int64_t rows, 
 }  // namespace
 
 Loss legal_move_loss(std::string_view name, nn::Output output) {
-  if (name == "bce+cross-entropy") return bce_and_cross_entropy;
+  if (name == "bce+cross-entropy") return replayable(bce_and_cross_entropy);
   if (name == "cross-entropy") {
-    return [](const Var& logits, const Var& target) {
+    return replayable([](const Var& logits, const Var& target) {
       return cross_entropy(logits, uniform_over_legal(target));
-    };
+    });
   }
   // Play takes the sigmoid of the logits, whether or not the description says so.
   return make_loss(name, output == nn::Output::logits ? nn::Output::sigmoid : output);
@@ -157,13 +159,33 @@ Scores evaluate(const nn::Model& model, const LegalMoveDataset& data, std::int64
           {"legal_top_move", share(tally.legal_top_moves, tally.positions)}};
 }
 
-FitResult train(Network& network, const Recipe& recipe, GameSplit games) {
-  const LegalMoveDataset train_data(std::move(games.train), network.planes);
-  const LegalMoveDataset test_data(std::move(games.test), network.planes);
+FitResult train(Network& network, const Recipe& recipe, GameSplit games, Games validation,
+                int version) {
   FitOptions options = recipe.fit;
-  if (test_data.size() > 0) {
+  if (settle_data_version(options, version) > 1) {
+    network.seen = with_seen_games(network.seen, games.train, games.test);
+    network.seen = with_seen_games(network.seen, validation, games.test);
+    if (needs_validation(options) && validation.game_count() == 0 && games.test.game_count() > 0 &&
+        games.train.game_count() > 1) {
+      GameSplit parts = split_by_game(games.train, default_held_out_ratio, options.seed);
+      games.train = std::move(parts.train);
+      validation = std::move(parts.test);
+    }
+    watch_validation(options, validation.game_count() > 0);
+  }
+  const LegalMoveDataset train_data(std::move(games.train), network.planes);
+  const LegalMoveDataset validation_data(std::move(validation), network.planes);
+  const LegalMoveDataset test_data(std::move(games.test), network.planes);
+  if (validation_data.size() + test_data.size() > 0) {
     options.evaluate = [&](const nn::Model& model) {
-      return evaluate(model, test_data, rows_at_once(options));
+      const auto scores_on = [&](const LegalMoveDataset& data) {
+        return data.size() > 0 ? evaluate(model, data, rows_at_once(options)) : Scores();
+      };
+      Scores scores = scores_on(test_data);
+      for (const auto& [name, score] : scores_on(validation_data)) {
+        scores[validation_twin(name)] = score;
+      }
+      return scores;
     };
   }
   nn::Optimizer optimizer = make_optimizer(network.model, recipe.optimizer);

@@ -6,6 +6,7 @@
 #include "reel/kernels/elementwise.h"
 #include "reel/kernels/tensors.h"
 #include "reel/nn/layers.h"
+#include "reel/nn/replayable.h"
 #include "reel/train/chess/network.h"
 
 #include "chess/geometry.h"
@@ -141,12 +142,16 @@ struct MoveHead {
 
 nn::Vocabulary words() {
   nn::Vocabulary all = nn::standard_words();
-  all["boardmax"] = [](nn::Word& word) { return BoardMax(word.scope(), board_channels(word)); };
-  all["movehead"] = [](nn::Word& word) { return MoveHead(word.scope(), board_channels(word)); };
+  all["boardmax"] = [](nn::Word& word) {
+    return nn::replayable(BoardMax(word.scope(), board_channels(word)));
+  };
+  all["movehead"] = [](nn::Word& word) {
+    return nn::replayable(MoveHead(word.scope(), board_channels(word)));
+  };
   all["sight"] = [](nn::Word& word) {
     const std::int64_t signals = word.integer("signals", 16);
     if (signals < 1) fail("'signals' must be at least 1, got {}", signals);
-    return Sight(word.scope(), board_channels(word), signals);
+    return nn::replayable(Sight(word.scope(), board_channels(word), signals));
   };
   return all;
 }

@@ -56,7 +56,8 @@ FileRecord from_json(const Json& json) {
 Names files_in(const fs::path& folder, const Names& patterns) {
   std::set<std::string> names;
   for (const std::string& pattern : patterns) {
-    const std::string first = pattern == "*" ? "" : pattern.substr(0, pattern.find('/'));
+    const std::string first =
+        pattern.find_first_of("*(") < pattern.find('/') ? "" : pattern.substr(0, pattern.find('/'));
     std::error_code gone;  // other workers of a sweep may be removing files
     if (first == pattern || !fs::is_directory(folder / first, gone)) {
       if (!first.empty() && fs::exists(fs::symlink_status(folder / first))) names.insert(first);

@@ -10,6 +10,7 @@
 #include "reel/train/shell.h"
 
 #include "sweep/words.h"
+#include "validation_options.h"
 
 namespace reel::sweeps {
 namespace {
@@ -165,6 +166,11 @@ std::map<std::string, std::string> fixed_parts(const Definition& definition, boo
   return parts;
 }
 
+// reel-chess measures these on its test games.
+bool is_bare_test_score(std::string_view name) {
+  return name == "precision" || name == "recall" || name == "legal_top_move";
+}
+
 }  // namespace
 
 const AnySetting* Definition::find(std::string_view name) const {
@@ -223,9 +229,9 @@ Definition define(const std::vector<AnySetting>& settings, const SweepCommand& c
 
 void rank_on_validation_rows(Definition& definition) {
   std::string& objective = definition.objective;
-  if (objective.starts_with(test_prefix) && trains_with_reel(definition.command.words)) {
-    objective.replace(0, test_prefix.size(), validation_prefix);
-  }
+  const bool is_tested = objective.starts_with(test_prefix) || is_bare_test_score(objective);
+  if (is_tested && trains_with_reel(definition.command.words))
+    objective = validation_twin(objective);
   definition.validates = objective.starts_with(validation_prefix);
 }
 
@@ -238,7 +244,9 @@ Definition under_rules_of(const Definition& stored, Definition wanted) {
 
 std::string test_twin(const Definition& definition) {
   if (!definition.validates || !definition.objective.starts_with(validation_prefix)) return {};
-  return std::string(test_prefix) + definition.objective.substr(validation_prefix.size());
+  const std::string score = definition.objective.substr(validation_prefix.size());
+  const bool is_bare = is_bare_test_score(score) && trains_with_reel(definition.command.words);
+  return is_bare ? score : std::string(test_prefix) + score;
 }
 
 std::vector<std::string> conflicts(const Definition& stored, const Definition& wanted) {

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,10 @@ struct Learner {
   FitOptions fit;
   /// For the files. Without class names, targets that are classes are named by their numbers.
   ModelInfo info;
+  /// Rows on which all members are evaluated, in place of those that each did not draw.
+  std::shared_ptr<const Dataset> validation = {};
+  /// As in DataOptions.
+  int version = data_version;
 };
 
 /// Members that are made and trained as make_model and train would.
@@ -38,16 +43,19 @@ enum class BaggingBackend : std::uint8_t { threads, openmp };
 /// The size of an ensemble, its files, and what trains it.
 struct BaggingOptions {
   std::int64_t members = 4;
-  /// The rows that a member draws, with replacement; 0 means as many as there are.
+  /// The rows that a member draws, with replacement; 0 means as many as there are. Copies and
+  /// groups are drawn whole; see groups_of.
   std::int64_t bag_size = 0;
   Voting voting = Voting::soft;
   /// After each epoch a member is evaluated on up to so many rows that it did not draw, unless
-  /// FitOptions::evaluate is set. Early stopping and the plateau schedule watch these scores.
+  /// FitOptions::evaluate is set. Early stopping and the plateau schedule watch these scores;
+  /// the rows then come from one half of those left out, and out-of-bag scores from the other.
   std::int64_t validation_rows = 1000;
 
   /// Where rank 0 saves each member as soon as it is finished. Empty means nowhere.
   std::filesystem::path folder;
-  /// Members that are there already are taken over, or else removed. With neither, it is an error.
+  /// Members that are there already are taken over, or else replaced once the new ensemble is
+  /// whole. With neither, it is an error.
   bool resume = false;
   bool overwrite = false;
   /// With false, the folder gets no new files.
@@ -107,7 +115,8 @@ struct BaggingResult {
 BaggingResult bag(const Learner& learner, const Dataset& train, const Dataset* test,
                   const BaggingOptions& options = {});
 
-/// The `bag_size` row numbers, below `rows`, on which that member is trained.
+/// The `bag_size` row numbers, below `rows`, on which that member is trained. Where rows form
+/// groups, these numbers are of groups, and are taken until the bag is full.
 std::vector<std::int64_t> bootstrap_sample(std::int64_t rows, std::int64_t bag_size,
                                            std::uint64_t seed, std::int64_t member);
 

@@ -27,7 +27,7 @@ struct Ensemble {
 /// Builds a model with the given seed, dtype and device.
 using ModelMaker = std::function<nn::Model(nn::ModelOptions)>;
 
-/// As predict for one model. The members should be in evaluation mode.
+/// As predict for one model.
 Predictions predict(const Ensemble& ensemble, const Dataset& rows, std::int64_t batch_size = 64);
 
 /// Replaces the file atomically. Its bytes depend on the weights, `info` and `voting` alone.

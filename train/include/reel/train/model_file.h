@@ -3,9 +3,11 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "reel/data/open.h"
 #include "reel/nn/description.h"
 
 namespace reel {
@@ -30,6 +32,11 @@ void save_model(const std::filesystem::path& path, const nn::Model& model, const
 /// Builds the model again, in evaluation mode. A damaged or newer file is refused by name.
 SavedModel load_model(const std::filesystem::path& path, Device device = {},
                       const nn::Vocabulary& words = nn::standard_words());
+
+/// Reads only the header. Weights from elsewhere have no such information.
+std::optional<ModelInfo> load_model_info(const std::filesystem::path& path);
+/// The part of it that DataOptions::init takes.
+DataSchema schema_of(const std::optional<ModelInfo>& info);
 
 /// Copies in the weights of a model file, or of a PyTorch state_dict saved as safetensors.
 void load_weights(const std::filesystem::path& path, nn::Model& model);

@@ -28,6 +28,10 @@ std::vector<NamedModel> named_models();
 /// The name of the model that suits the kind and size of the data.
 std::string default_model(const TrainingData& data);
 
+/// The model that can take the weights of one with this description: a name, if that gives the
+/// same network for the data and so brings its settings, or else the description.
+std::string model_like(const std::string& description, const TrainingData& data);
+
 /// A named model, adapted to the data, or a description with default settings. Small data gets
 /// more epochs. If the model starts with a linear layer, the recipe's input is flat: pass it to
 /// reshape_samples.

@@ -22,7 +22,7 @@ struct Predictions {
   Tensor labels;
 };
 
-/// Runs the model, which should be in evaluation mode, on rows from open_new_data.
+/// Runs the model, in evaluation mode, on rows from open_new_data.
 Predictions predict(const nn::Model& model, const ModelInfo& info, const Dataset& rows,
                     std::int64_t batch_size = 64);
 
@@ -33,8 +33,16 @@ struct PredictionScores {
   /// The root of the mean squared error, the mean absolute error, and the share of the variance
   /// that is explained.
   std::optional<double> rmse, mae, r2;
+  /// What the accuracy hides where a class is rare: the mean of the classes' recalls, that of their
+  /// F1 scores and, for two classes, the area under the ROC curve.
+  std::optional<double> balanced_accuracy, f1, auc;
+  /// Of the constant answer: these rows' commonest class, or their mean.
+  std::optional<double> baseline_accuracy, baseline_rmse;
 };
 PredictionScores score(const Predictions& predictions);
+/// That of predict's answer, without ever holding all the probabilities of many classes.
+PredictionScores score(const nn::Model& model, const ModelInfo& info, const Dataset& rows,
+                       std::int64_t batch_size = 64);
 
 /// Of the rows whose label is one of the classes.
 ConfusionMatrix confusion_matrix(const Predictions& predictions);

@@ -13,8 +13,9 @@ namespace reel {
 nn::Model make_model(const Recipe& recipe, const TrainingData& data, nn::ModelOptions options = {},
                      const nn::Vocabulary& words = nn::standard_words());
 
-/// Fits the model, and evaluates it on the test set if there is one. For bce and mse, classes
-/// become one-hot targets, or 0 and 1 for a single output.
+/// Fits the model, and evaluates it on the validation and test sets. Only the first of these may
+/// choose: data that has a test set alone gives up training rows for one, if it is needed. For bce
+/// and mse, classes become one-hot targets, or 0 and 1 for a single output.
 FitResult train(nn::Model& model, const Recipe& recipe, const TrainingData& data);
 
 /// The memory that make_model and train would take on `device`, from a dry run.

@@ -25,7 +25,7 @@ using Paths = std::vector<std::filesystem::path>;
 
 struct ResultOptions {
   std::filesystem::path folder;
-  /// All that the run may write: names, and below a folder also the shell's patterns, as in
+  /// All that the run may write: names, or the shell's patterns, as in
   /// "members/*".
   std::vector<std::string> results;
   /// The files and folders that it reads.

@@ -25,6 +25,8 @@ struct Network {
   nn::Model model;
   std::string description;
   Planes planes;
+  /// The games that train() has shown it, for split_by_game.
+  std::string seen = {};
 };
 
 /// In the description, `classes` stands for 4096.

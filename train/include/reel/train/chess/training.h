@@ -20,7 +20,7 @@ Recipe recipe_for(std::string_view name_or_description, std::optional<Planes> pl
 /// them as a uniform distribution.
 Loss legal_move_loss(std::string_view name, nn::Output output = nn::Output::logits);
 
-/// In the model's present mode. A move counts as predicted if its probability is above 0.5.
+/// In evaluation mode. A move counts as predicted if its probability is above 0.5.
 ///   test_loss       plain BCE, the mean over positions and all 4096 outputs
 ///   test_accuracy   the share of positions whose predicted moves are exactly the legal ones
 ///   precision       the share of predicted moves that are legal; 0 if there are none
@@ -28,8 +28,15 @@ Loss legal_move_loss(std::string_view name, nn::Output output = nn::Output::logi
 ///   legal_top_move  the share of positions whose most probable move is legal
 Scores evaluate(const nn::Model& model, const LegalMoveDataset& data, std::int64_t batch_size = 64);
 
-/// Trains with the recipe's settings, and evaluates on the test games if there are any.
-FitResult train(Network& network, const Recipe& recipe, GameSplit games);
+/// The share of games that is held out for testing, and for validation where something chooses.
+inline constexpr double default_held_out_ratio = 0.02;
+
+/// Trains with the recipe's settings, and evaluates on the validation and test games. The scores
+/// of the first are named validation_loss, validation_recall and so on, and only they may choose:
+/// beside test games alone, some are drawn from the training games if they are needed. `version`
+/// is as in DataOptions.
+FitResult train(Network& network, const Recipe& recipe, GameSplit games, Games validation = {},
+                int version = data_version);
 /// Trains on one batch of random numbers, which is made once: for timing.
 FitResult train_on_fake_data(Network& network, const Recipe& recipe);
 

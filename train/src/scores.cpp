@@ -1,0 +1,164 @@
+// How good predictions are, with scikit-learn's definitions.
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+#include "reel/core/fail.h"
+#include "reel/data/subset.h"
+#include "reel/train/predict.h"
+
+#include "prediction_rows.h"
+
+namespace reel {
+namespace {
+
+// The chance that a row of class 1 gets a higher probability than one of class 0; a tie is half.
+std::optional<double> area_under_roc(const Tensor& probabilities,
+                                     const std::vector<std::int64_t>& labels) {
+  std::vector<double> negatives, positives;
+  for (std::int64_t row = 0; row < std::ssize(labels); ++row) {
+    if (labels[row] != 0 && labels[row] != 1) continue;
+    (labels[row] == 0 ? negatives : positives).push_back(row_of(probabilities, row)[1]);
+  }
+  if (negatives.empty() || positives.empty()) return {};
+  std::ranges::sort(negatives);
+  double wins = 0;
+  for (const double positive : positives) {
+    const auto ties = std::ranges::equal_range(negatives, positive);
+    wins += double(ties.begin() - negatives.begin()) + double(ties.size()) / 2;
+  }
+  return wins / double(negatives.size()) / double(positives.size());
+}
+
+// All that the scores of more than two classes need.
+struct Choices {
+  std::vector<std::int64_t> labels, chosen;
+
+  void add(const Predictions& predictions) {
+    for (const std::int64_t label : predictions.labels.to_vector<std::int64_t>()) {
+      labels.push_back(label);
+    }
+    for (std::int64_t row = 0; row < predictions.values.size(0); ++row) {
+      chosen.push_back(most_probable(row_of(predictions.values, row)));
+    }
+  }
+};
+
+PredictionScores score_classes(const Choices& choices, std::int64_t known) {
+  struct Counts {
+    double labelled = 0, chosen = 0, right = 0;
+  };
+  PredictionScores scores;
+  const std::vector<std::int64_t>& labels = choices.labels;
+  std::vector<Counts> classes(known + 1);  // the last is for those that the model does not know
+  for (std::int64_t row = 0; row < std::ssize(labels); ++row) {
+    if (labels[row] < 0) continue;
+    const std::int64_t chosen = choices.chosen[row];
+    ++scores.labelled_rows;
+    ++classes[std::min(labels[row], known)].labelled;
+    ++classes[chosen].chosen;
+    classes[chosen].right += chosen == labels[row] ? 1 : 0;
+  }
+  if (scores.labelled_rows == 0) return scores;
+
+  double right = 0, recalls = 0, present = 0, f1s = 0, met = 0;
+  for (const Counts& counts : classes) {
+    if (counts.labelled + counts.chosen == 0) continue;
+    right += counts.right;
+    f1s += 2 * counts.right / (counts.labelled + counts.chosen);
+    ++met;
+    if (counts.labelled == 0) continue;
+    recalls += counts.right / counts.labelled;
+    ++present;
+  }
+  const auto rows = static_cast<double>(scores.labelled_rows);
+  scores.accuracy = right / rows;
+  scores.balanced_accuracy = recalls / present;
+  scores.f1 = f1s / met;
+  scores.baseline_accuracy = std::ranges::max(classes, {}, &Counts::labelled).labelled / rows;
+  return scores;
+}
+
+PredictionScores score_quantities(const Predictions& predictions) {
+  PredictionScores scores;
+  const std::int64_t width = predictions.values.size(1);
+  std::vector<std::int64_t> rows;
+  std::vector<double> means(width);
+  for (std::int64_t row = 0; row < predictions.values.size(0); ++row) {
+    const Row labels = row_of(predictions.labels, row);
+    if (std::ranges::any_of(labels, [](double label) { return std::isnan(label); })) continue;
+    rows.push_back(row);
+    std::ranges::transform(means, labels, means.begin(), std::plus());
+  }
+  scores.labelled_rows = std::ssize(rows);
+  if (rows.empty()) return scores;
+  for (double& mean : means) mean /= double(rows.size());
+
+  double squared = 0;
+  double absolute = 0;
+  double spread = 0;
+  for (const std::int64_t row : rows) {
+    const Row labels = row_of(predictions.labels, row);
+    const Row values = row_of(predictions.values, row);
+    for (std::int64_t i = 0; i < width; ++i) {
+      squared += std::pow(values[i] - labels[i], 2);
+      absolute += std::abs(values[i] - labels[i]);
+      spread += std::pow(labels[i] - means[i], 2);
+    }
+  }
+  const auto count = static_cast<double>(scores.labelled_rows * width);
+  scores.rmse = std::sqrt(squared / count);
+  scores.mae = absolute / count;
+  scores.baseline_rmse = std::sqrt(spread / count);
+  if (spread > 0) scores.r2 = 1 - squared / spread;
+  return scores;
+}
+
+}  // namespace
+
+PredictionScores score(const Predictions& predictions) {
+  if (!predictions.labels.defined()) return {};
+  if (predictions.class_names.empty()) return score_quantities(predictions);
+  Choices choices;
+  choices.add(predictions);
+  PredictionScores scores = score_classes(choices, predictions.values.size(1));
+  if (predictions.values.size(1) == 2)
+    scores.auc = area_under_roc(predictions.values, choices.labels);
+  return scores;
+}
+
+PredictionScores score(const nn::Model& model, const ModelInfo& info, const Dataset& rows,
+                       std::int64_t batch_size) {
+  const std::int64_t classes = std::ssize(info.class_names);
+  if (classes <= 2) return score(predict(model, info, rows, batch_size));
+  constexpr std::int64_t most_probabilities = 1 << 20;
+  const std::int64_t step = batch_size * (1 + most_probabilities / classes / batch_size);
+  Choices choices;
+  for (std::int64_t first = 0; first < rows.size(); first += step) {
+    std::vector<std::int64_t> part(std::min(step, rows.size() - first));
+    std::iota(part.begin(), part.end(), first);
+    const Predictions predictions = predict(model, info, Subset(rows, part), batch_size);
+    if (predictions.labels.defined()) choices.add(predictions);
+  }
+  return score_classes(choices, classes);
+}
+
+ConfusionMatrix confusion_matrix(const Predictions& predictions) {
+  if (predictions.class_names.empty() || !predictions.labels.defined()) {
+    fail("confusion_matrix: it needs classes, and rows with labels");
+  }
+  ConfusionMatrix matrix(predictions.class_names);
+  const std::vector<std::int64_t> labels = predictions.labels.to_vector<std::int64_t>();
+  std::vector<std::int64_t> known;
+  std::vector<std::int64_t> chosen;
+  for (std::int64_t row = 0; row < std::ssize(labels); ++row) {
+    if (labels[row] < 0 || labels[row] >= matrix.classes()) continue;
+    known.push_back(labels[row]);
+    chosen.push_back(most_probable(row_of(predictions.values, row)));
+  }
+  if (!known.empty()) matrix.add(Tensor::from(chosen), Tensor::from(known));
+  return matrix;
+}
+
+}  // namespace reel
