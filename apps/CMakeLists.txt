@@ -12,6 +12,8 @@ add_library(reel_apps STATIC
   common/flag.cpp
   common/process.cpp
   common/run.cpp
+  common/scores.cpp
+  common/split_flags.cpp
   common/training.cpp
   common/training_flags.cpp)
 target_include_directories(reel_apps PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

@@ -20,7 +20,7 @@ if(REEL_HAS_MPI AND MPIEXEC_EXECUTABLE)
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
     OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
     OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_odls_base_sigkill_timeout=0
-    OMP_WAIT_POLICY=passive ASAN_OPTIONS=detect_leaks=0
+    ASAN_OPTIONS=detect_leaks=0
     ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
 endif()
 

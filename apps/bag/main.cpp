@@ -11,6 +11,7 @@
 #include "bag/scaling_flags.h"
 #include "common/command_line.h"
 #include "common/data_flags.h"
+#include "common/scores.h"
 #include "common/training.h"
 
 namespace reel::apps {
@@ -65,17 +66,16 @@ std::string table_of(const BaggingResult& result) {
   return table + row("ensemble", result.scores);
 }
 
-void report(Run& run, const BaggingResult& result) {
+void report(Run& run, const BaggingResult& result, const Dataset* validation) {
   using Measures = PredictionScores;
   const auto& [test, out_of_bag] = result.scores;
   run.show(table_of(result));
-  run.report("test_accuracy", test.accuracy);
+  report_scores(run, test,
+                validation ? score(predict(result.ensemble, *validation)) : PredictionScores());
   run.report("oob_accuracy", out_of_bag.accuracy);
   run.report("member_accuracies", of_each(result, &BaggingScores::test, &Measures::accuracy));
   run.report("member_oob_accuracies",
              of_each(result, &BaggingScores::out_of_bag, &Measures::accuracy));
-  run.report("test_rmse", test.rmse);
-  run.report("test_r2", test.r2);
   run.report("oob_rmse", out_of_bag.rmse);
   run.report("member_rmses", of_each(result, &BaggingScores::test, &Measures::rmse));
   run.report("members", std::ssize(result.members));
@@ -106,7 +106,7 @@ struct Bag {
              "Rows to use, for training and test together; 0 for all"),
         flag("bag-size", options.bag_size, integer(0, 1'000'000'000),
              "Rows that each member draws, with replacement; 0 for the data size"),
-        training_ratio_flag(training.test_ratio),
+        training_ratio_flag(training.split.test_ratio),
         flag("voting", options.voting,
              choice<Voting>({{"soft", Voting::soft}, {"hard", Voting::hard}}),
              "The mean of the members' probabilities, or a vote each"),
@@ -129,6 +129,8 @@ struct Bag {
     std::erase_if(flags,
                   [](const Flag& f) { return f.name == "profile" || f.name == "log-every"; });
     named(flags, "epochs").help = "Length of each member's schedule [default: 30]";
+    named(flags, "validation-ratio").help =
+        "Share held out to validate on [default: none, but in a sweep]";
     named(flags, "test-ratio").rival = "training-ratio";
     named(flags, "checkpoint-every").help =
         "Steps between checkpoints of unfinished members [default: none]";
@@ -180,15 +182,17 @@ struct Bag {
     if (training.resume) run.save_config();
     save(run, result);
     run.report("model", model.value_or(""));
-    report(run, result);
+    report(run, result, data.validation.get());
     run.report("ranks", std::int64_t{run.ranks().size()});
     run.report("device", to_string(options.device));
   }
 
   TrainingData open_data(const Run& run) {
     if (source.data == "fake") fail("--data fake has no rows to draw bags from; give real data");
-    source.take_hints_of_regression(model.value_or(""), training.loss);
-    return source.open(run, model.value_or(""), training.test_ratio);
+    // A member stops by the rows that it did not draw, and needs none held out for that.
+    return source.open(
+        run, model, training,
+        {.stored = training.resume ? members_name : "", .stored_files = member_files});
   }
 
   Learner make_learner(const Recipe& recipe, const TrainingData& data) const {

@@ -68,7 +68,7 @@ struct Search {
         toggle("largest-only", largest_only, "Skip the timing")};
     flags = joined({flags, source.declare(), in_group("Chess", games.declare()),
                     training.declare({"cross-entropy", "bce", "bce+cross-entropy", "mse"},
-                                     default_test_ratio)});
+                                     default_test_ratio, default_validation_ratio)});
     unused_size.extend(flags);
     named(flags, "data").help = "What reel-train or reel-chess train takes [default: as they do]";
     named(flags, "batch-size").help =
@@ -96,16 +96,15 @@ struct Search {
 
   BatchJob chess_job(Run& run) {
     if (!model) model = chess::named_models().front().name;
-    const Recipe recipe = training.settle(chess::recipe_for(*model, games.planes), run);
-    if (source.data == "fake") return chess::batch_job(recipe, {});
-    const chess::GameSplit split = games.read(run, source.data, training.test_ratio);
-    return chess::batch_job(
-        recipe, {split.train.position_count(), split.test.position_count(), games.games});
+    const bool is_fake = source.data == "fake";
+    const chess::Workload workload =
+        is_fake ? chess::Workload() : games.read(run, source.data, training).workload(games.games);
+    return chess::batch_job(training.settle(chess::recipe_for(*model, games.planes), run),
+                            workload);
   }
 
   BatchJob supervised_job(Run& run) {
-    source.take_hints_of_regression(model.value_or(""), training.loss);
-    TrainingData data = source.open(run, model.value_or(""), training.test_ratio);
+    TrainingData data = source.open(run, model, training, training.split_needs());
     if (!model) model = default_model(data);
     const Recipe recipe = training.settle(recipe_for(*model, data), run);
     reshape_samples(data, recipe.input);

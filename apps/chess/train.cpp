@@ -58,7 +58,7 @@ Command Train::command() {
   std::vector<Flag> flags =
       joined({own, source.declare(),
               training.declare({"bce", "cross-entropy", "bce+cross-entropy", "mse"},
-                               default_chess_test_ratio)});
+                               chess::default_held_out_ratio, chess::default_held_out_ratio)});
   batch_size.extend(flags);
   return {
       .name = "train",
@@ -72,21 +72,21 @@ Command Train::command() {
 }
 
 void Train::operator()(Run& run) {
-  Recipe recipe = training.settle(chess::recipe_for(model, source.planes), run);
+  Recipe recipe = chess::recipe_for(model, source.planes);
   source.planes = chess::planes_of(recipe.input);
   run.limit_memory(training.memory_limit.value_or(0));
   const Device device = run.choose_device();
 
   const bool fake = data == "fake";
-  chess::GameSplit split = fake ? chess::GameSplit() : source.read(run, data, training.test_ratio);
-  const chess::Workload workload = fake
-                                       ? chess::Workload()
-                                       : chess::Workload{split.train.position_count(),
-                                                         split.test.position_count(), source.games};
+  ChessData games = fake ? ChessData() : source.read(run, data, training);
+  chess::GameSplit& split = games.split;
+  recipe = training.settle(recipe, run);
+  const chess::Workload workload = fake ? chess::Workload() : games.workload(source.games);
   batch_size.settle(run, training, recipe, chess::batch_job(recipe, workload), device);
 
   chess::Network network = chess::make_network(recipe.description, chess::planes_of(recipe.input),
                                                {.seed = run.common().seed, .device = device});
+  network.seen = games.seen;
   warn_of_other_output(run, recipe.loss, network.model.output());
   if (!training.init.empty()) load_weights(training.init, network.model);
   run.say(fmt::format("model: {}, with {} parameters", model, network.model.parameter_count()));
@@ -97,9 +97,13 @@ void Train::operator()(Run& run) {
       fmt::format("{} positions of {} games", split.test.position_count(), split.test.game_count());
   job.settings["test data"] = fmt::format("{} with the digest {}", counts, digest_of(split.test));
   job.former_settings["test data"] = counts;
+  if (games.validation.game_count() > 0) {
+    job.settings["validation data"] = digest_of(games.validation);
+  }
   job.fit = [&](const Recipe& whole) {
     return fake ? chess::train_on_fake_data(network, whole)
-                : chess::train(network, whole, std::move(split));
+                : chess::train(network, whole, std::move(split), std::move(games.validation),
+                               training.split.version);
   };
   job.save_model = [&](const fs::path& file) { chess::save_network(file, network); };
   const FitResult result = train(run, training, recipe, job);
@@ -115,7 +119,9 @@ void Train::operator()(Run& run) {
 
   run.report("batch_size", recipe.fit.batch_size);
   report_training(run, network.model, result,
-                  {"test_loss", "test_accuracy", "precision", "recall", "legal_top_move"});
+                  {"test_loss", "test_accuracy", "precision", "recall", "legal_top_move",
+                   "validation_loss", "validation_accuracy", "validation_precision",
+                   "validation_recall", "validation_legal_top_move"});
   run.report("mean_plies", match ? match->mean_plies() : Run::Value());
   run.report("finished_games", match ? match->finished_share() : Run::Value());
 }

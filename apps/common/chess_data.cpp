@@ -1,5 +1,7 @@
 #include "common/chess_data.h"
 
+#include <algorithm>
+
 #include "reel/core/fail.h"
 
 namespace reel::apps {
@@ -22,13 +24,24 @@ std::vector<Flag> ChessFlags::declare() {
   };
 }
 
-chess::GameSplit ChessFlags::read(const Run& run, const std::filesystem::path& file,
-                                  std::optional<double>& test_ratio) {
-  const std::uint64_t seed = run.common().seed;
+chess::Workload ChessData::workload(std::int64_t games_played) const {
+  return {split.train.position_count(),
+          std::max(split.test.position_count(), validation.position_count()), games_played};
+}
+
+ChessData ChessFlags::read(const Run& run, const std::filesystem::path& file,
+                           TrainingFlags& training) {
+  ChessData data;
+  if (auto init = training.read_init(run)) data.seen = init->preprocessing["seen"];
+  SplitFlags& flags = training.split;
+  const SplitNeeds needs = training.split_needs();
+  flags.settle(run, needs, chess::default_held_out_ratio);
+  if (flags.version == 1) data.seen.clear();
+
   chess::Games all;
   if (file.empty()) {
     positions = positions.value_or(default_positions);
-    all = chess::random_positions(*positions, seed);
+    all = chess::random_positions(*positions, run.common().seed);
   } else {
     all = chess::Games::load(file);
     if (positions && *positions > all.position_count()) {
@@ -37,16 +50,35 @@ chess::GameSplit ChessFlags::read(const Run& run, const std::filesystem::path& f
     if (positions && *positions < all.position_count()) all = all.first_positions(*positions);
     if (all.position_count() == 0) fail("{} holds no positions", file.string());
   }
-  if (!test_ratio && all.game_count() == 1) {
+  if (!flags.test_ratio && all.game_count() == 1) {
     run.warn("there is only one game, so none is held out for testing");
-    test_ratio = 0;
+    flags.test_ratio = 0;
   }
-  test_ratio = test_ratio.value_or(default_chess_test_ratio);
-  chess::GameSplit split = chess::split_by_game(all, *test_ratio, seed);
-  run.say(fmt::format("data: {} positions of {} games to train on, {} of {} to test on",
-                      split.train.position_count(), split.train.game_count(),
-                      split.test.position_count(), split.test.game_count()));
-  return split;
+  const double test_ratio = flags.test_ratio.value_or(chess::default_held_out_ratio);
+  flags.test_ratio = test_ratio;
+  auto& [train, test] = data.split;
+  data.split = chess::split_by_game(all, test_ratio, flags.seed, data.seen, flags.version);
+  if (const double ratio = flags.validation_ratio.value_or(0);
+      ratio > 0 && train.game_count() > 1) {
+    chess::GameSplit parts = chess::split_by_game(train, ratio / (1 - test_ratio), flags.seed + 1);
+    train = std::move(parts.train);
+    data.validation = std::move(parts.test);
+  }
+  const chess::Games& validation = data.validation;
+  run.say(fmt::format("data: {} positions of {} games to train on, {}{} of {} to test on",
+                      train.position_count(), train.game_count(),
+                      validation.game_count() == 0
+                          ? ""
+                          : fmt::format("{} of {} to validate on, ", validation.position_count(),
+                                        validation.game_count()),
+                      test.position_count(), test.game_count()));
+  if (test_ratio > 0 && test.game_count() == 0) {
+    run.warn("nothing is held out, since no game is new to the network and unlike the others");
+  }
+  if (needs.chooses && flags.version > 1 && validation.game_count() == 0) {
+    training.watch_training_loss(run);
+  }
+  return data;
 }
 
 }  // namespace reel::apps

@@ -5,16 +5,25 @@
 #include <filesystem>
 #include <optional>
 
-#include "reel/data/chess/encoding.h"
+#include "reel/train/chess/training.h"
 
 #include "common/flag.h"
 #include "common/run.h"
+#include "common/training_flags.h"
 
 namespace reel::apps {
 
-inline constexpr double default_chess_test_ratio = 0.02;
 /// A match keeps every position of every game in memory.
 inline constexpr std::int64_t most_games_played = 20'000;
+
+struct ChessData {
+  chess::GameSplit split;
+  chess::Games validation;
+  /// By the network of --init.
+  std::string seen;
+
+  chess::Workload workload(std::int64_t games_played) const;
+};
 
 struct ChessFlags {
   std::optional<std::int64_t> positions;
@@ -23,9 +32,8 @@ struct ChessFlags {
 
   std::vector<Flag> declare();
 
-  /// The games in `file`, or without one, new random games. It settles `test_ratio`.
-  chess::GameSplit read(const Run& run, const std::filesystem::path& file,
-                        std::optional<double>& test_ratio);
+  /// The games in `file`, or without one, new random games. It settles the flags of the split.
+  ChessData read(const Run& run, const std::filesystem::path& file, TrainingFlags& training);
 };
 
 }  // namespace reel::apps

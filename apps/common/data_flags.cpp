@@ -85,8 +85,8 @@ std::vector<Flag> declare_read_flags(ReadOptions& options) {
 std::vector<Flag> DataFlags::declare() {
   using namespace formats;
   TableColumns& columns = options.columns;
-  Format<std::string> target = text("COLUMN");
-  target.write = [quoted = target.write](const std::string& name) {
+  Format<std::string> one_column = text("COLUMN");
+  one_column.write = [quoted = one_column.write](const std::string& name) {
     return name.empty() ? name : quoted(name);
   };
   const std::vector<Flag> flags = in_group(
@@ -97,15 +97,26 @@ std::vector<Flag> DataFlags::declare() {
                ".safetensors, .npy, or IDX files [default: Fashion-MNIST]"),
           flag("test-data", options.test_data, path("PATH"), "Test on this, and hold nothing out"),
           flag("test-labels", options.test_labels, path(), "The labels of --test-data"),
+          flag("validation-data", options.validation_data, path("PATH"),
+               "What --patience, plateau and sweeps choose on"),
+          flag("validation-labels", options.validation_labels, path(),
+               "The labels of --validation-data"),
           flag("task", options.task,
                choice<Task>(
                    {{"classification", Task::classification}, {"regression", Task::regression}}),
                "[default: as the targets suggest]"),
-          flag("target", columns.target, target,
+          flag("target", columns.target, one_column,
                "The column to predict, by name or by number from 1 [default: the last]"),
           list("ignore", columns.ignore, text("COLUMN"), "Columns to leave out, such as id,3-7"),
           list("categorical", columns.categorical, text("COLUMN"), "Columns to read as categories"),
           list("numeric", columns.numeric, text("COLUMN"), "Columns to read as numbers"),
+          flag("group", columns.group, one_column,
+               "Rows that share a value here stay on one side of every split"),
+          flag("class-order", options.class_order,
+               choice<ClassOrder>(
+                   {{"numeric", ClassOrder::numeric}, {"alphabetical", ClassOrder::alphabetical}}),
+               "Of class folders that are numbers; torchvision's is alphabetical [default: "
+               "numeric]"),
           flag("input-shape", input_shape, shape_format(),
                "Of a sample: pictures are stretched to it, and other data is reshaped"),
           flag("classes", classes, integer(1, 1'000'000),
@@ -117,6 +128,7 @@ std::vector<Flag> DataFlags::declare() {
   return joined({flags, declare_read_flags(options.read)});
 }
 
+// Squared error on a model's raw outputs asks for quantities.
 void DataFlags::take_hints_of_regression(std::string_view model,
                                          const std::optional<std::string>& loss) {
   if (loss != "mse" || model.ends_with("softmax") || model.ends_with("sigmoid")) return;
@@ -124,11 +136,11 @@ void DataFlags::take_hints_of_regression(std::string_view model,
   if (!options.task && model.ends_with("linear(1)")) options.task = Task::regression;
 }
 
-TrainingData DataFlags::open(const Run& run, std::string_view model,
-                             std::optional<double> test_ratio) {
+TrainingData DataFlags::open(const Run& run, std::optional<std::string>& model,
+                             TrainingFlags& training, SplitNeeds needs) {
   if (data == "fake") {
     if (!options.test_data.empty()) fail("--data fake cannot be tested on --test-data");
-    return fake_data(model.empty() ? "small-cnn" : model, input_shape.value_or(Shape()),
+    return fake_data(model.value_or("small-cnn"), input_shape.value_or(Shape()),
                      classes.value_or(0));
   }
   if (data.empty()) {
@@ -137,12 +149,27 @@ TrainingData DataFlags::open(const Run& run, std::string_view model,
     }
     data = fashion_mnist;
   }
+  take_hints_of_regression(model.value_or(""), training.loss);
+  const std::optional<ModelInfo> init = training.read_init(run);
+  const SplitFlags& split = training.split;
+  needs.has_validation_data = !options.validation_data.empty();
+  training.split.settle(run, needs, default_validation_ratio);
+
   DataOptions all = options;
-  all.test_ratio = test_ratio;
-  all.seed = run.common().seed;
+  all.test_ratio = split.test_ratio;
+  all.validation_ratio = split.validation_ratio.value_or(0);
+  all.seed = split.seed;
+  all.version = split.version;
   all.input = input_shape.value_or(Shape());
-  all.image_size = image_size_for(model);
+  all.image_size = image_size_for(model.value_or(""));
+  if (!training.init.empty()) all.init = schema_of(init);
   TrainingData opened = open_data(data, all);
+  if (init && split.version > 1 && !model && !init->description.text.empty()) {
+    model = model_like(init->description.text, opened);
+    const auto loss = init->preprocessing.find("loss");
+    if (!training.loss && loss != init->preprocessing.end()) training.loss = loss->second;
+  }
+  if (needs.chooses && split.version > 1 && !opened.validation) training.watch_training_loss(run);
   tell(run, opened.report);
   if (classes && classes != opened.outputs) {
     run.warn(fmt::format("--classes is for fake data; this data has {}", opened.outputs));

@@ -12,6 +12,7 @@
 
 #include "common/flag.h"
 #include "common/run.h"
+#include "common/training_flags.h"
 
 namespace reel::apps {
 
@@ -27,10 +28,12 @@ struct DataFlags {
 
   std::vector<Flag> declare();
 
-  /// Squared error on a model's raw outputs asks for quantities. Call it before open().
+  /// Opens the data and tells how it was read. Without a `model`, that of --init becomes it.
+  TrainingData open(const Run& run, std::optional<std::string>& model, TrainingFlags& training,
+                    SplitNeeds needs);
+
+ private:
   void take_hints_of_regression(std::string_view model, const std::optional<std::string>& loss);
-  /// Opens the data and tells how it was read. `model` is --model, which may be empty.
-  TrainingData open(const Run& run, std::string_view model, std::optional<double> test_ratio);
 };
 
 void tell(const Run& run, const DataReport& report);

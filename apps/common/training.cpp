@@ -54,6 +54,14 @@ FitResult fit_with_profile(const Run& run, const TrainingJob& job, const Recipe&
   return result;
 }
 
+std::vector<std::string> with_held_out(const Observer& observer, std::vector<std::string> names,
+                                       const std::string& score) {
+  for (const std::string& name : {"test_" + score, "validation_" + score}) {
+    if (!observer.series(name).empty()) names.push_back(name);
+  }
+  return names;
+}
+
 void draw_curves(Run& run, const Observer& observer, const Recipe& recipe) {
   constexpr std::size_t longest_title = 60;  // with the loss, it fits above the chart
   std::string title = recipe.name.empty() ? recipe.description : recipe.name;
@@ -61,13 +69,13 @@ void draw_curves(Run& run, const Observer& observer, const Recipe& recipe) {
   run.draw("loss.png", [&](const fs::path& png) {
     observer.plot(png, {.title = fmt::format("{}, trained on {}", title, recipe.loss),
                         .label = "loss",
-                        .names = {"train_loss", "test_loss"}});
+                        .names = with_held_out(observer, {"train_loss"}, "loss")});
   });
-  if (observer.series("test_accuracy").empty()) return;
+  const std::vector<std::string> accuracies = with_held_out(observer, {}, "accuracy");
+  if (accuracies.empty()) return;
   run.draw("accuracy.png", [&](const fs::path& png) {
     observer.plot(
-        png,
-        {.title = title, .label = "accuracy", .names = {"test_accuracy"}, .scale = Scale::linear});
+        png, {.title = title, .label = "accuracy", .names = accuracies, .scale = Scale::linear});
   });
 }
 
@@ -133,6 +141,7 @@ FitResult train(Run& run, const TrainingFlags& flags, Recipe recipe, const Train
                                : run.how_to_continue("--resume --out"));
     }
   }
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): start_logs has made it
   show_resources(run, resources.value());
   draw_curves(run, observer, recipe);
   return result;

@@ -4,8 +4,11 @@
 #include <array>
 #include <type_traits>
 
+#include <nlohmann/json.hpp>
+
 #include "reel/core/fail.h"
 #include "reel/data/open.h"
+#include "reel/train/validation.h"
 
 namespace reel::apps {
 namespace {
@@ -43,7 +46,8 @@ bool is_better_higher(std::string_view score) {
 }  // namespace
 
 std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
-                                         double default_test_ratio) {
+                                         double default_test_ratio,
+                                         double default_validation_ratio) {
   using namespace formats;
   const auto kind = choice<Kind>({{"constant", Kind::constant},
                                   {"linear", Kind::linear},
@@ -86,11 +90,10 @@ std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
       flag("patience", patience, integer(0),
            "Stop after N evaluations without progress, and keep the best model; 0 for never"),
       flag("monitor", monitor, text("SCORE"),
-           "What --patience and plateau watch [default: test_loss, or else train_loss]"),
-      flag("test-ratio", test_ratio, share(),
-           fmt::format("Share held out; 0 trains on everything [default: {}]", default_test_ratio)),
+           "What --patience and plateau watch [default: validation_loss, or else train_loss]"),
       toggle("no-shuffle", no_shuffle, "Take the samples in order"),
-      flag("init", init, path(), "Start from these weights: safetensors, PyTorch's too"),
+      flag("init", init, path(),
+           "Start from this model and its preprocessing, or from PyTorch's weights"),
       flag("evaluate-every", evaluate_every, integer(0),
            "Steps between evaluations within an epoch; 0 for none [default: 0]"),
       flag("log-every", log_every, integer(1),
@@ -107,14 +110,48 @@ std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
       toggle("resume", resume, "Continue in --out, or start there if it holds no checkpoint")
           .unsaved(),
   };
-  return in_group("Training (a named model brings its own defaults)", flags);
+  return in_group("Training (a named model brings its own defaults)",
+                  joined({flags, split.declare(default_test_ratio, default_validation_ratio)}));
 }
 
 std::vector<Flag> TrainingFlags::declare_for_any_data() {
-  std::vector<Flag> flags = declare({"cross-entropy", "bce", "mse"}, default_test_ratio);
+  std::vector<Flag> flags =
+      declare({"cross-entropy", "bce", "mse"}, default_test_ratio, default_validation_ratio);
   named(flags, "loss").help =
       "What to minimise [default: cross-entropy for classes, mse for quantities]";
   return flags;
+}
+
+SplitNeeds TrainingFlags::split_needs() const {
+  const FitOptions fit{.schedule = {.kind = schedule.value_or(Kind::constant)},
+                       .monitor = {monitor.value_or("")},
+                       .patience = patience.value_or(0)};
+  const std::string stored = resume ? checkpoint_name : "";
+  return {.chooses = needs_validation(fit), .stored = stored, .stored_files = stored};
+}
+
+std::optional<ModelInfo> TrainingFlags::read_init(const Run& run) {
+  nlohmann::json fields;
+  if (const auto info = run.is_first() && !init.empty() ? load_model_info(init) : std::nullopt) {
+    const auto& [text, input, classes] = info->description;
+    fields = nlohmann::json::array({text, std::vector(input.begin(), input.end()), classes,
+                                    info->preprocessing, info->class_names});
+  }
+  fields = nlohmann::json::parse(run.ranks().broadcast(fields.dump()));
+  if (fields.is_null()) return {};
+  ModelInfo info{{fields[0], {}, fields[2]}, fields[3], fields[4]};
+  for (const std::int64_t size : fields[1]) info.description.input.push_back(size);
+  split.follow(run, init, info);
+  return info;
+}
+
+void TrainingFlags::watch_training_loss(const Run& run) {
+  if (monitor) {
+    fail("--monitor {} needs validation rows; pass --validation-ratio or --validation-data",
+         *monitor);
+  }
+  run.say("there are no validation rows, so train_loss is watched");
+  watches_training_loss_ = true;
 }
 
 void TrainingFlags::settle_optimizer(OptimizerSettings& settings, const Run& run) {
@@ -156,10 +193,14 @@ void TrainingFlags::settle_schedule(ScheduleOptions& options, const Run& run) {
 
 void TrainingFlags::settle_monitor(FitOptions& fit, const Run& run) const {
   fit.patience = patience.value_or(fit.patience);
+  if (watches_training_loss_) fit.monitor = {"train_loss"};
   if (!monitor) return;
   fit.monitor = {*monitor, is_better_higher(*monitor)};
   if (fit.patience == 0 && fit.schedule.kind != Kind::plateau) {
     run.warn("--monitor has no effect without --patience or --schedule plateau");
+  } else if (monitor->starts_with("test_") && split.version > 1) {
+    run.warn(fmt::format("the test rows choose nothing, so --monitor watches validation_{}",
+                         monitor->substr(5)));
   }
 }
 

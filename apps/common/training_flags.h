@@ -10,6 +10,7 @@
 
 #include "common/flag.h"
 #include "common/run.h"
+#include "common/split_flags.h"
 
 namespace reel::apps {
 
@@ -18,7 +19,7 @@ namespace reel::apps {
 struct TrainingFlags {
   std::optional<std::int64_t> epochs, steps, batch_size, micro_batch_size;
   std::optional<std::int64_t> evaluate_every, log_every, memory_limit, workers;
-  std::optional<double> stop_after, time_limit, test_ratio;
+  std::optional<double> stop_after, time_limit;
   std::optional<std::string> optimizer, loss;
   std::optional<double> lr, momentum, weight_decay, beta1, beta2, eps, clip_norm, clip_value;
   bool nesterov = false;
@@ -29,11 +30,21 @@ struct TrainingFlags {
   bool no_shuffle = false, resume = false, no_checkpoint = false, no_replay = false,
        profile = false;
   std::filesystem::path init;
+  SplitFlags split;
 
-  /// `losses` are the names that --loss takes; the ratio is for the help.
-  std::vector<Flag> declare(const std::vector<std::string>& losses, double default_test_ratio);
+  /// `losses` are the names that --loss takes; the ratios are for the help.
+  std::vector<Flag> declare(const std::vector<std::string>& losses, double default_test_ratio,
+                            double default_validation_ratio);
   /// The same, for a command that also takes DataFlags.
   std::vector<Flag> declare_for_any_data();
+
+  /// What the flags ask of the split, in a command that keeps a checkpoint.
+  SplitNeeds split_needs() const;
+  /// What the file of --init tells, if it is one of reel's. Only the first rank needs the file.
+  std::optional<ModelInfo> read_init(const Run& run);
+
+  /// For a run that would choose, but has no validation rows. It fails if --monitor needs some.
+  void watch_training_loss(const Run& run);
 
   /// The recipe as these flags change it. The flags then hold all of its settings, so that the
   /// run's config.toml does too.
@@ -43,6 +54,8 @@ struct TrainingFlags {
   void settle_optimizer(OptimizerSettings& settings, const Run& run);
   void settle_schedule(ScheduleOptions& options, const Run& run);
   void settle_monitor(FitOptions& fit, const Run& run) const;
+
+  bool watches_training_loss_ = false;
 };
 
 /// Says which model it is.

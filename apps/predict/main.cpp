@@ -7,6 +7,7 @@
 
 #include "common/command_line.h"
 #include "common/data_flags.h"
+#include "common/scores.h"
 
 namespace reel::apps {
 namespace {
@@ -16,17 +17,15 @@ namespace fs = std::filesystem;
 constexpr const char* csv_name = "predictions.csv";
 constexpr const char* plot_name = "predictions.png";
 
-std::vector<std::pair<std::string, std::optional<double>>> by_name(const PredictionScores& scores) {
-  return {
-      {"accuracy", scores.accuracy}, {"rmse", scores.rmse}, {"mae", scores.mae}, {"r2", scores.r2}};
-}
-
 // Standard output is the CSV's alone.
 void print_csv(const std::string& csv, const PredictionScores& scores) {
   print(csv);
   for (const auto& [name, value] : by_name(scores)) {
     if (!value) continue;
     std::cerr << fmt::format("{} {:.5g} on {} labelled rows\n", name, *value, scores.labelled_rows);
+  }
+  if (const auto baseline = scores.accuracy ? scores.baseline_accuracy : scores.baseline_rmse) {
+    std::cerr << fmt::format("the constant answer would score {:.5g}\n", *baseline);
   }
 }
 
@@ -82,6 +81,7 @@ struct Predict {
     run.report("rows", rows.rows->size());
     run.report("labelled_rows", scores.labelled_rows);
     for (const auto& [name, value] : by_name(scores)) run.report(name, value);
+    report_baselines(run, scores);
     run.report("output", file.string());
   }
 

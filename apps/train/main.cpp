@@ -13,6 +13,7 @@
 #include "common/batch_size.h"
 #include "common/command_line.h"
 #include "common/data_flags.h"
+#include "common/scores.h"
 #include "common/training.h"
 #include "train/parallel_flags.h"
 
@@ -45,8 +46,14 @@ void describe(const Run& run, const nn::Model& model, const Recipe& recipe) {
 // What a resumed run must share with the first, besides the training rows.
 std::map<std::string, std::string> settings_of(const TrainingData& data) {
   const std::string learnt = fmt::format("{} {}", data.preprocessing, data.class_names);
-  return {{"test data", data.test ? fmt::format("{:x}", data.test->fingerprint()) : "none"},
-          {"preprocessing", fmt::format("{:x}", std::hash<std::string>()(learnt))}};
+  const auto fingerprint = [](const Dataset& rows) {
+    return fmt::format("{:x}", rows.fingerprint());
+  };
+  std::map<std::string, std::string> settings{
+      {"test data", data.test ? fingerprint(*data.test) : "none"},
+      {"preprocessing", fmt::format("{:x}", std::hash<std::string>()(learnt))}};
+  if (data.validation) settings["validation data"] = fingerprint(*data.validation);
+  return settings;
 }
 
 // Before a search or the run's folder is touched, although fit would see it too.
@@ -60,21 +67,25 @@ void require_same_data(const Ranks& ranks, const TrainingData& data) {
   ranks.require_same(settings);
 }
 
-// What the test set says beyond its loss: a confusion matrix, or errors in the target's units.
-PredictionScores examine(Run& run, nn::Model& model, const Recipe& recipe,
-                         const TrainingData& data) {
-  if (!data.test || !run.is_first()) return {};
+// What the held-out rows say beyond their loss.
+void examine(Run& run, const nn::Model& model, const Recipe& recipe, const TrainingData& data,
+             const Scores& evaluated) {
   const mpi::KeepAlive alive;
-  model.eval();
-  const auto predictions = [&] {
-    const std::int64_t own_rows = ceil_div(recipe.fit.batch_size, run.ranks().size());
-    return predict(model, model_info(recipe, data), *data.test,
-                   std::min(own_rows, rows_at_once(recipe.fit)));
+  const ModelInfo info = model_info(recipe, data);
+  const std::int64_t batch_size =
+      std::min(ceil_div(recipe.fit.batch_size, run.ranks().size()), rows_at_once(recipe.fit));
+  const auto scores_on = [&](const Dataset* rows, const char* accuracy) {
+    if (rows == nullptr || !run.is_first()) return PredictionScores();
+    PredictionScores scores = score(model, info, *rows, batch_size);
+    if (evaluated.contains(accuracy)) scores.accuracy = evaluated.at(accuracy);  // as in the curves
+    return scores;
   };
-  if (data.task == Task::regression) return score(predictions());
-  run.draw("confusion.png",
-           [&](const fs::path& png) { confusion_matrix(predictions()).plot(png); });
-  return {};
+  report_scores(run, scores_on(data.test.get(), "test_accuracy"),
+                scores_on(data.validation.get(), "validation_accuracy"));
+  if (!data.test || data.task == Task::regression) return;
+  run.draw("confusion.png", [&](const fs::path& png) {
+    confusion_matrix(predict(model, info, *data.test, batch_size)).plot(png);
+  });
 }
 
 struct Train {
@@ -106,8 +117,7 @@ struct Train {
   void operator()(Run& run) {
     run.limit_memory(training.memory_limit.value_or(0));
     const Device device = run.choose_device();
-    source.take_hints_of_regression(model.value_or(""), training.loss);
-    TrainingData data = source.open(run, model.value_or(""), training.test_ratio);
+    TrainingData data = source.open(run, model, training, training.split_needs());
     require_same_data(run.ranks(), data);
     if (!model) model = default_model(data);
     Recipe recipe = training.settle(recipe_for(*model, data), run);
@@ -128,11 +138,9 @@ struct Train {
 
     run.report("model", *model);
     run.report("batch_size", recipe.fit.batch_size);
-    report_training(run, network, result, {"test_loss", "test_accuracy"});
+    examine(run, network, recipe, data, result.scores);
+    report_training(run, network, result, {"test_loss", "validation_loss"});
     parallel.report(run, result);
-    const PredictionScores scores = examine(run, network, recipe, data);
-    run.report("test_rmse", scores.rmse);
-    run.report("test_r2", scores.r2);
   }
 };
 

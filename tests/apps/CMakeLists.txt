@@ -12,6 +12,7 @@ add_executable(apps_tests
   mpiexec_test.cpp
   program.cpp
   resume_test.cpp
+  scores_test.cpp
   sweep_scores_test.cpp
   sweep_test.cpp
   train_test.cpp)

@@ -10,8 +10,6 @@
 namespace reel::testing {
 
 Program::Result Program::run(const std::string& arguments, const std::string& environment) const {
-  // Threads that spin while they wait slow a run tenfold when other tests share the cores.
-  ::setenv("OMP_WAIT_POLICY", "passive", 1);
   const std::string command = "cd '" + folder.path().string() + "' && " + environment + " '" +
                               program + "' " + arguments + " >stdout 2>stderr";
   const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
