@@ -14,7 +14,7 @@ extern nn::Model model;
 extern nn::Optimizer optimizer;
 extern Loss loss;
 extern FitOptions options;
-extern const Dataset &data, &train_data, &test_data;
+extern const Dataset &data, &train_data, &validation_data, &test_data;
 extern Loader loader;
 extern Batch batch;
 extern Tensor logits, classes, class_weights;
