@@ -36,6 +36,14 @@ TEST(PredictionScores, AreThoseOfScikitLearn) {
   EXPECT_EQ(score({{}, quantities, quantities}).baseline_rmse, 2);
 }
 
+TEST(EvaluatedAccuracy, LeavesOutIgnoredRows) {
+  const nn::Model identity([](const nn::Scope&) { return [](const Var& x) { return x; }; });
+  const TensorDataset data(Tensor::from<float>({1, 0, 1, 0, 0, 1, 0, 1}, {4, 2}),
+                           Tensor::from<std::int64_t>({0, -100, -100, 0}, {4}));
+  EXPECT_DOUBLE_EQ(evaluate(identity, make_loss("cross-entropy"), data, {3}).at("test_accuracy"),
+                   0.5);
+}
+
 class Choices : public ::testing::Test {
  protected:
   TrainingData open(int copies, const DataOptions& options = {}) const {

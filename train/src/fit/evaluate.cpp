@@ -1,6 +1,7 @@
 #include "reel/train/evaluate.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "reel/autograd/ops.h"
 #include "reel/autograd/tape.h"
@@ -56,7 +57,7 @@ Scores evaluate(const nn::Model& model, const Loss& loss, const Dataset& data,
       {.batch_size = options.batch_size, .device = device, .shard = shard_of(options.parallel)});
   const Epoch epoch = loader.epoch(0);
 
-  const Tensor totals = zeros({2}, {DType::float64, device});
+  const Tensor totals = zeros({3}, {DType::float64, device});
   const auto add = [&](std::int64_t place, const Var& batch_mean, std::int64_t rows) {
     if (batch_mean.value().numel() != 1) {
       fail("evaluate: expected a loss of one number, got shape {}", to_string(batch_mean.shape()));
@@ -85,14 +86,17 @@ Scores evaluate(const nn::Model& model, const Loss& loss, const Dataset& data,
     if (x.size(0) == 0) continue;
     const Var logits = model.logits(x);
     add(0, loss(logits, y), x.size(0));
-    if (options.classification) add(1, accuracy_of(logits, y), x.size(0));
+    if (!options.classification) continue;
+    add(1, accuracy_of(logits, y), x.size(0));
+    if (!is_floating(y.dtype())) add(2, mean(in_float64(in_float64(y) < 0)), x.size(0));
   }
   while (ranks.any(false)) ranks.sum(0);
 
-  const auto sums = device.is_dry_run() ? std::vector<double>(2) : totals.to_vector<double>();
+  const auto sums = device.is_dry_run() ? std::vector<double>(3) : totals.to_vector<double>();
   Scores scores{{options.split + "_loss", ranks.sum(sums[0]) / double(data.size())}};
   if (options.classification) {
-    scores[options.split + "_accuracy"] = ranks.sum(sums[1]) / double(data.size());
+    const double labelled = double(data.size()) - std::round(ranks.sum(sums[2]));
+    scores[options.split + "_accuracy"] = ranks.sum(sums[1]) / std::max(labelled, 1.0);
   }
   return scores;
 }
