@@ -1,8 +1,8 @@
 #include "split/survey.h"
 
-#include <array>
+#include <bit>
 #include <cmath>
-#include <numeric>
+#include <cstring>
 #include <unordered_map>
 
 #define XXH_INLINE_ALL
@@ -24,23 +24,23 @@ constexpr std::int64_t batch_bytes = 1 << 18;
 constexpr std::int64_t most_chance_columns = 256;
 constexpr std::int64_t most_sampled_rows = 8192;
 
+// In the compiler's own vectors, since it does not vectorise a running minimum of floats.
 Range range_of(std::span<const float> values) {
-  constexpr std::size_t lanes = 32;  // a single running minimum would not be vectorised
-  std::array<float, lanes> low;
-  std::array<float, lanes> high;
+  using Lanes = float __attribute__((vector_size(64)));
+  constexpr std::size_t lanes = sizeof(Lanes) / sizeof(float);
   Range range;
-  low.fill(range.low);
-  high.fill(range.high);
   kernels::cpu::vectorized([&] {
-    for (; values.size() >= lanes; values = values.subspan(lanes)) {
-      for (std::size_t i = 0; i < lanes; ++i) {
-        low[i] = std::min(low[i], values[i]);
-        high[i] = std::max(high[i], values[i]);
-      }
+    Lanes low = Lanes{} + range.low;
+    Lanes high = Lanes{} + range.high;
+    for (std::size_t at = 0; at + lanes <= values.size(); at += lanes) {
+      Lanes next;
+      std::memcpy(&next, &values[at], sizeof next);
+      low = next < low ? next : low;
+      high = next > high ? next : high;
     }
+    for (std::size_t i = 0; i < lanes; ++i) range.add({low[i], high[i]});
   });
-  for (std::size_t i = 0; i < lanes; ++i) range.add({low[i], high[i]});
-  for (const float value : values) range.add(value);
+  for (const float value : values.last(values.size() % lanes)) range.add(value);
   return range;
 }
 
@@ -99,13 +99,15 @@ Survey survey(const Dataset& data) {
 }
 
 Rows first_places(std::span<const std::uint64_t> keys) {
-  Rows order(keys.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::int64_t place) { return std::pair(keys[place], place); });
+  // Open addressing, at most two thirds full. A key need not be a hash, so it is mixed.
+  Rows slots(std::bit_ceil(keys.size() * 3 / 2 + 1), -1);
+  const std::size_t mask = slots.size() - 1;
   Rows first(keys.size());
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    const bool repeats = i > 0 && keys[order[i]] == keys[order[i - 1]];
-    first[order[i]] = repeats ? first[order[i - 1]] : order[i];
+  for (std::int64_t place = 0; place < std::ssize(keys); ++place) {
+    std::size_t slot = hash_of(std::as_bytes(keys.subspan(place, 1))) & mask;
+    while (slots[slot] >= 0 && keys[slots[slot]] != keys[place]) slot = (slot + 1) & mask;
+    if (slots[slot] < 0) slots[slot] = place;
+    first[place] = slots[slot];
   }
   return first;
 }

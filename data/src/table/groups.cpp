@@ -24,31 +24,48 @@ Rows groups_by_column(const Values& values, std::int64_t column, const Rows& row
   return first_places(keys);
 }
 
+// Equal for equal values.
+void write_codes(const Values& values, std::int64_t column, Kind kind, const Rows& rows,
+                 std::int32_t* codes) {
+  if (kind == Kind::categories) {
+    const Rows indices = values.categories(column).of_row;
+    for (const std::int64_t row : rows) *codes++ = static_cast<std::int32_t>(indices[row]);
+    return;
+  }
+  const std::vector<double> numbers = values.numbers(column);
+  for (const std::int64_t row : rows) {
+    const double number = numbers[row] + 0.0;  // not -0
+    *codes++ = static_cast<std::int32_t>(hash_of(std::as_bytes(std::span(&number, 1))));
+  }
+}
+
+// Empty if there are no copies, which the first few columns mostly show.
+Rows originals_among(const Values& values, const std::vector<Kind>& kinds, const Rows& rows) {
+  constexpr std::int64_t few_columns = 4;
+  const Context scratch({.threads = 1});
+  const std::int64_t width = std::ssize(kinds) - std::ranges::count(kinds, Kind::unused);
+  const Tensor codes = Tensor::empty({width, std::ssize(rows)}, {DType::int32});
+  std::int64_t done = 0;
+  for (std::int64_t column = 0; column < std::ssize(kinds); ++column) {
+    if (kinds[column] == Kind::unused) continue;
+    write_codes(values, column, kinds[column], rows, codes.select(0, done++).data<std::int32_t>());
+    if (done != few_columns && done != width) continue;
+    const TensorDataset samples(codes.slice(0, 0, done).permute({1, 0}));
+    if (done == width) return groups_of(samples);
+    const Rows first = first_places(survey(samples).hashes);
+    if (std::ranges::adjacent_find(first, std::greater_equal()) == first.end()) break;
+  }
+  return {};
+}
+
 }  // namespace
 
 Rows groups_among(const Values& values, const std::vector<Kind>& kinds, const Rows& rows,
                   const DataOptions& options) {
-  Rows groups(rows.size());
-  std::iota(groups.begin(), groups.end(), 0);
-  const std::int64_t width = std::ssize(kinds) - std::ranges::count(kinds, Kind::unused);
-  if (options.version > 1 && width > 0) {
-    const Context scratch({.threads = 1});
-    const Tensor codes = Tensor::empty({width, std::ssize(rows)}, {DType::int32});
-    auto* code = codes.data<std::int32_t>();
-    for (std::int64_t column = 0; column < std::ssize(kinds); ++column) {
-      if (kinds[column] == Kind::categories) {
-        const Rows indices = values.categories(column).of_row;
-        for (const std::int64_t row : rows) *code++ = static_cast<std::int32_t>(indices[row]);
-      } else if (kinds[column] == Kind::numbers) {
-        const std::vector<double> numbers = values.numbers(column);
-        for (const std::int64_t row : rows) {
-          const double number = numbers[row] + 0.0;  // not -0
-          *code++ = static_cast<std::int32_t>(hash_of(std::as_bytes(std::span(&number, 1))));
-        }
-      }
-    }
-    const TensorDataset samples(codes.permute({1, 0}));
-    groups = groups_of(samples);
+  Rows groups = options.version > 1 ? originals_among(values, kinds, rows) : Rows();
+  if (groups.empty()) {
+    groups.resize(rows.size());
+    std::iota(groups.begin(), groups.end(), 0);
   }
   if (options.columns.group.empty()) return groups;
   const std::int64_t column = find_one(values.table(), options.columns.group, "--group");

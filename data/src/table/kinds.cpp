@@ -171,6 +171,8 @@ bool holds_serial_numbers(const Values& values, std::int64_t column) {
   constexpr std::int64_t fewest_rows = 20;
   if (values.census(column).words() > 0) return false;
   const std::vector<Cells>& columns = values.table().columns;
+  const double top = parse_number(columns[column][0], values.decimal(column)).value_or(0);
+  if (top != std::floor(top)) return false;  // spares most columns the reading
   const std::vector<double> numbers = values.numbers(column);
   std::unordered_map<double, std::int64_t> row_of;
   std::int64_t repeats = 0, rises = 0;
