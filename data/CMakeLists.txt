@@ -83,6 +83,7 @@ reel_layer(data USES kernels SOURCES
   src/table/places.cpp
   src/table/read_table.cpp
   src/table/records.cpp
+  src/table/serial_numbers.cpp
   src/table/table.cpp
   src/table/values.cpp)
 target_include_directories(reel_data SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -32,11 +32,12 @@ chess::Workload ChessData::workload(std::int64_t games_played) const {
 ChessData ChessFlags::read(const Run& run, const std::filesystem::path& file,
                            TrainingFlags& training) {
   ChessData data;
-  if (auto init = training.read_init(run)) data.seen = init->preprocessing["seen"];
   SplitFlags& flags = training.split;
   const SplitNeeds needs = training.split_needs();
   flags.settle(run, needs, chess::default_held_out_ratio);
-  if (flags.version == 1) data.seen.clear();
+  DataSchema earlier = schema_of(training.read_init(run));
+  flags.recall_split(run, training.init, file, earlier);  // for the seed
+  if (flags.version > 1) data.seen = earlier.preprocessing["seen"];
 
   chess::Games all;
   if (file.empty()) {
@@ -60,9 +61,18 @@ ChessData ChessFlags::read(const Run& run, const std::filesystem::path& file,
   data.split = chess::split_by_game(all, test_ratio, flags.seed, data.seen, flags.version);
   if (const double ratio = flags.validation_ratio.value_or(0);
       ratio > 0 && train.game_count() > 1) {
-    chess::GameSplit parts = chess::split_by_game(train, ratio / (1 - test_ratio), flags.seed + 1);
-    train = std::move(parts.train);
-    data.validation = std::move(parts.test);
+    const auto hold_out = [&](chess::Games& from, double share, std::string_view seen) {
+      chess::GameSplit parts = chess::split_by_game(from, share, flags.seed + 1, seen);
+      from = std::move(parts.train);
+      data.validation = std::move(parts.test);
+      return data.validation.game_count() > 0;
+    };
+    // Where the network has seen all training games, the test games are shared.
+    const double share = ratio / (1 - test_ratio);
+    if (!hold_out(train, share, data.seen) && (test.game_count() < 2 || !hold_out(test, 0.5, {}))) {
+      run.warn("the network has seen the validation games, as no others are left");
+      hold_out(train, share, {});
+    }
   }
   const chess::Games& validation = data.validation;
   run.say(fmt::format("data: {} positions of {} games to train on, {}{} of {} to test on",

@@ -151,23 +151,31 @@ TrainingData DataFlags::open(const Run& run, std::optional<std::string>& model,
   }
   take_hints_of_regression(model.value_or(""), training.loss);
   const std::optional<ModelInfo> init = training.read_init(run);
-  const SplitFlags& split = training.split;
+  SplitFlags& split = training.split;
   needs.has_validation_data = !options.validation_data.empty();
-  training.split.settle(run, needs, default_validation_ratio);
+  split.settle(run, needs, default_validation_ratio);
 
   DataOptions all = options;
+  if (!training.init.empty()) {
+    DataSchema& schema = all.init.emplace(schema_of(init));
+    split.recall_split(run, training.init, data, schema);
+  }
   all.test_ratio = split.test_ratio;
   all.validation_ratio = split.validation_ratio.value_or(0);
   all.seed = split.seed;
   all.version = split.version;
   all.input = input_shape.value_or(Shape());
   all.image_size = image_size_for(model.value_or(""));
-  if (!training.init.empty()) all.init = schema_of(init);
   TrainingData opened = open_data(data, all);
   if (init && split.version > 1 && !model && !init->description.text.empty()) {
     model = model_like(init->description.text, opened);
     const auto loss = init->preprocessing.find("loss");
     if (!training.loss && loss != init->preprocessing.end()) training.loss = loss->second;
+  }
+  if (split.is_swept && !opened.validation) {
+    fail(
+        "the sweep ranks by validation rows, and there are none; see --validation-ratio and "
+        "--validation-data");
   }
   if (needs.chooses && split.version > 1 && !opened.validation) training.watch_training_loss(run);
   tell(run, opened.report);

@@ -25,6 +25,14 @@ std::optional<T> from_environment(const Run& run, const char* name, const Format
   }
 }
 
+Settings settings_in(const fs::path& file) {
+  try {
+    return read_config(file, "", {});
+  } catch (const Error&) {
+    return {};  // it is missing, or not one that reel saved
+  }
+}
+
 int stored_version(const Run& run, const SplitNeeds& needs) {
   fs::path place = run.common().out;
   if (!run.is_first() || needs.stored.empty() || place.empty()) return data_version;
@@ -49,25 +57,39 @@ std::vector<Flag> SplitFlags::declare(double default_test_ratio, double default_
   };
 }
 
-void SplitFlags::follow(const Run& run, const fs::path& init, const ModelInfo& info) {
-  if (info.preprocessing.contains("seen") || split_seed) return;
-  std::string earlier = "0";
+void SplitFlags::recall_split(const Run& run, const fs::path& init, const fs::path& data,
+                              DataSchema& schema) {
+  if (version == 1 || schema.preprocessing.empty() || schema.preprocessing.contains("seen")) return;
   fs::path folder = fs::absolute(init).parent_path();
   if (folder.filename() == "members") folder = folder.parent_path();
-  if (run.is_first() && fs::exists(folder / config_name)) {
-    try {
-      earlier = read_config(folder / config_name, "", {}).at("seed").values.at(0);
-    } catch (const std::exception&) {
-      run.warn(fmt::format("{} tells no seed", (folder / config_name).string()));
-    }
+  const Settings earlier = run.is_first() ? settings_in(folder / config_name) : Settings();
+  const auto setting = [&](const char* key) {
+    const auto found = earlier.find(key);
+    const bool is_set = found != earlier.end() && !found->second.values.empty();
+    return run.ranks().broadcast(is_set ? found->second.values.front() : "");
+  };
+  schema.test_ratio = test_ratio;
+  if (const std::string its_seed = setting("seed"); !its_seed.empty()) {
+    if (!split_seed) seed = formats::seed().read(its_seed);
+    const auto name = [](const fs::path& path) {
+      return (fs::absolute(path) / "").parent_path().filename();
+    };
+    if (const fs::path its_data = setting("data"); its_data.empty() || name(its_data) != name(data))
+      return;
+    const std::string ratio = setting("test-data").empty() ? setting("test-ratio") : "0";
+    schema.test_ratio = ratio.empty() ? std::nullopt : std::optional(formats::share().read(ratio));
+    schema.split_seed = formats::seed().read(its_seed);
+  } else {
+    schema.split_seed = seed;
+    run.warn(
+        fmt::format("{} records neither its rows nor its seed; unless its run split this data "
+                    "with the seed {}, pass --split-seed",
+                    init.string(), seed));
   }
-  split_seed = formats::seed().read(run.ranks().broadcast(earlier));
-  run.say(fmt::format("{} does not record its rows; splitting with the seed {}, as its run did",
-                      init.string(), earlier));
 }
 
 void SplitFlags::settle(const Run& run, const SplitNeeds& needs, double default_validation_ratio) {
-  const auto is_swept = from_environment(run, "REEL_VALIDATE", formats::integer(0, 1));
+  is_swept = from_environment(run, "REEL_VALIDATE", formats::integer(0, 1)) == 1;
   const auto swept_seed = from_environment(run, "REEL_SPLIT_SEED", formats::seed());
   const auto swept_version =
       from_environment(run, "REEL_DATA_VERSION", formats::integer(1, data_version));
@@ -79,7 +101,7 @@ void SplitFlags::settle(const Run& run, const SplitNeeds& needs, double default_
   if (version == 1) {
     run.say("the data is read and split under version 1 of the rules, as this work was begun");
     if (!given_version) seed = run.common().seed;
-  } else if (!needs.has_validation_data && (is_swept == 1 || (needs.chooses && test_ratio != 0))) {
+  } else if (!needs.has_validation_data && (is_swept || (needs.chooses && test_ratio != 0))) {
     validation_ratio = validation_ratio.value_or(default_validation_ratio);
   }
 }

@@ -7,8 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "reel/data/stored_data.h"
-#include "reel/train/model_file.h"
+#include "reel/data/open.h"
 
 #include "common/flag.h"
 #include "common/run.h"
@@ -33,12 +32,15 @@ struct SplitFlags {
   // From settle().
   std::uint64_t seed = 0;
   int version = data_version;
+  bool is_swept = false;
 
   std::vector<Flag> declare(double default_test_ratio, double default_validation_ratio);
 
-  /// A model file that does not record its rows was split with the seed in the configuration
-  /// beside it. Call it before settle().
-  void follow(const Run& run, const std::filesystem::path& init, const ModelInfo& info);
+  /// Completes the schema of a model file that does not record its rows: from the configuration
+  /// beside it, or without one, as if its run had been this one. Every rank calls it,
+  /// after settle().
+  void recall_split(const Run& run, const std::filesystem::path& init,
+                    const std::filesystem::path& data, DataSchema& schema);
   /// Takes in what a sweep asks for through the environment. Every rank calls it.
   void settle(const Run& run, const SplitNeeds& needs, double default_validation_ratio);
 };

@@ -130,7 +130,7 @@ SplitNeeds TrainingFlags::split_needs() const {
   return {.chooses = needs_validation(fit), .stored = stored, .stored_files = stored};
 }
 
-std::optional<ModelInfo> TrainingFlags::read_init(const Run& run) {
+std::optional<ModelInfo> TrainingFlags::read_init(const Run& run) const {
   nlohmann::json fields;
   if (const auto info = run.is_first() && !init.empty() ? load_model_info(init) : std::nullopt) {
     const auto& [text, input, classes] = info->description;
@@ -141,7 +141,6 @@ std::optional<ModelInfo> TrainingFlags::read_init(const Run& run) {
   if (fields.is_null()) return {};
   ModelInfo info{{fields[0], {}, fields[2]}, fields[3], fields[4]};
   for (const std::int64_t size : fields[1]) info.description.input.push_back(size);
-  split.follow(run, init, info);
   return info;
 }
 

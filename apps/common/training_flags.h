@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "reel/train/model_file.h"
 #include "reel/train/recipe.h"
 
 #include "common/flag.h"
@@ -41,7 +42,7 @@ struct TrainingFlags {
   /// What the flags ask of the split, in a command that keeps a checkpoint.
   SplitNeeds split_needs() const;
   /// What the file of --init tells, if it is one of reel's. Only the first rank needs the file.
-  std::optional<ModelInfo> read_init(const Run& run);
+  std::optional<ModelInfo> read_init(const Run& run) const;
 
   /// For a run that would choose, but has no validation rows. It fails if --monitor needs some.
   void watch_training_loss(const Run& run);

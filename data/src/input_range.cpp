@@ -24,8 +24,8 @@ float scaled(float value, Scaling scaling) {
 
 class Rescaled final : public Dataset {
  public:
-  Rescaled(std::shared_ptr<const Dataset> source, Scaling scaling, Range bounds)
-      : source_(std::move(source)), scaling_(scaling), bounds_(bounds) {}
+  Rescaled(std::shared_ptr<const Dataset> source, Scaling scaling, std::vector<Range> bounds)
+      : source_(std::move(source)), scaling_(scaling), bounds_(std::move(bounds)) {}
 
   std::int64_t size() const override { return source_->size(); }
   bool in_memory() const override { return source_->in_memory(); }
@@ -40,14 +40,18 @@ class Rescaled final : public Dataset {
  private:
   void fill(const Batch& batch, std::span<const std::int64_t> rows) const override {
     source_->read(batch, rows);
-    for (float& value : std::span(batch.x.data<float>(), batch.x.numel())) {
-      value = std::clamp(scaled(value, scaling_), bounds_.low, bounds_.high);
+    const std::span values(batch.x.data<float>(), batch.x.numel());
+    for (std::size_t at = 0; at < values.size();) {
+      for (const auto [low, high] : bounds_) {
+        values[at] = std::clamp(scaled(values[at], scaling_), low, high);
+        ++at;
+      }
     }
   }
 
   std::shared_ptr<const Dataset> source_;
   Scaling scaling_;
-  Range bounds_;
+  std::vector<Range> bounds_;  // of each input, or of all
 };
 
 // Bytes and floats from 0 to 1 are the one pair of scales that stand for the same images.
@@ -80,7 +84,11 @@ std::vector<Range> stored_ranges(const Preprocessing& preprocessing) {
 }
 
 void store_ranges(Preprocessing& preprocessing, std::vector<Range> ranges) {
-  const std::vector<Range> earlier = stored_ranges(preprocessing);
+  std::vector<Range> earlier = stored_ranges(preprocessing);
+  if (!earlier.empty() && earlier.size() != ranges.size()) {
+    earlier = {joined(earlier)};
+    ranges = {joined(ranges)};
+  }
   json list = json::array();
   for (std::size_t i = 0; i < ranges.size(); ++i) {
     if (i < earlier.size()) ranges[i].add(earlier[i]);
@@ -103,34 +111,42 @@ std::shared_ptr<const Dataset> in_model_scale(std::shared_ptr<const Dataset> row
                                               const Preprocessing& preprocessing, bool bound,
                                               const std::filesystem::path& path,
                                               DataReport& report) {
-  const std::vector<Range> ranges = stored_ranges(preprocessing);
+  std::vector<Range> trained = stored_ranges(preprocessing);
   const auto type = preprocessing.find(type_key);
-  if (ranges.size() != 1 || type == preprocessing.end()) return rows;
+  if (trained.empty() || type == preprocessing.end()) return rows;
   const bool were_bytes = type->second == "bytes";
   if (are_bytes && were_bytes) return rows;
 
-  const Range trained = ranges.front();
-  const Range found = survey(*rows).range;
-  const Scaling scaling =
-      are_bytes == were_bytes ? Scaling::none : scaling_between(are_bytes, found, trained);
+  std::vector<Range> found = survey(*rows).ranges;
+  if (found.size() != trained.size()) {
+    trained = {joined(trained)};
+    found = {joined(found)};
+  }
+  const Scaling scaling = are_bytes == were_bytes
+                              ? Scaling::none
+                              : scaling_between(are_bytes, joined(found), joined(trained));
   if (are_bytes != were_bytes) {
     report.notes.push_back(
         fmt::format("{}: to match the model's training data, its numbers are {}", path.string(),
                     scaling == (are_bytes ? Scaling::none : Scaling::divide) ? "divided by 255"
                                                                              : "used as they are"));
   }
-  const Range now{scaled(found.low, scaling), scaled(found.high, scaling)};
-  const Range bounds = bounds_of(trained);
-  const bool is_far = now.low < bounds.low || now.high > bounds.high;
-  if (is_far) {
+  std::vector<Range> bounds(trained.size(), unbounded);
+  int far_inputs = 0;
+  for (std::size_t i = 0; i < trained.size(); ++i) {
+    const Range now{scaled(found[i].low, scaling), scaled(found[i].high, scaling)};
+    const Range limits = bounds_of(trained[i]);
+    if (bound) bounds[i] = limits;
+    if ((now.low >= limits.low && now.high <= limits.high) || ++far_inputs > 8) continue;
     report.warnings.push_back(fmt::format(
-        "{}: its inputs go from {:.5g} to {:.5g}, and the model's went from {:.5g} to {:.5g}; are "
-        "they in other units?{}",
-        path.string(), now.low, now.high, trained.low, trained.high,
-        bound ? " Those far outside are clamped" : ""));
+        "{}: {} from {:.5g} to {:.5g}, far outside the training rows' {:.5g} to {:.5g}; check the "
+        "units{}",
+        path.string(), trained.size() > 1 ? fmt::format("column {} goes", i + 1) : "the inputs go",
+        now.low, now.high, trained[i].low, trained[i].high,
+        bound ? ". Such values are clamped" : ""));
   }
-  if (scaling == Scaling::none && !(is_far && bound)) return rows;
-  return std::make_shared<Rescaled>(std::move(rows), scaling, bound ? bounds : unbounded);
+  if (scaling == Scaling::none && (far_inputs == 0 || !bound)) return rows;
+  return std::make_shared<Rescaled>(std::move(rows), scaling, std::move(bounds));
 }
 
 }  // namespace reel

@@ -11,7 +11,8 @@
 
 namespace reel {
 
-/// One range for each input of a table, or one for all of an array. Empty if none is stored.
+/// One range for each input of a table or of a short array of features, else one for all. Empty if
+/// none is stored.
 std::vector<Range> stored_ranges(const Preprocessing& preprocessing);
 /// Widens those that are stored.
 void store_ranges(Preprocessing& preprocessing, std::vector<Range> ranges);

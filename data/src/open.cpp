@@ -12,7 +12,7 @@
 #include "names.h"
 #include "open_stored.h"
 #include "reshaped.h"
-#include "split/seen_rows.h"
+#include "split/split.h"
 #include "split/survey.h"
 #include "table/open_table.h"
 
@@ -115,11 +115,12 @@ void add_own_sets(TrainingData& data, const DataOptions& options) {
   Names& warnings = data.report.warnings;
   if (!options.test_data.empty()) {
     data.test = open_beside(data, options.test_data, options.read, options.test_labels);
-    check_unseen(data, *data.test, "test", Use::none);
     if (options.test_ratio.value_or(0) > 0) {
       warnings.emplace_back("--test-ratio has no effect beside --test-data");
     }
   }
+  const bool is_split_off = options.test_data.empty() && data.held_out == held_out_rows(data);
+  if (data.test && !is_split_off) check_unseen(data, *data.test, "test", Use::none);
   if (!options.validation_data.empty()) {
     data.validation =
         open_beside(data, options.validation_data, options.read, options.validation_labels);

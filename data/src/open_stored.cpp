@@ -143,7 +143,7 @@ void expect_shape(const fs::path& path, const Dataset& rows, const Shape& shape)
 }
 
 // From all of data.train, which also teaches the preprocessing.
-void hold_out(TrainingData& data, const DataOptions& options, Shares shares) {
+void hold_out(TrainingData& data, const DataOptions& options, bool has_test_set) {
   const std::shared_ptr<const Dataset> all = data.train;
   Survey found;
   std::vector<std::int64_t> groups;
@@ -151,14 +151,15 @@ void hold_out(TrainingData& data, const DataOptions& options, Shares shares) {
     found = survey(*all);
     groups = originals(*all, found.hashes);
   }
-  const std::string_view record = earlier_record(options);
   const std::vector<Use> uses =
-      assign_rows(*all, groups, uses_in(record, found.hashes), shares, options.seed, data.report);
+      assign_rows(*all, groups, earlier_uses(*all, found.hashes, options, has_test_set),
+                  shares_for(options, has_test_set), options.seed, data);
   if (std::ranges::count(uses, Use::training) < all->size())
     take_parts(data, all, {}, groups, uses);
   if (options.version == 1) return;
-  data.preprocessing[seen_key] = with_uses(record, found.hashes, uses);
-  store_ranges(data.preprocessing, {found.range});
+  data.preprocessing[seen_key] = with_uses(earlier_record(options), found.hashes, uses);
+  store_ranges(data.preprocessing,
+               found.has_fractions ? found.ranges : std::vector{joined(found.ranges)});
 }
 
 // Labels must be among `classes`, or with none of those, quantities.
@@ -209,11 +210,10 @@ TrainingData open_stored_for_training(const fs::path& path, Source source,
   if (source == Source::arrays) warn_of_binary_bytes(path, *data.train, data.report);
 
   limit_rows(data, options);
-  const Shares shares = shares_for(options, stored.test != nullptr);
-  hold_out(data, options, shares);
+  hold_out(data, options, stored.test != nullptr);
   data.held_out = held_out_rows(data);
   if (options.version > 1) store_number_type(data.preprocessing, stored.train_bytes);
-  if (stored.test && shares.test == 0 && options.test_data.empty()) {
+  if (stored.test && options.test_ratio.value_or(0) == 0 && options.test_data.empty()) {
     data.test = in_model_scale(stored.test, stored.test_bytes, data.preprocessing, /*bound=*/true,
                                path, data.report);
   }

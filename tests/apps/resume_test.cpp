@@ -111,7 +111,7 @@ TEST_F(Resuming, FlagsReachTheScheduleAndEarlyStopping) {
   const Summary stuck = summary(job + "--model movehead --no-shuffle --lr 0 --patience 2");
   EXPECT_EQ(stuck.at("best_step"), 8);
   EXPECT_EQ(stuck.at("steps"), 24);
-  expect_failure(job + "--patience 2 --monitor recall", {"'recall'", "train_loss"});
+  expect_failure(job + "--patience 2 --monitor recall", {"recall needs validation rows"});
 }
 
 }  // namespace

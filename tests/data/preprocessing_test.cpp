@@ -15,7 +15,6 @@
 namespace reel::testing {
 namespace {
 
-using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
@@ -37,6 +36,7 @@ TEST_F(Preprocessed, EveryRowGetsAnAnswer) {
   };
   const std::string header = "size,age,colour\n";
   EXPECT_THAT(sizes(header + ",,\n1,100,red\n,,\n\n5,100,red\n,,\n"), are({0, -1, 0, 1, 0}));
+  EXPECT_THAT(sizes("size\tage\tcolour\n1\t100\tred\n\t\t\n5\t100\tred\n"), are({-1, 0, 1}));
   EXPECT_THAT(sizes(",,\n1,100,red\n5,100,red\n"), are({0, -1, 1}));
   EXPECT_THAT(sizes("colour,size,age\nred,1,100\ntotal,5,100\n"), are({-1, 1}));
   EXPECT_THAT(sizes(header + "1,100,red\n5,100,red\nTotal,200,\n"), are({-1, 1}));
@@ -76,6 +76,13 @@ TEST_F(Preprocessed, FineTuningPutsANewClassInThePlaceOfAnAbsentOne) {
   const std::string text = "size,age,colour,kind\n1,100,red,dog\n5,100,red,fox\n";
   EXPECT_THAT(open(text, from_pets).class_names, ElementsAre("fox", "dog"));
   EXPECT_THAT([&] { open(text + "1,100,red,cat\n", from_pets); }, fails_with("'fox'", "classes"));
+}
+
+TEST_F(Preprocessed, FineTuningScalesAnotherQuantityAnew) {
+  const TrainingData first = open("x,y\n0,1.5\n1,3.5\n", {.test_ratio = 0});
+  const DataOptions later{.test_ratio = 0, .init = schema_of(first)};
+  EXPECT_EQ(target_scale(open("x,y\n0,2.5\n1,4.5\n", later).preprocessing).mean, 2.5);
+  EXPECT_EQ(target_scale(open("x,y\n0,1500\n1,3500\n", later).preprocessing).mean, 2500);
 }
 
 TEST_F(Preprocessed, FineTuningRefusesAnotherReading) {
@@ -142,9 +149,13 @@ TEST_F(ArrayScales, BytesAndSharesAreTheSameImages) {
 }
 
 TEST_F(ArrayScales, OtherUnitsAreClampedAndNamed) {
-  const NewData data = reopen(open(shares, DType::float32), {0, 1, 51, -7}, DType::float32);
-  EXPECT_THAT(inputs_of(*data.rows), are({0, 1, 1.25, -0.25}));
-  EXPECT_THAT(data.report.warnings, Contains(HasSubstr("from -7 to 51")));
+  const NewData data =
+      reopen(open({0.5, 0, 1.5, 400}, DType::float32), {1, 0, 51, 9}, DType::float32);
+  EXPECT_THAT(inputs_of(*data.rows), are({1, 0, 1.75, 9}));
+  EXPECT_THAT(data.report.warnings, ElementsAre(HasSubstr("column 1 goes from 1 to 51")));
+
+  const NewData tokens = reopen(open({0, 0, 0, 40}, DType::int64), {9, 0, 900, 0}, DType::int64);
+  EXPECT_THAT(inputs_of(*tokens.rows), are({9, 0, 50, 0}));
 }
 
 }  // namespace

@@ -168,6 +168,52 @@ TEST_F(Splits, LeaveOutSerialNumbers) {
   EXPECT_EQ(open(table([](int i) { return i * 7919 % 100'003 * 613 % 100'003; })).input, Shape{2});
 }
 
+TEST_F(Splits, KeepAMeasurementByWhichTheFileIsSorted) {
+  const auto inputs = [&](auto target) {
+    const auto line = [&](int i) {
+      return fmt::format("{},{}.5,{}", 900 + 713 * i + i * i % 400, i * 7 % 13, target(i));
+    };
+    return open("income,x,y\n" + lines(100, line)).input;
+  };
+  EXPECT_EQ(inputs([](int i) { return i + i * 17 % 40 > 70 ? "yes" : "no"; }), Shape{2});
+  EXPECT_EQ(inputs([](int i) { return i + i * 17 % 5 + 0.5; }), Shape{2});
+  EXPECT_EQ(inputs([](int i) { return i * i + 0.5; }), Shape{1});  // sorted by the target itself
+}
+
+TEST_F(Splits, TellCopiesOfCategoriesFromChance) {
+  const std::string rows = lines(300, [](int i) {
+    const int cell = i * 337 % 1000;
+    return fmt::format("a{},b{},c{},{}", cell % 10, cell / 10 % 10, cell / 100, i % 2);
+  });
+  const TrainingData data = open("a,b,c,y\n" + rows + rows + rows);
+  EXPECT_EQ(shared(*data.train, *data.test), 0);
+}
+
+TEST_F(Splits, RememberAnEarlierModelsGroups) {
+  const auto visits = [](int year, int first_patient) {
+    return "height,pulse,patient,ill\n" + lines(2000, [&](int i) {
+             return fmt::format("{}.5,{}.25,p{},{}", i % 20, year + i, first_patient + i % 20,
+                                i % 2);
+           });
+  };
+  const TrainingData first = open(visits(0, 0), {.columns = {.group = "patient"}});
+  const DataOptions later{.seed = 3, .init = schema_of(first)};
+  EXPECT_EQ(samples_of(*open(visits(5000, 0), later).test, 1), samples_of(*first.test, 1));
+  EXPECT_FALSE(open(visits(5000, 100), later).is_known);
+}
+
+TEST_F(Splits, MakeThoseOfVersionOneAgain) {
+  std::vector<std::string> rows = noise_rows(200);
+  rows.push_back(rows.front());
+  const TrainingData old = open(noise_table(rows), {.test_ratio = 0.1, .seed = 5, .version = 1});
+  DataSchema schema = schema_of(old);
+  schema.split_seed = 5;
+  schema.test_ratio = 0.1;
+  const TrainingData later = open(noise_table(rows), {.init = schema});
+  EXPECT_THAT(later.test->size(), Ge(19));
+  EXPECT_EQ(shared(*later.test, *old.train), 0);
+}
+
 TEST_F(Splits, KeepAnEarlierModelsSplit) {
   std::vector<std::string> rows = noise_rows(400);
   const TrainingData first = open(noise_table(rows), {.validation_ratio = 0.1});
@@ -198,6 +244,8 @@ TEST_F(Splits, ShareWhatAnEarlierModelHasLeft) {
   const DataOptions after_all{.init = schema_of(open(text, {.test_ratio = 0}))};
   EXPECT_EQ(open(text, after_all).test, nullptr);
   EXPECT_THAT(open(text, after_all).report.warnings, Contains(HasSubstr("has seen all rows")));
+  EXPECT_THAT(open(text, {.validation_ratio = 0.1, .init = after_all.init}).report.warnings,
+              Contains(HasSubstr("trained on the validation rows")));
   EXPECT_EQ(open(noise_table(noise_rows(200, 1)), after_all).test->size(), 40);
 }
 

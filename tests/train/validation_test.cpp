@@ -1,6 +1,7 @@
 // What chooses, and the scores that are reported.
 #include "reel/train/validation.h"
 
+#include "reel/autograd/functional.h"
 #include "reel/train/bagging.h"
 #include "reel/train/chess/training.h"
 #include "reel/train/named_models.h"
@@ -40,7 +41,8 @@ TEST(EvaluatedAccuracy, LeavesOutIgnoredRows) {
   const nn::Model identity([](const nn::Scope&) { return [](const Var& x) { return x; }; });
   const TensorDataset data(Tensor::from<float>({1, 0, 1, 0, 0, 1, 0, 1}, {4, 2}),
                            Tensor::from<std::int64_t>({0, -100, -100, 0}, {4}));
-  EXPECT_DOUBLE_EQ(evaluate(identity, make_loss("cross-entropy"), data, {3}).at("test_accuracy"),
+  const Loss loss = cross_entropy.with({.ignore_index = -100});
+  EXPECT_DOUBLE_EQ(evaluate(identity, loss, data, {3}).at("test_accuracy"),
                    0.5);
 }
 

@@ -31,9 +31,13 @@ Games select(const Games& games, std::span<std::int64_t> numbers) {
   return selection;
 }
 
+// Games that share so many are copies, even if one has been cut short.
+constexpr std::size_t telling_plies = 40;
+
 void add_hashes(std::vector<std::uint64_t>& hashes, const Games& games) {
   for (std::int64_t number = 0; number < games.game_count(); ++number) {
-    hashes.push_back(hash_of(std::as_bytes(games.game(number))));
+    const std::span game = games.game(number);
+    hashes.push_back(hash_of(std::as_bytes(game.first(std::min(game.size(), telling_plies)))));
   }
 }
 

@@ -140,11 +140,17 @@ Rows rows_where(std::int64_t count, const Test& test) {
   return rows;
 }
 
-// A group is as spoilt as its most spoilt row.
+// A group is as spoilt as its first row, or as a tenth of its rows: fewer may be false alarms.
 void spread_over_groups(std::vector<Use>& uses, std::span<const std::int64_t> groups) {
   const Rows first = first_rows_of(groups);
-  for (std::size_t row = 0; row < first.size(); ++row) {
-    uses[first[row]] = std::max(uses[first[row]], uses[row]);
+  const std::vector<Use> own = uses;
+  for (const Use use : {Use::validation, Use::training}) {
+    Rows votes(first.size());
+    for (std::size_t row = 0; row < first.size(); ++row)
+      votes[first[row]] += own[row] >= use ? 9 : -1;
+    for (std::size_t row = 0; row < first.size(); ++row) {
+      if (votes[row] > 0) uses[row] = std::max(uses[row], use);
+    }
   }
   for (std::size_t row = 0; row < first.size(); ++row) uses[row] = uses[first[row]];
 }
@@ -201,51 +207,58 @@ Rows joined_groups(Rows groups, std::span<const std::int64_t> more) {
   return groups;
 }
 
-std::vector<Use> assign_rows(const Dataset& data, std::span<const std::int64_t> groups,
+std::vector<Use> assign_rows(const Dataset& rows, std::span<const std::int64_t> groups,
                              std::vector<Use> earlier, Shares shares, std::uint64_t seed,
-                             DataReport& report) {
-  const std::int64_t count = data.size();
+                             TrainingData& data) {
+  const std::int64_t count = rows.size();
   earlier.resize(count);
   spread_over_groups(earlier, groups);
   const std::int64_t trained = std::ranges::count(earlier, Use::training);
-  const bool is_known = 10 * trained > count;  // more than the record would mistake
+  data.is_known = 10 * trained > count;  // more than the record would mistake
   const double asked = shares.test + shares.validation;
-  if (const double free = 1 - double(trained) / double(count); asked > free) {
-    shares = {shares.test * free / asked, shares.validation * free / asked};
-  }
+  const double available =
+      asked > 0 ? std::min((1 - double(trained) / double(count)) / asked, 1.0) : 0;
 
   std::vector<Use> uses(count, Use::training);
-  const auto hold_out = [&](Use use, double share, std::uint64_t its_seed) {
-    if (share == 0) return;
-    Rows rows = rows_where(
-        count, [&](std::int64_t row) { return uses[row] == Use::training && earlier[row] <= use; });
+  const auto hold_out = [&](Use use, Use most_spoilt, double share, std::uint64_t its_seed) {
+    if (share == 0) return false;
+    Rows drawn = rows_where(count, [&](std::int64_t row) {
+      return uses[row] == Use::training && earlier[row] <= most_spoilt;
+    });
     // Groups make a part a little larger or smaller than its share, and it is to be kept whole.
-    const double ratio = share * (double(count) / double(std::max<std::size_t>(rows.size(), 1)));
-    if (ratio < (is_known ? 0.9 : 1)) {
-      rows = pick<std::int64_t>(
-          rows, draw_rows(Subset(data, rows), pick(groups, rows), ratio, its_seed).test);
-    } else if (trained == 0) {
-      return;  // these are all that is left to train on
+    const double ratio = share * (double(count) / double(std::max<std::size_t>(drawn.size(), 1)));
+    if (ratio < (data.is_known ? 0.9 : 1)) {
+      drawn = pick<std::int64_t>(
+          drawn, draw_rows(Subset(rows, drawn), pick(groups, drawn), ratio, its_seed).test);
+    } else if (trained == 0 || most_spoilt == Use::training) {
+      return false;  // these are all that is left to train on
     }
-    for (const std::int64_t row : rows) uses[row] = use;
+    for (const std::int64_t row : drawn) uses[row] = use;
+    return !drawn.empty();
   };
-  hold_out(Use::none, shares.test, seed);
-  hold_out(Use::validation, shares.validation, (RandomStream(seed) / "validation").key());
+  auto& [notes, warnings] = data.report;
+  if (!hold_out(Use::none, Use::none, shares.test * available, seed) && shares.test > 0) {
+    warnings.push_back(
+        fmt::format("no test rows are held out, since {}; to measure the model, give --test-data",
+                    data.is_known ? "the earlier model has seen all rows"
+                                  : "each class needs all of its rows"));
+  }
+  seed = (RandomStream(seed) / "validation").key();
+  if (!hold_out(Use::validation, Use::validation, shares.validation * available, seed) &&
+      hold_out(Use::validation, Use::training, shares.validation, seed)) {
+    warnings.emplace_back(
+        "the earlier model was trained on the validation rows, as no others are left, so their "
+        "scores flatter; give --validation-data");
+  } else if (asked > 0 && data.is_known) {
+    notes.emplace_back("only rows that the earlier model was not trained on are held out");
+  }
 
   const Rows first = first_rows_of(groups);
   const Rows joined = rows_where(std::ssize(first), [&](auto row) { return first[row] != row; });
   if (asked > 0 && !joined.empty()) {
-    report.notes.push_back(fmt::format("copies and groups stay together: {} form {}",
-                                       count_of(count, "row"),
-                                       count_of(count - std::ssize(joined), "group")));
-  }
-  if (asked > 0 && is_known) {
-    report.notes.emplace_back("only rows that the earlier model was not trained on are held out");
-  }
-  if (asked > 0 && std::ranges::count(uses, Use::training) == count) {
-    report.warnings.push_back(fmt::format(
-        "nothing is held out, since {}; to measure the model, give --test-data",
-        is_known ? "the earlier model has seen all rows" : "each class needs all of its rows"));
+    notes.push_back(fmt::format("copies and groups stay together: {} form {}",
+                                count_of(count, "row"),
+                                count_of(count - std::ssize(joined), "group")));
   }
   return uses;
 }
@@ -311,6 +324,17 @@ std::string_view earlier_record(const DataOptions& options) {
   if (!options.init) return {};
   const auto record = options.init->preprocessing.find(seen_key);
   return record == options.init->preprocessing.end() ? std::string_view() : record->second;
+}
+
+std::vector<Use> earlier_uses(const Dataset& rows, std::span<const std::uint64_t> hashes,
+                              const DataOptions& options, bool has_test_set) {
+  if (!options.init || !options.init->split_seed) return uses_in(earlier_record(options), hashes);
+  const double ratio = shares_for({.test_ratio = options.init->test_ratio}, has_test_set).test;
+  std::vector<Use> uses(rows.size(), Use::training);
+  for (const std::int64_t row : draw_rows(rows, {}, ratio, *options.init->split_seed).test) {
+    uses[row] = Use::none;
+  }
+  return uses;
 }
 
 }  // namespace reel

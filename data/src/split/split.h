@@ -27,11 +27,11 @@ struct Shares {
 };
 
 /// What each row is used for, where Use::none is the test. `groups` is as for draw_rows, and
-/// `earlier` is what an earlier model used them for, or empty. The test rows are drawn first, so
-/// they do not depend on the validation rows.
-std::vector<Use> assign_rows(const Dataset& data, std::span<const std::int64_t> groups,
+/// `earlier` is from earlier_uses. The test rows are drawn first, so they do not depend on the
+/// validation rows. `data` gets the report, and is_known.
+std::vector<Use> assign_rows(const Dataset& rows, std::span<const std::int64_t> groups,
                              std::vector<Use> earlier, Shares shares, std::uint64_t seed,
-                             DataReport& report);
+                             TrainingData& data);
 
 /// Makes the parts of `data` from the rows of `all`, and their groups go with them.
 void take_parts(TrainingData& data, const std::shared_ptr<const Dataset>& all,
@@ -47,7 +47,9 @@ std::int64_t held_out_rows(const TrainingData& data);
 /// What the options ask for, of data that comes with a test set or without.
 Shares shares_for(const DataOptions& options, bool has_test_set);
 
-/// What the model that training starts from has seen, for uses_in.
+/// The record of the model that training starts from, and what that used these rows for.
 std::string_view earlier_record(const DataOptions& options);
+std::vector<Use> earlier_uses(const Dataset& rows, std::span<const std::uint64_t> hashes,
+                              const DataOptions& options, bool has_test_set);
 
 }  // namespace reel

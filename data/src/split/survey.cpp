@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <unordered_map>
 
 #define XXH_INLINE_ALL
@@ -20,9 +21,10 @@ namespace {
 using Rows = std::vector<std::int64_t>;
 
 constexpr std::int64_t batch_bytes = 1 << 18;
-// Longer samples, and images, never repeat by chance.
-constexpr std::int64_t most_chance_columns = 256;
 constexpr std::int64_t most_sampled_rows = 8192;
+
+// As a table's row is. Longer samples, and images, never repeat by chance.
+bool is_short(const Tensor& x) { return x.dim() <= 2 && row_elements(x) <= 256; }
 
 // In the compiler's own vectors, since it does not vectorise a running minimum of floats.
 Range range_of(std::span<const float> values) {
@@ -58,14 +60,13 @@ class Chance {
     }
   }
 
-  // A fifth of such samples have then been met, so a new row may well be one of them.
-  bool explains(std::span<const double> sample) const {
+  double of(std::span<const double> sample) const {
     double expected = different_;
     for (std::size_t column = 0; column < shares_.size(); ++column) {
       const auto share = shares_[column].find(sample[column]);
       expected *= share == shares_[column].end() ? 1 / different_ : share->second;
     }
-    return expected >= 0.2;
+    return expected;
   }
 
  private:
@@ -74,6 +75,12 @@ class Chance {
 };
 
 }  // namespace
+
+Range joined(std::span<const Range> ranges) {
+  Range all;
+  for (const Range range : ranges) all.add(range);
+  return all;
+}
 
 std::uint64_t hash_of(std::span<const std::byte> bytes) {
   return XXH3_64bits(bytes.data(), bytes.size());
@@ -92,8 +99,16 @@ Survey survey(const Dataset& data) {
     for (std::int64_t row = 0; row < x.size(0); ++row) {
       result.hashes.push_back(hash_of(bytes.subspan(row * each, each)));
     }
-    if (x.dtype() == DType::float32)
-      result.range.add(range_of(std::span(x.data<float>(), x.numel())));
+    if (x.dtype() != DType::float32) continue;
+    const std::span<const float> values(x.data<float>(), x.numel());
+    result.ranges.resize(is_short(x) ? row_elements(x) : 1);
+    if (!is_short(x)) result.ranges.front().add(range_of(values));
+    for (std::size_t at = 0; is_short(x) && at < values.size();) {
+      for (Range& range : result.ranges) {
+        result.has_fractions = result.has_fractions || values[at] != std::floor(values[at]);
+        range.add(values[at++]);
+      }
+    }
   }
   return result;
 }
@@ -115,12 +130,21 @@ Rows first_places(std::span<const std::uint64_t> keys) {
 Rows originals(const Dataset& data, std::span<const std::uint64_t> hashes) {
   Rows first = first_places(hashes);
   const Tensor x = batch_layout(data).x;
-  if (x.dim() > 2 || row_elements(x) > most_chance_columns) return first;
+  if (!is_short(x)) return first;
   Rows different;
   for (std::int64_t row = 0; row < std::ssize(first); ++row) {
     if (first[row] == row) different.push_back(row);
   }
   if (different.size() == first.size()) return first;
+
+  // Once a fifth of the possible samples have been met, a new row may well be one of them. But
+  // where all counts are multiples of one number, the rows were copied, unless nearly all are
+  // there.
+  Rows counts(first.size());
+  for (const std::int64_t row : first) ++counts[row];
+  std::int64_t factor = 0;
+  for (const std::int64_t count : counts) factor = std::gcd(factor, count);
+  const double enough = factor > 1 && different.size() > 50 ? 0.9 : 0.2;
 
   const Context scratch({.threads = 1});
   const Chance chance(data, different);
@@ -128,7 +152,7 @@ Rows originals(const Dataset& data, std::span<const std::uint64_t> hashes) {
   for (std::int64_t row = 0; row < std::ssize(first); ++row) {
     if (first[row] == row) continue;
     const auto [entry, is_new] = is_chance.try_emplace(first[row]);
-    if (is_new) entry->second = chance.explains(data.batch({&row, 1}).x.to_vector<double>());
+    if (is_new) entry->second = chance.of(data.batch({&row, 1}).x.to_vector<double>()) >= enough;
     if (entry->second) first[row] = row;
   }
   return first;

@@ -20,11 +20,15 @@ struct Range {
   void add(Range other) { *this = {std::min(low, other.low), std::max(high, other.high)}; }
 };
 
+Range joined(std::span<const Range> ranges);
+
 struct Survey {
   /// Of each row's x.
   std::vector<std::uint64_t> hashes;
-  /// Of all x, if they are float32.
-  Range range;
+  /// Of float32 inputs: one for each of a short, flat sample, and else one for all.
+  std::vector<Range> ranges;
+  /// Whether such short samples hold more than whole numbers, which may be tokens or pixels.
+  bool has_fractions = false;
 };
 
 Survey survey(const Dataset& data);

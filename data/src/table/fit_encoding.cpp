@@ -7,32 +7,12 @@
 #include "reel/core/fail.h"
 
 #include "names.h"
+#include "serial_numbers.h"
 
 namespace reel::table {
 namespace {
 
 using Rows = std::span<const std::int64_t>;
-
-// The deviation is the population's. A constant column is only centred.
-ColumnEncoding fit_numbers(const std::vector<double>& numbers, Rows rows) {
-  std::vector<double> present;
-  for (const std::int64_t row : rows) {
-    if (!std::isnan(numbers[row])) present.push_back(numbers[row]);
-  }
-  ColumnEncoding encoding{.kind = Kind::numbers, .marks_missing = present.size() < rows.size()};
-  if (present.empty()) return encoding;
-
-  // Offsets from one of the values are exactly zero in a constant column.
-  const auto count = static_cast<double>(present.size());
-  double offsets = 0;
-  for (const double value : present) offsets += value - present.front();
-  encoding.mean = present.front() + offsets / count;
-  double squares = 0;
-  for (const double value : present) squares += (value - encoding.mean) * (value - encoding.mean);
-  if (const double deviation = std::sqrt(squares / count); deviation > 0)
-    encoding.scale = deviation;
-  return encoding;
-}
 
 ColumnEncoding fit_categories(const Categories& categories, Rows rows) {
   std::vector<std::int64_t> counts(categories.all.size());
@@ -76,6 +56,26 @@ std::vector<std::optional<Kind>> given_kinds(const Table& table, const TableColu
   return kinds;
 }
 
+ColumnEncoding fit_numbers(const std::vector<double>& numbers, Rows rows) {
+  std::vector<double> present;
+  for (const std::int64_t row : rows) {
+    if (!std::isnan(numbers[row])) present.push_back(numbers[row]);
+  }
+  ColumnEncoding encoding{.kind = Kind::numbers, .marks_missing = present.size() < rows.size()};
+  if (present.empty()) return encoding;
+
+  // Offsets from one of the values are exactly zero in a constant column.
+  const auto count = static_cast<double>(present.size());
+  double offsets = 0;
+  for (const double value : present) offsets += value - present.front();
+  encoding.mean = present.front() + offsets / count;
+  double squares = 0;
+  for (const double value : present) squares += (value - encoding.mean) * (value - encoding.mean);
+  if (const double deviation = std::sqrt(squares / count); deviation > 0)
+    encoding.scale = deviation;
+  return encoding;
+}
+
 EncodingFitter::EncodingFitter(const Values& values, const DataOptions& options, DataReport& report)
     : values_(values),
       table_(values.table()),
@@ -104,14 +104,14 @@ EncodingFitter::EncodingFitter(const Values& values, const DataOptions& options,
 }
 
 void EncodingFitter::judge_inputs(const std::vector<std::optional<Kind>>& given, int version) {
-  // A quantity that is tabulated against one variable has nothing else to learn from.
-  const bool is_function = table_.width() == 2 && unscaled_target_.kind == Kind::numbers;
+  // What is tabulated against one variable has nothing else to learn from.
+  const bool is_function = table_.width() == 2;
   for (std::int64_t column = 0; column < table_.width(); ++column) {
     const std::optional<Kind> kind = column == target_ ? unscaled_target_.kind : given[column];
     DataReport doubts;
     Verdict verdict = kind ? Verdict{*kind} : judge_input(values_, column, doubts);
     if (!kind && verdict.kind == Kind::numbers && version > 1 && !is_function &&
-        holds_serial_numbers(values_, column)) {
+        holds_serial_numbers(values_, column, target_, unscaled_target_.kind)) {
       verdict = {Kind::unused, "serial numbers", true};
     }
     std::vector<std::string>& warnings = report_.warnings;

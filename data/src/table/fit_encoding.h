@@ -15,6 +15,9 @@ std::vector<std::optional<Kind>> given_kinds(const Table& table, const TableColu
 /// The one column that `entry` stands for. `flag` is for the error.
 std::int64_t find_one(const Table& table, const std::string& entry, std::string_view flag);
 
+/// The deviation is the population's. A constant column is only centred.
+ColumnEncoding fit_numbers(const std::vector<double>& numbers, std::span<const std::int64_t> rows);
+
 /// Decides what each column is for, which takes all rows, and then learns from the training rows.
 class EncodingFitter {
  public:

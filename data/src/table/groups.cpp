@@ -13,15 +13,20 @@ namespace {
 
 using Rows = std::vector<std::int64_t>;
 
-// For each of `rows`, the place of the first that has its value in the column.
-Rows groups_by_column(const Values& values, std::int64_t column, const Rows& rows) {
+Groups groups_by_column(const Values& values, std::int64_t column, const Rows& rows) {
   const Categories found = values.categories(column);
-  std::vector<std::uint64_t> keys;
-  keys.reserve(rows.size());
-  for (const std::int64_t row : rows) {  // a row without a value is alone
-    keys.push_back(found.of_row[row] < 0 ? found.all.size() + row : found.of_row[row]);
+  Groups groups{.of_row = Rows(rows.size())};
+  Rows first(found.all.size(), -1);
+  for (std::int64_t place = 0; place < std::ssize(rows); ++place) {
+    const std::int64_t value = found.of_row[rows[place]];
+    if (value >= 0 && first[value] < 0) {
+      const std::string key = category_key(found.all[value].name);
+      groups.hashes.push_back(hash_of(std::as_bytes(std::span(key))));
+      groups.places.push_back(first[value] = place);
+    }
+    groups.of_row[place] = value < 0 ? place : first[value];  // a row without a value is alone
   }
-  return first_places(keys);
+  return groups;
 }
 
 // Equal for equal values.
@@ -60,16 +65,18 @@ Rows originals_among(const Values& values, const std::vector<Kind>& kinds, const
 
 }  // namespace
 
-Rows groups_among(const Values& values, const std::vector<Kind>& kinds, const Rows& rows,
-                  const DataOptions& options) {
+Groups groups_among(const Values& values, const std::vector<Kind>& kinds, const Rows& rows,
+                    const DataOptions& options) {
   Rows groups = options.version > 1 ? originals_among(values, kinds, rows) : Rows();
   if (groups.empty()) {
     groups.resize(rows.size());
     std::iota(groups.begin(), groups.end(), 0);
   }
-  if (options.columns.group.empty()) return groups;
+  if (options.columns.group.empty()) return {groups};
   const std::int64_t column = find_one(values.table(), options.columns.group, "--group");
-  return joined_groups(groups, groups_by_column(values, column, rows));
+  Groups named = groups_by_column(values, column, rows);
+  named.of_row = joined_groups(groups, named.of_row);
+  return named;
 }
 
 }  // namespace reel::table

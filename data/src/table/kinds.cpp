@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <unordered_map>
 
 #include "reel/core/fail.h"
 
@@ -165,40 +164,6 @@ Verdict judge_input(const Values& values, std::int64_t column, DataReport& repor
                     table.title(column), table.argument(column)));
   }
   return {Kind::numbers};
-}
-
-bool holds_serial_numbers(const Values& values, std::int64_t column) {
-  constexpr std::int64_t fewest_rows = 20;
-  if (values.census(column).words() > 0) return false;
-  const std::vector<Cells>& columns = values.table().columns;
-  const double top = parse_number(columns[column][0], values.decimal(column)).value_or(0);
-  if (top != std::floor(top)) return false;  // spares most columns the reading
-  const std::vector<double> numbers = values.numbers(column);
-  std::unordered_map<double, std::int64_t> row_of;
-  std::int64_t repeats = 0, rises = 0;
-  double last = 0, low = INFINITY, high = -INFINITY;
-  for (std::int64_t row = 0; row < std::ssize(numbers); ++row) {
-    const double number = numbers[row];
-    if (std::isnan(number)) continue;
-    if (number != std::floor(number) || 10 * repeats > std::ssize(numbers)) return false;
-    const auto [entry, is_new] = row_of.try_emplace(number, row);
-    if (!is_new) {
-      const auto differs = [&, first = entry->second](const Cells& cells) {
-        return cells[row] != cells[first];
-      };
-      repeats += std::ranges::any_of(columns, differs);
-      continue;
-    }
-    rises += row_of.size() > 1 && number > last;
-    last = number;
-    low = std::min(low, number);
-    high = std::max(high, number);
-  }
-  const std::int64_t different = std::ssize(row_of);
-  if (different < fewest_rows || 10 * repeats > different) return false;
-  const std::int64_t turns = std::min(rises, different - 1 - rises);
-  const double chance_repeats = double(different) * double(different) / (2 * (high - low));
-  return 10 * turns <= different || (repeats == 0 && chance_repeats >= 10);
 }
 
 Kind judge_target(const Values& values, std::int64_t column, std::optional<Task> task) {

@@ -24,10 +24,6 @@ struct Verdict {
 /// Numbers with a stray word among them are an error.
 Verdict judge_input(const Values& values, std::int64_t column, DataReport& report);
 
-/// Whether a column only numbers the rows: whole numbers, each in one row or in copies of it, that
-/// follow the order of the file or lie too close together to differ by chance.
-bool holds_serial_numbers(const Values& values, std::int64_t column);
-
 /// Never unused: a column that cannot be a target is an error.
 Kind judge_target(const Values& values, std::int64_t column, std::optional<Task> task);
 

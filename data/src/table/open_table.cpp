@@ -54,7 +54,8 @@ struct SplitTable {
   Encoding encoding;
   Places places;
   Tensor x, y;
-  Rows labelled, groups;
+  Rows labelled;
+  Groups groups;
   std::vector<Use> uses;
 
   std::vector<std::uint64_t> hashes() const {
@@ -62,12 +63,31 @@ struct SplitTable {
     return survey(Subset(inputs, labelled)).hashes;
   }
 
-  void assign(const Values& values, const std::vector<Kind>& kinds, std::vector<Use> earlier,
-              const DataOptions& options, DataReport& report) {
+  // Only with an earlier model is x needed.
+  void assign(const Values& values, const std::vector<Kind>& kinds, const DataOptions& options,
+              TrainingData& data) {
     const TensorDataset targets(y, y);
+    const Subset rows(targets, labelled);
     groups = groups_among(values, kinds, labelled, options);
-    uses = assign_rows(Subset(targets, labelled), groups, std::move(earlier),
-                       shares_for(options, false), options.seed, report);
+    std::vector<Use> earlier;
+    if (x.defined()) {
+      earlier = earlier_uses(rows, hashes(), options, false);
+      const std::vector<Use> of_groups = uses_in(earlier_record(options), groups.hashes);
+      for (std::size_t i = 0; i < of_groups.size(); ++i) {
+        earlier[groups.places[i]] = std::max(earlier[groups.places[i]], of_groups[i]);
+      }
+    }
+    uses = assign_rows(rows, groups.of_row, std::move(earlier), shares_for(options, false),
+                       options.seed, data);
+  }
+
+  // Of the rows, and of the groups' names.
+  std::string record(std::string_view earlier) const {
+    std::vector<std::uint64_t> all = hashes();
+    std::vector<Use> all_uses = uses;
+    all.insert(all.end(), groups.hashes.begin(), groups.hashes.end());
+    for (const std::int64_t place : groups.places) all_uses.push_back(uses[place]);
+    return with_uses(earlier, all, all_uses);
   }
 
   Rows training_rows() const {
@@ -185,14 +205,15 @@ void tell_of_constants(const Encoding& encoding, std::span<const Range> ranges,
 }
 
 // Learns the range of the inputs, records who has seen what, and gives the parts.
-TrainingData training_data(SplitTable& split, const Table& table, Preprocessing preprocessing,
-                           DataReport report, const DataOptions& options) {
-  TrainingData data{.class_names = split.encoding.columns[split.encoding.target].categories,
-                    .preprocessing = std::move(preprocessing),
-                    .report = std::move(report)};
+TrainingData training_data(SplitTable& split, const Table& table, TrainingData data,
+                           const DataOptions& options) {
+  data.class_names = split.encoding.columns[split.encoding.target].categories;
+  if (!options.columns.group.empty() && !table.names.empty()) {
+    data.preprocessing[group_key] = table.names[find_one(table, options.columns.group, "--group")];
+  }
   data.preprocessing[preprocessing_key] = to_json(split.encoding);
   if (options.version > 1) {
-    data.preprocessing[seen_key] = with_uses(earlier_record(options), split.hashes(), split.uses);
+    data.preprocessing[seen_key] = split.record(earlier_record(options));
     std::vector<Range> ranges(split.x.size(1));
     for (const std::int64_t row : split.training_rows()) {
       const float* input = split.x.data<float>() + row * ranges.size();
@@ -204,17 +225,39 @@ TrainingData training_data(SplitTable& split, const Table& table, Preprocessing 
     DataReport as_for_any_new_row;
     bound_inputs(split.x, ranges, split.encoding, table, split.places, as_for_any_new_row);
   }
-  take_parts(data, std::make_shared<TensorDataset>(split.x, split.y), split.labelled, split.groups,
-             split.uses);
+  take_parts(data, std::make_shared<TensorDataset>(split.x, split.y), split.labelled,
+             split.groups.of_row, split.uses);
   limit_rows(data, options);
   data.held_out = held_out_rows(data);
   return data;
 }
 
+// Another quantity, or the same in other units, is learnt in a scale of its own.
+void refit_target(SplitTable& split, const Values& values, bool is_renamed, DataReport& report) {
+  ColumnEncoding& target = split.encoding.columns[split.encoding.target];
+  if (target.kind != Kind::numbers) return;
+  const std::int64_t column = split.places[split.encoding.target];
+  const ColumnEncoding own = fit_numbers(values.numbers(column), split.training_rows());
+  const double spread = own.scale / target.scale;
+  const bool is_near = std::abs(own.mean - target.mean) < 4 * target.scale && spread < 4;
+  if (is_near && !(is_renamed && spread < 0.25)) return;
+  target.mean = own.mean;
+  target.scale = own.scale;
+  split.y = encode_target(target, values, column);
+  report.warnings.push_back(fmt::format(
+      "{} is unlike the earlier model's target, and is scaled anew", values.table().title(column)));
+}
+
 TrainingData open_as_before(const std::filesystem::path& path, const Preprocessing& preprocessing,
-                            const DataOptions& options) {
+                            DataOptions options) {
   EncodedTable encoded(path, preprocessing, options.read.table, /*every_row=*/false);
+  const std::int64_t earlier_target = encoded.target_column();
   follow_flags(encoded, options);
+  if (const auto group = preprocessing.find(group_key);
+      options.columns.group.empty() && group != preprocessing.end() &&
+      std::ranges::count(encoded.table.names, group->second) == 1) {
+    options.columns.group = group->second;
+  }
   if (std::vector<std::string>& known = encoded.target().categories;
       encoded.target_column() >= 0 && !known.empty()) {
     const Categories found = encoded.values.categories(encoded.target_column());
@@ -231,9 +274,10 @@ TrainingData open_as_before(const std::filesystem::path& path, const Preprocessi
   for (std::int64_t i = 0; i < std::ssize(split.places); ++i) {
     if (split.encoding.is_input(i)) kinds[split.places[i]] = split.encoding.columns[i].kind;
   }
-  split.assign(encoded.values, kinds, uses_in(earlier_record(options), split.hashes()), options,
-               encoded.report);
-  return training_data(split, encoded.table, preprocessing, encoded.report, options);
+  TrainingData data{.preprocessing = preprocessing, .report = encoded.report};
+  split.assign(encoded.values, kinds, options, data);
+  refit_target(split, encoded.values, encoded.target_column() != earlier_target, data.report);
+  return training_data(split, encoded.table, std::move(data), options);
 }
 
 }  // namespace
@@ -244,7 +288,8 @@ TrainingData open_for_training(const std::filesystem::path& path, const DataOpti
   }
   const Table table = read_table(path, options.read.table);
   const Values values(table, options.read.table.decimal);
-  DataReport report = report_on(table);
+  TrainingData data{.report = report_on(table)};
+  DataReport& report = data.report;
   if (table.width() == 1) {
     fail(
         "{}: training needs a column of inputs and one of targets, but there is only one; see "
@@ -257,7 +302,7 @@ TrainingData open_for_training(const std::filesystem::path& path, const DataOpti
                    .y = encode_target(fitter.unscaled_target(), values, fitter.target())};
   std::iota(split.places.begin(), split.places.end(), 0);
   split.labelled = expect_targets(split.y, table, fitter.target(), report);
-  split.assign(values, fitter.input_kinds(), {}, options, report);
+  split.assign(values, fitter.input_kinds(), options, data);
   split.encoding = fitter.fit(split.training_rows());
   split.encoding.missing = options.read.table.missing;
 
@@ -272,7 +317,7 @@ TrainingData open_for_training(const std::filesystem::path& path, const DataOpti
               "classification"
             : "the target's numbers are taken as classes; for quantities, pass --task regression");
   }
-  return training_data(split, table, {}, report, options);
+  return training_data(split, table, std::move(data), options);
 }
 
 NewData open_for_model(const std::filesystem::path& path, const Preprocessing& preprocessing,

@@ -86,9 +86,14 @@ void refuse_other_order(const Encoding& encoding, const Values& values, const Pl
   constexpr std::size_t most_compared = 16;
   std::vector<std::int64_t> odd = misfits(encoding, values, places);
   odd.resize(std::min(odd.size(), most_compared));
-  for (const std::int64_t one : odd) {
+  std::vector<std::int64_t> suspects = odd;
+  if (std::ranges::count(odd, encoding.target) > 0 &&
+      encoding.columns[encoding.target].kind == Kind::categories) {
+    suspects.insert(suspects.end(), {0, std::ssize(places) - 1});  // where else classes are put
+  }
+  for (const std::int64_t one : suspects) {
     for (const std::int64_t other : odd) {
-      if (!resembles(encoding.columns[other], values, places[one])) continue;
+      if (places[one] < 0 || !resembles(encoding.columns[other], values, places[one])) continue;
       fail(
           "{}: column {} looks like the training table's column {}, not like its column {}; "
           "without names in both tables, the columns must be in the same order",

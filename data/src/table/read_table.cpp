@@ -52,18 +52,19 @@ class TableLines {
     return line;
   }
 
-  // From the first line that holds anything.
-  std::vector<Line> sample() {
+  // From the first line that holds anything. Bare tabs may be a row of missing values.
+  std::vector<Line> sample(bool keep_tabs) {
     std::vector<Line> lines;
     std::size_t filled = 0;
     while (filled < fewest_sample_lines || (filled < sample_lines && bytes_ < sample_bytes)) {
       const std::optional<std::string_view> line = next();
       if (!line) break;
-      const bool is_empty = trim(*line).empty();
+      const bool is_blank = trim(*line).empty();
+      const bool is_empty = is_blank && (!keep_tabs || line->find('\t') == std::string_view::npos);
       const bool follows_empty = lines.empty() || lines.back().text.empty();
       if (!is_empty || !follows_empty)
         lines.push_back({number(), std::string(is_empty ? "" : *line)});
-      filled += !is_empty;
+      filled += !is_blank;
     }
     return lines;
   }
@@ -265,7 +266,7 @@ class TableBuilder {
 Table read_table(const std::filesystem::path& path, const TableFormat& format,
                  const std::vector<std::string>* known_names, bool every_row) {
   TableLines lines(path, format.skip_lines);
-  std::vector<Line> sample = lines.sample();
+  std::vector<Line> sample = lines.sample(every_row);
   const std::optional<char> declared = take_declared_separator(sample);
   const std::optional<char> given = format.separator ? format.separator : declared;
   Table table{.file = path.string(), .separator = given ? *given : find_separator(sample)};

@@ -12,6 +12,7 @@
 
 #include "bagging/collector.h"
 #include "bagging/crew.h"
+#include "results/file_kinds.h"
 
 namespace reel {
 namespace bagging {
@@ -122,8 +123,9 @@ BaggingResult bag(const Learner& learner, const Dataset& train, const Dataset* t
   std::optional<ResultFolder> replacement;
   if (options.overwrite && !options.resume && !options.folder.empty()) {
     if (options.ranks.rank() == 0) {
+      // Shared, since later runs may add members without it.
       replacement.emplace(ResultOptions{
-          .folder = options.folder, .results = {bagging::member_files}, .overwrite = true});
+          .folder = options.folder, .results = {results::member_files}, .overwrite = true, .shared = true});
     }
     options.folder = options.ranks.broadcast(replacement ? replacement->path().string() : "");
   }

@@ -94,7 +94,8 @@ Learner learner_for(const Recipe& recipe, const TrainingData& data, const nn::Vo
       .fit = recipe.fit,
       .info = info,
       .validation = data.validation,
-      .version = data.version};
+      .version = data.version,
+      .knows_rows = data.is_known};
 }
 
 namespace bagging {
@@ -268,7 +269,7 @@ Report Members::train(std::int64_t member, nn::Model& model,
 }
 
 Answers Members::answer(std::int64_t member, nn::Model& model) const {
-  const Subset unseen(train_, bag_of(member).unseen);
+  const Subset unseen(train_, learner_.knows_rows ? Rows() : bag_of(member).unseen);
   Answers answers{.out_of_bag_rows = unseen.rows()};
   if (test_rows() > 0) answers.test = predict(model, info_, *test_, rows_at_once_);
   if (unseen.size() > 0) answers.out_of_bag = predict(model, info_, unseen, rows_at_once_);

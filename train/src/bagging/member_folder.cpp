@@ -24,7 +24,7 @@ constexpr std::string_view checkpoint_prefix = "settings.the ensemble's ";
 std::vector<fs::path> files_of_members(const fs::path& folder) {
   std::vector<fs::path> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (results::matches(member_files, entry.path().filename())) files.push_back(entry.path());
+    if (results::matches(results::member_files, entry.path().filename())) files.push_back(entry.path());
   }
   return files;
 }

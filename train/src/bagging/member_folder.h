@@ -15,9 +15,6 @@
 
 namespace reel::bagging {
 
-/// The names of those below, as a pattern.
-inline constexpr const char* member_files = "+([0-9]).@(safetensors|checkpoint)";
-
 std::filesystem::path member_file(const std::filesystem::path& folder, std::int64_t member);
 /// Where an unfinished member may keep its checkpoint.
 std::filesystem::path checkpoint_file(const std::filesystem::path& folder, std::int64_t member);

@@ -7,6 +7,9 @@
 
 namespace reel::results {
 
+/// The pattern of an ensemble's members and their checkpoints.
+inline constexpr const char* member_files = "+([0-9]).@(safetensors|checkpoint)";
+
 /// By the shell's rules, with ksh's +(...) and @(...). A star matches slashes too.
 bool matches(const std::string& pattern, const std::string& name);
 

@@ -26,9 +26,14 @@ constexpr const char* sweep_files =
 
 bool holds_sweep(const fs::path& folder) { return fs::exists(folder / "journal/000001.json"); }
 
+// Or an ensemble's members.
 bool holds_run(const fs::path& folder) {
-  return std::ranges::any_of(std::array{config_name, checkpoint_name, model_name, ensemble_name},
-                             [&](const char* name) { return looks_like(folder / name, name); });
+  Names names{config_name, checkpoint_name, model_name, ensemble_name};
+  std::error_code missing;
+  for (const fs::path& file : fs::directory_iterator(folder, missing)) {
+    if (matches(member_files, file.filename())) names.push_back(file.filename());
+  }
+  return std::ranges::any_of(names, [&](const auto& name) { return looks_like(folder / name, name); });
 }
 
 std::string digest_of(const fs::path& file) {

@@ -40,6 +40,10 @@ struct DataSchema {
   Shape input;
   Preprocessing preprocessing;
   std::vector<std::string> class_names;
+  /// For a model of format version 1, which records no rows: the seed and the test ratio with which
+  /// its run split this data.
+  std::optional<std::uint64_t> split_seed = {};
+  std::optional<double> test_ratio = {};
 };
 
 /// How open_data reads, splits and prepares.
@@ -106,6 +110,8 @@ struct TrainingData {
   /// Null unless the options ask for it.
   std::shared_ptr<const Dataset> validation;
   int version = data_version;
+  /// Whether the model of DataOptions::init was trained on a good part of these rows.
+  bool is_known = false;
 };
 
 /// Opens a table, a folder of pictures or arrays, and splits it as split_rows does. Whatever is

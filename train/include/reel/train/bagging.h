@@ -31,6 +31,8 @@ struct Learner {
   std::shared_ptr<const Dataset> validation = {};
   /// As in DataOptions.
   int version = data_version;
+  /// Whether the first weights were trained on these rows, so that none is out of bag.
+  bool knows_rows = false;
 };
 
 /// Members that are made and trained as make_model and train would.
