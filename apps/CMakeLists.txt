@@ -1,40 +1,27 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(tomlplusplus REQUIRED)
-
-add_library(reel_apps STATIC
-  common/batch_size.cpp
-  common/chess_data.cpp
-  common/command_line.cpp
-  common/common_flags.cpp
-  common/config_file.cpp
-  common/data_flags.cpp
-  common/flag.cpp
-  common/process.cpp
-  common/run.cpp
-  common/scores.cpp
-  common/split_flags.cpp
-  common/training.cpp
-  common/training_flags.cpp)
-target_include_directories(reel_apps PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(reel_apps
-  PUBLIC reel::reel reel_train_internal fmt::fmt
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
-
-# reel_app(<name> <source>...): the program reel-<name>, from the folder <name>.
-function(reel_app name)
-  list(TRANSFORM ARGN PREPEND ${name}/)
-  add_executable(reel-${name} ${name}/main.cpp ${ARGN})
-  target_link_libraries(reel-${name} PRIVATE reel_apps)
+# reel_program(<name> <folder> [<library>...]): reel-<name>, from the sources in the folder.
+function(reel_program name folder)
+  if(NOT REEL_APPS)
+    return()
+  endif()
+  reel_sources_in(sources ${folder})
+  add_executable(reel-${name} ${sources})
+  target_link_libraries(reel-${name} PRIVATE reel_cli ${ARGN})
   if(REEL_INSTALL)
     install(TARGETS reel-${name})
   endif()
 endfunction()
 
-reel_app(bag scaling_flags.cpp)
-reel_app(batch)
-reel_app(chess games.cpp play.cpp train.cpp)
-reel_app(predict)
-reel_app(sweep settings.cpp)
-reel_app(train parallel_flags.cpp)
-target_link_libraries(reel-sweep PRIVATE nlohmann_json::nlohmann_json)
+if(REEL_APPS)
+  add_subdirectory(common)
+endif()
+foreach(folder batch bag chess sweep)
+  add_subdirectory(${folder})
+endforeach()
+reel_program(predict predict reel_bag)
+reel_program(train train)
+
+# What a user's program links: every layer, and <reel/reel.h>.
+add_library(reel INTERFACE)
+target_include_directories(reel INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(reel INTERFACE reel_bag reel_batch reel_chess reel_sweep)
+add_library(reel::reel ALIAS reel)

@@ -5,5 +5,5 @@ target_link_libraries(reel-bench PRIVATE
   reel_autograd reel_autograd_internal fmt::fmt benchmark::benchmark)
 
 add_executable(reel-bench-search search.cpp)
-target_include_directories(reel-bench-search PRIVATE ${PROJECT_SOURCE_DIR}/train/src)
-target_link_libraries(reel-bench-search PRIVATE reel_train fmt::fmt)
+target_include_directories(reel-bench-search PRIVATE ${PROJECT_SOURCE_DIR}/apps/sweep/src)
+target_link_libraries(reel-bench-search PRIVATE reel_sweep)

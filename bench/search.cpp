@@ -12,7 +12,7 @@
 
 #include <fmt/format.h>
 
-#include "sweep/sampler.h"
+#include "sampler.h"
 
 namespace {
 

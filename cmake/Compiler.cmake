@@ -12,6 +12,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# Alone, a small file spends most of its time on the headers and templates that all of them share.
+set(CMAKE_UNITY_BUILD ${REEL_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 # A run path that is rewritten at installation is padded with an empty entry: the current folder.
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
@@ -25,5 +29,6 @@ endif()
 # Options structs are filled with designated initialisers that name only some fields.
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wno-missing-field-initializers>"
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>"  # it takes unity parts for headers
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>")
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${REEL_WERROR})

@@ -2,12 +2,21 @@
 
 # A macro, because a language must be enabled in the caller's own scope.
 macro(reel_enable_cuda)
-  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-    # Native code for Hopper; the driver compiles the sm_75 PTX for every other GPU.
-    set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90-real)
-  endif()
   if(NOT CMAKE_CUDA_COMPILER)
     set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+  endif()
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    # The driver of any GPU can compile this PTX. A GPU that is here gets native code too.
+    set(CMAKE_CUDA_ARCHITECTURES 75-virtual)
+    execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+      OUTPUT_VARIABLE reel_gpus ERROR_QUIET)
+    if(reel_gpus MATCHES "^([0-9]+)\\.([0-9])" AND CMAKE_MATCH_0 VERSION_GREATER_EQUAL 7.5)
+      execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE reel_known)
+      set(reel_gpu ${CMAKE_MATCH_1}${CMAKE_MATCH_2})
+      if(reel_known MATCHES "sm_${reel_gpu}\n")
+        list(APPEND CMAKE_CUDA_ARCHITECTURES ${reel_gpu}-real)
+      endif()
+    endif()
   endif()
   if(NOT CMAKE_CUDA_COMPILE_FEATURES)
     enable_language(CUDA)

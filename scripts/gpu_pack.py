@@ -45,8 +45,10 @@ def libraries_of(program: Path) -> dict[str, str]:
 
 
 def make_pack(build: Path, pack: Path, rehearsal: bool) -> None:
-    if not (build / "CMakeCache.txt").exists():
-        subprocess.run(["cmake", "-S", ROOT, "-B", build, "-G", "Ninja"], check=True)
+    options = [] if (build / "CMakeCache.txt").exists() else ["-G", "Ninja"]
+    if not rehearsal:  # the GPU is elsewhere, and its driver may be too old for the toolkit's PTX
+        options.append("-DCMAKE_CUDA_ARCHITECTURES=75-virtual;90-real")
+    subprocess.run(["cmake", "-S", ROOT, "-B", build, *options], check=True)
     if not (build / "tests/cuda").is_dir():
         raise CannotStart(f"{build} was configured without the CUDA toolkit or without tests")
     tests = "cuda_plain_tests" if rehearsal else "cuda_tests"

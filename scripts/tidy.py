@@ -1,57 +1,67 @@
 #!/usr/bin/env python3
 """Runs clang-tidy once on every source of a build: tidy.py BUILD_FOLDER [PATH_PREFIX...]
 
-clang cannot read nvcc's commands, so a .cu file is checked as the simulator compiles it. Reading
-the standard library takes half of a file's time, so it is precompiled for each set of flags.
+clang cannot read nvcc's commands, so a .cu file is checked as the simulator compiles it. Most of a
+file's time goes on its headers, so the sources of a unity build are checked together. They are
+pasted into one file, because some checks pass over whatever is included.
 """
 
 import json
 import os
-import shlex
+import re
 import subprocess
 import sys
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-Flags = tuple[str, ...]
-
-COMMON_HEADERS = (
-    "algorithm array cmath cstdint filesystem functional map memory optional span string "
-    "string_view utility vector fmt/format.h"
-)
-TEST_FLAG = "-DGTEST_HAS_PTHREAD=1"
-FILES_THAT_REPAY_PRECOMPILING = 4
-# A generated source holds a .cu file or a whole program. Neither is a header.
-NOT_FOR_GENERATED = "--checks=-misc-*-in-header*,-misc-use-internal-linkage"
+INCLUDED_SOURCE = re.compile(r'#include "(/.+\.(?:cpp|cu))"')
 
 
-def one_command_each(build: Path, prefixes: list[Path]) -> dict[str, dict[str, str]]:
-    """By file. The simulator compiles some files once for each sanitizer."""
-    commands: dict[str, dict[str, str]] = {}
+@dataclass
+class Unit:
+    """One run of clang-tidy."""
+
+    entry: dict[str, str]  # of compile_commands.json
+    lines: list[tuple[Path, int, str]]  # each with the file and the line that it came from
+
+
+def lines_of(file: Path) -> list[tuple[Path, int, str]]:
+    """A generated file stands for the sources that it includes."""
+    lines = []
+    for number, text in enumerate(file.read_text().splitlines(), 1):
+        included = INCLUDED_SOURCE.match(text)
+        lines += lines_of(Path(included[1])) if included else [(file, number, text)]
+    return lines
+
+
+def units_of(build: Path, prefixes: list[Path]) -> list[Unit]:
+    """The longest first. A source that several targets compile is checked with the first."""
+    units = []
+    seen: set[Path] = set()
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        wanted = any(Path(entry["file"]).is_relative_to(prefix) for prefix in prefixes)
-        if wanted and "nvcc" not in entry["command"]:
-            commands.setdefault(entry["file"], entry)
-    return commands
+        if "nvcc" in entry["command"]:
+            continue
+        lines = lines_of(Path(entry["file"]))
+        sources = {file for file, _, _ in lines if not file.is_relative_to(build)} - seen
+        wanted = {file for file in sources if any(map(file.is_relative_to, prefixes))}
+        if wanted:
+            seen |= wanted
+            kept = [line for line in lines if line[0] in wanted or line[0].is_relative_to(build)]
+            units.append(Unit(entry, kept))
+    return sorted(units, key=lambda unit: -len(unit.lines))
 
 
-def language_flags(command: str) -> Flags:
-    """Those that a precompiled header must share with the file that uses it."""
-    starts = ("-O", "-f", "-std=", "-pthread", "-DNDEBUG", "-DFMT_", TEST_FLAG)
-    return tuple(flag for flag in shlex.split(command) if flag.startswith(starts))
-
-
-def precompile(flags: Flags, header: Path) -> list[str]:
-    """Gives the arguments that make clang-tidy use the result."""
-    names = COMMON_HEADERS.split() + (["gmock/gmock.h"] if TEST_FLAG in flags else [])
-    header.write_text("".join(f"#include <{name}>\n" for name in names))
-    result = f"{header}.pch"
-    options = ["-x", "c++-header", "-w", "-fpch-instantiate-templates", *flags]
-    subprocess.run(["clang++-22", *options, header, "-o", result], check=True)
-    return ["-include-pch", result]
+def pasted(unit: Unit) -> str:
+    """Without the includes that an earlier source has had, which would count as repeats."""
+    first_user: dict[str, Path] = {}
+    texts = []
+    for file, _, text in unit.lines:
+        is_repeat = text.startswith("#include") and first_user.setdefault(text, file) != file
+        texts.append("" if is_repeat else text)
+    return "\n".join(texts) + "\n"
 
 
 @cache
@@ -60,42 +70,47 @@ def gcc_headers() -> str:
     return subprocess.check_output(["g++", "-print-file-name=include"], text=True).strip()
 
 
-def passes(file: str, database: Path, precompiled: list[str], generated: bool) -> bool:
-    extra = [
-        "-Wno-unknown-warning-option",  # the commands may be g++'s
-        "-Wno-c2y-extensions",  # Google Benchmark's __COUNTER__
-        f"-idirafter{gcc_headers()}",
-        *precompiled,
-    ]
-    command = ["clang-tidy-22", "-p", str(database), "--quiet", file]
-    command += [f"--extra-arg={argument}" for argument in extra]
-    command += [NOT_FOR_GENERATED] if generated else []
-    run = subprocess.run(command, capture_output=True, text=True, check=False)
+def passes(unit: Unit, build: Path) -> bool:
+    sources = list(dict.fromkeys(file for file, _, _ in unit.lines))
+    originals = [file for file in sources if not file.is_relative_to(build)]
+    with TemporaryDirectory(dir=build) as folder:
+        file = Path(unit.entry["file"])
+        if file.is_relative_to(build):
+            file = Path(folder) / "pasted.cpp"
+            file.write_text(pasted(unit))
+        entry = unit.entry | {
+            "file": str(file),
+            "command": unit.entry["command"].replace(unit.entry["file"], str(file)),
+        }
+        (Path(folder) / "compile_commands.json").write_text(json.dumps([entry]))
+        config = next(
+            path for parent in originals[0].parents if (path := parent / ".clang-tidy").exists()
+        )
+        extra = [
+            "-Wno-unknown-warning-option",  # the commands may be g++'s
+            "-Wno-c2y-extensions",  # Google Benchmark's __COUNTER__
+            f"-idirafter{gcc_headers()}",
+            *dict.fromkeys(f"-iquote{source.parent}" for source in originals),
+        ]
+        command = ["clang-tidy-22", "-p", folder, f"--config-file={config}", "--quiet", str(file)]
+        command += [f"--extra-arg={argument}" for argument in extra]
+        run = subprocess.run(command, capture_output=True, text=True, check=False)
+
+    def origin(place: re.Match[str]) -> str:
+        source, number, _ = unit.lines[int(place[1]) - 1]
+        return f"{source}:{number}"
+
     if run.returncode != 0:
-        print(run.stdout or run.stderr, flush=True)
+        print(re.sub(rf"{re.escape(str(file))}:(\d+)", origin, run.stdout or run.stderr), flush=True)
     return run.returncode == 0
 
 
 def main() -> None:
     prefixes = [Path(prefix).resolve() for prefix in sys.argv[2:] or ["."]]
     build = Path(sys.argv[1]).resolve()
-    commands = one_command_each(build, prefixes)
-    flags_of = {file: language_flags(entry["command"]) for file, entry in commands.items()}
-    with TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
-        work = Path(folder)
-        (work / "compile_commands.json").write_text(json.dumps(list(commands.values())))
-        precompiled = {
-            flags: precompile(flags, work / f"{number}.h")
-            for number, (flags, files) in enumerate(Counter(flags_of.values()).items())
-            if files >= FILES_THAT_REPAY_PRECOMPILING
-        }
-
-        def check(file: str) -> bool:
-            generated = Path(file).is_relative_to(build)
-            return passes(file, work, precompiled.get(flags_of[file], []), generated)
-
-        results = list(pool.map(check, commands))
-    print(f"clang-tidy: {results.count(True)} of {len(results)} files are clean")
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = list(pool.map(lambda unit: passes(unit, build), units_of(build, prefixes)))
+    print(f"clang-tidy: {results.count(True)} of {len(results)} units are clean")
     sys.exit(0 if results and all(results) else 1)
 
 

@@ -4,19 +4,30 @@ find_package(GTest REQUIRED)
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
-# reel_test(<layer> <source>...): one program, <layer>_tests, that sees the layer's internals.
+# All that a test of the upper layers may use.
+add_library(reel_testing INTERFACE)
+target_include_directories(reel_testing INTERFACE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(reel_testing INTERFACE reel::reel reel_train_internal GTest::gmock)
+
+# reel_test(<layer> [<source>...]): one program, <layer>_tests, that sees the layer's internals. By
+# default it has all of the folder's sources.
 function(reel_test layer)
-  add_executable(${layer}_tests ${ARGN})
-  target_include_directories(${layer}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  set(sources ${ARGN})
+  if(NOT sources)
+    reel_sources_in(sources .)
+  endif()
+  add_executable(${layer}_tests ${sources})
+  get_target_property(folder reel_${layer} SOURCE_DIR)
+  target_include_directories(${layer}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests ${folder}/src)
   target_link_libraries(${layer}_tests PRIVATE
-    reel_${layer} reel_${layer}_internal fmt::fmt GTest::gmock GTest::gtest_main)
+    reel_${layer} reel_${layer}_internal GTest::gmock GTest::gtest_main)
   add_test(NAME ${layer} COMMAND ${layer}_tests --gtest_brief=1)
 endfunction()
 
 if(REEL_HAS_CUDA)
   add_subdirectory(simulator)
 endif()
-foreach(folder core kernels autograd ops nn data pytorch train formats fuzz apps)
+foreach(folder core kernels autograd ops nn data pytorch train chess batch bag sweep formats fuzz apps)
   add_subdirectory(${folder})
 endforeach()
 if(REEL_HAS_CUDA)

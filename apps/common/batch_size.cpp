@@ -6,7 +6,7 @@
 
 #include "reel/core/fail.h"
 #include "reel/core/integers.h"
-#include "reel/train/mpi.h"
+#include "reel/distributed/mpi.h"
 
 namespace reel::apps {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "reel/train/batch_search.h"
+#include "reel/batch/search.h"
 
 #include "common/run.h"
 #include "common/training_flags.h"

@@ -13,7 +13,7 @@
 
 #include "reel/core/config.h"
 #include "reel/core/fail.h"
-#include "reel/train/mpi.h"
+#include "reel/distributed/mpi.h"
 
 #include "common/config_file.h"
 #include "common/process.h"

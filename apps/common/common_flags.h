@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "reel/core/context.h"
-#include "reel/train/ranks.h"
+#include "reel/distributed/ranks.h"
 
 #include "common/flag.h"
 

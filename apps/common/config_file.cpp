@@ -6,7 +6,7 @@
 #include <toml++/toml.h>
 
 #include "reel/core/fail.h"
-#include "reel/data/input_file.h"
+#include "reel/io/input_file.h"
 
 namespace reel::apps {
 namespace {

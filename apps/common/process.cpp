@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "reel/core/fail.h"
-#include "reel/train/mpi.h"
+#include "reel/distributed/mpi.h"
 
 namespace reel::apps {
 namespace {

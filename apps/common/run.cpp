@@ -13,10 +13,10 @@
 #include <nlohmann/json.hpp>
 
 #include "reel/core/fail.h"
-#include "reel/data/atomic_file.h"
-#include "reel/train/folders.h"
-#include "reel/train/mpi.h"
-#include "reel/train/shell.h"
+#include "reel/distributed/mpi.h"
+#include "reel/io/atomic_file.h"
+#include "reel/io/folders.h"
+#include "reel/io/shell.h"
 #include "reel/train/stop_on_signal.h"
 
 #include "common/config_file.h"

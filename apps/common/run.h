@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "reel/core/context.h"
-#include "reel/train/ranks.h"
+#include "reel/distributed/ranks.h"
 #include "reel/train/result_folder.h"
 
 #include "common/common_flags.h"

@@ -4,11 +4,11 @@
 #include <optional>
 
 #include "reel/core/fail.h"
-#include "reel/data/atomic_file.h"
-#include "reel/data/digest.h"
-#include "reel/train/graph.h"
-#include "reel/train/profiler.h"
-#include "reel/train/resource_monitor.h"
+#include "reel/io/atomic_file.h"
+#include "reel/io/digest.h"
+#include "reel/report/graph.h"
+#include "reel/report/profiler.h"
+#include "reel/report/resource_monitor.h"
 #include "reel/train/stop_on_signal.h"
 
 namespace reel::apps {

@@ -1,9 +1,9 @@
 #include <functional>
 #include <iostream>
 
+#include "reel/bag/ensemble.h"
 #include "reel/core/fail.h"
-#include "reel/data/atomic_file.h"
-#include "reel/train/ensemble.h"
+#include "reel/io/atomic_file.h"
 
 #include "common/command_line.h"
 #include "common/data_flags.h"

@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include "reel/core/integers.h"
+#include "reel/distributed/mpi.h"
 #include "reel/nn/summary.h"
-#include "reel/train/mpi.h"
 #include "reel/train/named_models.h"
 #include "reel/train/predict.h"
 #include "reel/train/supervised.h"

@@ -6,15 +6,15 @@
 
 #include "reel/core/fail.h"
 #include "reel/data/arrays.h"
-#include "reel/data/format_version.h"
+#include "reel/data/hold_out.h"
 #include "reel/data/images.h"
+#include "reel/data/open_table.h"
+#include "reel/data/reshaped.h"
+#include "reel/data/survey.h"
+#include "reel/io/format_version.h"
+#include "reel/io/names.h"
 
-#include "names.h"
 #include "open_stored.h"
-#include "reshaped.h"
-#include "split/split.h"
-#include "split/survey.h"
-#include "table/open_table.h"
 
 namespace reel {
 namespace {

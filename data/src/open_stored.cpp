@@ -7,13 +7,12 @@
 
 #include "reel/core/fail.h"
 #include "reel/data/arrays.h"
+#include "reel/data/hold_out.h"
+#include "reel/data/image_folder.h"
 #include "reel/data/images.h"
-
-#include "images/folder.h"
-#include "input_range.h"
-#include "names.h"
-#include "reshaped.h"
-#include "split/split.h"
+#include "reel/data/input_range.h"
+#include "reel/data/reshaped.h"
+#include "reel/io/names.h"
 
 namespace reel {
 namespace {

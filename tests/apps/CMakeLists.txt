@@ -1,21 +1,8 @@
 find_package(nlohmann_json REQUIRED)
 
 # These tests run the programs as a user would, and link only reel's file formats.
-add_executable(apps_tests
-  bag_test.cpp
-  batch_test.cpp
-  chess_test.cpp
-  faults_test.cpp
-  files_test.cpp
-  flags_test.cpp
-  machine_test.cpp
-  mpiexec_test.cpp
-  program.cpp
-  resume_test.cpp
-  scores_test.cpp
-  sweep_scores_test.cpp
-  sweep_test.cpp
-  train_test.cpp)
+reel_sources_in(sources .)
+add_executable(apps_tests ${sources})
 foreach(app bag batch chess predict sweep train)
   string(TOUPPER ${app} macro)
   add_dependencies(apps_tests reel-${app})
@@ -27,5 +14,5 @@ target_compile_definitions(apps_tests PRIVATE
   REEL_SAMPLES="${PROJECT_SOURCE_DIR}/tests/formats/samples")
 target_include_directories(apps_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(apps_tests PRIVATE
-  reel_data reel_mpiexec fmt::fmt nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
+  reel_chess reel_mpiexec fmt::fmt nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 add_test(NAME apps COMMAND apps_tests --gtest_brief=1)

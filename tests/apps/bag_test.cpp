@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "reel/data/safetensors.h"
+#include "reel/io/safetensors.h"
 
 #include "program.h"
 #include "support/mpiexec.h"

@@ -1,7 +1,7 @@
 // What the programs may replace.
 #include <fmt/format.h>
 
-#include "reel/data/safetensors.h"
+#include "reel/io/safetensors.h"
 
 #include "program.h"
 

@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "reel/data/safetensors.h"
+#include "reel/io/safetensors.h"
 
 #include "program.h"
 

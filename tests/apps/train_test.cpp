@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "reel/data/arrays.h"
-#include "reel/data/safetensors.h"
+#include "reel/io/safetensors.h"
 
 #include "program.h"
 #include "support/tensors.h"

@@ -1,1 +1,1 @@
-reel_test(autograd op_errors_test.cpp tape_test.cpp)
+reel_test(autograd)

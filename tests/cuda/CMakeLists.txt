@@ -2,8 +2,7 @@
 add_library(cuda_cases OBJECT
   backend_test.cpp batch_search_test.cpp kernel_test.cpp main.cpp replay_test.cpp
   training_test.cpp)
-target_include_directories(cuda_cases PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(cuda_cases PUBLIC reel_train reel_train_internal fmt::fmt GTest::gmock)
+target_link_libraries(cuda_cases PUBLIC reel_testing)
 
 set(shared_tests reel_kernel_tests reel_op_tests reel_pytorch_tests)
 
@@ -16,8 +15,8 @@ add_library(cuda_simulator_cases OBJECT simulator_test.cpp)
 target_link_libraries(cuda_simulator_cases PRIVATE cuda_cases)
 
 get_target_property(cuda_sources reel_kernels REEL_CUDA_SOURCES)
-reel_simulated(cuda_kernels ${cuda_sources} ${PROJECT_SOURCE_DIR}/core/src/cuda_probe.cu
-  USES reel_kernels reel_kernels_internal)
+reel_simulated(cuda_kernels ${cuda_sources} ${PROJECT_SOURCE_DIR}/core/src/cuda/probe.cu
+  INCLUDES ${PROJECT_SOURCE_DIR}/kernels USES reel_kernels reel_kernels_internal)
 
 # The table's other checks mostly repeat the launches of MatchesTheReference, so they run only once.
 string(JOIN : in_every_mode *.MatchesTheReference *EdgeCase.* *Kernel.* Backend.* SmallGpu.*

@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "reel/autograd/functional.h"
+#include "reel/chess/encoding.h"
 #include "reel/core/error.h"
-#include "reel/data/chess/encoding.h"
 #include "reel/data/loader.h"
 #include "reel/data/subset.h"
 #include "reel/kernels/update.h"

@@ -135,7 +135,8 @@ TEST_F(Kernel, MapsEveryFormulaPackedAndStrided) {
   expect_near_cpu(
       [](TensorOptions options) {
         Tensors results;
-#define REEL_MAP(F) map_packed_and_strided<F::inputs>(options, with_settings<F>(), results);
+#define REEL_MAP(F) \
+  map_packed_and_strided<kernels::F::inputs>(options, with_settings<kernels::F>(), results);
         REEL_FOR_EACH_FORMULA(REEL_MAP)
         REEL_FOR_EACH_LOSS_FORMULA(REEL_MAP)
 #undef REEL_MAP

@@ -6,11 +6,11 @@
 #include <cuda_runtime_api.h>
 
 #include "reel/autograd/functional.h"
+#include "reel/bag/bagging.h"
 #include "reel/core/error.h"
 #include "reel/data/loader.h"
 #include "reel/nn/clip.h"
 #include "reel/nn/description.h"
-#include "reel/train/bagging.h"
 #include "reel/train/named_models.h"
 #include "reel/train/replay.h"
 #include "reel/train/supervised.h"

@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "reel/autograd/tape.h"
-#include "reel/data/chess/encoding.h"
+#include "reel/chess/encoding.h"
+#include "reel/chess/training.h"
 #include "reel/kernels/tensors.h"
-#include "reel/train/chess/training.h"
 
 namespace reel::testing {
 

@@ -3,12 +3,12 @@
 #include <set>
 
 #include "reel/autograd/functional.h"
+#include "reel/bag/bagging.h"
 #include "reel/core/cuda_backend.h"
 #include "reel/nn/description.h"
-#include "reel/train/bagging.h"
-#include "reel/train/graph.h"
-#include "reel/train/observer.h"
-#include "reel/train/profiler.h"
+#include "reel/report/graph.h"
+#include "reel/report/observer.h"
+#include "reel/report/profiler.h"
 
 #include "fixture.h"
 #include "support/errors.h"

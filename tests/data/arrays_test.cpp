@@ -7,7 +7,7 @@
 #include <zip.h>
 
 #include "reel/core/context.h"
-#include "reel/data/safetensors.h"
+#include "reel/io/safetensors.h"
 
 #include "data/all_rows.h"
 #include "support/compress.h"

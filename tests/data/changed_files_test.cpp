@@ -7,7 +7,7 @@
 
 #include "reel/data/arrays.h"
 #include "reel/data/images.h"
-#include "reel/data/safetensors.h"
+#include "reel/io/safetensors.h"
 
 #include "data/all_rows.h"
 #include "support/errors.h"

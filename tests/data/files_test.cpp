@@ -3,10 +3,10 @@
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 
+#include "reel/chess/pgn.h"
 #include "reel/core/random.h"
-#include "reel/data/atomic_file.h"
-#include "reel/data/chess/pgn.h"
-#include "reel/data/decompress.h"
+#include "reel/io/atomic_file.h"
+#include "reel/io/decompress.h"
 
 #include "support/compress.h"
 #include "support/errors.h"

@@ -10,6 +10,7 @@
 #include <gtest/gtest.h>
 
 #include "reel/core/context.h"
+#include "reel/data/split.h"
 #include "reel/data/subset.h"
 
 #include "data/made_rows.h"

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "reel/data/safetensors.h"
+#include "reel/io/safetensors.h"
 #include "reel/kernels/tensors.h"
 
 #include "all_rows.h"

@@ -1,4 +1,4 @@
-#include "reel/data/safetensors.h"
+#include "reel/io/safetensors.h"
 
 #include <cmath>
 #include <numeric>
@@ -20,12 +20,12 @@ using testing::TempFolder;
 using namespace std::string_literals;
 
 template <class T>
-std::string bytes_of(const std::vector<T>& values) {
+std::string raw_bytes(const std::vector<T>& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
 }
 
 std::string file_of(const std::string& header, const std::string& data = "") {
-  return bytes_of<std::uint64_t>({header.size()}) + header + data;
+  return raw_bytes<std::uint64_t>({header.size()}) + header + data;
 }
 
 // `"name":{...}`
@@ -50,7 +50,7 @@ void expect_refusal(const std::string& bytes, const char* cause) {
   EXPECT_THAT([&] { load(bytes); }, fails_with("w.safetensors", cause));
 }
 
-Tensor counting(const Shape& shape) {
+Tensor ascending(const Shape& shape) {
   std::vector<float> values(shape.numel());
   std::iota(values.begin(), values.end(), 0.0f);
   return Tensor::from(values, shape);
@@ -60,10 +60,10 @@ TEST(Safetensors, WritesWidestTypesFirstAfterAPaddedHeader) {
   std::string header = R"({"__metadata__":{"k":"v"},)" + entry("a", "F32", "2,2", "8,24") + "," +
                        entry("b", "I64", "", "0,8") + "}";
   header.append(7 - (header.size() + 7) % 8, ' ');
-  EXPECT_EQ(save({.tensors = {{"a", counting({2, 2}).transpose(0, 1)},
+  EXPECT_EQ(save({.tensors = {{"a", ascending({2, 2}).transpose(0, 1)},
                               {"b", Tensor::from<std::int64_t>({7}, {})}},
                   .metadata = {{"k", "v"}}}),
-            file_of(header, bytes_of<std::int64_t>({7}) + bytes_of<float>({0, 2, 1, 3})));
+            file_of(header, raw_bytes<std::int64_t>({7}) + raw_bytes<float>({0, 2, 1, 3})));
 }
 
 TEST(Safetensors, EveryDTypeAndLayoutSurvivesARoundTrip) {
@@ -73,10 +73,10 @@ TEST(Safetensors, EveryDTypeAndLayoutSurvivesARoundTrip) {
                   {"u8", Tensor::from<std::uint8_t>({1, 2, 255})},
                   {"bool", Tensor::from<bool>({true, false})},
                   {"empty", Tensor::empty({0, 3})},
-                  {"\"é😀\n", counting({3}).expand({2, 3})},
-                  {"sliced", counting({4, 6}).slice(1, 1, 6, 2)},
-                  {"large", counting({1, 700'001})},
-                  {"large and permuted", counting({3, 401, 3, 101}).permute({0, 3, 1, 2})}},
+                  {"\"é😀\n", ascending({3}).expand({2, 3})},
+                  {"sliced", ascending({4, 6}).slice(1, 1, 6, 2)},
+                  {"large", ascending({1, 700'001})},
+                  {"large and permuted", ascending({3, 401, 3, 101}).permute({0, 3, 1, 2})}},
       .metadata = {{"model", "conv(8)\n\"x\""}, {"", ""}}};
   const TensorFile loaded = load(save(original));
   EXPECT_EQ(loaded.metadata, original.metadata);
@@ -92,7 +92,7 @@ TEST(Safetensors, EveryDTypeAndLayoutSurvivesARoundTrip) {
 
 TEST(Safetensors, SavingTakesNothingFromThePool) {
   Context context;
-  const Tensor weights = counting({600, 600}).transpose(0, 1);
+  const Tensor weights = ascending({600, 600}).transpose(0, 1);
   context.reset_peak();
   save({.tensors = {{"w", weights}}});
   EXPECT_EQ(context.memory().peak, context.memory().live);
@@ -102,14 +102,14 @@ TEST(Safetensors, ReadsUnalignedDataEscapedNamesAndAnyKeyOrder) {
   const TensorFile file = load(
       file_of("{ " + entry(R"(\ud83d\ude00)", "F32", "1", "2,6") + R"(,"__metadata__":null,)" +
                   entry("none", "F32", "0", "2,2") + "," + entry("z", "BOOL", "2", "0,2") + "} ",
-              "\0\7"s + bytes_of<float>({1.5})));
+              "\0\7"s + raw_bytes<float>({1.5})));
   EXPECT_EQ(file.tensors.at("😀").item(), 1.5);
   EXPECT_THAT(file.tensors.at("z").to_vector<std::int32_t>(), ElementsAre(0, 1));
 }
 
 TEST(Safetensors, WidensHalfPrecision) {
   const auto widened = [](const char* dtype, const std::vector<std::uint16_t>& bits) {
-    return load(file_of("{" + entry("h", dtype, "5", "0,10") + "}", bytes_of(bits)))
+    return load(file_of("{" + entry("h", dtype, "5", "0,10") + "}", raw_bytes(bits)))
         .tensors.at("h");
   };
   const Tensor half = widened("F16", {0xc100, 0x0001, 0x7bff, 0xfc00, 0x7e00});
@@ -157,11 +157,11 @@ TEST(Safetensors, NamesForeignFiles) {
   expect_refusal("just some text", "not a safetensors file");
   expect_refusal("version https://git-lfs", "Git LFS");
   expect_refusal("PK\3\4 and so on", "torch.save");
-  expect_refusal(bytes_of<std::uint64_t>({~0ULL}) + "{}", "limit is 100000000");
+  expect_refusal(raw_bytes<std::uint64_t>({~0ULL}) + "{}", "limit is 100000000");
 }
 
 TEST(Safetensors, EveryCutIsRefused) {
-  const std::string good = save({.tensors = {{"w", counting({3})}}});
+  const std::string good = save({.tensors = {{"w", ascending({3})}}});
   for (std::size_t size = 9; size < good.size(); ++size) {
     expect_refusal(good.substr(0, size), "truncated");
   }
@@ -175,9 +175,9 @@ TEST(Safetensors, ARefusedSaveLeavesTheOldFile) {
     };
   };
   EXPECT_THAT(saving("a", Tensor()), fails_with("'a' is undefined"));
-  EXPECT_THAT(saving("a", counting({1}).to(Device().dry_run())), fails_with("dry run"));
-  EXPECT_THAT(saving("__metadata__", counting({1})), fails_with("reserved"));
-  EXPECT_THAT(saving("\xff", counting({1})), fails_with("UTF-8"));
+  EXPECT_THAT(saving("a", ascending({1}).to(Device().dry_run())), fails_with("dry run"));
+  EXPECT_THAT(saving("__metadata__", ascending({1})), fails_with("reserved"));
+  EXPECT_THAT(saving("\xff", ascending({1})), fails_with("UTF-8"));
   EXPECT_EQ(folder.read("w"), "old");
 }
 

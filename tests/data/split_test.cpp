@@ -1,10 +1,12 @@
 // No held-out row may give itself away: by a copy, its group, its number or an earlier run.
+#include "reel/data/split.h"
+
 #include <algorithm>
 #include <set>
 
-#include "reel/data/chess/games.h"
-#include "reel/data/safetensors.h"
+#include "reel/chess/games.h"
 #include "reel/data/subset.h"
+#include "reel/io/safetensors.h"
 #include "reel/kernels/random_tensors.h"
 #include "reel/kernels/tensors.h"
 

@@ -1,7 +1,6 @@
 add_library(reel_samples INTERFACE)
 target_compile_definitions(reel_samples INTERFACE REEL_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
-target_include_directories(reel_samples INTERFACE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(reel_samples INTERFACE reel_train reel_train_internal fmt::fmt)
+target_link_libraries(reel_samples INTERFACE reel_testing)
 
 add_executable(make_samples make_samples.cpp)
 target_link_libraries(make_samples PRIVATE reel_samples)

@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <vector>
 
+#include "reel/bag/bagging.h"
 #include "reel/core/error.h"
-#include "reel/train/bagging.h"
+#include "reel/sweep/sweep.h"
 #include "reel/train/supervised.h"
-#include "reel/train/sweep.h"
 
 namespace reel::samples {
 

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
+#include "reel/chess/network.h"
+#include "reel/chess/pgn.h"
 #include "reel/core/context.h"
 #include "reel/data/arrays.h"
-#include "reel/data/chess/pgn.h"
 #include "reel/data/images.h"
-#include "reel/train/chess/network.h"
 
 #include "formats/sample_copy.h"
 #include "support/compress.h"

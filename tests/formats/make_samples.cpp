@@ -4,8 +4,8 @@
 // made again: a new version of a format gets a sample beside the old one.
 #include <iostream>
 
-#include "reel/data/chess/pgn.h"
-#include "reel/train/chess/network.h"
+#include "reel/chess/network.h"
+#include "reel/chess/pgn.h"
 
 #include "formats/jobs.h"
 

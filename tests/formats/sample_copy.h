@@ -5,7 +5,7 @@
 
 #include <gmock/gmock.h>
 
-#include "reel/data/safetensors.h"
+#include "reel/io/safetensors.h"
 
 #include "formats/jobs.h"
 #include "support/errors.h"

@@ -1,6 +1,6 @@
 // What an earlier reel has stored is still of use, and what a later one stores is refused by name.
-#include "reel/data/chess/pgn.h"
-#include "reel/train/chess/network.h"
+#include "reel/chess/network.h"
+#include "reel/chess/pgn.h"
 
 #include "formats/sample_copy.h"
 

@@ -7,10 +7,10 @@
 #include <fmt/core.h>
 #include <zip.h>
 
+#include "reel/chess/encoding.h"
 #include "reel/data/arrays.h"
-#include "reel/data/chess/encoding.h"
 #include "reel/data/open.h"
-#include "reel/data/safetensors.h"
+#include "reel/io/safetensors.h"
 #include "reel/kernels/tensors.h"
 
 #include "fuzz/target.h"

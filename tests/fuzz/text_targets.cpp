@@ -5,10 +5,10 @@
 
 #include "reel/autograd/ops.h"
 #include "reel/autograd/tape.h"
+#include "reel/chess/network.h"
+#include "reel/chess/pgn.h"
 #include "reel/core/context.h"
-#include "reel/data/chess/pgn.h"
 #include "reel/kernels/tensors.h"
-#include "reel/train/chess/network.h"
 
 #include "formats/jobs.h"
 #include "fuzz/target.h"

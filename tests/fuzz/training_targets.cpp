@@ -2,14 +2,14 @@
 #include <fmt/format.h>
 
 #include "reel/core/fail.h"
-#include "reel/data/safetensors.h"
+#include "reel/io/safetensors.h"
 #include "reel/kernels/tensors.h"
 
+#include "entries.h"
 #include "formats/jobs.h"
 #include "fuzz/target.h"
-#include "sweep/entries.h"
-#include "sweep/report.h"
-#include "sweep/results.h"
+#include "report.h"
+#include "results.h"
 
 namespace reel::fuzz {
 namespace {

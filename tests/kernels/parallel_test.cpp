@@ -11,7 +11,7 @@
 #include "reel/core/cores.h"
 #include "reel/kernels/cpu.h"
 
-#include "cpu/contention.h"
+#include "cpu/runtime/contention.h"
 
 namespace reel::kernels::cpu {
 namespace {

@@ -20,7 +20,7 @@ namespace {
 
 using std::int64_t;
 
-constexpr std::array floating_dtypes{DType::float32, DType::float64};
+constexpr std::array float_dtypes{DType::float32, DType::float64};
 
 class RandomKernel : public ::testing::Test {
  protected:
@@ -74,7 +74,7 @@ TEST_F(RandomKernel, UniformFollowsTheStreamsBlocks) {
 
 TEST_F(LargeRandom, NormalHasTheMomentsOfOne) {
   constexpr int count = 100'001;
-  for (const DType dtype : floating_dtypes) {
+  for (const DType dtype : float_dtypes) {
     std::array<double, 4> moments = {};
     double neighbours = 0;
     double previous = 0;
@@ -115,7 +115,7 @@ TEST_F(RandomKernel, DrawsTheSameOnEveryDeviceAndThreadCount) {
         values_of(bernoulli({5000}, 0.3, stream, {.device = where})),
         values_of(randint({5000}, -7, 1000, stream, where)),
         values_of(randperm(5000, stream, where))};
-    for (const DType dtype : floating_dtypes) {
+    for (const DType dtype : float_dtypes) {
       const Tensor shares = uniform({100, 70}, 0.1, 0.8, stream / "shares", {dtype, where});
       draws.insert(draws.end(), {values_of(shares), values_of(bernoulli(shares, stream)),
                                  values_of(categorical(shares, 50, stream))});

@@ -1,7 +1,1 @@
-reel_test(nn
-  description_test.cpp
-  layers_test.cpp
-  model_test.cpp
-  optimizer_test.cpp
-  schedule_test.cpp
-  training_test.cpp)
+reel_test(nn)

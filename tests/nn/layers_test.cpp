@@ -21,7 +21,7 @@ using nn::Model;
 using nn::Scope;
 using ::testing::HasSubstr;
 
-Model build(const std::string& text, const Shape& input, nn::ModelOptions options = {}) {
+Model described(const std::string& text, const Shape& input, nn::ModelOptions options = {}) {
   return nn::build_model({.text = text, .input = input}, options);
 }
 
@@ -64,7 +64,7 @@ TEST(Words, WithoutWeightsAreTheirOps) {
   const auto expect = [](const std::string& text, const Var& x, const Var& expected) {
     Shape sample = x.shape();
     sample.erase(0);
-    const Var y = build(text, sample)(x);
+    const Var y = described(text, sample)(x);
     EXPECT_EQ(y.shape(), expected.shape()) << text;
     EXPECT_EQ(values_of(y.value()), values_of(expected.value())) << text;
   };
@@ -90,8 +90,8 @@ TEST(Words, WithoutWeightsAreTheirOps) {
 }
 
 TEST(Words, MakeAModelOfTokens) {
-  const Model model =
-      build("embedding(9, 4) transpose conv(5) batchnorm dropout(0) globalmaxpool linear(2)", {6});
+  const Model model = described(
+      "embedding(9, 4) transpose conv(5) batchnorm dropout(0) globalmaxpool linear(2)", {6});
   const Shapes shapes = shapes_of(model);
   EXPECT_EQ(shapes.at("0.weight"), Shape({9, 4}));
   EXPECT_EQ(shapes.at("2.weight"), Shape({5, 4, 3}));
@@ -104,15 +104,15 @@ TEST(Words, MakeAModelOfTokens) {
 }
 
 TEST(Words, ExplainMisuse) {
-  EXPECT_THAT([] { build("relu dropout(25)", {4}); }, fails_with("column 6", "0 to 1", "25"));
-  EXPECT_THAT([] { build("layernorm(2)", {4}); }, fails_with("'dims' is 2"));
-  EXPECT_THAT([] { build("globalavgpool", {4}); }, fails_with("globalavgpool", "[4]"));
-  const Model late = build("linear(3) embedding(5, 2)", {4});
+  EXPECT_THAT([] { described("relu dropout(25)", {4}); }, fails_with("column 6", "0 to 1", "25"));
+  EXPECT_THAT([] { described("layernorm(2)", {4}); }, fails_with("'dims' is 2"));
+  EXPECT_THAT([] { described("globalavgpool", {4}); }, fails_with("globalavgpool", "[4]"));
+  const Model late = described("linear(3) embedding(5, 2)", {4});
   EXPECT_THAT([&] { forward_and_backward(late, ones({1, 4})); }, fails_with("put it first"));
 }
 
 TEST(Dropout, DropsItsShareAnewAtEachStepAndOnlyInTraining) {
-  Model model = build("dropout(0.2)", {100});
+  Model model = described("dropout(0.2)", {100});
   const Tensor x = ones({100, 100});
   const std::vector<double> first = output_of(model, x);
   EXPECT_THAT(first, ::testing::Each(::testing::AnyOf(0, 1.25)));
@@ -125,21 +125,22 @@ TEST(Dropout, DropsItsShareAnewAtEachStepAndOnlyInTraining) {
 
 TEST(Dropout, MasksDependOnSeedAndLayer) {
   const Tensor x = ones({4, 50});
-  const std::vector<double> masked = output_of(build("dropout", {50}), x);
-  EXPECT_EQ(output_of(build("dropout", {50}, {.dtype = DType::float64}), cast(x, DType::float64)),
-            masked);
-  EXPECT_NE(output_of(build("dropout", {50}, {.seed = 1}), x), masked);
-  EXPECT_NE(output_of(build("relu dropout", {50}), x), masked);
+  const std::vector<double> masked = output_of(described("dropout", {50}), x);
+  EXPECT_EQ(
+      output_of(described("dropout", {50}, {.dtype = DType::float64}), cast(x, DType::float64)),
+      masked);
+  EXPECT_NE(output_of(described("dropout", {50}, {.seed = 1}), x), masked);
+  EXPECT_NE(output_of(described("relu dropout", {50}), x), masked);
 }
 
 TEST(Dropout, ResumesFromATrainingStateThatTheWeightsLeaveOut) {
   const Tensor x = ones({4, 50});
-  const Model model = build("dropout", {50});
+  const Model model = described("dropout", {50});
   EXPECT_TRUE(model.state_dict().empty());
   EXPECT_EQ(model.training_state().at("0.step").item(), 0);
   model(x);
 
-  Model resumed = build("dropout", {50});
+  Model resumed = described("dropout", {50});
   resumed.load_training_state(model.training_state());
   EXPECT_EQ(output_of(resumed, x), output_of(model, x));
   EXPECT_THAT([&] { resumed.load_training_state({}); }, fails_with("'0.step' is missing"));
@@ -147,8 +148,8 @@ TEST(Dropout, ResumesFromATrainingStateThatTheWeightsLeaveOut) {
 
 TEST(Dropout, PartsOfABatchGetTheMasksOfTheWhole) {
   const Tensor x = noise({7, 3, 4, 4});
-  const Model whole = build("dropout residual[dropout]", {3, 4, 4});
-  const Model in_parts = build("dropout residual[dropout]", {3, 4, 4});
+  const Model whole = described("dropout residual[dropout]", {3, 4, 4});
+  const Model in_parts = described("dropout residual[dropout]", {3, 4, 4});
   for (int step = 0; step < 2; ++step) {
     const Tensor expected = whole(x).value();
     for (const auto& [first, stop] : {std::pair{0, 3}, std::pair{3, 5}, std::pair{5, 7}}) {
@@ -160,7 +161,7 @@ TEST(Dropout, PartsOfABatchGetTheMasksOfTheWhole) {
 }
 
 TEST(Freezing, GoesByWholeNames) {
-  Model model = build("11*[linear(2)]", {2});
+  Model model = described("11*[linear(2)]", {2});
   const auto frozen = [&] {
     std::vector<std::string> names;
     for (const auto& [name, parameter] : model.named_parameters()) {
@@ -180,7 +181,7 @@ TEST(Freezing, GoesByWholeNames) {
 }
 
 TEST(Freezing, StopsUpdatesButLetsGradientsThrough) {
-  Model model = build("linear(3) linear(3) linear(1)", {3});
+  Model model = described("linear(3) linear(3) linear(1)", {3});
   const Tensor x = noise({4, 3});
   forward_and_backward(model, x);
   const std::vector<Parameter> parameters = model.parameters();
@@ -205,7 +206,7 @@ TEST(Freezing, StopsUpdatesButLetsGradientsThrough) {
 
 TEST(Freezing, LeavesNothingOfAFrozenStartOnTheTape) {
   Context context;
-  Model model = build("3*[conv(4) relu] flatten", {4, 9, 9});
+  Model model = described("3*[conv(4) relu] flatten", {4, 9, 9});
   const Tensor x = noise({2, 4, 9, 9});
   const std::int64_t before = context.memory().live;
   forward_and_backward(model, x);
@@ -216,7 +217,7 @@ TEST(Freezing, LeavesNothingOfAFrozenStartOnTheTape) {
 }
 
 TEST(Freezing, ChangingAFrozenWeightBeforeBackwardIsStillAnError) {
-  Model model = build("linear(2) linear(1)", {2});
+  Model model = described("linear(2) linear(1)", {2});
   model.freeze("1");
   Tape tape;
   const Var loss = sum(model(ones({1, 2})));
@@ -225,7 +226,7 @@ TEST(Freezing, ChangingAFrozenWeightBeforeBackwardIsStillAnError) {
 }
 
 TEST(Summary, ListsADescriptionsLayers) {
-  Model model = build("conv(8) relu residual[batchnorm dropout] flatten linear(10)", {3, 6, 6});
+  Model model = described("conv(8) relu residual[batchnorm dropout] flatten linear(10)", {3, 6, 6});
   model.freeze("0");
   EXPECT_THAT("\n" + to_string(nn::summarize(model, {32, 3, 6, 6})), ::testing::StartsWith(R"(
 layer  kind       output           memory  parameters  weights
@@ -270,7 +271,7 @@ TEST(Summary, CountsEachParameterOfAStructOnce) {
 
 TEST(Summary, ForeseesThePeakOfARealStep) {
   Context context;
-  const Model model = build("conv(16) batchnorm relu dropout flatten linear(10)", {3, 12, 12});
+  const Model model = described("conv(16) batchnorm relu dropout flatten linear(10)", {3, 12, 12});
   const std::int64_t foreseen = nn::summarize(model, {8, 3, 12, 12}).peak_bytes;
   const Tensor x = noise({8, 3, 12, 12});
   for (int step = 0; step < 2; ++step) {
@@ -283,7 +284,7 @@ TEST(Summary, ForeseesThePeakOfARealStep) {
 }
 
 TEST(Summary, LeavesTheModelAsItWasEvenIfItFails) {
-  Model model = build("linear(4) batchnorm dropout", {3});
+  Model model = described("linear(4) batchnorm dropout", {3});
   const Tensor x = noise({5, 3});
   forward_and_backward(model, x);
   model.eval();

@@ -49,10 +49,10 @@ class LinalgEdgeCase : public ::testing::TestWithParam<DType> {
 };
 using LargeLinalg = LinalgEdgeCase;
 
-const auto dtypes = ::testing::Values(DType::float32, DType::float64);
+const auto both_dtypes = ::testing::Values(DType::float32, DType::float64);
 const auto dtype_name = [](const auto& info) { return std::string(to_string(info.param)); };
-INSTANTIATE_TEST_SUITE_P(, LinalgEdgeCase, dtypes, dtype_name);
-INSTANTIATE_TEST_SUITE_P(, LargeLinalg, dtypes, dtype_name);
+INSTANTIATE_TEST_SUITE_P(, LinalgEdgeCase, both_dtypes, dtype_name);
+INSTANTIATE_TEST_SUITE_P(, LargeLinalg, both_dtypes, dtype_name);
 
 TEST_P(LinalgEdgeCase, NormHasGradientZeroAtZero) {
   const Parameter x(make({0, 0, 3, 4}, {2, 2}));

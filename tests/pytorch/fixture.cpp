@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "reel/data/safetensors.h"
+#include "reel/io/safetensors.h"
 #include "reel/kernels/tensors.h"
 
 #include "support/device.h"

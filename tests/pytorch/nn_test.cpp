@@ -179,7 +179,7 @@ void check_training(const TrainingCase& run, TensorOptions options) {
   fixture.expect("rates", cast(Tensor::from(rates), options.dtype).to(options.device));
 }
 
-const bool registered = [] {
+const bool layers_are_registered = [] {
   for (const LayerCase& layer : layer_cases) {
     add_test("PyTorchLayer", layer.name, std::bind_front(check_layer, layer));
   }

@@ -1,7 +1,5 @@
 reel_test(train
-  batch_search_test.cpp
   checkpoint_test.cpp
-  chess_test.cpp
   fit_test.cpp
   graph_test.cpp
   launcher_test.cpp
@@ -10,28 +8,15 @@ reel_test(train
   ranks_test.cpp
   report_test.cpp
   supervised_test.cpp
-  sweep_report_test.cpp
-  sweep_search_test.cpp
-  sweep_test.cpp
   tensorboard_test.cpp
   validation_test.cpp)
-target_include_directories(train_tests PRIVATE ${PROJECT_SOURCE_DIR}/train/src)
-target_link_libraries(train_tests PRIVATE reel_mpiexec)
+target_include_directories(train_tests PRIVATE ${PROJECT_SOURCE_DIR}/train/distributed/src)
+target_link_libraries(train_tests PRIVATE reel_testing reel_mpiexec)
 reel_mpi_test(ranks RANKS 3 COMMAND train_tests --gtest_brief=1 --gtest_filter=Together.*)
-
-# A program of its own, which is all that ThreadSanitizer has to build.
-add_executable(bagging_tests bagging_backlog_test.cpp bagging_test.cpp)
-target_include_directories(bagging_tests PRIVATE
-  ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/train/src)
-target_link_libraries(bagging_tests PRIVATE reel_train reel_train_internal GTest::gmock_main)
-add_test(NAME bagging COMMAND bagging_tests --gtest_brief=1)
-reel_mpi_test(bagging RANKS 3 COMMAND bagging_tests --gtest_brief=1 --gtest_filter=OnRanks.*)
 
 # An object library, so that each rank can also run the same cases on a simulated GPU.
 add_library(parallel_cases OBJECT data_parallel_test.cpp parallel_fit_test.cpp)
-target_include_directories(parallel_cases PRIVATE
-  ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/train/src)
-target_link_libraries(parallel_cases PUBLIC reel_train reel_train_internal GTest::gmock_main)
+target_link_libraries(parallel_cases PUBLIC reel_testing GTest::gtest_main)
 
 add_executable(parallel_tests)
 target_link_libraries(parallel_tests PRIVATE parallel_cases)

@@ -1,4 +1,4 @@
-#include "reel/train/graph.h"
+#include "reel/report/graph.h"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>

@@ -1,4 +1,4 @@
-#include "parallel/mpi/launcher.h"
+#include "mpi/launcher.h"
 
 #include <algorithm>
 #include <map>

@@ -6,9 +6,9 @@
 
 #include <gmock/gmock.h>
 
+#include "reel/batch/search.h"
 #include "reel/core/context.h"
 #include "reel/core/error.h"
-#include "reel/train/batch_search.h"
 #include "reel/train/named_models.h"
 #include "reel/train/supervised.h"
 

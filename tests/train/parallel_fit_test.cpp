@@ -4,14 +4,14 @@
 
 #include "reel/autograd/functional.h"
 #include "reel/autograd/ops.h"
-#include "reel/data/safetensors.h"
+#include "reel/distributed/broadcast.h"
+#include "reel/io/safetensors.h"
 #include "reel/kernels/tensors.h"
 #include "reel/nn/description.h"
 #include "reel/train/memory.h"
 #include "reel/train/named_models.h"
 #include "reel/train/supervised.h"
 
-#include "parallel/broadcast.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
 #include "train/on_ranks.h"

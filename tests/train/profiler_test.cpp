@@ -1,4 +1,4 @@
-#include "reel/train/profiler.h"
+#include "reel/report/profiler.h"
 
 #include <thread>
 
@@ -6,8 +6,8 @@
 #include <gmock/gmock.h>
 
 #include "reel/kernels/tensors.h"
+#include "reel/report/graph.h"
 #include "reel/train/fit.h"
-#include "reel/train/graph.h"
 
 #include "block.h"
 #include "support/errors.h"

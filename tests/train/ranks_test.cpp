@@ -1,6 +1,6 @@
 // The tests of Together run alone and under mpiexec. Those of Ending start this program again
 // under mpiexec, to play one of the disabled scenes, and read how the job ended.
-#include "reel/train/ranks.h"
+#include "reel/distributed/ranks.h"
 
 #include <csignal>
 #include <cstdlib>
@@ -11,11 +11,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "reel/distributed/mpi.h"
 #include "reel/nn/description.h"
-#include "reel/train/graph.h"
-#include "reel/train/mpi.h"
+#include "reel/report/graph.h"
 
-#include "parallel/mpi/machine.h"
+#include "mpi/machine.h"
 #include "support/errors.h"
 #include "support/mpiexec.h"
 #include "support/temp_folder.h"

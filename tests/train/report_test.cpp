@@ -6,11 +6,11 @@
 #include <gmock/gmock.h>
 
 #include "reel/data/images.h"
-#include "reel/train/confusion_matrix.h"
-#include "reel/train/observer.h"
-#include "reel/train/plot.h"
-#include "reel/train/progress.h"
-#include "reel/train/resource_monitor.h"
+#include "reel/io/progress.h"
+#include "reel/report/confusion_matrix.h"
+#include "reel/report/observer.h"
+#include "reel/report/plot.h"
+#include "reel/report/resource_monitor.h"
 
 #include "support/errors.h"
 #include "support/temp_folder.h"

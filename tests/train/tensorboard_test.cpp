@@ -7,8 +7,8 @@
 #include "reel/autograd/ops.h"
 #include "reel/kernels/tensors.h"
 #include "reel/nn/layers.h"
-#include "reel/train/graph.h"
-#include "reel/train/observer.h"
+#include "reel/report/graph.h"
+#include "reel/report/observer.h"
 
 #include "event_reader.h"
 #include "support/errors.h"

@@ -2,8 +2,8 @@
 #include "reel/train/validation.h"
 
 #include "reel/autograd/functional.h"
-#include "reel/train/bagging.h"
-#include "reel/train/chess/training.h"
+#include "reel/bag/bagging.h"
+#include "reel/chess/training.h"
 #include "reel/train/named_models.h"
 #include "reel/train/supervised.h"
 
@@ -42,8 +42,7 @@ TEST(EvaluatedAccuracy, LeavesOutIgnoredRows) {
   const TensorDataset data(Tensor::from<float>({1, 0, 1, 0, 0, 1, 0, 1}, {4, 2}),
                            Tensor::from<std::int64_t>({0, -100, -100, 0}, {4}));
   const Loss loss = cross_entropy.with({.ignore_index = -100});
-  EXPECT_DOUBLE_EQ(evaluate(identity, loss, data, {3}).at("test_accuracy"),
-                   0.5);
+  EXPECT_DOUBLE_EQ(evaluate(identity, loss, data, {3}).at("test_accuracy"), 0.5);
 }
 
 class Choices : public ::testing::Test {

@@ -8,14 +8,15 @@
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
 #include "reel/core/units.h"
+#include "reel/data/borrow.h"
+#include "reel/data/resized.h"
+#include "reel/distributed/rehearsal.h"
+#include "reel/nn/mode_guard.h"
 
-#include "batch/stand_in.h"
 #include "fit/batches.h"
 #include "fit/checkpoint_writer.h"
+#include "fit/replica.h"
 #include "fit/state.h"
-#include "mode_guard.h"
-#include "parallel/rehearsal.h"
-#include "parallel/replica.h"
 
 namespace reel {
 namespace {
@@ -56,8 +57,8 @@ std::int64_t peak_bytes(Device device, const std::function<void(Device twin)>& w
 
 void rehearse_fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss, const Dataset& data,
                   std::int64_t rows, const FitOptions& options) {
-  const StandIn stand_in(data, rows);
-  const Batches batches = batches_of(stand_in, model, options);
+  const ResizedDataset resized(borrow(data), rows);
+  const Batches batches = batches_of(resized, model, options);
   rehearse_fit(model, optimizer, loss, batches, options,
                batches.per_epoch > 1 && rows % options.batch_size != 0);
 }

@@ -4,9 +4,8 @@
 #include <cmath>
 #include <span>
 
-#include "reel/data/json.h"
-
-#include "model_format.h"
+#include "reel/io/json.h"
+#include "reel/train/model_format.h"
 
 namespace reel {
 namespace model_format {

@@ -4,9 +4,7 @@
 
 #include "reel/core/fail.h"
 #include "reel/core/integers.h"
-#include "reel/train/chess/training.h"
-
-#include "output_plan.h"
+#include "reel/nn/output_plan.h"
 
 namespace reel {
 namespace {
@@ -112,15 +110,24 @@ Recipe vgg11(const TrainingData& data) {
           .fit = {.batch_size = 8}};
 }
 
+constexpr std::int64_t board_moves = 64 * 64;
+
 Recipe chess_mlp(const TrainingData& data) {
-  Recipe recipe = chess::recipe_for("chess-mlp");
-  // Its loss is a mean over the outputs, so with fewer of them each has a larger gradient.
-  const double share = std::min(1.0, double(data.outputs) / chess::move_indices);
-  recipe.optimizer.lr = recipe.optimizer.lr.value_or(0) * share;
-  return recipe;
+  // The loss is a mean over the outputs, so the more there are, the smaller is each gradient.
+  const double share = std::min(1.0, double(data.outputs) / board_moves);
+  return {.description = "flatten linear(4096) relu linear(classes)",
+          .loss = "bce",
+          .optimizer = {.name = "sgd", .lr = 100 * share},
+          .fit = {.batch_size = 256}};
 }
 
-Recipe chess_conv(const TrainingData& /*data*/) { return chess::recipe_for("chess-conv"); }
+Recipe chess_conv(const TrainingData& /*data*/) {
+  return {.description =
+              "8*[conv(128, padding=1) batchnorm relu] flatten linear(1024) relu linear(classes)",
+          .loss = "bce",
+          .optimizer = {.name = "adam", .lr = 0.001},
+          .fit = {.batch_size = 64}};
+}
 
 struct Entry {
   NamedModel model;
@@ -128,7 +135,7 @@ struct Entry {
 };
 
 std::vector<Entry> entries() {
-  const Shape board = chess::input_shape(chess::Planes::classic);
+  const Shape board{7, 8, 8};
   return {
       {{"mlp", "two hidden layers; the default for tables", {144}, 10}, mlp},
       {{"cnn", "a stage with batch norm for each halving; the default for images", {3, 64, 64}, 10},
@@ -139,9 +146,8 @@ std::vector<Entry> entries() {
       {{"deep-conv", "100 convolutions, for measuring", {3, 28, 28}, 10}, deep_conv},
       {{"alexnet", "AlexNet", {3, 256, 256}, 1000}, alexnet},
       {{"vgg11", "VGG-11", {3, 256, 256}, 1000}, vgg11},
-      {{"chess-mlp", "one hidden layer of 4096", board, chess::move_indices}, chess_mlp},
-      {{"chess-conv", "eight convolutions with batch norm", board, chess::move_indices},
-       chess_conv},
+      {{"chess-mlp", "one hidden layer of 4096", board, board_moves}, chess_mlp},
+      {{"chess-conv", "eight convolutions with batch norm", board, board_moves}, chess_conv},
   };
 }
 

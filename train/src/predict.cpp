@@ -12,12 +12,12 @@
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
 #include "reel/data/loader.h"
+#include "reel/io/csv_text.h"
 #include "reel/kernels/tensors.h"
+#include "reel/nn/mode_guard.h"
+#include "reel/train/supervised_loss.h"
 
-#include "mode_guard.h"
 #include "prediction_rows.h"
-#include "report/csv_text.h"
-#include "supervised_loss.h"
 
 namespace reel {
 namespace {

@@ -2,17 +2,13 @@
 
 #include "reel/autograd/ops.h"
 #include "reel/core/fail.h"
+#include "reel/data/split.h"
 #include "reel/data/subset.h"
 #include "reel/kernels/tensors.h"
-#include "reel/train/memory.h"
+#include "reel/nn/output_plan.h"
 #include "reel/train/replay.h"
-
-#include "batch/fit_job.h"
-#include "fit/batches.h"
-#include "output_plan.h"
-#include "parallel/replica.h"
-#include "supervised_loss.h"
-#include "validation_options.h"
+#include "reel/train/supervised_loss.h"
+#include "reel/train/validation.h"
 
 namespace reel {
 namespace {
@@ -65,41 +61,6 @@ TrainingData with_validation(TrainingData data, const FitOptions& options) {
   return data;
 }
 
-FitOptions with_evaluation(FitOptions options, const Loss& loss, const TrainingData& data) {
-  if (data.version > 1) watch_validation(options, data.validation != nullptr);
-  if (!data.test && !data.validation) return options;
-  const EvaluateOptions common{
-      .batch_size = options.micro_batch_size > 0
-                        ? options.micro_batch_size * workers_of(options.parallel)
-                        : options.batch_size,
-      .classification = data.task == Task::classification,
-      .parallel = options.parallel};
-  options.evaluate = [loss, &data, common](const nn::Model& model) {
-    Scores scores;
-    for (const auto& [name, rows] :
-         {std::pair("validation", data.validation), {"test", data.test}}) {
-      EvaluateOptions evaluation = common;
-      evaluation.split = name;
-      if (rows) scores.merge(evaluate(model, loss, *rows, evaluation));
-    }
-    return scores;
-  };
-  return options;
-}
-
-// Its targets are as the loss takes them, so that a step has nothing to convert.
-Batches fake_batches_for(const nn::Model& model, const Recipe& recipe, const TrainingData& data) {
-  Shape shape = recipe.input;
-  shape.insert(0, recipe.fit.batch_size);
-  const bool has_indices = recipe.loss == "cross-entropy";
-  return fake_batches(shape,
-                      {.classes = has_indices ? data.outputs : 0,
-                       .outputs = data.outputs,
-                       .seed = recipe.fit.seed,
-                       .device = model.device()},
-                      recipe.fit);
-}
-
 }  // namespace
 
 Loss loss_for(const Recipe& recipe, nn::Output output) {
@@ -133,35 +94,34 @@ nn::Model make_model(const Recipe& recipe, const TrainingData& data, nn::ModelOp
   return nn::build_model(description, options, words);
 }
 
-FitResult train(nn::Model& model, const Recipe& recipe, const TrainingData& data) {
-  nn::Optimizer optimizer = make_optimizer(model, recipe.optimizer);
-  const Loss loss = loss_for(recipe, model.output());
-  if (!data.train)
-    return fit(model, optimizer, loss, fake_batches_for(model, recipe, data), recipe.fit);
-  FitOptions options = recipe.fit;
-  TrainingData parts = data;
-  parts.version = settle_data_version(options, data.version);
-  parts = with_validation(parts, options);
-  return fit(model, optimizer, loss, *parts.train, with_evaluation(options, loss, parts));
+TrainingJob training_job(const Recipe& recipe, const TrainingData& data,
+                         const nn::Vocabulary& words) {
+  const TrainingData parts = with_validation(data, recipe.fit);
+  // Fake targets are as the loss takes them, so that a step has nothing to convert.
+  const bool takes_indices = recipe.loss == "cross-entropy";
+  return {.make_model =
+              [=](Device device) { return make_model(recipe, data, {.device = device}, words); },
+          .make_optimizer =
+              [=](const nn::Model& model) { return make_optimizer(model, recipe.optimizer); },
+          .make_loss = [=](const nn::Model& model) { return loss_for(recipe, model.output()); },
+          .options = recipe.fit,
+          .train = parts.train,
+          .validation = parts.validation,
+          .test = parts.test,
+          .fake = {recipe.input, takes_indices ? data.outputs : 0, data.outputs},
+          .version = data.version,
+          .classification = data.task == Task::classification};
 }
 
-void rehearse(const Recipe& recipe, const TrainingData& data, Device device,
-              const nn::Vocabulary& words) {
-  nn::Model model = make_model(recipe, data, {.device = device}, words);
-  nn::Optimizer optimizer = make_optimizer(model, recipe.optimizer);
-  const Loss loss = loss_for(recipe, model.output());
-  if (data.train) {
-    const TrainingData parts = with_validation(data, recipe.fit);
-    rehearse_fit(model, optimizer, loss, *parts.train, parts.train->size(),
-                 with_evaluation(recipe.fit, loss, parts));
-  } else {
-    rehearse_fit(model, optimizer, loss, fake_batches_for(model, recipe, data), recipe.fit);
-  }
+FitResult train(nn::Model& model, const Recipe& recipe, const TrainingData& data) {
+  TrainingData settled = data;
+  if (data.train) settled.version = data_version_for(recipe.fit, data.version);
+  return train(model, training_job(recipe, settled));
 }
 
 std::int64_t peak_bytes(const Recipe& recipe, const TrainingData& data, Device device,
                         const nn::Vocabulary& words) {
-  return peak_bytes(device, [&](Device twin) { rehearse(recipe, data, twin, words); });
+  return peak_bytes(training_job(recipe, data, words), device);
 }
 
 ModelInfo model_info(const Recipe& recipe, const TrainingData& data) {

@@ -3,8 +3,7 @@
 #include "reel/core/fail.h"
 #include "reel/data/stored_data.h"
 #include "reel/train/result_folder.h"
-
-#include "validation_options.h"
+#include "reel/train/validation_options.h"
 
 namespace reel {
 
@@ -35,15 +34,12 @@ int data_version_of(const fs::path& path) {
   }
 }
 
-int settle_data_version(FitOptions& options, int version) {
+int data_version_for(const FitOptions& options, int version) {
   const Ranks& ranks = options.parallel.ranks;
-  CheckpointOptions& checkpoint = options.checkpoint;
-  if (checkpoint.resume && ranks.rank() == 0) {
-    version = std::min(version, data_version_of(checkpoint.file));
+  if (options.checkpoint.resume && ranks.rank() == 0) {
+    version = std::min(version, data_version_of(options.checkpoint.file));
   }
-  version = static_cast<int>(ranks.min(std::int64_t{version}));
-  if (version > 1) checkpoint.settings[data_version_setting] = std::to_string(version);
-  return version;
+  return static_cast<int>(ranks.min(std::int64_t{version}));
 }
 
 std::string validation_twin(const std::string& score) {

@@ -12,7 +12,7 @@
 namespace reel {
 namespace {
 
-constexpr std::string_view op = "batch_norm";
+constexpr std::string_view batch_norm_op = "batch_norm";
 
 BatchPeers* current_peers() {
   return WholeBatch::current() == nullptr ? nullptr : WholeBatch::current()->peers;
@@ -25,19 +25,20 @@ void check(const Tensor& x, const Tensor& weight, const Tensor& bias,
                                  {"the bias", bias},
                                  {"the running mean", running.mean, /*optional=*/training},
                                  {"the running variance", running.variance, /*optional=*/training}};
-  for (const Operand& operand : per_channel) check_operands(op, {input, operand});
-  if (x.dim() < 2) fail("{}: expected an input [N, C, ...], got {}", op, to_string(x.shape()));
-  for (const Operand& operand : per_channel) check_shape(op, operand, {x.size(1)});
+  for (const Operand& operand : per_channel) check_operands(batch_norm_op, {input, operand});
+  if (x.dim() < 2)
+    fail("{}: expected an input [N, C, ...], got {}", batch_norm_op, to_string(x.shape()));
+  for (const Operand& operand : per_channel) check_shape(batch_norm_op, operand, {x.size(1)});
 
-  check_same_device(op, input, {"the count of batches", running.batches});
+  check_same_device(batch_norm_op, input, {"the count of batches", running.batches});
   if (running.batches.defined() &&
       (running.batches.dtype() != DType::int64 || running.batches.numel() != 1)) {
-    fail("{}: the count of batches must be one int64, got {} {}", op,
+    fail("{}: the count of batches must be one int64, got {} {}", batch_norm_op,
          to_string(running.batches.dtype()), to_string(running.batches.shape()));
   }
   if (training && current_peers() == nullptr && x.numel() > 0 && x.numel() == x.size(1)) {
-    fail("{}: training needs more than one value per channel, got {}; use a larger batch", op,
-         to_string(x.shape()));
+    fail("{}: training needs more than one value per channel, got {}; use a larger batch",
+         batch_norm_op, to_string(x.shape()));
   }
 }
 
@@ -116,7 +117,8 @@ Var batch_norm(const Var& x, const Var& weight, const Var& bias, const RunningSt
     inputs[1].add(dweight);
     inputs[2].add(dbias);
   };
-  return ending_in(options.activation, record(op, y, {x, weight, bias}, std::move(backward)));
+  return ending_in(options.activation,
+                   record(batch_norm_op, y, {x, weight, bias}, std::move(backward)));
 }
 
 }  // namespace reel

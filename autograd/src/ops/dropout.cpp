@@ -10,19 +10,20 @@
 namespace reel {
 namespace {
 
-constexpr std::string_view op = "dropout";
+constexpr std::string_view dropout_op = "dropout";
 
 void check(const Tensor& x, double p, const DropoutOptions& options) {
   const Operand input{"the input", x};
-  check_operands(op, {input});
+  check_operands(dropout_op, {input});
   if (std::isnan(p) || p < 0 || p > 1) {
-    fail("{}: the probability must be from 0 to 1, got {}", op, p);
+    fail("{}: the probability must be from 0 to 1, got {}", dropout_op, p);
   }
-  if (options.first_row < 0) fail("{}: the first row is negative: {}", op, options.first_row);
+  if (options.first_row < 0)
+    fail("{}: the first row is negative: {}", dropout_op, options.first_row);
   const Tensor& step = options.step;
-  check_same_device(op, input, {"the step", step});
+  check_same_device(dropout_op, input, {"the step", step});
   if (step.defined() && (step.dtype() != DType::int64 || step.numel() != 1)) {
-    fail("{}: the step must be one int64, got {} {}", op, to_string(step.dtype()),
+    fail("{}: the step must be one int64, got {} {}", dropout_op, to_string(step.dtype()),
          to_string(step.shape()));
   }
 }
@@ -58,7 +59,7 @@ Var dropout(const Var& x, double p, RandomStream stream, const DropoutOptions& o
 
   const Tensor key = Tensor::empty({}, {DType::int64, x.device()});
   launch(key.device(), kernels::NextKey{key, options.step, stream.key()});
-  return record(op, apply(x.value(), key), {x},
+  return record(dropout_op, apply(x.value(), key), {x},
                 [apply](const Tensor& dy, Gradients inputs) { inputs[0].add(apply(dy, {})); });
 }
 

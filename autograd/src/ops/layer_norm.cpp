@@ -9,15 +9,15 @@
 namespace reel {
 namespace {
 
-constexpr std::string_view op = "layer_norm";
+constexpr std::string_view layer_norm_op = "layer_norm";
 
 // x as a matrix, each row of which is normalised.
 Shape checked_matrix(const Shape& x, const Shape& normalized) {
   const int leading = x.size() - normalized.size();
   if (normalized.empty() || leading < 0 ||
       !std::ranges::equal(normalized, std::span(x.begin() + leading, x.end()))) {
-    fail("{}: expected an input whose last dimensions are {}, got {}", op, to_string(normalized),
-         to_string(x));
+    fail("{}: expected an input whose last dimensions are {}, got {}", layer_norm_op,
+         to_string(normalized), to_string(x));
   }
   return {Shape(std::span(x.begin(), leading)).numel(), normalized.numel()};
 }
@@ -30,13 +30,13 @@ Tensor contiguous_or(const Var& given, double value, const Shape& shape, TensorO
 
 Var layer_norm(const Var& x, const Shape& normalized_shape, const Var& weight, const Var& bias,
                double eps) {
-  check_operands(op, {{"the input", x.value()},
-                      {"the weight", weight.value(), /*optional=*/true},
-                      {"the bias", bias.value(), /*optional=*/true}});
+  check_operands(layer_norm_op, {{"the input", x.value()},
+                                 {"the weight", weight.value(), /*optional=*/true},
+                                 {"the bias", bias.value(), /*optional=*/true}});
   const Shape matrix = checked_matrix(x.shape(), normalized_shape);
-  check_shape(op, {"a weight", weight.value()}, normalized_shape);
-  check_shape(op, {"a bias", bias.value()}, normalized_shape);
-  if (!(eps >= 0)) fail("{}: eps must not be negative, got {}", op, eps);
+  check_shape(layer_norm_op, {"a weight", weight.value()}, normalized_shape);
+  check_shape(layer_norm_op, {"a bias", bias.value()}, normalized_shape);
+  if (!(eps >= 0)) fail("{}: eps must not be negative, got {}", layer_norm_op, eps);
 
   const TensorOptions options = x.value().options();
   const Tensor y = Tensor::empty(x.shape(), options);
@@ -65,7 +65,7 @@ Var layer_norm(const Var& x, const Shape& normalized_shape, const Var& weight, c
     inputs[1].add(dweight);
     inputs[2].add(dbias);
   };
-  return record(op, y, {x, weight, bias}, backward);
+  return record(layer_norm_op, y, {x, weight, bias}, backward);
 }
 
 }  // namespace reel

@@ -42,8 +42,8 @@ ref::Array conv(const ref::Array& y, const ref::Array& filter) {
 Var pool(const Var& y) { return max_pool2d(y, 3, {.stride = 1, .padding = 1}); }
 ref::Array pool(const ref::Array& y) { return ref::max_pool2d(y, 3, 1, 1); }
 
-Var plus(const Var& a, const Var& b) { return a + b; }
-ref::Array plus(const ref::Array& a, const ref::Array& b) { return ref::zip(a, b, std::plus()); }
+Var added(const Var& a, const Var& b) { return a + b; }
+ref::Array added(const ref::Array& a, const ref::Array& b) { return ref::zip(a, b, std::plus()); }
 
 }  // namespace
 
@@ -55,11 +55,11 @@ void add_after_relu(Table& table) {
        then_conv({2, 9, 3, 4}, 1, {}), then_conv({2, 9, 5, 4}, 3, {.padding = 1, .groups = 9}),
        after_conv("Conv", [](const auto& y, const auto& w) { return conv(y, w); }),
        after_conv("Pool", [](const auto& y, const auto&) { return pool(y); }),
-       after_conv("Both", [](const auto& y, const auto& w) { return plus(conv(y, w), pool(y)); }),
-       after_conv("Residual", [](const auto& y, const auto& w) { return plus(y, conv(y, w)); }),
+       after_conv("Both", [](const auto& y, const auto& w) { return added(conv(y, w), pool(y)); }),
+       after_conv("Residual", [](const auto& y, const auto& w) { return added(y, conv(y, w)); }),
        after_conv("Branches", [](const auto& y, const auto& w) {
-         const auto doubled = plus(y, y);
-         return plus(doubled, conv(y, w));
+         const auto doubled = added(y, y);
+         return added(doubled, conv(y, w));
        })});
 
   // Most windows hold nothing above zero.

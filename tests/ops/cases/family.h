@@ -65,4 +65,11 @@ Case elementwise(const std::string& name, const Input& a, const Input& b, Formul
                 [=](const ref::Array& x, const ref::Array& y) { return ref::zip(x, y, formula); });
 }
 
+inline ref::Array times(const ref::Array& a, const ref::Array& b) {
+  return ref::zip(a, b, std::multiplies<>());
+}
+inline ref::Array plus(const ref::Array& a, const ref::Array& b) {
+  return ref::zip(a, b, std::plus<>());
+}
+
 }  // namespace reel::testing

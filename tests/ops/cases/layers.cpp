@@ -8,9 +8,6 @@ namespace {
 using ref::Array;
 using ref::Index;
 
-Array times(const Array& a, const Array& b) { return ref::zip(a, b, std::multiplies<>()); }
-Array plus(const Array& a, const Array& b) { return ref::zip(a, b, std::plus<>()); }
-
 /// A sequence [N, C, L] as an image of one row, and back.
 Array as_row(const Array& x) { return ref::reshape(x, {x.shape[0], x.shape[1], 1, x.shape[2]}); }
 Array as_sequence(const Array& x) { return ref::reshape(x, {x.shape[0], x.shape[1], x.shape[3]}); }

@@ -53,7 +53,7 @@ Case broadcast(Dice& dice) {
                      [](const auto& x, const auto& y) { return (x - y) * x + x / y; });
 }
 
-Case reductions(Dice& dice) {
+Case reduction(Dice& dice) {
   const Shape shape = dice.shape(1, 5);
   const Dims dims = dice.some_dims(shape);
   const bool keep = dice.from(0, 1) == 1;
@@ -142,7 +142,7 @@ void add_random_shapes(Table& table) {
   constexpr int rounds = 12;
   for (int round = 0; round < rounds; ++round) {
     Dice dice(RandomStream(0) / round);
-    for (const auto make : {broadcast, reductions, views, product, convolution, pooling}) {
+    for (const auto make : {broadcast, reduction, views, product, convolution, pooling}) {
       table.push_back(make(dice));
     }
   }

@@ -11,8 +11,6 @@ std::string named(const std::string& name, Reduction reduction) {
   return name + std::array{"Mean", "Sum", "None"}[static_cast<int>(reduction)];
 }
 
-Array times(const Array& a, const Array& b) { return ref::zip(a, b, std::multiplies<>()); }
-
 Array reduce(const Array& losses, Reduction reduction) {
   if (reduction == Reduction::none) return losses;
   const Dims all = ref::all_dims(losses.shape);

@@ -11,7 +11,7 @@ using reel::sim::Matrices;
 using reel::sim::Simulator;
 
 template <class Action>
-cublasStatus_t call(Action action) {
+cublasStatus_t call_cublas(Action action) {
   switch (Simulator::instance().attempt(action)) {
     case cudaSuccess: return CUBLAS_STATUS_SUCCESS;
     case cudaErrorInvalidValue: return CUBLAS_STATUS_INVALID_VALUE;
@@ -36,7 +36,7 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperati
                     int64_t stride_a, const T* b, int64_t ldb, int64_t stride_b, const T* beta,
                     T* c, int64_t ldc, int64_t stride_c, int64_t batch,
                     int fraction_bits = reel::sim::float_fraction_bits) {
-  return call([&](Simulator& gpu) {
+  return call_cublas([&](Simulator& gpu) {
     const Gemm<T> product{.a = operand(op_a, a, m, k, lda, stride_a),
                           .b = operand(op_b, b, k, n, ldb, stride_b),
                           .c = {c, m, n, ldc, stride_c},
@@ -62,19 +62,19 @@ int fraction_bits_of(cublasComputeType_t compute) {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): ours follow the house style
 
 cublasStatus_t cublasCreate_v2(cublasHandle_t* handle) {
-  return call([&](Simulator& gpu) { *handle = gpu.cublas.create(); });
+  return call_cublas([&](Simulator& gpu) { *handle = gpu.cublas.create(); });
 }
 
 cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
-  return call([&](Simulator& gpu) { gpu.cublas.destroy(handle); });
+  return call_cublas([&](Simulator& gpu) { gpu.cublas.destroy(handle); });
 }
 
 cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) {
-  return call([&](Simulator& gpu) { gpu.cublas.set_stream(handle, stream); });
+  return call_cublas([&](Simulator& gpu) { gpu.cublas.set_stream(handle, stream); });
 }
 
 cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void* workspace, size_t bytes) {
-  return call([&](Simulator& gpu) { gpu.cublas.set_workspace(handle, {workspace, bytes}); });
+  return call_cublas([&](Simulator& gpu) { gpu.cublas.set_workspace(handle, {workspace, bytes}); });
 }
 
 cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
@@ -83,7 +83,7 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
   if (!tf32 && precision != CUBLAS_DEFAULT_MATH && precision != CUBLAS_PEDANTIC_MATH) {
     reel::sim::diagnose("cuBLAS math mode {} is not modelled", precision);
   }
-  return call([&](Simulator& gpu) { gpu.cublas.allow_tf32(handle, tf32); });
+  return call_cublas([&](Simulator& gpu) { gpu.cublas.allow_tf32(handle, tf32); });
 }
 
 const char* cublasGetStatusString(cublasStatus_t status) {

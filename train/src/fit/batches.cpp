@@ -85,7 +85,7 @@ Batches batches_of(const Batch& batch, const nn::Model& model, const FitOptions&
   }
   const Batch own = rows_of(batch, shard_of(options.parallel));
   const Batch there{own.x.to(model.device()), own.y.defined() ? own.y.to(model.device()) : own.y};
-  const auto settings = [&batch] {
+  const auto settings = [batch] {
     return settings_of(TensorDataset(batch.x, batch.y), batch.x.size(0));
   };
   return over_and_over(there, settings);

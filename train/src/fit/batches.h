@@ -3,9 +3,8 @@
 #include <cstdint>
 #include <functional>
 
+#include "reel/train/checkpoint.h"
 #include "reel/train/fit.h"
-
-#include "fit/checkpoint.h"
 
 namespace reel {
 
@@ -33,7 +32,7 @@ struct Batches {
 
 /// `data` must outlive the result.
 Batches batches_of(const Dataset& data, const nn::Model& model, const FitOptions& options);
-/// The same batch at every step. It must outlive the result too.
+/// The same batch at every step.
 Batches batches_of(const Batch& batch, const nn::Model& model, const FitOptions& options);
 /// The same with fake_batch(shape, fake), of which each rank makes only its own rows.
 Batches fake_batches(const Shape& shape, const FakeOptions& fake, const FitOptions& options);

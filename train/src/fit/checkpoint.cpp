@@ -1,4 +1,4 @@
-#include "fit/checkpoint.h"
+#include "reel/train/checkpoint.h"
 
 #include <charconv>
 #include <vector>
@@ -7,14 +7,14 @@
 
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
-#include "reel/data/format_version.h"
+#include "reel/io/format_version.h"
 #include "reel/kernels/tensors.h"
 
 namespace reel {
 namespace {
 
 constexpr std::int64_t format_version = 1;
-constexpr const char* version_key = "reel_checkpoint_version";
+constexpr const char* checkpoint_version_key = "reel_checkpoint_version";
 
 std::string joined(const std::string& name, const std::string& key) { return name + '.' + key; }
 
@@ -44,7 +44,7 @@ T parsed(const std::string& name, const std::string& text) {
 
 }  // namespace
 
-Checkpoint::Checkpoint() { put(version_key, format_version); }
+Checkpoint::Checkpoint() { put(checkpoint_version_key, format_version); }
 
 Checkpoint Checkpoint::read(const std::filesystem::path& path) {
   Checkpoint checkpoint;
@@ -52,8 +52,9 @@ Checkpoint Checkpoint::read(const std::filesystem::path& path) {
     const Context unlimited;  // the file passes through memory once, before any step takes its own
     checkpoint.file_ = load_safetensors(path);
   }
-  if (!checkpoint.file_.metadata.contains(version_key)) fail("the file is not a checkpoint");
-  expect_version("the checkpoint", checkpoint.count(version_key), format_version);
+  if (!checkpoint.file_.metadata.contains(checkpoint_version_key))
+    fail("the file is not a checkpoint");
+  expect_version("the checkpoint", checkpoint.count(checkpoint_version_key), format_version);
   return checkpoint;
 }
 

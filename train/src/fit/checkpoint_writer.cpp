@@ -3,10 +3,10 @@
 #include <chrono>
 
 #include "reel/core/context.h"
-#include "reel/data/atomic_file.h"
+#include "reel/core/stopwatch.h"
+#include "reel/io/atomic_file.h"
+#include "reel/io/folders.h"
 #include "reel/kernels/tensors.h"
-#include "reel/train/folders.h"
-#include "reel/train/stopwatch.h"
 
 namespace reel {
 namespace {

@@ -3,10 +3,9 @@
 #include <filesystem>
 #include <future>
 
-#include "reel/data/file_lock.h"
+#include "reel/io/file_lock.h"
+#include "reel/train/checkpoint.h"
 #include "reel/train/fit.h"
-
-#include "fit/checkpoint.h"
 
 namespace reel {
 

@@ -4,8 +4,7 @@
 #include <limits>
 
 #include "reel/nn/model.h"
-
-#include "fit/checkpoint.h"
+#include "reel/train/checkpoint.h"
 
 namespace reel {
 

@@ -7,13 +7,13 @@
 #include "reel/autograd/tape.h"
 #include "reel/core/fail.h"
 #include "reel/data/loader.h"
+#include "reel/distributed/mpi.h"
+#include "reel/distributed/rehearsal.h"
 #include "reel/kernels/tensors.h"
+#include "reel/nn/mode_guard.h"
 #include "reel/train/data_parallel.h"
-#include "reel/train/mpi.h"
 
 #include "fit/split_batch.h"
-#include "mode_guard.h"
-#include "parallel/rehearsal.h"
 
 namespace reel {
 namespace {

@@ -6,10 +6,9 @@
 
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
+#include "reel/distributed/broadcast.h"
 #include "reel/kernels/profile_section.h"
-
-#include "mode_guard.h"
-#include "parallel/broadcast.h"
+#include "reel/nn/mode_guard.h"
 
 namespace reel {
 namespace {
@@ -92,7 +91,8 @@ void TrainingLoop::share_checkpoint(std::optional<Checkpoint> checkpoint) {
     std::erase_if(shared.all_tensors(),
                   [](const auto& entry) { return entry.first.starts_with("optimizer."); });
   }
-  shared = broadcast(ranks(), std::move(shared));
+  shared.all_texts() = broadcast(ranks(), shared.all_texts());
+  shared.all_tensors() = broadcast(ranks(), shared.all_tensors());
   if (ranks().rank() > 0) state_.restore(shared, replica_->updates());
 }
 

@@ -9,16 +9,16 @@
 #include <string>
 #include <string_view>
 
+#include "reel/core/stopwatch.h"
+#include "reel/io/progress.h"
 #include "reel/train/fit.h"
-#include "reel/train/progress.h"
-#include "reel/train/stopwatch.h"
+#include "reel/train/plan.h"
 
 #include "fit/batches.h"
 #include "fit/checkpoint_writer.h"
-#include "fit/plan.h"
+#include "fit/replica.h"
 #include "fit/state.h"
 #include "fit/step_timer.h"
-#include "parallel/replica.h"
 
 namespace reel {
 

@@ -1,4 +1,4 @@
-#include "fit/plan.h"
+#include "reel/train/plan.h"
 
 #include <algorithm>
 #include <cmath>

@@ -4,8 +4,7 @@
 
 #include "reel/autograd/ops.h"
 #include "reel/kernels/tensors.h"
-
-#include "mode_guard.h"
+#include "reel/nn/mode_guard.h"
 
 namespace reel {
 namespace {

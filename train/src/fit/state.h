@@ -4,10 +4,10 @@
 #include <optional>
 
 #include "reel/nn/plateau.h"
+#include "reel/train/checkpoint.h"
+#include "reel/train/plan.h"
 
-#include "fit/checkpoint.h"
 #include "fit/early_stopping.h"
-#include "fit/plan.h"
 #include "fit/step.h"
 
 namespace reel {

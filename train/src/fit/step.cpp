@@ -14,10 +14,10 @@
 #include "reel/nn/batch_part.h"
 #include "reel/nn/clip.h"
 #include "reel/nn/inspection.h"
+#include "reel/nn/mode_guard.h"
 
 #include "fit/replay_support.h"
-#include "mode_guard.h"
-#include "parallel/replica.h"
+#include "fit/replica.h"
 
 namespace reel {
 namespace {

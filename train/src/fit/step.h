@@ -7,10 +7,10 @@
 
 #include "reel/core/step_graph.h"
 #include "reel/data/loader.h"
+#include "reel/train/checkpoint.h"
 #include "reel/train/fit.h"
 
 #include "fit/batches.h"
-#include "fit/checkpoint.h"
 #include "fit/split_batch.h"
 
 namespace reel {

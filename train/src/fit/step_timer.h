@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "reel/train/stopwatch.h"
+#include "reel/core/stopwatch.h"
 
 namespace reel {
 

@@ -1,4 +1,4 @@
-#include "results/file_kinds.h"
+#include "reel/train/file_kinds.h"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 
 #include <fnmatch.h>
 
-#include "reel/data/input_file.h"
+#include "reel/io/input_file.h"
 
 namespace reel::results {
 namespace {

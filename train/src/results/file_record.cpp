@@ -1,14 +1,13 @@
-#include "results/file_record.h"
+#include "reel/train/file_record.h"
 
 #include <algorithm>
 
-#include "reel/data/atomic_file.h"
-#include "reel/data/digest.h"
-#include "reel/data/json.h"
+#include "reel/io/atomic_file.h"
+#include "reel/io/digest.h"
+#include "reel/io/json.h"
+#include "reel/io/log_file.h"
+#include "reel/train/file_kinds.h"
 #include "reel/train/result_folder.h"
-
-#include "report/log_file.h"
-#include "results/file_kinds.h"
 
 namespace reel::results {
 namespace {
@@ -33,7 +32,8 @@ bool holds_run(const fs::path& folder) {
   for (const fs::path& file : fs::directory_iterator(folder, missing)) {
     if (matches(member_files, file.filename())) names.push_back(file.filename());
   }
-  return std::ranges::any_of(names, [&](const auto& name) { return looks_like(folder / name, name); });
+  return std::ranges::any_of(names,
+                             [&](const auto& name) { return looks_like(folder / name, name); });
 }
 
 std::string digest_of(const fs::path& file) {

@@ -10,11 +10,10 @@
 
 #include "reel/core/fail.h"
 #include "reel/data/arrays.h"
-#include "reel/data/atomic_file.h"
-#include "reel/train/folders.h"
-
-#include "results/file_kinds.h"
-#include "results/file_record.h"
+#include "reel/io/atomic_file.h"
+#include "reel/io/folders.h"
+#include "reel/train/file_kinds.h"
+#include "reel/train/file_record.h"
 
 namespace reel {
 namespace {

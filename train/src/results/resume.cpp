@@ -4,12 +4,11 @@
 
 #include <fmt/format.h>
 
-#include "reel/data/json.h"
+#include "reel/io/json.h"
+#include "reel/io/log_file.h"
+#include "reel/train/file_kinds.h"
+#include "reel/train/file_record.h"
 #include "reel/train/result_folder.h"
-
-#include "report/log_file.h"
-#include "results/file_kinds.h"
-#include "results/file_record.h"
 
 namespace reel {
 namespace {

@@ -5,17 +5,14 @@
 #include <memory>
 
 #include "reel/data/loader.h"
+#include "reel/distributed/parallel_options.h"
 #include "reel/nn/model.h"
 #include "reel/nn/optimizer.h"
 #include "reel/train/evaluate.h"
-#include "reel/train/parallel_options.h"
 
 namespace reel {
 
 class Replica;
-
-/// The rows of each global batch that are this rank's. A parameter server has none.
-Shard shard_of(const ParallelOptions& options);
 
 /// The same on every rank.
 struct GlobalLoss {

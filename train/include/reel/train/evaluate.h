@@ -9,8 +9,8 @@
 #include <string>
 
 #include "reel/data/dataset.h"
+#include "reel/distributed/parallel_options.h"
 #include "reel/nn/model.h"
-#include "reel/train/parallel_options.h"
 
 namespace reel {
 

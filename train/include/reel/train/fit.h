@@ -8,9 +8,9 @@
 #include "reel/data/dataset.h"
 #include "reel/nn/model.h"
 #include "reel/nn/optimizer.h"
+#include "reel/report/observer.h"
 #include "reel/train/evaluate.h"
 #include "reel/train/fit_options.h"
-#include "reel/train/observer.h"
 
 namespace reel {
 

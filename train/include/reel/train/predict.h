@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "reel/data/open.h"
-#include "reel/train/confusion_matrix.h"
+#include "reel/report/confusion_matrix.h"
 #include "reel/train/model_file.h"
 
 namespace reel {

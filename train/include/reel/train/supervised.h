@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "reel/data/open.h"
+#include "reel/train/job.h"
 #include "reel/train/model_file.h"
 #include "reel/train/recipe.h"
 
@@ -12,6 +13,10 @@ namespace reel {
 /// The recipe's model. It is an error if its outputs, the loss and the targets do not go together.
 nn::Model make_model(const Recipe& recipe, const TrainingData& data, nn::ModelOptions options = {},
                      const nn::Vocabulary& words = nn::standard_words());
+
+/// What make_model and train do.
+TrainingJob training_job(const Recipe& recipe, const TrainingData& data,
+                         const nn::Vocabulary& words = nn::standard_words());
 
 /// Fits the model, and evaluates it on the validation and test sets. Only the first of these may
 /// choose: data that has a test set alone gives up training rows for one, if it is needed. For bce

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "reel/data/file_lock.h"
+#include "reel/io/file_lock.h"
 
 namespace reel {
 

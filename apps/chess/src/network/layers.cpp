@@ -1,0 +1,154 @@
+// The layers that know the shape of the board, as words for descriptions. What stands on it, and
+// how pieces move or block, is all learned.
+#include "reel/nn/layers.h"
+
+#include "reel/autograd/functional.h"
+#include "reel/autograd/tape.h"
+#include "reel/chess/network.h"
+#include "reel/core/fail.h"
+#include "reel/kernels/packed.h"
+#include "reel/kernels/tensors.h"
+#include "reel/nn/replayable.h"
+
+#include "network/geometry.h"
+
+namespace reel::chess {
+namespace {
+
+std::int64_t board_channels(const nn::Word& word) {
+  const Shape& input = word.input();
+  if (input.size() != 3 || input[1] != 8 || input[2] != 8) {
+    fail("expected a board of shape [C, 8, 8], got {}", to_string(input));
+  }
+  return input[0];
+}
+
+// [N, C, 8, 8] as [N, 64, C], and back. Channels lie last in memory, so neither copies.
+Var by_square(const Var& boards) {
+  return reshape(permute(boards, {0, 2, 3, 1}), {boards.size(0), 64, boards.size(1)});
+}
+Var as_boards(const Var& squares) {
+  return permute(reshape(squares, {squares.size(0), 8, 8, squares.size(2)}), {0, 3, 1, 2});
+}
+
+// While a description is planned, each layer holds its constants, and there may be thousands.
+template <Tensor (*Make)()>
+const Tensor& made_once() {
+  static const Tensor table = Make();
+  return table;
+}
+
+// Tells every square at once of what holds anywhere on the board, such as a check.
+struct BoardMax {
+  nn::Linear mix;
+
+  BoardMax(const nn::Scope& scope, std::int64_t channels) : mix(scope, channels, channels) {}
+
+  Var operator()(const Var& x) const {
+    const Var mixed = mix(flatten(max_pool2d(x, 8)));
+    return x + reshape(mixed, {x.size(0), x.size(1), 1, 1});
+  }
+};
+
+// Each square says how likely it is to be open. For each of the 4096 pairs of squares, this is the
+// log of the chance that all the squares between them are.
+struct OpenPaths {
+  // Nearly open at first, so that distant squares get a gradient.
+  static constexpr double first_log_odds = 2;
+
+  Parameter weight, bias;
+  nn::Buffer between;
+
+  OpenPaths(const nn::Scope& scope, std::int64_t channels)
+      : weight(scope.parameter("weight", {1, channels}, nn::init::fan_in(channels))),
+        bias(scope.parameter("bias", {1}, nn::init::constant(first_log_odds))),
+        between(scope.constant(made_once<between_matrix>())) {}
+
+  Var operator()(const Var& squares) const {
+    return matmul(logsigmoid(flatten(linear(squares, weight, bias))), between.value());
+  }
+};
+
+// Each square sends signals along its four lines, as far as they are open, and hears each line
+// apart. One such layer shows a pin or a check, which a 3x3 window needs up to seven for.
+struct Sight {
+  OpenPaths open;
+  nn::Linear send, receive;
+  nn::Buffer lines;
+
+  Sight(const nn::Scope& scope, std::int64_t channels, std::int64_t signals)
+      : open(scope / "open", channels),
+        send(scope / "send", channels, signals),
+        receive(scope / "receive", line_kinds * signals, channels),
+        lines(scope.constant(made_once<line_masks>())) {}
+
+  Var operator()(const Var& x) const {
+    const std::int64_t boards = x.size(0);
+    const Var squares = by_square(x);
+    const Var visible = reshape(sigmoid(open(squares)), {boards, 64, 1, 64}) * lines.value();
+    const Var heard = matmul(reshape(visible, {boards, 64 * line_kinds, 64}), send(squares));
+    return x + as_boards(receive(reshape(heard, {boards, 64, line_kinds * heard.size(2)})));
+  }
+};
+
+// The square at one end scores each kind of move, and the scores are put among the 4096.
+struct MoveScores {
+  // Each end gives half: about 22 of the 1,792 moves that stay on the board are legal,
+  static constexpr double first_log_odds = -4.4 / 2;
+  // and no piece can make the others.
+  static constexpr double log_odds_of_impossible = -30.0 / 2;
+
+  Parameter weight, bias;
+  nn::Buffer score_of_move, move_of_score;
+
+  MoveScores(const nn::Scope& scope, std::int64_t channels, const MoveTables& tables)
+      : weight(scope.parameter("weight", {move_kinds, channels}, nn::init::fan_in(channels))),
+        bias(scope.parameter("bias", {move_kinds}, nn::init::constant(first_log_odds))),
+        score_of_move(scope.constant(tables.score_of_move)),
+        move_of_score(scope.constant(tables.move_of_score)) {}
+
+  Var operator()(const Var& squares) const {
+    const Var scores = flatten(linear(squares, weight, bias));
+    return record(
+        "movehead", gather_columns(scores.value(), score_of_move.value(), log_odds_of_impossible),
+        {scores}, [index = move_of_score.value()](const Tensor& dy, std::span<const Gradient> in) {
+          in[0].add(gather_columns(dy, index, 0));
+        });
+  }
+};
+
+// Logits add, so the start, the end and the way between can each rule a move out.
+struct MoveHead {
+  MoveScores from, to;
+  OpenPaths open;
+
+  MoveHead(const nn::Scope& scope, std::int64_t channels)
+      : from(scope / "from", channels, move_tables(MoveEnd::from)),
+        to(scope / "to", channels, move_tables(MoveEnd::to)),
+        open(scope / "open", channels) {}
+
+  Var operator()(const Var& x) const {
+    const Var squares = by_square(x);
+    return from(squares) + to(squares) + open(squares);
+  }
+};
+
+}  // namespace
+
+nn::Vocabulary words() {
+  nn::Vocabulary all = nn::standard_words();
+  all["boardmax"] = [](nn::Word& word) {
+    return nn::replayable(BoardMax(word.scope(), board_channels(word)));
+  };
+  all["movehead"] = [](nn::Word& word) {
+    return nn::replayable(MoveHead(word.scope(), board_channels(word)));
+  };
+  all["sight"] = [](nn::Word& word) {
+    const std::int64_t signals = word.integer("signals", 16);
+    if (signals < 1) fail("'signals' must be at least 1, got {}", signals);
+    return nn::replayable(Sight(word.scope(), board_channels(word), signals));
+  };
+  return all;
+}
+
+}  // namespace reel::chess

@@ -1,0 +1,145 @@
+#include "labels.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "reel/core/fail.h"
+#include "reel/data/class_names.h"
+
+namespace reel {
+namespace {
+
+using Label = long double;
+
+constexpr std::int64_t most_classes = 100'000;
+constexpr std::int64_t few_classes = 32;
+constexpr std::int64_t scan_bytes = 1 << 16;  // at a time
+
+// Calls `visit(row, values)` for each row, until it returns false.
+template <class Visit>
+void scan_rows(const Rows& array, const Visit& visit) {
+  const std::int64_t step = 1 + scan_bytes / array.row_bytes();
+  const std::int64_t width = array.row_elements();
+  std::vector<std::byte> scratch;
+  std::vector<Label> values(std::min(step, array.size()) * width);
+  for (std::int64_t begin = 0; begin < array.size(); begin += step) {
+    const std::int64_t end = std::min(begin + step, array.size());
+    convert(array.array().element, array.bytes(begin, end, scratch), values.data());
+    for (std::int64_t row = begin; row < end; ++row) {
+      if (!visit(row, std::span(values).subspan((row - begin) * width, width))) return;
+    }
+  }
+}
+
+// A whole number, or the place of the 1 among zeros.
+std::optional<Label> label_in(std::span<const Label> values) {
+  if (values.size() == 1) {
+    if (std::abs(values[0]) > 0x1p64L || values[0] != std::trunc(values[0])) return {};
+    return values[0] + 0;  // not -0
+  }
+  const auto one = std::ranges::find(values, 1);
+  if (one == values.end() || std::ranges::count(values, 0) != std::ssize(values) - 1) return {};
+  return one - values.begin();
+}
+
+// Numbers the labels as they first appear.
+class Scan {
+ public:
+  // Returns why the array holds no classes, or else nothing.
+  std::string add(const Rows& array) {
+    const Shape& shape = array.array().shape;
+    const std::int64_t width = array.row_elements();
+    if (shape.size() > 2 || width > most_classes) return "its shape is " + to_string(shape);
+    for (std::int64_t column = 0; width > 1 && column < width; ++column) number_of(column);
+
+    std::string obstacle;
+    std::vector<std::int32_t>& numbers = of_rows_.emplace_back();
+    numbers.reserve(array.size());
+    scan_rows(array, [&](std::int64_t row, std::span<const Label> values) {
+      if (const std::optional<Label> label = label_in(values)) {
+        numbers.push_back(number_of(*label));
+        if (count() > most_classes) obstacle = fmt::format("over {} occur", most_classes);
+      } else if (width == 1) {
+        obstacle = fmt::format("row {} holds {:g}", row, static_cast<double>(values[0]));
+      } else {
+        obstacle = fmt::format("row {} is not one-hot", row);
+      }
+      return obstacle.empty();
+    });
+    return obstacle;
+  }
+
+  // Whole numbers may also be counts or prices: then few of them recur, or they leave gaps.
+  bool looks_like_classes(const Rows& first) const {
+    if (first.row_elements() > 1 || count() <= few_classes) return true;
+    const bool gaps = numbers_.rbegin()->first - numbers_.begin()->first >= count();
+    return count() <= first.size() / 2 && !(gaps && first.array().element.is_floating());
+  }
+
+  Classes classes(const ArrayOptions& options, std::string_view source) && {
+    const std::vector<std::string>& known = options.class_names;
+    std::vector<std::string> found;
+    found.reserve(numbers_.size());
+    for (const auto& entry : numbers_) found.push_back(fmt::format("{:.0f}", entry.first));
+    Classes result{known.empty() ? found : known, std::move(of_rows_)};
+    if (options.new_classes) result.names = with_new_classes(result.names, found);
+
+    const std::vector<std::int32_t> indices = match_classes(found, result.names, source);
+    std::vector<std::int32_t> index_of_number(indices.size());
+    auto index = indices.begin();
+    for (const auto& entry : numbers_) index_of_number[entry.second] = *index++;
+    for (std::vector<std::int32_t>& numbers : result.of_rows) {
+      for (std::int32_t& number : numbers) number = index_of_number[number];
+    }
+    return result;
+  }
+
+ private:
+  std::int64_t count() const { return std::ssize(numbers_); }
+  std::int32_t number_of(Label label) { return numbers_.try_emplace(label, count()).first->second; }
+
+  std::map<Label, std::int32_t> numbers_;
+  std::vector<std::vector<std::int32_t>> of_rows_;
+};
+
+void expect_finite(const Rows& array) {
+  if (!array.array().element.is_floating()) return;
+  scan_rows(array, [&](std::int64_t row, std::span<const Label> values) {
+    for (const Label value : values) {
+      if (std::isfinite(value)) continue;
+      fail("{}: the label of row {} is {}; drop the rows without one", array.array().name(), row,
+           static_cast<double>(value));
+    }
+    return true;
+  });
+}
+
+std::optional<Classes> scan_for_classes(const std::vector<Rows>& labels,
+                                        const ArrayOptions& options) {
+  const bool required =
+      options.targets == ArrayOptions::Targets::classes || !options.class_names.empty();
+  Scan scan;
+  for (const Rows& array : labels) {
+    const std::string obstacle = scan.add(array);
+    if (obstacle.empty()) continue;
+    if (!required) return {};
+    fail("{}: expected classes, as whole numbers or one-hot rows, but {}", array.array().name(),
+         obstacle);
+  }
+  if (!required && !scan.looks_like_classes(labels.front())) return {};
+  return std::move(scan).classes(options, labels.front().array().name());
+}
+
+}  // namespace
+
+std::optional<Classes> find_classes(const std::vector<Rows>& labels, const ArrayOptions& options) {
+  if (labels.empty()) return {};
+  if (options.targets != ArrayOptions::Targets::values) {
+    if (std::optional<Classes> classes = scan_for_classes(labels, options)) return classes;
+  }
+  for (const Rows& array : labels) expect_finite(array);
+  return {};
+}
+
+}  // namespace reel

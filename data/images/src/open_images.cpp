@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <set>
+
+#include "reel/core/fail.h"
+#include "reel/data/class_names.h"
+#include "reel/data/image_folder.h"
+#include "reel/data/images.h"
+#include "reel/io/memory_budget.h"
+
+#include "each_file.h"
+#include "image_dataset.h"
+
+namespace reel {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::int64_t usual_side = 64;
+constexpr std::int64_t longest_input_side = 8192;
+
+void check(const ImageOptions& options) {
+  const auto [shorter, longer] = std::minmax(options.height, options.width);
+  if ((shorter != 0 || longer != 0) && (shorter < 1 || longer > longest_input_side)) {
+    fail("open_images: the height and width must be from 1 to {}, or both 0; got {} and {}",
+         longest_input_side, options.height, options.width);
+  }
+  if (options.channels != 0 && options.channels != 1 && options.channels != 3) {
+    fail("open_images: pictures have 1 or 3 channels, not {}", options.channels);
+  }
+}
+
+PictureSize choose_size(const fs::path& folder, const std::vector<std::string>& files,
+                        const ImageOptions& options) {
+  PictureSize size{options.height, options.width, options.channels};
+  if (size.bytes() > 0) return size;
+
+  std::vector<PictureSize> sizes(files.size());
+  for_each_file(std::ssize(files), [&](std::int64_t i) {
+    sizes[i] = read_picture(folder / files[i], {.header_only = true}).size;
+  });
+  if (size.channels == 0)
+    size.channels = std::ranges::max(sizes, {}, &PictureSize::channels).channels;
+  if (size.height == 0) {
+    const PictureSize first = sizes.front();
+    const bool alike = std::ranges::all_of(sizes, [&](const PictureSize& other) {
+      return other.height == first.height && other.width == first.width;
+    });
+    const bool stays = alike && std::max(first.height, first.width) <= usual_side;
+    size.height = stays ? first.height : usual_side;
+    size.width = stays ? first.width : usual_side;
+  }
+  return size;
+}
+
+std::vector<std::string> classes_in(const PictureFolder& found, const ImageOptions& options) {
+  std::set<std::string> distinct(found.train.class_names.begin(), found.train.class_names.end());
+  distinct.insert(found.test.class_names.begin(), found.test.class_names.end());
+  std::vector<std::string> names(distinct.begin(), distinct.end());
+  if (options.class_order == ClassOrder::numeric) sort_class_names(names);
+  if (names.empty() || options.class_names.empty()) return names;
+  return options.new_classes ? with_new_classes(options.class_names, names) : options.class_names;
+}
+
+}  // namespace
+
+bool holds_images(const fs::path& path) {
+  std::error_code error;
+  if (fs::is_directory(path, error)) return holds_pictures(path);
+  return has_picture_name(path) || (fs::is_regular_file(path, error) && is_picture_file(path));
+}
+
+StoredData open_images(const fs::path& path, const ImageOptions& options) {
+  check(options);
+  std::error_code error;
+  const bool single = !fs::is_directory(path, error);
+  const fs::path folder = single ? path.parent_path() : path;
+  const PictureFolder found = single ? PictureFolder{.train = {.files = {path.filename()}}}
+                                     : list_pictures(path, options.labelled);
+
+  StoredData data{.class_names = classes_in(found, options),
+                  .train_files = found.train.files,
+                  .test_files = found.test.files,
+                  .skipped_files = found.skipped};
+
+  const PictureSize size = choose_size(folder, found.train.files, options);
+  std::int64_t room = memory_budget(options.memory_bytes) / size.bytes();  // in pictures
+  const auto open = [&](const PictureList& list) {
+    const bool keep = std::ssize(list.files) <= room;
+    if (keep) room -= std::ssize(list.files);
+    return std::make_shared<ImageDataset>(
+        folder, list.files, match_classes(list.class_names, data.class_names, path.string()), size,
+        keep);
+  };
+  data.train = open(found.train);
+  if (!found.test.files.empty()) data.test = open(found.test);
+  return data;
+}
+
+Tensor load_image(const fs::path& path) {
+  const Picture picture = read_picture(path);
+  const auto [height, width, channels] = picture.size;
+  return Tensor::from(picture.pixels, {height, width, channels}).permute({2, 0, 1});
+}
+
+}  // namespace reel

@@ -1,0 +1,101 @@
+#include <cstdio>
+#include <new>
+
+#include <png.h>
+
+#include "reel/core/fail.h"
+
+#include "image.h"
+
+namespace reel {
+namespace {
+
+constexpr std::int64_t most_bits_a_byte = 8 * 1032;  // deflate's best
+
+// NOLINTBEGIN(modernize-avoid-setjmp-longjmp): libpng has no other way to report an error
+class PngDecoder {
+ public:
+  explicit PngDecoder(InputFile& file)
+      : png(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning)),
+        info(png_create_info_struct(png)),
+        file_(file) {
+    if (info == nullptr) throw std::bad_alloc();
+  }
+  ~PngDecoder() { png_destroy_read_struct(&png, &info, nullptr); }
+  PngDecoder(const PngDecoder&) = delete;
+  PngDecoder& operator=(const PngDecoder&) = delete;
+
+  // libpng leaves by longjmp, so `calls` must make nothing that has a destructor.
+  template <class Calls>
+  void guard(const Calls& calls) {
+    if (setjmp(png_jmpbuf(png)) != 0) {
+      fail("{}: cannot decode the PNG: {}", file_.name(),
+           std::feof(file_.handle()) ? "the file is truncated" : message_);
+    }
+    calls();
+  }
+
+  void read_header() {
+    guard([&] {
+      png_init_io(png, file_.handle());
+      png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // check_size says it better
+      // Text and profiles are of no use here, and may be packed or claim any length.
+      png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+      png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT,
+                                  reinterpret_cast<png_const_bytep>("eXIf"), 1);
+      png_read_info(png, info);
+    });
+  }
+
+  int orientation() const {
+    png_uint_32 size = 0;
+    png_bytep exif = nullptr;
+    return png_get_eXIf_1(png, info, &size, &exif) == 0 ? 1 : exif_orientation({exif, size});
+  }
+
+  png_structp png;
+  png_infop info;
+
+ private:
+  static void on_error(png_structp png, png_const_charp message) {
+    auto& self = *static_cast<PngDecoder*>(png_get_error_ptr(png));
+    std::snprintf(self.message_, sizeof self.message_, "%s", message);
+    png_longjmp(png, 1);
+  }
+  static void on_warning(png_structp, png_const_charp) {}
+
+  InputFile& file_;
+  char message_[200] = {};
+};
+// NOLINTEND(modernize-avoid-setjmp-longjmp)
+
+}  // namespace
+
+Picture read_png(InputFile& file, Decoding decoding) {
+  PngDecoder decoder(file);
+  decoder.read_header();
+  png_structp png = decoder.png;
+  png_infop info = decoder.info;
+  const bool colour = (png_get_color_type(png, info) & PNG_COLOR_MASK_COLOR) != 0;
+  Picture picture{
+      .size = {png_get_image_height(png, info), png_get_image_width(png, info), colour ? 3 : 1},
+      .orientation = decoder.orientation()};
+  const int bits_a_pixel = png_get_bit_depth(png, info) * png_get_channels(png, info);
+  check_size(file, picture.size, most_bits_a_byte / bits_a_pixel);
+  if (decoding.header_only) return picture;
+
+  picture.pixels.resize(picture.size.bytes());
+  std::vector<png_bytep> rows(picture.size.height);
+  for (std::int64_t y = 0; y < picture.size.height; ++y) {
+    rows[y] = &picture.pixels[y * picture.size.width * picture.size.channels];
+  }
+  decoder.guard([&] {
+    png_set_expand(png);  // palettes, and fewer bits than 8
+    png_set_scale_16(png);
+    png_set_strip_alpha(png);
+    png_read_image(png, rows.data());
+  });
+  return picture;
+}
+
+}  // namespace reel

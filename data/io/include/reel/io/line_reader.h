@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "reel/io/decompress.h"
+
+namespace reel {
+
+/// The lines of a text file, compressed or not, in any encoding that extends ASCII. They may end
+/// in LF, CRLF or CR. UTF-16, binary data and an overlong line are errors.
+class LineReader {
+ public:
+  static constexpr std::size_t max_line_bytes = 16 << 20;
+
+  explicit LineReader(const std::filesystem::path& path);
+
+  /// The next line, without its end, valid until the next call; nothing after the last.
+  std::optional<std::string_view> next();
+
+  const std::string& name() const { return name_; }
+  /// Of all the text; 0 for an archive or a pipe, whose length shows only at its end.
+  std::int64_t known_bytes() const { return known_bytes_; }
+  /// That of the last line returned, from 1.
+  std::int64_t number() const { return number_; }
+
+ private:
+  bool fill();
+  void refuse_if_not_text() const;
+
+  std::string name_;
+  std::int64_t known_bytes_;
+  std::unique_ptr<ByteStream> stream_;
+  std::string buffer_;
+  std::string_view unread_;  // of buffer_
+  std::string line_;
+  std::int64_t number_ = 0;
+  bool after_cr_ = false;
+};
+
+}  // namespace reel

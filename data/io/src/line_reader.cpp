@@ -1,0 +1,58 @@
+#include "reel/io/line_reader.h"
+
+#include <algorithm>
+
+#include "reel/core/fail.h"
+
+namespace reel {
+
+LineReader::LineReader(const std::filesystem::path& path)
+    : name_(path.string()),
+      known_bytes_(look_ahead(path)),
+      stream_(open_decompressed(path)),
+      buffer_(1 << 16, '\0') {}
+
+bool LineReader::fill() {
+  if (unread_.empty()) unread_ = std::string_view(buffer_).substr(0, stream_->read(buffer_));
+  return !unread_.empty();
+}
+
+std::optional<std::string_view> LineReader::next() {
+  if (after_cr_ && fill() && unread_.front() == '\n') unread_.remove_prefix(1);
+  if (!fill()) return std::nullopt;
+  ++number_;
+  line_.clear();
+  while (fill()) {
+    const std::size_t length =
+        std::ranges::find_if(unread_, [](char c) { return c == '\n' || c == '\r'; }) -
+        unread_.begin();
+    line_ += unread_.substr(0, length);
+    unread_.remove_prefix(length);
+    if (line_.size() > max_line_bytes) {
+      refuse_if_not_text();
+      fail("{}:{}: the line is longer than the limit of {} MiB", name_, number_,
+           max_line_bytes >> 20);
+    }
+    if (!unread_.empty()) {
+      after_cr_ = unread_.front() == '\r';
+      unread_.remove_prefix(1);
+      break;
+    }
+  }
+  refuse_if_not_text();
+  return line_;
+}
+
+void LineReader::refuse_if_not_text() const {
+  const std::size_t zero = line_.find('\0');
+  const bool has_utf16_mark = line_.starts_with("\xff\xfe") || line_.starts_with("\xfe\xff");
+  if (zero == std::string::npos && !has_utf16_mark) return;
+  const bool every_second_is_zero =
+      zero < 2 && zero + 2 < line_.size() && line_[zero + 1] != '\0' && line_[zero + 2] == '\0';
+  if (has_utf16_mark || every_second_is_zero) {
+    fail("{}: the file is in UTF-16 or UTF-32; save it as UTF-8", name_);
+  }
+  fail("{}:{}: expected text, but found binary data (a zero byte)", name_, number_);
+}
+
+}  // namespace reel

@@ -1,0 +1,80 @@
+#include "reel/io/text.h"
+
+#include <clocale>
+#include <cwchar>
+#include <vector>
+
+#include <boost/nowide/utf/utf.hpp>
+#include <fmt/format.h>
+
+namespace reel {
+namespace {
+
+struct Character {
+  std::string_view bytes;
+  char32_t code;  // 0 for a stray byte
+};
+
+Character first_character(std::string_view text) {
+  namespace utf = boost::nowide::utf;
+  const auto* end = text.begin();
+  const utf::code_point code = utf::utf_traits<char>::decode(end, text.end());
+  if (code == utf::illegal || code == utf::incomplete) return {text.substr(0, 1), 0};
+  return {{text.begin(), end}, code};
+}
+
+std::vector<Character> characters_of(std::string_view text) {
+  std::vector<Character> characters;
+  for (; !text.empty(); text.remove_prefix(characters.back().bytes.size())) {
+    characters.push_back(first_character(text));
+  }
+  return characters;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text, bool keep_spacing) {
+  std::string shown;
+  for (const auto [bytes, code] : characters_of(text)) {
+    const bool is_control = code < ' ' || (code >= 0x7F && code < 0xA0);
+    if (!is_control || (keep_spacing && (code == '\n' || code == '\t'))) {
+      shown += bytes;
+    } else if (code == '\n' || code == '\t') {
+      shown += code == '\n' ? "\\n" : "\\t";
+    } else {
+      for (const char byte : bytes) shown += fmt::format("\\x{:02x}", std::uint8_t(byte));
+    }
+  }
+  return shown;
+}
+
+std::int64_t columns_of(std::string_view text) {
+  // The program's own locale is usually "C", in which wcwidth knows only ASCII.
+  static auto* const utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  auto* const before = ::uselocale(utf8);
+  std::int64_t columns = 0;
+  for (const Character& character : characters_of(text)) {
+    const int width = ::wcwidth(static_cast<wchar_t>(character.code));
+    columns += width < 0 ? 1 : width;
+  }
+  ::uselocale(before);
+  return columns;
+}
+
+std::string abridged(std::string_view text, std::int64_t most) {
+  std::string shown = printable(text);
+  const std::vector<Character> characters = characters_of(shown);
+  if (std::ssize(characters) <= most) return shown;
+  const char* cut_from = characters[most / 2].bytes.data();
+  const char* cut_to = characters[characters.size() - (most - 1) / 2].bytes.data();
+  return shown.replace(cut_from - shown.data(), cut_to - cut_from, "…");
+}
+
+std::string shortened(std::string_view text, std::int64_t most) {
+  std::string shown = printable(text);
+  const std::vector<Character> characters = characters_of(shown);
+  if (std::ssize(characters) <= most) return shown;
+  return shown.substr(0, characters[most - 1].bytes.data() - shown.data()) + "…";
+}
+
+}  // namespace reel

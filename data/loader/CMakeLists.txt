@@ -1,0 +1,1 @@
+reel_layer(loader USES io kernels)

@@ -1,0 +1,1 @@
+reel_layer(split USES loader)

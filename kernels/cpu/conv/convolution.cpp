@@ -1,0 +1,53 @@
+#include "cpu/conv/methods.h"
+#include "cpu/conv/winograd_tiles.h"
+
+namespace reel::kernels {
+namespace {
+
+// Winograd saves up to three quarters of the multiplications. Its transforms eat that gain when
+// channels are few, or tiles are mostly outside the image.
+bool suits_winograd(const ConvShape& shape) {
+  const Window& window = shape.window;
+  const auto plain = [side = window.rows.size](const WindowAxis& axis) {
+    return axis.size == side && (side == 3 || side == 5) && axis.stride == 1 &&
+           axis.dilation == 1 && axis.padding < side;
+  };
+  return plain(window.rows) && plain(window.columns) && shape.groups == 1 &&
+         std::min(shape.in_channels, shape.out_channels) >= (window.rows.size == 3 ? 4 : 8) &&
+         2 * window.out_pixels() * window.taps() >
+             3 * cpu::winograd_points * cpu::WinogradTiles(window).count();
+}
+
+bool is_depthwise(const ConvShape& shape) {
+  return shape.groups > 1 && shape.groups == shape.in_channels &&
+         shape.groups == shape.out_channels;
+}
+
+template <class Kernel>
+std::unique_ptr<cpu::Pass> plan(const Cpu& cpu, const Kernel& kernel) {
+  if (suits_winograd(kernel.shape)) return cpu::by_winograd(kernel, cpu.threads);
+  if (is_depthwise(kernel.shape)) return cpu::by_channel(kernel, cpu.threads);
+  return cpu::by_patches(kernel, cpu.threads);
+}
+
+}  // namespace
+
+std::int64_t workspace_bytes(const Cpu& cpu, const Conv& conv) {
+  return plan(cpu, conv)->workspace_bytes();
+}
+std::int64_t workspace_bytes(const Cpu& cpu, const ConvInputGradient& gradient) {
+  return plan(cpu, gradient)->workspace_bytes();
+}
+std::int64_t workspace_bytes(const Cpu& cpu, const ConvFilterGradient& gradient) {
+  return plan(cpu, gradient)->workspace_bytes();
+}
+
+void run(const Cpu& cpu, const Conv& conv) { plan(cpu, conv)->run(cpu.workspace); }
+void run(const Cpu& cpu, const ConvInputGradient& gradient) {
+  plan(cpu, gradient)->run(cpu.workspace);
+}
+void run(const Cpu& cpu, const ConvFilterGradient& gradient) {
+  plan(cpu, gradient)->run(cpu.workspace);
+}
+
+}  // namespace reel::kernels

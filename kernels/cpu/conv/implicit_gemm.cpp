@@ -1,0 +1,258 @@
+// Convolution of any shape as matrix products of patches. A group's filter is the matrix
+// [patch_size, group_out].
+#include <algorithm>
+
+#include "cpu/conv/filter_slices.h"
+#include "cpu/conv/methods.h"
+#include "cpu/conv/taps.h"
+#include "cpu/gemm/blocked.h"
+#include "cpu/runtime/boxes.h"
+#include "cpu/runtime/parallel.h"
+#include "cpu/runtime/vectorized.h"
+
+namespace reel::kernels::cpu {
+namespace {
+
+constexpr std::int64_t box_pixels = 256;
+
+// What the three passes share.
+template <class T>
+class Patches : public Pass {
+ protected:
+  Patches(const ConvShape& shape, int threads)
+      : shape(shape),
+        threads(threads),
+        group_in(shape.in_channels / shape.groups),
+        group_out(shape.out_channels / shape.groups),
+        patch_size(shape.window.taps() * group_in) {}
+
+  // A group's columns of dy or of the filter.
+  Matrix<const T> group_columns(const Tensor& tensor, std::int64_t group) const {
+    return {tensor.data<T>() + group * group_out, shape.out_channels, 1};
+  }
+
+  OffsetMatrix<T> group_patches(OffsetMatrix<T> patches, std::int64_t group) const {
+    patches.data += group * group_in;
+    return patches;
+  }
+
+  ConvShape shape;
+  int threads;
+  std::int64_t group_in, group_out, patch_size;
+  Panels<T> panels = Panels<T>::get();
+};
+
+// y = patches x filter
+template <class T>
+class Forward final : public Patches<T> {
+ public:
+  Forward(const Conv& conv, int threads)
+      : Patches<T>(conv.shape, threads),
+        conv_(conv),
+        boxes_(conv.shape, box_pixels, threads, this->scratch),
+        filter_(this->scratch.template add<T>(
+            this->patch_size * this->panels.padded(this->group_out), conv.shape.groups)) {}
+
+  void run(std::byte* workspace) const override {
+    boxes_.prepare(workspace);
+    PanelMatrix<T> filter{};
+    for (std::int64_t group = 0; group < this->shape.groups; ++group) {
+      filter = this->panels.pack(this->group_columns(conv_.filter, group), this->patch_size,
+                                 this->group_out, filter_.in(workspace, group));
+    }
+    parallel_for(this->threads, boxes_.count(), [&](std::int64_t index, int worker) {
+      const auto box = boxes_.open(index, conv_.x.data<T>(), workspace, worker);
+      const std::int64_t out = this->shape.out_channels;
+      T* y = conv_.y.data<T>() + box.first * out;
+      for (std::int64_t group = 0; group < this->shape.groups; ++group) {
+        multiply(box, group, {filter_.in(workspace, group), filter.row_stride, filter.panel_stride},
+                 y);
+      }
+      finish_rows<T>(y, out, box.pixels, out, nullptr, conv_.activation);
+    });
+  }
+
+ private:
+  // A block of one panel at a time, which stays in the cache for all the pixels.
+  void multiply(const Boxes<T>::Box& box, std::int64_t group, PanelMatrix<T> filter, T* y) const {
+    const auto multiply = Panels<T>::offset_multiplier();
+    const T* bias = conv_.bias.data<T>();
+    const std::int64_t step = even_block(this->patch_size, block_depth);
+    for (std::int64_t j = 0; j < this->group_out; j += this->panels.width) {
+      const std::int64_t channel = group * this->group_out + j;
+      for (std::int64_t k = 0; k < this->patch_size; k += step) {
+        multiply({.c = y + channel,
+                  .c_stride = this->shape.out_channels,
+                  .a = this->group_patches(box.patches, group).from(0, k),
+                  .b = filter.from_row(k),
+                  .rows = box.pixels,
+                  .columns = std::min(this->panels.width, this->group_out - j),
+                  .depth = std::min(step, this->patch_size - k),
+                  .accumulate = k > 0,
+                  .bias = bias && k + step >= this->patch_size ? bias + channel : nullptr});
+      }
+      filter.data += filter.panel_stride;
+    }
+  }
+
+  Conv conv_;
+  Boxes<T> boxes_;
+  Scratch::Array<T> filter_;
+};
+
+// dfilter = patches' x dy
+template <class T>
+class FilterGradient final : public Patches<T> {
+ public:
+  FilterGradient(const ConvFilterGradient& gradient, int threads)
+      : Patches<T>(gradient.shape, threads),
+        gradient_(gradient),
+        boxes_(gradient.shape, box_pixels, threads, this->scratch),
+        slices_(gradient, boxes_.count(), 1, /*least=*/2, this->scratch),
+        dy_(this->scratch.template add<T>(box_pixels * this->panels.width,
+                                          workers_for(threads, slices_.count()))) {}
+
+  void run(std::byte* workspace) const override {
+    boxes_.prepare(workspace);
+    parallel_for(this->threads, slices_.count(), [&](std::int64_t slice, int worker) {
+      const auto [begin, end, sum, accumulate] = slices_.at(slice, workspace);
+      for (std::int64_t index = begin; index < end; ++index) {
+        add_box(boxes_.open(index, gradient_.x.data<T>(), workspace, worker), sum,
+                accumulate || index > begin, dy_.in(workspace, worker));
+      }
+    });
+    slices_.add_up(this->threads, workspace);
+  }
+
+ private:
+  void add_box(const Boxes<T>::Box& box, T* sum, bool accumulate, T* panel) const {
+    const auto multiply = Panels<T>::offset_multiplier();
+    for (std::int64_t group = 0; group < this->shape.groups; ++group) {
+      for (std::int64_t j = 0; j < this->group_out; j += this->panels.width) {
+        const std::int64_t columns = std::min(this->panels.width, this->group_out - j);
+        const Matrix<const T> dy = this->group_columns(gradient_.dy, group).from(box.first, j);
+        const bool is_panel =
+            dy.row_stride == this->panels.padded(columns) && dy.row_stride == columns;
+        multiply({.c = sum + group * this->group_out + j,
+                  .c_stride = this->shape.out_channels,
+                  .a = this->group_patches(box.patches, group).transposed(),
+                  .b = is_panel ? PanelMatrix<T>{dy.data, columns, 0}
+                                : this->panels.pack(dy, box.pixels, columns, panel),
+                  .rows = this->patch_size,
+                  .columns = columns,
+                  .depth = box.pixels,
+                  .accumulate = accumulate});
+      }
+    }
+  }
+
+  ConvFilterGradient gradient_;
+  Boxes<T> boxes_;
+  FilterSlices<T> slices_;
+  Scratch::Array<T> dy_;
+};
+
+// dx = scatter(dy x filter'), a cache-sized block of patches at a time. Patches overlap, so a task
+// takes whole images.
+template <class T>
+class InputGradient final : public Patches<T> {
+ public:
+  InputGradient(const ConvInputGradient& gradient, int threads)
+      : Patches<T>(gradient.shape, threads),
+        gradient_(gradient),
+        outputs_(gradient.shape.window.rows.out * gradient.shape.window.columns.out),
+        block_pixels_(std::clamp<std::int64_t>((1 << 16) / this->patch_size, 96, box_pixels)),
+        task_images_(std::max<std::int64_t>(block_pixels_ / outputs_, 1)) {
+    const std::int64_t workers = workers_for(threads, tasks());
+    patches_ = this->scratch.template add<T>(is_pointwise() ? 0 : block_pixels_ * this->patch_size,
+                                             workers);
+    product_scratch_ = this->scratch.template add<T>(
+        BlockProduct<T>::scratch_elements(block_pixels_, this->patch_size, this->group_out),
+        workers);
+  }
+
+  void run(std::byte* workspace) const override {
+    const Window& window = this->shape.window;
+    const std::int64_t image_size = window.rows.in * window.columns.in * this->shape.in_channels;
+    T* dx = gradient_.dx.data<T>();
+    parallel_for(this->threads, tasks(), [&](std::int64_t task, int worker) {
+      const std::int64_t begin = task * task_images_;
+      const std::int64_t end = std::min(begin + task_images_, window.batch);
+      if (!gradient_.accumulate && !is_pointwise()) {
+        std::fill(dx + begin * image_size, dx + end * image_size, T(0));
+      }
+      for (std::int64_t first = begin * outputs_; first < end * outputs_; first += block_pixels_) {
+        const std::int64_t count = std::min(block_pixels_, end * outputs_ - first);
+        for (std::int64_t group = 0; group < this->shape.groups; ++group) {
+          add_block(dx + group * this->group_in, group, first, count, workspace, worker);
+        }
+      }
+      apply_mask<T>(dx, gradient_.mask.data<T>(), begin * image_size, end * image_size);
+    });
+  }
+
+ private:
+  std::int64_t tasks() const { return ceil_div(this->shape.window.batch, task_images_); }
+
+  // Then the images are their own patches.
+  bool is_pointwise() const {
+    const auto pointwise = [](const WindowAxis& axis) {
+      return axis.size == 1 && axis.stride == 1 && axis.padding == 0;
+    };
+    return pointwise(this->shape.window.rows) && pointwise(this->shape.window.columns);
+  }
+
+  void add_block(T* dx, std::int64_t group, std::int64_t first, std::int64_t count,
+                 std::byte* workspace, int worker) const {
+    BlockProduct<T> product{.c = patches_.in(workspace, worker),
+                            .c_stride = this->patch_size,
+                            .a = this->group_columns(gradient_.dy, group).from(first, 0),
+                            .b = this->group_columns(gradient_.filter, group).transposed(),
+                            .rows = count,
+                            .columns = this->patch_size,
+                            .depth = this->group_out};
+    if (is_pointwise()) {
+      product.c_stride = this->shape.in_channels;
+      product.c = dx + first * product.c_stride;
+      product.accumulate = gradient_.accumulate;
+    }
+    product.run(product_scratch_.in(workspace, worker));
+    if (!is_pointwise()) scatter(product.c, first, count, dx);
+  }
+
+  // Adds each element of the patches to the input that it stands for.
+  void scatter(const T* patches, std::int64_t first, std::int64_t count, T* dx) const {
+    vectorized([=, window = this->shape.window, stride = this->shape.in_channels,
+                length = this->group_in] {
+      for_each_window(window, first, first + count, [&](std::int64_t pixel, const Taps& taps) {
+        const auto add = [&](std::int64_t tap, std::int64_t source, std::int64_t pixels = 1) {
+          const T* from = patches + ((pixel - first) * window.taps() + tap) * length;
+          REEL_INDEPENDENT
+          for (std::int64_t c = 0; c < pixels * length; ++c) dx[source * stride + c] += from[c];
+        };
+        length == stride&& window.columns.dilation == 1 ? taps.for_each_row(add)
+                                                        : taps.for_each(add);
+      });
+    });
+  }
+
+  ConvInputGradient gradient_;
+  std::int64_t outputs_, block_pixels_, task_images_;
+  Scratch::Array<T> patches_, product_scratch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Pass> by_patches(const Conv& conv, int threads) {
+  return make_pass<Forward>(conv.y.dtype(), conv, threads);
+}
+
+std::unique_ptr<Pass> by_patches(const ConvInputGradient& gradient, int threads) {
+  return make_pass<InputGradient>(gradient.dy.dtype(), gradient, threads);
+}
+
+std::unique_ptr<Pass> by_patches(const ConvFilterGradient& gradient, int threads) {
+  return make_pass<FilterGradient>(gradient.dy.dtype(), gradient, threads);
+}
+
+}  // namespace reel::kernels::cpu

@@ -1,0 +1,45 @@
+// The CPU's three ways to convolve. Each pass is planned from shapes alone, as a Pass.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "reel/kernels/convolution.h"
+
+#include "cpu/runtime/scratch.h"
+
+namespace reel::kernels::cpu {
+
+class Pass {
+ public:
+  virtual ~Pass() = default;
+  std::int64_t workspace_bytes() const { return scratch.bytes(); }
+  virtual void run(std::byte* workspace) const = 0;
+
+ protected:
+  Scratch scratch;
+};
+
+/// A Method<float> or a Method<double>.
+template <template <class> class Method, class... Args>
+std::unique_ptr<Pass> make_pass(DType dtype, const Args&... args) {
+  if (dtype == DType::float64) return std::make_unique<Method<double>>(args...);
+  return std::make_unique<Method<float>>(args...);
+}
+
+// 3 x 3 and 5 x 5 filters, with less padding than that. Stride, dilation and groups are 1.
+std::unique_ptr<Pass> by_winograd(const Conv& conv, int threads);
+std::unique_ptr<Pass> by_winograd(const ConvInputGradient& gradient, int threads);
+std::unique_ptr<Pass> by_winograd(const ConvFilterGradient& gradient, int threads);
+
+// As many groups as input and output channels.
+std::unique_ptr<Pass> by_channel(const Conv& conv, int threads);
+std::unique_ptr<Pass> by_channel(const ConvInputGradient& gradient, int threads);
+std::unique_ptr<Pass> by_channel(const ConvFilterGradient& gradient, int threads);
+
+// Any shape.
+std::unique_ptr<Pass> by_patches(const Conv& conv, int threads);
+std::unique_ptr<Pass> by_patches(const ConvInputGradient& gradient, int threads);
+std::unique_ptr<Pass> by_patches(const ConvFilterGradient& gradient, int threads);
+
+}  // namespace reel::kernels::cpu

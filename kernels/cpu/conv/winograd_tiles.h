@@ -1,0 +1,117 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "reel/core/integers.h"
+#include "reel/kernels/window.h"
+
+#include "cpu/conv/winograd_transforms.h"
+#include "cpu/gemm/panels.h"
+
+namespace reel::kernels::cpu {
+
+/// Cuts the outputs of a square window into tiles that read 6 x 6 pixels each, numbered through
+/// the batch.
+class WinogradTiles {
+ public:
+  /// The top left output of a tile.
+  struct Place {
+    std::int64_t image, top, left;
+  };
+
+  explicit WinogradTiles(const Window& window)
+      : window_(window),
+        side_(7 - window.rows.size),
+        down_(ceil_div(window.rows.out, side_)),
+        across_(ceil_div(window.columns.out, side_)) {}
+
+  std::int64_t count() const { return window_.batch * down_ * across_; }
+
+  /// Calls `body(t, place)` for the tiles `first` + t.
+  template <class Body>
+  void for_each(std::int64_t first, std::int64_t count, const Body& body) const {
+    Place place{first / across_ / down_, first / across_ % down_ * side_, first % across_ * side_};
+    for (std::int64_t t = 0; t < count; ++t) {
+      body(t, place);
+      place.left += side_;
+      if (place.left < window_.columns.out) continue;
+      place.left = 0;
+      place.top += side_;
+      if (place.top >= window_.rows.out) place = {place.image + 1, 0, 0};
+    }
+  }
+
+  /// The pixels that a tile reads.
+  template <class T>
+  Cells<T> inputs(Place place, T* images, std::int64_t channels) const {
+    place.top -= window_.rows.padding;
+    place.left -= window_.columns.padding;
+    return cells(place, images, window_.rows.in, window_.columns.in, channels);
+  }
+
+  /// The pixels that it makes.
+  template <class T>
+  Cells<T> outputs(Place place, T* images, std::int64_t channels) const {
+    return cells(place, images, window_.rows.out, window_.columns.out, channels);
+  }
+
+  /// Pixels, counted through the batch, that hold all that a range of tiles reads or makes.
+  struct Stretch {
+    std::int64_t first, count;
+  };
+  Stretch input_stretch(std::int64_t first, std::int64_t count) const {
+    return stretch(first, count, window_.rows.padding, 6, window_.rows.in, window_.columns.in);
+  }
+  Stretch output_stretch(std::int64_t first, std::int64_t count) const {
+    return stretch(first, count, 0, side_, window_.rows.out, window_.columns.out);
+  }
+
+ private:
+  Stretch stretch(std::int64_t first, std::int64_t count, std::int64_t padding, std::int64_t side,
+                  std::int64_t height, std::int64_t width) const {
+    const auto row = [&](std::int64_t tile, std::int64_t below) {
+      const std::int64_t top = tile / across_ % down_ * side_ - padding;
+      return tile / across_ / down_ * height + std::clamp<std::int64_t>(top + below, 0, height);
+    };
+    return {row(first, 0) * width, (row(first + count - 1, side) - row(first, 0)) * width};
+  }
+
+  static unsigned inside(std::int64_t start, std::int64_t length) {
+    const auto first_bits = [](std::int64_t count) {
+      return (1U << std::clamp<std::int64_t>(count, 0, 6)) - 1;
+    };
+    return first_bits(length - start) & ~first_bits(-start);
+  }
+
+  template <class T>
+  static Cells<T> cells(Place place, T* images, std::int64_t height, std::int64_t width,
+                        std::int64_t channels) {
+    return {.data = images,
+            .first = ((place.image * height + place.top) * width + place.left) * channels,
+            .row_stride = width * channels,
+            .column_stride = channels,
+            .rows = inside(place.top, height),
+            .columns = inside(place.left, width)};
+  }
+
+  Window window_;
+  std::int64_t side_, down_, across_;
+};
+
+template <class T>
+Lookahead lookahead_of(WinogradTiles::Stretch pixels, const T* images, std::int64_t channels,
+                       std::int64_t steps) {
+  const std::int64_t bytes = pixels.count * channels * std::int64_t{sizeof(T)};
+  return {images + pixels.first * channels, 1, bytes, bytes, steps};
+}
+
+/// `count` elements, padded to an odd number of cache lines. Arrays that lie that far apart spread
+/// over all sets of a cache, where a power of two would crowd the 36 points into one.
+template <class T>
+constexpr std::int64_t spread_stride(std::int64_t count) {
+  constexpr std::int64_t line = 64 / sizeof(T);
+  return (ceil_div(count, line) | 1) * line;
+}
+
+}  // namespace reel::kernels::cpu

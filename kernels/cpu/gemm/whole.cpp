@@ -1,0 +1,43 @@
+#include "cpu/gemm/whole.h"
+
+#include "cpu/gemm/blocked.h"
+
+namespace reel::kernels::cpu {
+namespace {
+
+template <class T>
+void store_runs(const WholeProduct<T>& product, std::int64_t row, std::int64_t column,
+                Matrix<const T> sums, std::int64_t rows, std::int64_t columns) {
+  const Matrix<T> c = product.c.from(row, column);
+  vectorized([=, accumulate = product.accumulate] {
+    for (std::int64_t r = 0; r < rows; ++r) {
+      T* to = c.from(r, 0).data;
+      const T* from = sums.from(r, 0).data;
+      REEL_INDEPENDENT
+      for (std::int64_t j = 0; j < columns; ++j) to[j] = accumulate ? to[j] + from[j] : from[j];
+    }
+  });
+  finish_rows(c.data, c.row_stride, rows, columns, product.bias ? product.bias + column : nullptr,
+              product.activation);
+}
+
+}  // namespace
+
+template <class T>
+void WholeProduct<T>::store(std::int64_t row, std::int64_t column, Matrix<const T> sums,
+                            std::int64_t sum_rows, std::int64_t sum_columns, T* scratch) const {
+  if (c.column_stride == 1) return store_runs(*this, row, column, sums, sum_rows, sum_columns);
+  const Panels<T> panels = Panels<T>::get();
+  for (std::int64_t first = 0; first < sum_rows; first += panels.width) {
+    const std::int64_t count = std::min(panels.width, sum_rows - first);
+    const PanelMatrix<T> turned =
+        panels.pack(sums.from(first, 0).transposed(), sum_columns, count, scratch);
+    store_runs<T>(transposed(), column, row + first, {turned.data, turned.row_stride, 1},
+                  sum_columns, count);
+  }
+}
+
+template struct WholeProduct<float>;
+template struct WholeProduct<double>;
+
+}  // namespace reel::kernels::cpu

@@ -1,0 +1,101 @@
+#include "reel/core/visit_dtype.h"
+#include "reel/kernels/layer_norm.h"
+
+#include "cuda/reduce/column_sums.cuh"
+#include "cuda/runtime/rows.cuh"
+
+namespace reel::kernels {
+namespace {
+
+using namespace gpu;
+
+template <class T>
+__global__ void layer_norm(T* y, RowStatistics<T>* statistics, const T* x, const T* weight,
+                           const T* bias, std::int64_t rows, std::int64_t length, double epsilon) {
+  const auto sum = [&](const auto& term) { return row_sum(length, term); };
+  for (const std::int64_t row : block_jobs(rows)) {
+    const std::int64_t first = row * length;
+    const auto measured = RowStatistics<T>::measure(x + first, length, epsilon, sum);
+    if (threadIdx.x == 0) statistics[row] = measured;
+    for (const std::int64_t j : block_indices(length)) {
+      y[first + j] = measured.xhat(x[first + j]) * weight[j] + bias[j];
+    }
+  }
+}
+
+template <class T>
+__global__ void layer_norm_gradient(T* dx, const T* dy, const T* x,
+                                    const RowStatistics<T>* statistics, const T* weight,
+                                    std::int64_t rows, std::int64_t length) {
+  for (const std::int64_t row : block_jobs(rows)) {
+    const std::int64_t first = row * length;
+    const RowStatistics<T> measured = statistics[row];
+    const auto g = [&](std::int64_t j) { return dy[first + j] * weight[j]; };
+    const auto xhat = [&](std::int64_t j) { return measured.xhat(x[first + j]); };
+    const T shift = row_sum(length, g) / T(length);
+    const T stretch = row_sum(length, [&](std::int64_t j) { return g(j) * xhat(j); }) / T(length);
+    for (const std::int64_t j : block_indices(length)) {
+      dx[first + j] = measured.gain(length) * (g(j) - shift - xhat(j) * stretch);
+    }
+  }
+}
+
+template <class T>
+struct AffineTerms {
+  const T *dy, *x;
+  const RowStatistics<T>* statistics;
+  std::int64_t length;
+
+  __device__ Sums<2> operator()(std::int64_t i, std::int64_t) const {
+    return {dy[i] * statistics[i / length].xhat(x[i]), dy[i]};
+  }
+};
+
+template <class T>
+struct StoreAffine {
+  T *dweight, *dbias;
+
+  __device__ void operator()(std::int64_t j, const Sums<2>& sums) const {
+    dweight[j] = T(sums[0]);
+    dbias[j] = T(sums[1]);
+  }
+};
+
+ColumnPlan column_plan(const Tensor& x) { return {1, x.size(0), x.size(1)}; }
+
+}  // namespace
+
+void run(const Cuda& cuda, const LayerNorm& norm) {
+  const std::int64_t rows = norm.x.size(0);
+  const std::int64_t length = norm.x.size(1);
+  visit_floating(norm.x.dtype(), [&]<class T>(T) {
+    start(cuda, layer_norm<T>, block_for_each_row(rows, length), norm.y.data<T>(),
+          row_statistics<T>(norm.statistics), norm.x.data<T>(), norm.weight.data<T>(),
+          norm.bias.data<T>(), rows, length, norm.epsilon);
+  });
+}
+
+void run(const Cuda& cuda, const LayerNormInputGradient& gradient) {
+  const std::int64_t rows = gradient.x.size(0);
+  const std::int64_t length = gradient.x.size(1);
+  visit_floating(gradient.x.dtype(), [&]<class T>(T) {
+    start(cuda, layer_norm_gradient<T>, block_for_each_row(rows, length), gradient.dx.data<T>(),
+          gradient.dy.data<T>(), gradient.x.data<T>(), row_statistics<T>(gradient.statistics),
+          gradient.weight.data<T>(), rows, length);
+  });
+}
+
+std::int64_t workspace_bytes(const Cuda&, const LayerNormWeightGradient& gradient) {
+  return column_sums_workspace<2>(column_plan(gradient.x));
+}
+
+void run(const Cuda& cuda, const LayerNormWeightGradient& gradient) {
+  visit_floating(gradient.x.dtype(), [&]<class T>(T) {
+    const AffineTerms<T> terms{gradient.dy.data<T>(), gradient.x.data<T>(),
+                               row_statistics<T>(gradient.statistics), gradient.x.size(1)};
+    column_sums<2>(cuda, column_plan(gradient.x), terms,
+                   StoreAffine<T>{gradient.dweight.data<T>(), gradient.dbias.data<T>()});
+  });
+}
+
+}  // namespace reel::kernels

@@ -1,0 +1,2 @@
+reel_test(chess)
+target_link_libraries(chess_tests PRIVATE reel_testing)

@@ -1,0 +1,191 @@
+#include "reel/distributed/gradient_reducer.h"
+
+#include <utility>
+
+#include "reel/core/fail.h"
+#include "reel/distributed/rehearsal.h"
+#include "reel/kernels/profile_section.h"
+#include "reel/kernels/progress_hook.h"
+
+namespace reel {
+namespace {
+
+// A look at the network costs a few microseconds.
+constexpr double seconds_between_looks = 250e-6;
+
+}  // namespace
+
+// MPI moves data only inside its own calls, so they are made all through the backward pass.
+class Traffic::Listener final : BackwardListener, kernels::Errand {
+ public:
+  explicit Listener(Traffic& traffic) : traffic_(traffic) {}
+
+  void throw_any_error() const {
+    if (error_) std::rethrow_exception(error_);
+  }
+
+ private:
+  void begin(std::span<const ParameterId> parameters) override {
+    const bool nested = std::exchange(begun_, true);
+    std::vector<bool> reached(traffic_.places_.size());
+    for (const ParameterId parameter : parameters) {
+      const auto found = traffic_.places_.find(parameter);
+      if (found == traffic_.places_.end()) continue;
+      if (nested) {
+        fail(
+            "DataParallel: a backward function runs a tape of its own on the model's parameters, "
+            "whose gradients may have been sent already; make them inputs of the op");
+      }
+      reached[found->second] = true;
+    }
+    for (std::size_t i = 0; i < reached.size(); ++i) {
+      if (!reached[i] && !nested) traffic_.complete(i);
+    }
+  }
+
+  void complete(ParameterId parameter) override {
+    const auto found = traffic_.places_.find(parameter);
+    if (found != traffic_.places_.end()) traffic_.complete(found->second);
+    run();
+    throw_any_error();
+  }
+
+  void run() noexcept override {
+    if (error_ || since_look_.seconds() < seconds_between_looks) return;
+    try {
+      traffic_.advance();
+    } catch (...) {
+      error_ = std::current_exception();
+    }
+    since_look_.restart();
+  }
+
+  Traffic& traffic_;
+  bool begun_ = false;
+  Stopwatch since_look_;
+  std::exception_ptr error_;  // which cannot pass through a kernel
+};
+
+Traffic::Traffic(const Ranks& ranks, const std::vector<Parameter>& parameters,
+                 TensorOptions options, StepMeter& meter)
+    : is_first_rank_(ranks.rank() == 0),
+      rehearsed_(Rehearsal::covers(options.device)),
+      meter_(meter),
+      buckets_({parameters.rbegin(), parameters.rend()}, options),
+      exchange_(
+          ranks, buckets_.total_bytes(),
+          {options.dtype, options.device.is_dry_run() ? Device::cpu().dry_run() : Device::cpu()}) {
+  for (const Parameter& parameter : buckets_.parameters()) {
+    places_.emplace(&parameter.value(), places_.size());
+  }
+}
+
+void Traffic::begin_sum(Exchange::Route route) {
+  gets_sums_ = route.returns || is_first_rank_;
+  exchange_.start(std::move(route));
+  part_ = &Parameter::grad;
+  complete_.assign(places_.size(), false);
+  contributes_.assign(places_.size(), 0);
+  ready_ = packed_ = offered_ = 0;
+}
+
+void Traffic::send_during(const std::function<void()>& backward) {
+  Listener listener(*this);
+  backward();
+  listener.throw_any_error();
+}
+
+void Traffic::complete(std::size_t parameter) {
+  if (complete_[parameter]) return;
+  complete_[parameter] = true;
+  contributes_[parameter] = buckets_.parameters()[parameter].has_grad() ? 1 : 0;
+  ensure_gradient(buckets_.parameters()[parameter]);
+  while (ready_ < complete_.size() && complete_[ready_]) ++ready_;
+  if (rehearsed_) return;
+  for (; packed_ < buckets_.size() && buckets_.end_of(packed_) <= ready_; ++packed_) {
+    buckets_.pack(packed_, part_);
+  }
+}
+
+std::vector<double> Traffic::end_backward() {
+  for (std::size_t i = 0; i < complete_.size(); ++i) complete(i);
+  std::int64_t moved = 0;
+  // Until a GPU has handed over its last bucket, it is still computing.
+  mpi::wait_until([&] {
+    moved = exchange_.bytes_moved();
+    advance();
+    return offered_ == packed_;
+  });
+  meter_.totals.moved_early += moved;
+  return contributes_;
+}
+
+void Traffic::end_sum(std::span<const double> contributions) {
+  drain();
+  meter_.totals.moved += exchange_.bytes_moved();
+  if (gets_sums_ && !rehearsed_) {
+    const Stopwatch clock;
+    buckets_.unpack(part_);
+    meter_.totals.communication += clock.seconds();
+  }
+  for (std::size_t i = 0; i < contributions.size(); ++i) {
+    if (!gets_sums_ || contributions[i] == 0) buckets_.parameters()[i].zero_grad();
+  }
+}
+
+void Traffic::send_weights() {
+  if (rehearsed_) return;
+  exchange_.start({.dealt = false, .givers = {}, .returns = true});
+  part_ = is_first_rank_ ? &Parameter::value : &Parameter::edit;
+  packed_ = buckets_.size();
+  for (offered_ = 0; !is_first_rank_ && offered_ < packed_; ++offered_) {
+    exchange_.offer(buckets_.bytes(offered_, part_));
+  }
+  for (std::size_t i = offered_; i < packed_; ++i) buckets_.pack(i, part_);
+
+  // Until the first weights come, the server is still at its sums and its update.
+  wait_until([&] { return exchange_.bytes_moved() > 0 || exchange_.idle(); });
+  drain();
+  if (!is_first_rank_) buckets_.unpack(part_);
+}
+
+void Traffic::advance() {
+  if (std::exchange(advancing_, true)) return;  // the exchange's own sums are tasks too
+  const Stopwatch clock;
+  for (; offered_ < packed_ && buckets_.packed_one(); ++offered_) {
+    exchange_.offer(buckets_.bytes(offered_, part_));
+  }
+  if (exchange_.advance()) meter_.totals.communication += clock.seconds();
+  advancing_ = false;
+}
+
+void Traffic::wait(mpi::Request request) {
+  wait_until([&] { return request.test(); });
+}
+
+void Traffic::wait_until(const std::function<bool()>& done) {
+  const ProfileSection section("waiting");
+  StepMeter::Totals& totals = meter_.totals;
+  const double communication = totals.communication;
+  const Stopwatch clock;
+  mpi::wait_until([&] {
+    advance();
+    return done();
+  });
+  totals.waiting += clock.seconds() - (totals.communication - communication);
+}
+
+// Every rank has all that it is to send by now, so the whole time is the network's.
+void Traffic::drain() {
+  const ProfileSection section("communication");
+  const double communication = meter_.totals.communication;
+  const Stopwatch clock;
+  mpi::wait_until([&] {
+    advance();
+    return offered_ == packed_ && exchange_.idle();
+  });
+  meter_.totals.communication = communication + clock.seconds();
+  meter_.totals.bytes_sent += exchange_.bytes_sent();
+}
+
+}  // namespace reel

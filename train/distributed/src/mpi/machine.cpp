@@ -1,0 +1,66 @@
+#include "mpi/machine.h"
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <map>
+#include <sstream>
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+namespace reel::mpi {
+
+Seat Seat::here() {
+  Seat seat{.cores = allowed_cores(), .quotas = cpu_quotas()};
+  if (!(std::ifstream("/proc/sys/kernel/random/boot_id") >> seat.machine)) {
+    seat.machine = host_name();
+  }
+  return seat;
+}
+
+std::string Seat::text() const {
+  std::string text = fmt::format("{} {}", machine, quotas.size());
+  for (const CpuQuota& quota : quotas) text += fmt::format(" {} {}", quota.group, quota.cores);
+  return fmt::format("{} {}", text, fmt::join(cores, " "));
+}
+
+Seat Seat::from_text(const std::string& text) {
+  std::istringstream words(text);
+  Seat seat;
+  std::size_t quotas = 0;
+  words >> seat.machine >> quotas;
+  seat.quotas.resize(quotas);
+  for (CpuQuota& quota : seat.quotas) words >> quota.group >> quota.cores;
+  for (int core = 0; words >> core;) seat.cores.push_back(core);
+  return seat;
+}
+
+Place place_of(int rank, std::span<const Seat> seats) {
+  const Seat& mine = seats[rank];
+  Place place{.local_size = 0};
+  std::map<int, int> users;              // of each core
+  std::map<std::uint64_t, int> members;  // of each cgroup
+  for (int other = 0; other < std::ssize(seats); ++other) {
+    if (seats[other].machine != mine.machine) continue;
+    if (other < rank) ++place.local_rank;
+    ++place.local_size;
+    for (const int core : seats[other].cores) ++users[core];
+    for (const CpuQuota& quota : seats[other].quotas) ++members[quota.group];
+  }
+  double share = 0;
+  for (const int core : mine.cores) share += 1.0 / users[core];
+  for (const CpuQuota& quota : mine.quotas) {
+    share = std::min(share, quota.cores / members[quota.group]);
+  }
+  constexpr double rounding = 1e-6;  // six sixths may come to less than one
+  place.threads = std::max(1, static_cast<int>(share + rounding));
+  return place;
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  return ::gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "unknown";
+}
+
+}  // namespace reel::mpi

@@ -1,0 +1,209 @@
+#include "reel/report/gnuplot.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+#include <system_error>
+
+#include <fmt/format.h>
+#include <gnuplot-iostream.h>
+
+#include "reel/core/fail.h"
+#include "reel/io/atomic_file.h"
+#include "reel/io/shell.h"
+
+namespace reel::gnuplot {
+namespace {
+
+namespace fs = std::filesystem;
+
+class ScratchFolder {
+ public:
+  ScratchFolder() : path_(fs::temp_directory_path() / "reel-plot-XXXXXX") {
+    if (::mkdtemp(path_.data()) == nullptr) {
+      throw std::system_error(errno, std::generic_category(), path_);
+    }
+  }
+  ~ScratchFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+
+  /// A file in the folder, as one word for the shell.
+  std::string word(std::string_view name) const { return shell_word((path_ + '/').append(name)); }
+
+  void expect_room() const {
+    if (fs::space(path_).available > 0) return;
+    fail("the temporary folder {} is full", fs::temp_directory_path().string());
+  }
+
+  std::string read(std::string_view name) const {
+    std::ostringstream contents;
+    contents << std::ifstream(fs::path(path_) / name, std::ios::binary).rdbuf();
+    return contents.str();
+  }
+
+ private:
+  std::string path_;
+};
+
+std::string last_line(std::string text) {
+  text.erase(text.find_last_not_of(" \r\n") + 1);
+  return text.substr(text.find_last_of('\n') + 1);
+}
+
+// Smaller where a curve has many.
+double mark_size_for(const std::vector<Curve>& curves) {
+  std::size_t most = 1;
+  for (const Curve& curve : curves) {
+    if (curve.style == Curve::Style::lines || curve.style == Curve::Style::dashes) continue;
+    most = std::max(most, curve.x.size());
+  }
+  return std::clamp(7.5 / std::sqrt(static_cast<double>(most)), 0.8, 1.4);
+}
+
+std::string colour_of(const Curve& curve, std::size_t number) {
+  return fmt::format("lc rgb '{}'", curve.faint ? "#c4c4c4" : palette[number % palette.size()]);
+}
+
+// Once the colours are used up, dashes and the shapes of marks tell curves apart.
+std::string look_of(const Curve& curve, std::size_t number, double mark_size) {
+  using enum Curve::Style;
+  constexpr std::array marks{7, 5, 9, 13, 11};
+  const std::size_t round = curve.faint ? 0 : number / palette.size() % marks.size();
+  const std::string line =
+      fmt::format("lw {} dt {}", curve.faint ? 1.2 : 2.5, round + (curve.style == dashes ? 2 : 1));
+  const std::string mark =
+      fmt::format("pt {} ps {:.2f}", marks[round], curve.faint ? 0.7 * mark_size : mark_size);
+
+  std::string look = fmt::format("linespoints {} {}", line, mark);
+  if (curve.style == lines || curve.style == dashes) look = "lines " + line;
+  const auto shown = std::ranges::count_if(curve.y, [](double y) { return !std::isnan(y); });
+  if (curve.style == points || shown == 1) look = "points " + mark;
+  return fmt::format("{} {}", look, colour_of(curve, number));
+}
+
+std::string data_block(std::string_view name, const Curve& curve) {
+  std::string data = fmt::format("{} << END\n", name);
+  for (std::size_t i = 0; i < curve.x.size(); ++i) {
+    if (!std::isnan(curve.y[i])) {
+      data +=
+          fmt::format("{} {} {}", curve.x[i], curve.y[i], curve.error.empty() ? 0 : curve.error[i]);
+    }
+    data += '\n';
+  }
+  return data + "END\n";
+}
+
+}  // namespace
+
+// Within double quotes gnuplot would run backquoted text as a shell command. Within single ones,
+// doubling a quote is not enough: gnuplot 5.4 ends the literal at a doubled quote that comes first
+// or follows another. So a quote becomes a typographic apostrophe.
+std::string quote(std::string_view text) {
+  std::string literal = "'";
+  for (const char c : printable(text)) literal += c == '\'' ? "’" : std::string(1, c);
+  return literal + "'";
+}
+
+std::string tic_list(const std::vector<Mark>& tics) {
+  std::vector<std::string> entries;
+  for (const auto& [text, at] : tics) {
+    std::string format;  // which a tic's label is
+    for (const char c : text) format.append(c == '%' ? 2 : 1, c);
+    entries.push_back(fmt::format("{} {}", quote(format), at));
+  }
+  return fmt::format("({})", fmt::join(entries, ", "));
+}
+
+std::string at_pixel(Size size, std::int64_t x, std::int64_t y) {
+  return fmt::format("screen {},{}", double(x) / size.width, double(y) / size.height);
+}
+
+std::string margins(Size size, std::int64_t left, std::int64_t right, std::int64_t bottom,
+                    std::int64_t top) {
+  return fmt::format(
+      "set lmargin at screen {}\nset rmargin at screen {}\n"
+      "set bmargin at screen {}\nset tmargin at screen {}\n",
+      double(left) / size.width, double(right) / size.width, double(bottom) / size.height,
+      double(top) / size.height);
+}
+
+std::string chart(std::string_view title, std::string_view x_label, std::string_view y_label) {
+  return fmt::format(R"(
+set label {} at screen 0.53,0.955 center font ',15'
+set xlabel {} textcolor rgb '#444444'
+set ylabel {} textcolor rgb '#444444'
+set border 3 lc rgb '#888888'
+set tics nomirror out scale 0.6, 0.3 textcolor rgb '#444444'
+set grid xtics ytics back lt 1 lw 1 lc rgb '#e2e2e2'
+set key at screen 0.53,0.915 center top horizontal Left reverse samplen 2 width 1
+set tmargin 5.5
+set rmargin 4
+)",
+                     quote(title), quote(x_label), quote(y_label));
+}
+
+Drawing drawing(const std::vector<Curve>& curves, std::string_view block, OnTop on_top) {
+  const double mark_size = mark_size_for(curves);
+  std::string data;
+  std::vector<std::string> elements;
+  std::string legend;      // in the curves' order, whichever lies on top
+  std::size_t number = 0;  // faint curves take no colour
+  for (const Curve& curve : curves) {
+    const std::string name = fmt::format("${}{}", block, elements.size());
+    data += data_block(name, curve);
+    if (!curve.error.empty()) {
+      elements.push_back(fmt::format("{} using 1:2:3 with yerrorbars pt -1 lw 1.5 {} notitle", name,
+                                     colour_of(curve, number)));
+    }
+    const std::string look = look_of(curve, number, mark_size);
+    elements.push_back(fmt::format("{} using 1:2 with {} notitle", name, look));
+    if (!curve.name.empty())
+      legend += fmt::format(", keyentry with {} title {}", look, quote(curve.name));
+    number += curve.faint ? 0 : 1;
+  }
+  if (on_top == OnTop::first) std::ranges::reverse(elements);
+  return {data, fmt::format("plot {}{}\n", fmt::join(elements, ", "), legend)};
+}
+
+std::string render(Size size, std::string_view script) {
+  const ScratchFolder scratch;
+  {
+    // gnuplot-iostream hides the exit status, so the shell notes it. The loop then reads whatever
+    // gnuplot left unread, so that no write meets a closed pipe and raises SIGPIPE.
+    Gnuplot pipe(fmt::format("gnuplot -d >{} 2>{}; echo $? >{}; while read -r line; do :; done",
+                             scratch.word("picture"), scratch.word("errors"),
+                             scratch.word("status")));
+    pipe << "set encoding utf8\n"
+         << "set terminal pngcairo noenhanced font 'DejaVu Sans,12' size " << size.width << ','
+         << size.height << '\n'
+         << script;
+  }
+  const std::string status = last_line(scratch.read("status"));
+  if (status == "127") fail("gnuplot is not installed (Debian's package is gnuplot-nox)");
+  std::string picture = scratch.read("picture");
+  if (status != "0" || !picture.ends_with("IEND\xae\x42\x60\x82")) {
+    scratch.expect_room();
+    const std::string reason = last_line(scratch.read("errors"));
+    fail("gnuplot failed: {}", reason.empty() ? "it drew nothing" : reason);
+  }
+  return picture;
+}
+
+void draw(const fs::path& png, Size size, std::string_view script) {
+  std::string picture;
+  try {
+    picture = render(size, script);
+  } catch (const std::runtime_error& error) {
+    fail("cannot draw {}: {}", png.string(), error.what());
+  }
+  write_file(png, picture);
+}
+
+}  // namespace reel::gnuplot
