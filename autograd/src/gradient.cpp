@@ -6,6 +6,7 @@
 #include "reel/core/layout.h"
 #include "reel/kernels/compute.h"
 #include "reel/kernels/formulas.h"
+#include "reel/kernels/functions.h"
 #include "reel/kernels/tensors.h"
 
 #include "node.h"
@@ -50,7 +51,7 @@ void Gradient::add(const Tensor& value) const {
     copy(node.grad, part);
   }
   node.written = true;
-  ++node.unmasked_parts;
+  node.all_masked &= masked_;
 }
 
 void Gradient::write(const Dims& order, const std::function<void(const Target&)>& write) const {
@@ -59,13 +60,33 @@ void Gradient::write(const Dims& order, const std::function<void(const Target&)>
   if (owns_buffer(node) && has_order(node.grad, order)) {
     write({.tensor = node.grad, .accumulate = node.written});
     node.written = true;
-    ++node.unmasked_parts;
+    node.all_masked &= masked_;
     return;
   }
   const Target fresh{.tensor = empty_in_order(node.shape, order, node.options),
                      .accumulate = false};
   write(fresh);
   add(fresh.tensor);
+}
+
+Gradient Gradient::masked(bool is_masked) const {
+  Gradient result = *this;
+  result.masked_ = is_masked && needed() && node_->activation == Activation::relu;
+  // The ReLU's output can then go before the gradient that replaces it is made.
+  if (result.masked_ && node_->readers == 1 && node_->all_masked) node_->output = {};
+  return result;
+}
+
+const Tensor& OutputGradient::through_activation() {
+  kernels::visit_activation(
+      std::exchange(activation, Activation::none), [&]<class Function>(Function) {
+        if constexpr (!std::is_same_v<Function, kernels::Identity>) {
+          Tensor dz = empty_like(output);
+          kernels::map_into(dz, kernels::GradientOf<Function>{}, value, output);
+          *this = {.value = std::move(dz)};
+        }
+      });
+  return value;
 }
 
 void add_sparsely(const Gradient& gradient, const Dims& order,

@@ -15,11 +15,10 @@ struct Node {
   Tensor grad;
   bool written = false;  // else the next contribution overwrites
 
-  // See relu_mask.h.
-  bool follows_relu = false;
-  Tensor kept_output;               // for the op that made it
-  std::int64_t readers = 0;         // ops on the tape
-  std::int64_t unmasked_parts = 0;  // of the contributions to grad
+  Activation activation = Activation::none;  // in which the op that made it ends
+  Tensor output;                             // kept for the gradient of that
+  std::int64_t readers = 0;                  // ops on the tape
+  bool all_masked = true;                    // the contributions to grad so far
 
   std::uint64_t tape = 0;  // that recorded it; 0 for a parameter
   Tensor value;            // a parameter's
@@ -59,6 +58,7 @@ struct Access {
   static bool is_recording(const Tape& tape) { return !tape.finished_; }
   static std::uint64_t id(const Tape& tape) { return tape.id_; }
   static auto& entries(Tape& tape) { return tape.entries_; }
+  static void backward(Tape& tape, const Var& loss, double seed, BackwardListener* listener);
 };
 
 }  // namespace reel::detail

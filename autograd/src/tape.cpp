@@ -5,17 +5,15 @@
 #include <string>
 #include <unordered_set>
 #include <utility>
+#include <variant>
 
 #include "reel/autograd/backward_listener.h"
-#include "reel/autograd/op_listener.h"
 #include "reel/autograd/whole_batch.h"
 #include "reel/core/fail.h"
+#include "reel/core/tracer.h"
 #include "reel/kernels/tensors.h"
-#include "reel/kernels/timeline.h"
 
 #include "node.h"
-#include "relu_mask.h"
-#include "seed.h"
 
 namespace reel {
 
@@ -23,34 +21,19 @@ using detail::Access;
 
 struct Tape::Entry {
   std::string op;
-  std::shared_ptr<detail::Node> output;
+  std::vector<std::shared_ptr<detail::Node>> outputs;  // null for one that is not floating-point
   std::vector<Gradient> inputs;
-  Backward backward;
+  std::variant<Backward, MultiBackward> backward;
 };
 
 namespace {
 
-thread_local Tape* current_tape = nullptr;
-thread_local std::uint64_t suspended_tape = 0;  // by id, so that it may end while it is suspended
-thread_local OpListener* current_listener = nullptr;
-thread_local BackwardListener* current_backward_listener = nullptr;
-
-// The gradient that backward starts from. While this holds it, nothing is added to it in place.
-struct Seed {
-  Seed(const Var& loss, double value)
-      : tensor(full(loss.shape(), value, loss.value().options())),
-        value(value),
-        outer(std::exchange(current, this)) {}
-  ~Seed() { current = outer; }
-  Seed(const Seed&) = delete;
-  Seed& operator=(const Seed&) = delete;
-
-  static inline constinit thread_local const Seed* current = nullptr;
-
-  Tensor tensor;
-  double value;
-  const Seed* outer;
-};
+// What the ops of this thread record on.
+thread_local struct {
+  Tape* tape = nullptr;
+  std::uint64_t suspended = 0;  // by id, so that a tape may end while it is suspended
+  WholeBatch* whole_batch = nullptr;
+} recording;
 
 // Addresses would not do: the next step's tape takes the place of the last one's.
 std::uint64_t next_tape_id() {
@@ -86,10 +69,10 @@ void check_on_tape(std::string_view op, const Var& var, const Tape& tape) {
 class BackwardSpan {
  public:
   BackwardSpan(std::string_view op, Device device) : device_(device) {
-    if (auto* timeline = kernels::timeline_for(device)) timeline->begin_backward(op);
+    if (Tracer* tracer = Tracer::current(device)) tracer->begin_backward(op);
   }
   ~BackwardSpan() {
-    if (auto* timeline = kernels::timeline_for(device_)) timeline->end();
+    if (Tracer* tracer = Tracer::current(device_)) tracer->end();
   }
   BackwardSpan(const BackwardSpan&) = delete;
   BackwardSpan& operator=(const BackwardSpan&) = delete;
@@ -129,59 +112,110 @@ class FirstUses {
   std::vector<std::size_t> places_;  // on the tape
 };
 
-template <class Inputs>
-Var record_op(std::string_view op, Tensor output, const Inputs& inputs, Backward backward) {
-  if (auto* timeline = kernels::timeline_for(output.device())) timeline->end_op(op);
-  if (current_listener != nullptr) {
-    current_listener->heard(op, output, std::vector<Var>(inputs.begin(), inputs.end()));
+// `results` come as constants.
+template <class Inputs, class Function>
+void record_op(const Op& op, std::span<Var> results, const Inputs& inputs, Function backward) {
+  if (Tracer* tracer = Tracer::current(results[0].device())) {
+    std::vector<Tensor> values;
+    values.reserve(inputs.size() + results.size());
+    for (const Var& input : inputs) values.push_back(input.value());
+    for (const Var& result : results) values.push_back(result.value());
+    std::vector attributes(op.attributes.begin(), op.attributes.end());
+    if (op.activation != Activation::none) {
+      attributes.push_back({op.activation == Activation::relu ? "relu" : "sigmoid", 1});
+    }
+    tracer->end_op({op.name, attributes, std::span(values).first(inputs.size()),
+                    std::span(values).last(results.size())});
   }
 
-  Var result(std::move(output));
-  Tape* tape = current_tape;
-  if (tape == nullptr || !Access::is_recording(*tape) || Access::id(*tape) == suspended_tape ||
-      !is_floating(result.dtype()) || std::ranges::none_of(inputs, &Var::requires_grad)) {
-    for (const Var& input : inputs) Access::watch_if_view(result, input);
-    return result;
+  Tape* tape = recording.tape;
+  const auto is_differentiable = [](const Var& result) { return is_floating(result.dtype()); };
+  if (tape == nullptr || !Access::is_recording(*tape) || Access::id(*tape) == recording.suspended ||
+      std::ranges::none_of(results, is_differentiable) ||
+      std::ranges::none_of(inputs, &Var::requires_grad)) {
+    for (Var& result : results) {
+      for (const Var& input : inputs) Access::watch_if_view(result, input);
+    }
+    return;
   }
   std::vector<Gradient> gradients;
   gradients.reserve(inputs.size());
   for (const Var& input : inputs) {
-    check_on_tape(op, input, *tape);
+    check_on_tape(op.name, input, *tape);
     gradients.push_back(Access::gradient_of(input));
-    if (follows_relu(input)) ++Access::node(input)->readers;
+    if (input.is_relu_output()) ++Access::node(input)->readers;
   }
-  auto node = std::make_shared<detail::Node>(detail::Node{
-      .shape = result.shape(), .options = result.value().options(), .tape = Access::id(*tape)});
-  Access::attach(result, node);
+  std::vector<std::shared_ptr<detail::Node>> outputs(results.size());
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (!is_differentiable(results[i])) continue;
+    const Tensor& value = results[i].value();
+    outputs[i] = std::make_shared<detail::Node>(
+        detail::Node{.shape = value.shape(),
+                     .options = value.options(),
+                     .activation = op.activation,
+                     .output = op.activation == Activation::none ? Tensor() : value,
+                     .tape = Access::id(*tape)});
+    Access::attach(results[i], outputs[i]);
+  }
   Access::entries(*tape).push_back(
-      {std::string(op), std::move(node), std::move(gradients), std::move(backward)});
-  return result;
+      {std::string(op.name), std::move(outputs), std::move(gradients), std::move(backward)});
+}
+
+// Takes from the node all that backward needs, so that it lives no longer than that.
+OutputGradient take_gradient(std::string_view op, detail::Node* node) {
+  if (node == nullptr) return {};
+  OutputGradient dy{std::exchange(node->grad, {}), node->activation,
+                    std::exchange(node->output, {})};
+  if (!node->written || (node->activation == Activation::relu && node->all_masked)) {
+    return {.value = std::move(dy.value)};
+  }
+  if (dy.activation != Activation::none && !dy.output.defined()) {
+    fail("backward: the op after {} sent one gradient as masked() and another without", op);
+  }
+  return dy;
 }
 
 }  // namespace
 
-Var record(std::string_view op, Tensor output,
+Var record(const Op& op, Tensor output,
            std::initializer_list<std::reference_wrapper<const Var>> inputs, Backward backward) {
-  return record_op(op, std::move(output), inputs, std::move(backward));
+  Var result(std::move(output));
+  record_op(op, {&result, 1}, inputs, std::move(backward));
+  return result;
 }
 
-Var record(std::string_view op, Tensor output, std::span<const Var> inputs, Backward backward) {
-  return record_op(op, std::move(output), inputs, std::move(backward));
+Var record(const Op& op, Tensor output, std::span<const Var> inputs, Backward backward) {
+  Var result(std::move(output));
+  record_op(op, {&result, 1}, inputs, std::move(backward));
+  return result;
 }
 
-bool is_seed(const Tensor& dloss, double value) {
-  const Seed* seed = Seed::current;
-  return seed != nullptr && seed->value == value && dloss.is_alias_of(seed->tensor);
+Vars record_outputs(const Op& op, const std::vector<Tensor>& outputs, const Vars& inputs,
+                    MultiBackward backward) {
+  if (outputs.empty()) fail("{}: an op needs an output", op.name);
+  Vars results(outputs.begin(), outputs.end());
+  record_op(op, results, inputs, std::move(backward));
+  return results;
 }
 
-void WholeBatch::backward(Tape& tape, const Var& loss) const {
-  tape.backward(loss, Seed(loss, share).tensor);
+void Access::backward(Tape& tape, const Var& loss, double seed, BackwardListener* listener) {
+  tape.run_backward(loss, full(loss.shape(), seed, loss.value().options()), seed, listener);
 }
 
-Tape::Tape() : id_(next_tape_id()), outer_(std::exchange(current_tape, this)) {}
+WholeBatch::WholeBatch() : outer_(std::exchange(recording.whole_batch, this)) {}
+
+WholeBatch::~WholeBatch() { recording.whole_batch = outer_; }
+
+WholeBatch* WholeBatch::current() { return recording.whole_batch; }
+
+void WholeBatch::backward(Tape& tape, const Var& loss, BackwardListener* listener) const {
+  Access::backward(tape, loss, share, listener);
+}
+
+Tape::Tape() : id_(next_tape_id()), outer_(std::exchange(recording.tape, this)) {}
 
 Tape::~Tape() {
-  Tape** link = &current_tape;
+  Tape** link = &recording.tape;
   while (*link != nullptr && *link != this) link = &(*link)->outer_;
   if (*link == this) *link = outer_;
 }
@@ -191,10 +225,16 @@ void Tape::backward(const Var& loss) {
     fail("backward: expected a loss with one element, got {}; take its sum() or mean()",
          loss.defined() ? "shape " + to_string(loss.shape()) : "an undefined Var");
   }
-  backward(loss, Seed(loss, 1).tensor);
+  Access::backward(*this, loss, 1, nullptr);
 }
 
 void Tape::backward(const Var& output, const Tensor& gradient) {
+  run_backward(output, gradient, {}, nullptr);
+}
+
+// While the caller holds `gradient`, nothing is added to it in place, so a seed keeps its value.
+void Tape::run_backward(const Var& output, const Tensor& gradient, std::optional<double> seed,
+                        BackwardListener* listener) {
   if (finished_) fail("backward: this tape is finished; make a new Tape for each pass");
   if (!output.requires_grad()) {
     fail("backward: the output depends on no parameter, or was computed without a tape");
@@ -215,29 +255,40 @@ void Tape::backward(const Var& output, const Tensor& gradient) {
 
   Access::gradient_of(output).add(gradient);
   finished_ = true;
-  FirstUses first_uses(entries_, current_backward_listener);
+  for (const Tape* around = outer_; around != nullptr && listener == nullptr;
+       around = around->outer_) {
+    listener = around->listener_;
+  }
+  const ScopedValue listening(listener_, listener);
+  FirstUses first_uses(entries_, listener);
+  std::vector<OutputGradient> outputs;
   while (!entries_.empty()) {
-    if (const Entry& entry = entries_.back(); entry.output->written) {
-      const BackwardSpan span(entry.op, entry.output->options.device);
-      detail::begin_backward_of(*entry.output);
-      entry.backward(std::exchange(entry.output->grad, {}), entry.inputs);
+    const Entry& entry = entries_.back();
+    std::optional<Device> reached;
+    for (const auto& node : entry.outputs) {
+      OutputGradient& dy = outputs.emplace_back(take_gradient(entry.op, node.get()));
+      if (!dy.value.defined()) continue;
+      reached = dy.value.device();
+      if (seed && dy.value.is_alias_of(gradient)) dy.seed = seed;
     }
+    if (reached) {
+      const BackwardSpan span(entry.op, *reached);
+      if (const auto* single = std::get_if<Backward>(&entry.backward)) {
+        (*single)(outputs[0], entry.inputs);
+      } else {
+        std::get<MultiBackward>(entry.backward)(outputs, entry.inputs);
+      }
+    }
+    outputs.clear();
     entries_.pop_back();
     first_uses.passed(entries_.size());
   }
 }
 
 NoGrad::NoGrad()
-    : outer_(std::exchange(suspended_tape, current_tape ? Access::id(*current_tape) : 0)) {}
+    : outer_(std::exchange(recording.suspended, recording.tape ? Access::id(*recording.tape) : 0)) {
+}
 
-NoGrad::~NoGrad() { suspended_tape = outer_; }
-
-OpListener::OpListener() : outer_(std::exchange(current_listener, this)) {}
-
-OpListener::~OpListener() { current_listener = outer_; }
-
-BackwardListener::BackwardListener() : outer_(std::exchange(current_backward_listener, this)) {}
-
-BackwardListener::~BackwardListener() { current_backward_listener = outer_; }
+NoGrad::~NoGrad() { recording.suspended = outer_; }
 
 }  // namespace reel

@@ -80,6 +80,8 @@ Var::Var(const Parameter& parameter) : node_(detail::Access::node(parameter)) {
   requires_grad_ = !node_->frozen;
 }
 
+bool Var::is_relu_output() const { return requires_grad_ && node_->activation == Activation::relu; }
+
 void swap_parameters(const Parameter& a, const Parameter& b) noexcept {
   std::swap(*detail::Access::node(a), *detail::Access::node(b));
 }

@@ -4,6 +4,7 @@
 
 #include "reel/core/cores.h"
 #include "reel/core/fail.h"
+#include "reel/core/thread_state.h"
 
 #include "backends.h"
 #include "pool.h"
@@ -12,8 +13,6 @@ namespace reel {
 namespace {
 
 constexpr int most_threads = 1024;
-
-thread_local Context* innermost = nullptr;
 
 std::unique_ptr<Backend> make_backend(Device device, int threads) {
   if (device.is_dry_run()) return make_dry_run_backend();
@@ -36,7 +35,7 @@ void check_precision(Device device, Precision precision) {
        to_string(precision), to_string(device));
 }
 
-Context::Context(ContextOptions options) : options_(options), outer_(innermost) {
+Context::Context(ContextOptions options) : options_(options), outer_(this_thread_state.context) {
   if (options.threads < 0 || options.threads > most_threads) {
     fail("Context: threads must be from 0 to {}, got {}", most_threads, options.threads);
   }
@@ -46,22 +45,22 @@ Context::Context(ContextOptions options) : options_(options), outer_(innermost) 
   if (options.threads == 0) options_.threads = std::min(default_threads(), most_threads);
   // Each context has its own streams, so work is handed over complete, in both directions.
   if (outer_ != nullptr) outer_->finish_work();
-  innermost = this;
+  this_thread_state.context = this;
 }
 
 Context::~Context() {
   finish_work();
-  Context** link = &innermost;
+  Context** link = &this_thread_state.context;
   while (*link != nullptr && *link != this) link = &(*link)->outer_;
   if (*link == this) *link = outer_;
 }
 
 Context& Context::current() {
-  if (innermost == nullptr) {
+  if (this_thread_state.context == nullptr) {
     static thread_local Context default_context;  // stays outermost until the thread ends
     return default_context;
   }
-  return *innermost;
+  return *this_thread_state.context;
 }
 
 MemoryUse Context::memory(Device device) { return pool(device)->use(); }

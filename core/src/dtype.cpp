@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "reel/core/fail.h"
 #include "reel/core/holds.h"
 #include "reel/core/visit_dtype.h"
 
@@ -30,6 +31,10 @@ bool holds(DType dtype, double value) {
            return value == std::floor(value) && value >= double(Limits::lowest()) &&
                   value < std::ldexp(1.0, Limits::digits);
          });
+}
+
+void detail::fail_not_floating(DType dtype) {
+  fail("expected float32 or float64, got {}", to_string(dtype));
 }
 
 }  // namespace reel

@@ -1,10 +1,12 @@
 #include "reel/core/tensor.h"
 
-#include "reel/core/cancel.h"
+#include <exception>
+
 #include "reel/core/capture.h"
 #include "reel/core/convert.h"
 #include "reel/core/fail.h"
 #include "reel/core/layout.h"
+#include "reel/core/thread_state.h"
 #include "reel/core/visit_dtype.h"
 
 #include "pool.h"
@@ -23,7 +25,10 @@ void append_values(const Tensor& tensor, int dim, const From* from, std::vector<
 }  // namespace
 
 Tensor Tensor::empty(const Shape& shape, TensorOptions options) {
-  CancelWhen::check();
+  const std::atomic<bool>* cancelled = this_thread_state.cancelled;
+  if (cancelled != nullptr && *cancelled && std::uncaught_exceptions() == 0) {
+    fail("the computation was cancelled");
+  }
   Tensor tensor;
   tensor.storage_ =
       std::make_shared<Storage>(pool_of(options.device), shape.numel() * size_of(options.dtype));

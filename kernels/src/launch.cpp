@@ -4,7 +4,7 @@
 
 #include "reel/core/capture.h"
 #include "reel/core/fail.h"
-#include "reel/kernels/timeline.h"
+#include "reel/core/tracer.h"
 
 #if REEL_HAS_CUDA
 #include "reel/core/cuda_backend.h"
@@ -29,11 +29,11 @@ void log_launch(std::initializer_list<std::span<const std::byte>> arguments) {
 // NOLINTEND(misc-use-internal-linkage)
 
 Launch::Launch(Device device, const std::type_info& kernel) : device_(device) {
-  if (Timeline* timeline = timeline_for(device)) timeline->begin_kernel(device, kernel);
+  if (Tracer* tracer = Tracer::current(device)) tracer->begin_kernel(device, kernel);
 }
 
 Launch::~Launch() {
-  if (Timeline* timeline = timeline_for(device_)) timeline->end();
+  if (Tracer* tracer = Tracer::current(device_)) tracer->end();
 }
 
 Cuda Launch::enter_cuda() const {

@@ -1,17 +1,15 @@
 #include "reel/kernels/profile_section.h"
 
-#include "reel/kernels/timeline.h"
+#include "reel/core/tracer.h"
 
 namespace reel {
 
-using kernels::current_timeline;
-
 ProfileSection::ProfileSection(std::string_view name) {
-  if (current_timeline != nullptr) current_timeline->begin_section(name);
+  if (Tracer* tracer = Tracer::current()) tracer->begin_section(name);
 }
 
 ProfileSection::~ProfileSection() {
-  if (current_timeline != nullptr) current_timeline->end();
+  if (Tracer* tracer = Tracer::current()) tracer->end();
 }
 
 }  // namespace reel

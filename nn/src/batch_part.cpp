@@ -1,8 +1,8 @@
 #include "reel/nn/batch_part.h"
 
+#include "reel/core/thread_state.h"
 #include "reel/kernels/tensors.h"
 
-#include "scoped_value.h"
 #include "store.h"
 
 namespace reel::nn {

@@ -3,25 +3,25 @@
 #include <utility>
 
 #include "reel/autograd/swap_parameters.h"
+#include "reel/core/tracer.h"
 
-#include "scoped_value.h"
 #include "store.h"
 
 namespace reel::nn {
-namespace {
-
-thread_local const RunningLayer* innermost_layer = nullptr;
-
-}  // namespace
-
-const RunningLayer* running_layer() { return innermost_layer; }
 
 Var Scope::run(std::string_view kind, const std::function<Var()>& layer) const {
-  // A word and the layer that it stands for share a scope, and count as one.
-  if (innermost_layer != nullptr && innermost_layer->path == path_) return layer();
-  const RunningLayer running{.path = path_, .kind = kind, .outer = innermost_layer};
-  const ScopedValue current(innermost_layer, &running);
-  return store_->around_layer ? store_->around_layer(running, layer) : layer();
+  Tracer* tracer = Tracer::current(Device::cpu().dry_run());
+  // A description's layer and the built-in one that it stands for share a scope, and count as one.
+  if (tracer == nullptr || (!tracer->layers.empty() && tracer->layers.back().path == path_)) {
+    return layer();
+  }
+  std::vector<Tracer::Layer> inside = tracer->layers;
+  inside.push_back({path_, kind, store_.get()});
+  const ScopedValue running(tracer->layers, std::move(inside));
+  tracer->begin_layer();
+  Var output = layer();
+  tracer->end_layer(output.value());
+  return output;
 }
 
 DryRun::DryRun(const Model& model, bool training)

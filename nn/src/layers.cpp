@@ -19,7 +19,9 @@ void add_filter(std::string_view kind, const Scope& scope, Conv& conv, std::int6
   shape.insert(0, in / groups);
   const Init first_values = init::fan_in(shape.numel());
   shape.insert(0, out);
-  conv.weight = scope.parameter("weight", shape, first_values, kernels::filter_order(shape.size()));
+  conv.weight =
+      scope.parameter("weight", shape, conv.options.init ? conv.options.init : first_values,
+                      kernels::filter_order(shape.size()));
   if (conv.options.bias) conv.bias = scope.parameter("bias", {out}, first_values);
 }
 
@@ -33,9 +35,9 @@ Var Sequential::operator()(Var x) const {
 Linear::Linear(const Scope& scope, std::int64_t in, std::int64_t out)
     : Linear(scope, in, out, {}) {}
 
-Linear::Linear(const Scope& scope, std::int64_t in, std::int64_t out, Options options)
+Linear::Linear(const Scope& scope, std::int64_t in, std::int64_t out, const Options& options)
     : scope(scope),
-      weight(scope.parameter("weight", {out, in}, init::fan_in(in))),
+      weight(scope.parameter("weight", {out, in}, options.init ? options.init : init::fan_in(in))),
       options(options) {
   if (options.bias) bias = scope.parameter("bias", {out}, init::fan_in(in));
 }
@@ -45,7 +47,7 @@ Var Linear::operator()(const Var& x) const {
                    [&] { return linear(x, weight, bias, {.activation = options.activation}); });
 }
 
-Conv1d::Conv1d(const Scope& scope, std::int64_t in, std::int64_t out, Options options)
+Conv1d::Conv1d(const Scope& scope, std::int64_t in, std::int64_t out, const Options& options)
     : scope(scope), options(options) {
   add_filter("Conv1d", scope, *this, in, out, {options.kernel});
 }
@@ -61,7 +63,7 @@ Var Conv1d::operator()(const Var& x) const {
   });
 }
 
-Conv2d::Conv2d(const Scope& scope, std::int64_t in, std::int64_t out, Options options)
+Conv2d::Conv2d(const Scope& scope, std::int64_t in, std::int64_t out, const Options& options)
     : scope(scope), options(options) {
   add_filter("Conv2d", scope, *this, in, out, {options.kernel.height, options.kernel.width});
 }
@@ -133,7 +135,11 @@ Var Dropout::operator()(const Var& x) const {
 }
 
 Embedding::Embedding(const Scope& scope, std::int64_t count, std::int64_t width)
-    : scope(scope), weight(scope.parameter("weight", {count, width}, init::normal(0, 1))) {}
+    : Embedding(scope, count, width, {}) {}
+
+Embedding::Embedding(const Scope& scope, std::int64_t count, std::int64_t width,
+                     const Options& options)
+    : scope(scope), weight(scope.parameter("weight", {count, width}, options.init)) {}
 
 Var Embedding::operator()(const Var& indices) const {
   return scope.run("Embedding", [&] { return embedding(indices, weight); });

@@ -14,21 +14,45 @@ namespace {
 
 using State = std::map<std::string, Tensor>;
 
-void check_matches(std::string_view what, const State& own, const State& given) {
+State renamed(const State& state, const LoadOptions& options) {
+  State result;
+  for (const auto& [name, tensor] : state) {
+    std::string own = name;
+    for (const auto& [from, to] : options.renames) {
+      if (!scope_path::is_within(name, from)) continue;
+      const std::string rest = name.substr(std::min(name.size(), from.size() + !from.empty()));
+      own = to.empty() || rest.empty() ? to + rest : fmt::format("{}.{}", to, rest);
+      break;
+    }
+    if (!result.emplace(own, tensor).second) fail("two of the weights are renamed to '{}'", own);
+  }
+  return result;
+}
+
+// Drops from `given` what does not match.
+LoadReport match(std::string_view what, const State& own, State& given, bool strict) {
+  LoadReport report;
   std::vector<std::string> problems;
   for (const auto& [name, tensor] : own) {
     const auto found = given.find(name);
     if (found == given.end() || !found->second.defined()) {
+      report.missing.push_back(name);
       problems.push_back(fmt::format("'{}' is missing", name));
     } else if (found->second.shape() != tensor.shape()) {
+      report.mismatched.push_back(name);
       problems.push_back(fmt::format("'{}' is {} in the model, but {} was given", name,
                                      to_string(tensor.shape()), to_string(found->second.shape())));
     }
   }
   for (const auto& [name, tensor] : given) {
-    if (!own.contains(name)) problems.push_back(fmt::format("'{}' is not in the model", name));
+    if (own.contains(name)) continue;
+    report.unexpected.push_back(name);
+    problems.push_back(fmt::format("'{}' is not in the model", name));
   }
-  if (problems.empty()) return;
+  for (const auto& names : {report.missing, report.mismatched, report.unexpected}) {
+    for (const std::string& name : names) given.erase(name);
+  }
+  if (problems.empty() || (!strict && !given.empty())) return report;
 
   constexpr std::size_t shown = 4;
   std::string list = problems[0];
@@ -61,23 +85,25 @@ State buffers_of(const Store& store, BufferKind kind) {
 
 void load_buffers(const Store& store, BufferKind kind, const State& sources) {
   for (const auto& [name, value] : buffers_of(store, kind)) {
-    copy(value, sources.at(name).to(value.device()));
+    if (sources.contains(name)) copy(value, sources.at(name).to(value.device()));
   }
 }
 
-void set_requires_grad(std::string_view op, const Store& store, std::string_view scope,
-                       bool required) {
-  if (scope.ends_with('.')) scope.remove_suffix(1);
-  bool found = scope.empty();
+std::string_view without_dot(std::string_view scope) {
+  return scope.substr(0, scope.size() - scope.ends_with('.'));
+}
+
+std::vector<Parameter> parameters_in(std::string_view op, const Store& store,
+                                     std::string_view scope) {
+  std::vector<Parameter> found;
   for (const auto& [name, parameter] : store.parameters) {
-    if (!scope_path::is_within(name, scope)) continue;
-    parameter.set_requires_grad(required);
-    found = true;
+    if (scope_path::is_within(name, without_dot(scope))) found.push_back(parameter);
   }
-  if (!found) {
+  if (found.empty() && !without_dot(scope).empty()) {
     fail("{}: the model has no parameter '{}', and none under it; see named_parameters()", op,
-         scope);
+         without_dot(scope));
   }
+  return found;
 }
 
 }  // namespace
@@ -91,6 +117,25 @@ Model::Model(const std::function<Layer(Scope)>& build, ModelOptions options)
 Model::Model(std::shared_ptr<Store> store, Layer layer, Output output)
     : store_(std::move(store)), layer_(std::move(layer)), output_(output) {}
 
+Model::Model(ModelOptions options, const std::function<MultiLayer(Scope)>& build)
+    : store_(std::make_shared<Store>(options, /*planning=*/false)),
+      multi_layer_(build(Scope(store_, ""))) {
+  store_->replayable = false;
+}
+
+Var Model::logits(const Var& x) const {
+  if (layer_) return layer_(x);
+  Vars outputs = multi_layer_({x});
+  if (outputs.size() != 1) fail("the model has {} outputs; call forward()", outputs.size());
+  return std::move(outputs[0]);
+}
+
+Vars Model::forward(const Vars& inputs) const {
+  if (multi_layer_) return multi_layer_(inputs);
+  if (inputs.size() != 1) fail("the model takes one input, got {}", inputs.size());
+  return {layer_(inputs[0])};
+}
+
 Var Model::operator()(const Var& x) const {
   switch (output_) {
     case Output::sigmoid: return sigmoid(logits(x));
@@ -103,22 +148,47 @@ void Model::train(bool training) {
   if (training != this->training()) store_->training = training;  // a capture sees the old mode
 }
 
-bool Model::training() const { return Scope(store_, "").training(); }
+bool Model::training() const { return store_->is_training(); }
 
-std::vector<Parameter> Model::parameters() const {
-  std::vector<Parameter> all;
-  all.reserve(store_->parameters.size());
-  for (const auto& [name, parameter] : store_->parameters) all.push_back(parameter);
-  return all;
+void Model::pin_eval(std::string_view name, bool pinned) {
+  const std::string scope(without_dot(name));
+  if (!store_->has_state_in(scope)) {
+    fail("pin_eval: the model has no parameter or buffer under '{}'; see state_dict()", scope);
+  }
+  std::set<std::string> scopes = *store_->pinned;
+  if (pinned) {
+    scopes.insert(scope);
+  } else {
+    std::erase_if(scopes, [&](const auto& each) { return scope_path::is_within(each, scope); });
+    for (const std::string& around : scopes) {
+      if (scope_path::is_within(scope, around))
+        fail("pin_eval: '{}' is pinned as a part of '{}'", scope, around);
+    }
+  }
+  store_->pinned = std::make_shared<std::set<std::string>>(std::move(scopes));
+}
+
+std::vector<std::string> Model::pinned_scopes() const {
+  return {store_->pinned->begin(), store_->pinned->end()};
+}
+
+std::vector<Parameter> Model::parameters(std::string_view name) const {
+  return parameters_in("parameters", *store_, name);
 }
 
 std::vector<NamedParameter> Model::named_parameters() const { return store_->parameters; }
 
 std::int64_t Model::parameter_count() const { return store_->parameter_count(); }
 
-void Model::freeze(std::string_view name) { set_requires_grad("freeze", *store_, name, false); }
+void Model::freeze(std::string_view name) {
+  for (const Parameter& each : parameters_in("freeze", *store_, name))
+    each.set_requires_grad(false);
+}
 
-void Model::unfreeze(std::string_view name) { set_requires_grad("unfreeze", *store_, name, true); }
+void Model::unfreeze(std::string_view name) {
+  for (const Parameter& each : parameters_in("unfreeze", *store_, name))
+    each.set_requires_grad(true);
+}
 
 State Model::state_dict() const {
   State state = buffers_of(*store_, BufferKind::saved);
@@ -126,22 +196,25 @@ State Model::state_dict() const {
   return state;
 }
 
-void Model::load_state_dict(const State& state) {
+LoadReport Model::load_state_dict(const State& state, const LoadOptions& options) {
   const State own = state_dict();
-  check_matches("weights", own, state);
-  const State sources = without_aliases(state, own);
+  State given = renamed(state, options);
+  LoadReport report = match("weights", own, given, options.strict);
+  const State sources = without_aliases(std::move(given), own);
   for (const auto& [name, parameter] : store_->parameters) {
-    copy(parameter.edit(), sources.at(name).to(device()));
+    if (sources.contains(name)) copy(parameter.edit(), sources.at(name).to(device()));
   }
   load_buffers(*store_, BufferKind::saved, sources);
+  return report;
 }
 
 State Model::training_state() const { return buffers_of(*store_, BufferKind::training); }
 
 void Model::load_training_state(const State& state) {
   const State own = training_state();
-  check_matches("tensors of the training state", own, state);
-  load_buffers(*store_, BufferKind::training, without_aliases(state, own));
+  State given = state;
+  match("tensors of the training state", own, given, /*strict=*/true);
+  load_buffers(*store_, BufferKind::training, without_aliases(given, own));
 }
 
 void Model::to(Device device) {

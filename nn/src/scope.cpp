@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reel/core/capture.h"
 #include "reel/core/fail.h"
 #include "reel/core/layout.h"
 #include "reel/kernels/tensors.h"
+#include "reel/nn/scope_path.h"
 
 #include "store.h"
 
@@ -65,8 +65,9 @@ Buffer Scope::training_state(std::string_view name, Tensor value) const {
 }
 
 bool Scope::training() const {
-  if (Capture* capture = Capture::current()) capture->follow_flag(store_, store_->training);
-  return store_->training;
+  return store_->is_training() && std::ranges::none_of(*store_->pinned, [&](const auto& scope) {
+           return scope_path::is_within(path_, scope);
+         });
 }
 
 RandomStream Scope::random() const { return store_->random(path_); }

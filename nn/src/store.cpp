@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "reel/core/capture.h"
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
 #include "reel/core/layout.h"
 #include "reel/kernels/tensors.h"
+#include "reel/nn/scope_path.h"
 
 namespace reel::nn {
 
@@ -62,6 +64,20 @@ TensorOptions Store::tensor_options() const {
 
 RandomStream Store::random(std::string_view name) const {
   return RandomStream(options.seed) / "model" / name;
+}
+
+bool Store::is_training() {
+  if (Capture* capture = Capture::current()) {
+    capture->follow_flag(weak_from_this(), training);
+    capture->depend_on(pinned);
+  }
+  return training;
+}
+
+bool Store::has_state_in(std::string_view scope) const {
+  return scope.empty() || std::ranges::any_of(names_, [&](const std::string& name) {
+           return scope_path::is_within(name, scope);
+         });
 }
 
 void Store::claim(const std::string& name) {

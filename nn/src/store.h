@@ -14,7 +14,7 @@ namespace reel::nn {
 enum class BufferKind : std::uint8_t { saved, training, constant };
 
 /// All of one model's state. Layers hold handles into it.
-class Store {
+class Store : public std::enable_shared_from_this<Store> {
  public:
   struct NamedBuffer {
     BufferKind kind;
@@ -33,14 +33,16 @@ class Store {
   /// Where the tensors are at present.
   TensorOptions tensor_options() const;
   RandomStream random(std::string_view name) const;
+  bool is_training();
+  bool has_state_in(std::string_view scope) const;
   std::int64_t parameter_count() const { return parameter_count_; }
 
   ModelOptions options;
   bool training = true;
+  /// Replaced at each change, since a captured step holds only while the set that it saw lives.
+  std::shared_ptr<std::set<std::string>> pinned = std::make_shared<std::set<std::string>>();
   bool replayable = true;
   std::int64_t first_row = 0;
-  /// If set, Scope::run has it run the layer.
-  std::function<Var(const RunningLayer&, const std::function<Var()>& layer)> around_layer;
   std::vector<NamedParameter> parameters;
   std::vector<NamedBuffer> buffers;
 

@@ -8,10 +8,10 @@
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
 #include "reel/core/layout.h"
+#include "reel/core/tracer.h"
 #include "reel/core/units.h"
 #include "reel/nn/scope_path.h"
 
-#include "scoped_value.h"
 #include "store.h"
 
 namespace reel::nn {
@@ -19,18 +19,32 @@ namespace {
 
 std::int64_t bytes_of(const Tensor& tensor) { return tensor.numel() * size_of(tensor.dtype()); }
 
+class LayerLister final : Tracer {
+ public:
+  LayerLister(const Model& model, std::vector<LayerSummary>& rows)
+      : Tracer(/*hears_dry_runs=*/true), model_(store_of(model).get()), rows_(rows) {}
+
+ private:
+  void begin_layer() override {
+    const auto& [path, kind, model] = layers.back();
+    if (model != model_) return;
+    rows_.push_back({std::string(path), std::string(kind), static_cast<int>(open_.size())});
+    open_.push_back(rows_.size() - 1);
+  }
+  void end_layer(const Tensor& output) override {
+    if (layers.back().model != model_) return;
+    rows_[open_.back()].output = output.shape();
+    rows_[open_.back()].output_bytes = bytes_of(output);
+    open_.pop_back();
+  }
+
+  const void* model_;
+  std::vector<LayerSummary>& rows_;
+  std::vector<std::size_t> open_;
+};
+
 void list_layers(const Model& model, const Tensor& x, Summary& summary) {
-  int depth = 0;
-  const auto add_row = [&](const RunningLayer& layer, const std::function<Var()>& run) {
-    const std::size_t row = summary.layers.size();
-    summary.layers.push_back({std::string(layer.path), std::string(layer.kind), depth});
-    const ScopedValue inside(depth, depth + 1);
-    Var y = run();
-    summary.layers[row].output = y.shape();
-    summary.layers[row].output_bytes = bytes_of(y.value());
-    return y;
-  };
-  const ScopedValue listing(store_of(model)->around_layer, add_row);
+  const LayerLister lister(model, summary.layers);
   const NoGrad no_grad;
   summary.output = model(x).shape();
 }

@@ -3,15 +3,14 @@
 #include <map>
 #include <typeindex>
 
-#include "reel/kernels/timeline.h"
+#include "reel/core/tracer.h"
 
 namespace reel::testing {
 
 /// Counts its thread's launches while it lives.
-class KernelCounts final : kernels::Timeline {
+class KernelCounts final : Tracer {
  public:
-  KernelCounts() { kernels::current_timeline = this; }
-  ~KernelCounts() override { kernels::current_timeline = nullptr; }
+  KernelCounts() : Tracer(/*hears_dry_runs=*/false) {}
 
   template <class Kernel>
   int of() {
@@ -20,10 +19,6 @@ class KernelCounts final : kernels::Timeline {
 
  private:
   void begin_kernel(Device, const std::type_info& kernel) override { ++counts_[kernel]; }
-  void begin_backward(std::string_view) override {}
-  void begin_section(std::string_view) override {}
-  void end() override {}
-  void end_op(std::string_view) override {}
 
   std::map<std::type_index, int> counts_;
 };

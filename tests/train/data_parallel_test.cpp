@@ -3,7 +3,7 @@
 #include "reel/autograd/ops.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/stopwatch.h"
-#include "reel/distributed/rehearsal.h"
+#include "reel/core/thread_state.h"
 #include "reel/kernels/tensors.h"
 #include "reel/nn/description.h"
 #include "reel/nn/layers.h"
@@ -127,7 +127,7 @@ TEST_P(Replicas, KeepTheFirstWorkersStatisticsIfTheyAreNotGlobal) {
 TEST_P(Replicas, RefuseATapeInsideBackward) {
   nn::Model model = scalars(1);
   nn::Sgd optimizer(model.parameters());
-  const Rehearsal alone;  // the error would end a real job
+  const ScopedValue alone(this_thread_state.rehearsing, true);  // the error would end a real job
   DataParallel parallel(model, optimizer, {.ranks = ranks});
   const auto again = [&](const Tensor& dy, std::span<const Gradient>) {
     Tape inner;

@@ -7,10 +7,10 @@
 #include "reel/core/backend.h"
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
+#include "reel/core/thread_state.h"
 #include "reel/core/units.h"
 #include "reel/data/borrow.h"
 #include "reel/data/resized.h"
-#include "reel/distributed/rehearsal.h"
 #include "reel/nn/mode_guard.h"
 
 #include "fit/batches.h"
@@ -30,7 +30,7 @@ void rehearse_fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss,
   optimizer.set_lr(0);  // no size may diverge
   const Plan plan(options, batches.per_epoch);
   TrainingState state(model, optimizer, plan);
-  const Rehearsal rehearsal;
+  const ScopedValue rehearsal(this_thread_state.rehearsing, true);
   std::optional<Replica> replica;
   if (options.parallel.ranks.size() > 1) replica.emplace(model, optimizer, options.parallel);
   Stepper stepper(model, optimizer, loss, options, replica ? &*replica : nullptr);

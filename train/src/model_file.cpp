@@ -156,13 +156,14 @@ DataSchema schema_of(const std::optional<ModelInfo>& info) {
               : DataSchema();
 }
 
-void load_weights(const std::filesystem::path& path, nn::Model& model) {
+nn::LoadReport load_weights(const std::filesystem::path& path, nn::Model& model,
+                            const nn::LoadOptions& options) {
   const TensorFile file = load_safetensors(path);
-  naming(path, [&] {
+  return naming(path, [&] {
     expect_one_model(file.metadata);
     if (file.metadata.contains(version_key)) expect_model_version(file.metadata);
     expect_numbers(file.tensors);
-    model.load_state_dict(file.tensors);
+    return model.load_state_dict(file.tensors, options);
   });
 }
 

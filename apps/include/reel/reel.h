@@ -72,6 +72,7 @@
 #include "reel/train/fit.h"
 #include "reel/train/fit_options.h"
 #include "reel/train/job.h"
+#include "reel/train/loss.h"
 #include "reel/train/memory.h"
 #include "reel/train/model_file.h"
 #include "reel/train/named_models.h"

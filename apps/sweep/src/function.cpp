@@ -1,11 +1,11 @@
 // The sweep of a C++ function.
 #include <fmt/format.h>
 
-#include "reel/core/cancel.h"
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
 #include "reel/core/integers.h"
 #include "reel/core/stopwatch.h"
+#include "reel/core/thread_state.h"
 #include "reel/report/history.h"
 #include "reel/train/fit_options.h"
 
@@ -20,7 +20,7 @@ using Function = std::function<TrialMetrics(Trial&)>;
 
 Outcome call(const Function& function, Trial& trial, const std::atomic<bool>& cancel) {
   const Stopwatch running;
-  const CancelWhen cancellation(cancel);
+  const ScopedValue cancellation(this_thread_state.cancelled, &cancel);
   try {
     TrialMetrics metrics = function(trial);
     return {.metrics = std::move(metrics), .seconds = running.seconds()};

@@ -69,7 +69,7 @@ Var operator/(const Var& a, const Var& b) {
 
 Var operator*(const Var& a, double b) {
   if (!a.defined() || !is_floating(a.dtype())) return a * scalar_like("mul", a, b);
-  return record("mul", scaled(a.value(), b), {a},
+  return record({"mul", {{"factor", b}}}, scaled(a.value(), b), {a},
                 [b](const Tensor& dy, Gradients inputs) { inputs[0].add(scaled(dy, b)); });
 }
 

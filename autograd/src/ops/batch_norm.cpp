@@ -95,11 +95,13 @@ Var batch_norm(const Var& x, const Var& weight, const Var& bias, const RunningSt
         kernels::map(kernels::InverseDeviation{.epsilon = options.eps}, running.variance);
   }
   launch(y.device(), forward);
-  forward.y = keep_for(options.activation, forward.y);
+  forward.y = {};  // the tape keeps it, if it must
 
   const double share = rows > 0 ? 1 / rows : 0;
-  auto backward = [forward, share, peers](const Tensor& dy, Gradients inputs) mutable {
-    forward.activation = left_to_undo(forward.activation);
+  auto backward = [forward, share, peers](OutputGradient& output, Gradients inputs) mutable {
+    const Tensor& dy = output.value;
+    forward.activation = output.activation;
+    if (output.output.defined()) forward.y = channel_rows(output.output);
     const Tensor dy_rows = channel_rows(channels_last(dy));
     const Tensor dweight = empty_like(forward.weight);
     const Tensor dbias = empty_like(forward.weight);
@@ -117,8 +119,10 @@ Var batch_norm(const Var& x, const Var& weight, const Var& bias, const RunningSt
     inputs[1].add(dweight);
     inputs[2].add(dbias);
   };
-  return ending_in(options.activation,
-                   record(batch_norm_op, y, {x, weight, bias}, std::move(backward)));
+  return record({batch_norm_op,
+                 {{"eps", options.eps}, {"training", std::int64_t{options.training}}},
+                 options.activation},
+                y, {x, weight, bias}, std::move(backward));
 }
 
 }  // namespace reel

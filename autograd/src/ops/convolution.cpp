@@ -46,21 +46,26 @@ Var convolve(std::string_view op, const Var& x, const Var& weight, const Var& bi
                                             .bias = contiguous_if_defined(bias.value()),
                                             .activation = activation});
 
-  const Tensor mask = follows_relu(x) && y.device().is_cpu() ? images : Tensor();
+  const Tensor mask = x.is_relu_output() && y.device().is_cpu() ? images : Tensor();
   const auto backward = [shape, images = keep_for(weight, images), filter = keep_for(x, filter),
-                         mask, activation](const Tensor& dy, Gradients inputs) {
-    const Dims order = channels_last_order(dy.dim());
-    const Tensor dz = before_bias(inputs[2], left_to_undo(activation), dy, kept_output(), order);
+                         mask](OutputGradient& dy, Gradients inputs) {
+    const Dims order = channels_last_order(dy.value.dim());
+    const Tensor dz = through_activation_and_bias(dy, inputs[2], order);
     inputs[1].write(kernels::filter_order(dz.dim()), [&](const Gradient::Target& to) {
       launch(dz.device(), kernels::ConvFilterGradient{shape, to.tensor, dz, images, to.accumulate});
     });
-    inputs[0].write(order, [&](const Gradient::Target& to) {
+    inputs[0].masked(mask.defined()).write(order, [&](const Gradient::Target& to) {
       launch(dz.device(),
              kernels::ConvInputGradient{shape, to.tensor, dz, filter, to.accumulate, mask});
     });
-    if (mask.defined()) note_masked(inputs[0]);
   };
-  return keeping_output(activation, record(op, y, {x, weight, bias}, backward));
+  return record({op,
+                 {{"stride", dims_of(sliding.stride)},
+                  {"padding", dims_of(sliding.padding)},
+                  {"dilation", dims_of(sliding.dilation)},
+                  {"groups", groups}},
+                 activation},
+                y, {x, weight, bias}, backward);
 }
 
 }  // namespace

@@ -52,9 +52,9 @@ Var classify_with_gradient(std::string_view op, const Var& x,
       .problem = problem};
   launch(x.device(), fused);
   const auto backward = [problem, dx = fused.dlogits, scale = fused.scale, expected = fused.dloss](
-                            const Tensor& dloss, Gradients inputs) {
-    if (!is_seed(dloss, expected)) {
-      launch(dx.device(), kernels::CrossEntropyGradient{dx, dloss, scale, problem});
+                            const OutputGradient& dloss, Gradients inputs) {
+    if (dloss.seed != expected) {
+      launch(dx.device(), kernels::CrossEntropyGradient{dx, dloss.value, scale, problem});
     }
     inputs[0].add(dx);
   };

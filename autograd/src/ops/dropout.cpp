@@ -59,7 +59,7 @@ Var dropout(const Var& x, double p, RandomStream stream, const DropoutOptions& o
 
   const Tensor key = Tensor::empty({}, {DType::int64, x.device()});
   launch(key.device(), kernels::NextKey{key, options.step, stream.key()});
-  return record(dropout_op, apply(x.value(), key), {x},
+  return record({dropout_op, {{"p", p}}}, apply(x.value(), key), {x},
                 [apply](const Tensor& dy, Gradients inputs) { inputs[0].add(apply(dy, {})); });
 }
 

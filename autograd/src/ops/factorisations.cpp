@@ -128,8 +128,8 @@ SignedLogDet log_determinant(std::string_view op, const Var& a, Needs needs) {
   return {lu.sign.to(a.device()), record(op, lu.logarithm.to(a.device()), {a}, backward)};
 }
 
-Backward no_gradient(std::string_view op) {
-  return [op](const Tensor&, Gradients) {
+auto no_gradient(std::string_view op) {
+  return [op](const auto&, Gradients) {
     fail("backward: {} has no gradient; detach() its input to treat the result as a constant", op);
   };
 }
@@ -204,8 +204,10 @@ Var cholesky(const Var& a) {
 
 Eigensystem eigh(const Var& a) {
   const kernels::SymmetricEigen eigen = decompose("eigh", a, /*with_vectors=*/true);
-  return {record("eigh", eigen.values.to(a.device()), {a}, no_gradient("eigh")),
-          record("eigh", eigen.vectors.to(a.device()), {a}, no_gradient("eigh"))};
+  const Vars parts =
+      record_outputs("eigh", {eigen.values.to(a.device()), eigen.vectors.to(a.device())}, {a},
+                     no_gradient("eigh"));
+  return {parts[0], parts[1]};
 }
 
 Var eigvalsh(const Var& a) {

@@ -32,18 +32,16 @@ Var gelu(const Var& x) { return elementwise("gelu", kernels::Gelu{}, x); }
 
 Var relu(const Var& x) {
   check_operands("relu", {{"the input", x.value()}});
-  const Tensor y = kernels::map(kernels::Relu{}, x.value());
-  const auto backward = [y](const Tensor& dy, Gradients inputs) {
-    inputs[0].add(before_activation(left_to_undo(Activation::relu), dy, y));
-  };
-  return ending_in(Activation::relu, record("relu", y, {x}, backward));
+  return record(
+      {"relu", {}, Activation::relu}, kernels::map(kernels::Relu{}, x.value()), {x},
+      [](OutputGradient& dy, Gradients inputs) { inputs[0].add(dy.through_activation()); });
 }
 
 // The usual exponents are spared the general power, which does not vectorise.
 Var pow(const Var& base, double exponent) {
-  if (exponent == 0.5) return elementwise("pow", kernels::Sqrt{}, base);
+  if (exponent == 0.5) return elementwise({"pow", {{"exponent", exponent}}}, kernels::Sqrt{}, base);
   if (exponent == std::floor(exponent) && exponent >= -6 && exponent <= 7 && exponent != 0) {
-    return elementwise("pow", kernels::SmallPower{exponent}, base);
+    return elementwise({"pow", {{"exponent", exponent}}}, kernels::SmallPower{exponent}, base);
   }
   check_operands("pow", {{"the input", base.value()}});
   return pow(base, full({}, exponent, base.value().options()));
@@ -51,23 +49,25 @@ Var pow(const Var& base, double exponent) {
 
 Var clamp(const Var& x, double min, double max) {
   check_bounds("clamp", min, max);
-  return elementwise("clamp", kernels::Clamp{min, max}, x);
+  return elementwise({"clamp", {{"min", min}, {"max", max}}}, kernels::Clamp{min, max}, x);
 }
 
 Var hardtanh(const Var& x, double min, double max) {
   check_bounds("hardtanh", min, max);
-  return elementwise("hardtanh", kernels::HardTanh{min, max}, x);
+  return elementwise({"hardtanh", {{"min", min}, {"max", max}}}, kernels::HardTanh{min, max}, x);
 }
 
 Var leaky_relu(const Var& x, double negative_slope) {
-  return elementwise("leaky_relu", kernels::LeakyRelu{negative_slope}, x);
+  return elementwise({"leaky_relu", {{"negative_slope", negative_slope}}},
+                     kernels::LeakyRelu{negative_slope}, x);
 }
 
 Var softplus(const Var& x, double beta, double threshold) {
   if (beta == 0 || !std::isfinite(beta)) {
     fail("softplus: beta must be finite and not zero, got {}", beta);
   }
-  return elementwise("softplus", kernels::Softplus{beta, threshold}, x);
+  return elementwise({"softplus", {{"beta", beta}, {"threshold", threshold}}},
+                     kernels::Softplus{beta, threshold}, x);
 }
 
 }  // namespace reel

@@ -39,7 +39,7 @@ Var index_select(const Var& x, int dim, const Var& index) {
   dim = check(op, x, dim, index);
   if (index.dim() > 1) fail("{}: expected an index [picks], got {}", op, to_string(index.shape()));
   const Tensor picks = contiguous(index.value()).view({index.value().numel()});
-  return record(op, kernels::take_slices(x.value(), dim, picks), {x, index},
+  return record({op, {{"dim", dim}}}, kernels::take_slices(x.value(), dim, picks), {x, index},
                 scatter_back(dim, memory_order(x.value()), picks));
 }
 
@@ -61,7 +61,7 @@ Var gather(const Var& x, int dim, const Var& index) {
   launch(y.device(), kernels::Gather{.out = around(y, dim, order),
                                      .in = around(contiguous(source.value()), dim, order),
                                      .index = picks});
-  return record(op, y, {source, index}, scatter_back(dim, order, picks));
+  return record({op, {{"dim", dim}}}, y, {source, index}, scatter_back(dim, order, picks));
 }
 
 }  // namespace reel

@@ -36,7 +36,7 @@ Var pad_with_value(const Var& x, const Shape& before, const Shape& after, double
   const Tensor y = empty_in_order(shape, memory_order(x.value()), x.value().options());
   fill(y, value);
   copy(middle(y), x.value());
-  return record("pad", y, {x},
+  return record({"pad", {{"before", before}, {"after", after}, {"value", value}}}, y, {x},
                 [middle](const Tensor& dy, Gradients inputs) { inputs[0].add(middle(dy)); });
 }
 
@@ -82,11 +82,12 @@ Var cat(const std::vector<Var>& parts, int dim) {
   for (std::size_t i = 0; i < parts.size(); ++i) {
     copy(y.slice(dim, starts[i], starts[i + 1]), parts[i].value());
   }
-  return record("cat", y, parts, [dim, starts](const Tensor& dy, Gradients inputs) {
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      inputs[i].add(dy.slice(dim, starts[i], starts[i + 1]));
-    }
-  });
+  return record({"cat", {{"dim", dim}}}, y, parts,
+                [dim, starts](const Tensor& dy, Gradients inputs) {
+                  for (std::size_t i = 0; i < inputs.size(); ++i) {
+                    inputs[i].add(dy.slice(dim, starts[i], starts[i + 1]));
+                  }
+                });
 }
 
 Var stack(const std::vector<Var>& parts, int dim) {

@@ -65,7 +65,8 @@ Var layer_norm(const Var& x, const Shape& normalized_shape, const Var& weight, c
     inputs[1].add(dweight);
     inputs[2].add(dbias);
   };
-  return record(layer_norm_op, y, {x, weight, bias}, backward);
+  return record({layer_norm_op, {{"normalized_shape", normalized_shape}, {"eps", eps}}}, y,
+                {x, weight, bias}, backward);
 }
 
 }  // namespace reel

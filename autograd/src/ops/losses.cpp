@@ -55,12 +55,14 @@ Var compare(std::string_view op, const Var& x, const Var& target, Reduction redu
                                             .scale = scale_of(reduction, x.value().numel()),
                                             .dloss = WholeBatch::current_share()};
   launch_fused(x.device(), fused);
-  return record(op, fused.loss, {x, target}, [fused](const Tensor& dloss, Gradients inputs) {
-    if (!is_seed(dloss, fused.dloss)) {
-      kernels::map_into(fused.dx, LossGradient{.scale = fused.scale}, dloss, fused.x, fused.target);
-    }
-    inputs[0].add(fused.dx);
-  });
+  return record(op, fused.loss, {x, target},
+                [fused](const OutputGradient& dloss, Gradients inputs) {
+                  if (dloss.seed != fused.dloss) {
+                    kernels::map_into(fused.dx, LossGradient{.scale = fused.scale}, dloss.value,
+                                      fused.x, fused.target);
+                  }
+                  inputs[0].add(fused.dx);
+                });
 }
 
 Var squared_error(const Var& x, const Var& target, const LossOptions& options) {

@@ -4,7 +4,6 @@
 #include "reel/autograd/functional.h"
 #include "reel/autograd/whole_batch.h"
 
-#include "seed.h"
 #include "support.h"
 
 namespace reel {

@@ -119,19 +119,17 @@ Var linear(const Var& x, const Var& weight, const Var& bias, LinearOptions optio
                                             .activation = options.activation});
 
   const auto backward = [rows = keep_for(weight, rows), matrix = keep_for(x, matrix),
-                         y = keep_for(options.activation, y), fused = options.activation,
-                         weight_order = memory_order(weight.value())](const Tensor& dy,
+                         weight_order = memory_order(weight.value())](OutputGradient& dy,
                                                                       Gradients inputs) {
-    const Activation activation = left_to_undo(fused);
-    const Dims order = natural_order(dy.dim());
-    const bool is_small = is_small_on_gpu(rows, dy.size(-1), inputs);
-    const Tensor dz = as_rows(is_small ? contiguous(before_activation(activation, dy, y))
-                                       : before_bias(inputs[2], activation, dy, y, order));
+    const Dims order = natural_order(dy.value.dim());
+    const bool is_small = is_small_on_gpu(rows, dy.value.size(-1), inputs);
+    const Tensor dz = as_rows(is_small ? contiguous(dy.through_activation())
+                                       : through_activation_and_bias(dy, inputs[2], order));
     add_product(inputs[0], order, dz, matrix);
     if (is_small) return add_weight_and_bias(dz, rows, inputs);
     add_product(inputs[1], weight_order, dz.transpose(1, 2), rows);
   };
-  return ending_in(options.activation, record("linear", y, {x, weight, bias}, backward));
+  return record({"linear", {}, options.activation}, y, {x, weight, bias}, backward);
 }
 
 }  // namespace reel

@@ -32,6 +32,16 @@ kernels::Window pool_window(std::string_view op, const Var& x, const Sliding& sl
   return window;
 }
 
+Var record_pooling(std::string_view op, const kernels::Window& window, const Tensor& y,
+                   const Var& x, Backward backward) {
+  const auto& [rows, columns] = std::pair(window.rows, window.columns);
+  return record({op,
+                 {{"kernel", Dims{rows.size, columns.size}},
+                  {"stride", Dims{rows.stride, columns.stride}},
+                  {"padding", Dims{rows.padding, columns.padding}}}},
+                y, {x}, std::move(backward));
+}
+
 Var max_pool(std::string_view op, const Var& x, const kernels::Window& window,
              const Shape& pooled) {
   if (window.taps() > std::numeric_limits<std::int32_t>::max()) {
@@ -39,18 +49,17 @@ Var max_pool(std::string_view op, const Var& x, const kernels::Window& window,
   }
   const Tensor y = empty_channels_last(pooled, x.value().options());
   const Tensor winners = empty_channels_last(pooled, {DType::int32, x.device()});
-  const bool masks = follows_relu(x);
+  const bool masks = x.is_relu_output();
   launch(y.device(), kernels::MaxPool{window, y, winners, channels_last(x.value()), masks});
 
   const auto backward = [window, winners, masks, shape = x.shape()](const Tensor& dy,
                                                                     Gradients inputs) {
-    if (masks) release_input(inputs[0]);
+    const Gradient input = inputs[0].masked(masks);
     const Tensor dx = empty_channels_last(shape, dy.options());
     launch(dx.device(), kernels::MaxPoolGradient{window, dx, channels_last(dy), winners});
-    inputs[0].add(dx);
-    if (masks) note_masked(inputs[0]);
+    input.add(dx);
   };
-  return record(op, y, {x}, backward);
+  return record_pooling(op, window, y, x, backward);
 }
 
 Var max_pool(std::string_view op, const Var& x, const Sliding& sliding) {
@@ -69,7 +78,7 @@ Var avg_pool(std::string_view op, const Var& x, const Sliding& sliding) {
     launch(dx.device(), kernels::AvgPoolGradient{window, dx, channels_last(dy)});
     inputs[0].add(dx);
   };
-  return record(op, y, {x}, backward);
+  return record_pooling(op, window, y, x, backward);
 }
 
 // The number of elements in each channel of a sample.

@@ -39,7 +39,8 @@ Var scaled_sum(std::string_view op, const Var& x, const ReducedShape& reduction,
   };
   // With nothing to add, sum_to gives its input, which an optimizer may be about to overwrite.
   const Tensor y = sum_to(x.value(), reduction.kept, scale).view(reduction.result);
-  return record(op, y.is_alias_of(x.value()) ? clone(y) : y, {x}, backward);
+  return record({op, {{"reduced_shape", reduction.kept}}}, y.is_alias_of(x.value()) ? clone(y) : y,
+                {x}, backward);
 }
 
 // The memory order in which to search: the reduced dimensions stand together, and for places
@@ -93,14 +94,15 @@ Var extreme(std::string_view op, double sign, const Var& x, const Axes& axes, bo
     kernels::map_into(ties, kernels::Multiply{}, ties, share);
     inputs[0].add(ties);
   };
-  return record(op, best.view(reduction.result), {x}, backward);
+  return record({op, {{"reduced_shape", reduction.kept}}}, best.view(reduction.result), {x},
+                backward);
 }
 
 Var place(std::string_view op, double sign, const Var& x, const Axes& axes, bool keepdim) {
   check_alike(op, {{"the input", x.value()}});
   const ReducedShape reduction(op, x.shape(), axes, keepdim);
   const Tensor places = search(op, x.value(), reduction, sign, /*with_places=*/true).places;
-  return record(op, places.view(reduction.result), {x}, {});
+  return record({op, {{"reduced_shape", reduction.kept}}}, places.view(reduction.result), {x}, {});
 }
 
 }  // namespace
@@ -141,8 +143,8 @@ Var logsumexp(const Var& x, const Axes& axes, bool keepdim) {
     const Tensor share = map(kernels::Divide{}, dy.view(sums.shape()), sums);
     inputs[0].add(map(kernels::Multiply{}, powers, share));
   };
-  return record(op, map(kernels::ShiftedLog{}, sums, largest).view(reduction.result), {x},
-                backward);
+  return record({op, {{"reduced_shape", reduction.kept}}},
+                map(kernels::ShiftedLog{}, sums, largest).view(reduction.result), {x}, backward);
 }
 
 Var max(const Var& x, const Axes& axes, bool keepdim) {

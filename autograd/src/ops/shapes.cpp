@@ -26,15 +26,15 @@ Var permute(const Var& x, const Dims& order) {
   const Tensor y = x.value().permute(order);
   Dims from_zero;
   for (const std::int64_t dim : order) from_zero.push_back(checked_dim("permute", dim, x.dim()));
-  return record("permute", y, {x},
+  return record({"permute", {{"order", from_zero}}}, y, {x},
                 [undo = inverse_order(from_zero)](const Tensor& dy, Gradients inputs) {
                   inputs[0].add(dy.permute(undo));
                 });
 }
 
 Var transpose(const Var& x, int first, int second) {
-  return record("transpose", x.value().transpose(first, second), {x},
-                [first, second](const Tensor& dy, Gradients inputs) {
+  return record({"transpose", {{"dims", Dims{first, second}}}}, x.value().transpose(first, second),
+                {x}, [first, second](const Tensor& dy, Gradients inputs) {
                   inputs[0].add(dy.transpose(first, second));
                 });
 }
@@ -80,7 +80,8 @@ Var slice(const Var& x, int dim, std::int64_t start, std::int64_t stop, std::int
       kernels::map_into(part, kernels::Add{}, part, dy);
     });
   };
-  return record("slice", x.value().slice(dim, start, stop, step), {x}, backward);
+  return record({"slice", {{"dim", dim}, {"start", start}, {"stop", stop}, {"step", step}}},
+                x.value().slice(dim, start, stop, step), {x}, backward);
 }
 
 }  // namespace reel

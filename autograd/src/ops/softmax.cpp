@@ -26,14 +26,16 @@ Var softmax_along(std::string_view op, const Var& x, int dim, bool logarithm) {
                                       .x = rows_along(dim, kernels::in_order(x.value(), order)),
                                       .logarithm = logarithm});
 
-  return record(op, y, {x}, [y, dim, order, logarithm](const Tensor& dy, Gradients inputs) {
-    const Tensor dx = empty_in_order(y.shape(), order, y.options());
-    launch(y.device(), kernels::SoftmaxGradient{.dx = rows_along(dim, dx),
-                                                .dy = rows_along(dim, kernels::in_order(dy, order)),
-                                                .y = rows_along(dim, y),
-                                                .logarithm = logarithm});
-    inputs[0].add(dx);
-  });
+  return record(
+      {op, {{"dim", dim}}}, y, {x}, [y, dim, order, logarithm](const Tensor& dy, Gradients inputs) {
+        const Tensor dx = empty_in_order(y.shape(), order, y.options());
+        launch(y.device(),
+               kernels::SoftmaxGradient{.dx = rows_along(dim, dx),
+                                        .dy = rows_along(dim, kernels::in_order(dy, order)),
+                                        .y = rows_along(dim, y),
+                                        .logarithm = logarithm});
+        inputs[0].add(dx);
+      });
 }
 
 }  // namespace

@@ -1,21 +1,8 @@
 #include "support.h"
 
-#include "reel/kernels/functions.h"
 #include "reel/kernels/fused.h"
 
 namespace reel {
-
-Tensor before_activation(Activation activation, const Tensor& dy, const Tensor& y) {
-  return kernels::visit_activation(activation, [&]<class Function>(Function) {
-    if constexpr (std::is_same_v<Function, kernels::Identity>) {
-      return dy;
-    } else {
-      Tensor dz = empty_like(y);
-      kernels::map_into(dz, kernels::GradientOf<Function>{}, dy, y);
-      return dz;
-    }
-  });
-}
 
 Tensor contiguous_if_defined(const Tensor& tensor) {
   return tensor.defined() ? contiguous(tensor) : tensor;
@@ -35,22 +22,21 @@ Tensor channel_rows(const Tensor& tensor) {
   return tensor.permute(channels_last_order(tensor.dim())).view({others.numel(), tensor.size(1)});
 }
 
-Tensor before_bias(const Gradient& bias, Activation activation, const Tensor& dy, const Tensor& y,
-                   const Dims& order) {
-  const bool is_fused = dy.device().is_cuda() && activation != Activation::none && bias.needed() &&
-                        has_order(dy, order);
-  Tensor dz =
-      is_fused ? empty_like(y) : kernels::in_order(before_activation(activation, dy, y), order);
+Tensor through_activation_and_bias(OutputGradient& dy, const Gradient& bias, const Dims& order) {
+  const bool is_fused = dy.value.device().is_cuda() && dy.activation != Activation::none &&
+                        bias.needed() && has_order(dy.value, order);
+  Tensor dz = is_fused ? empty_like(dy.output) : kernels::in_order(dy.through_activation(), order);
   bias.write({0}, [&](const Gradient::Target& to) {
     const std::int64_t columns = to.tensor.numel();
     const std::int64_t rows = columns == 0 ? 0 : dz.numel() / columns;
     const kernels::Sum sum{
         .out = to.tensor,
-        .in = (is_fused ? dy : dz).as_strided({1, rows, columns}, {dz.numel(), columns, 1}),
+        .in = (is_fused ? dy.value : dz).as_strided({1, rows, columns}, {dz.numel(), columns, 1}),
         .accumulate = to.accumulate};
     if (!is_fused) return launch(dz.device(), sum);
-    launch_fused(dz.device(), kernels::SumThroughActivation{sum, activation, y, dz});
+    launch_fused(dz.device(), kernels::SumThroughActivation{sum, dy.activation, dy.output, dz});
   });
+  dy = {.value = dz};
   return dz;
 }
 

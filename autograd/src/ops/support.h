@@ -14,8 +14,6 @@
 #include "reel/kernels/compute.h"
 #include "reel/kernels/tensors.h"
 
-#include "relu_mask.h"
-
 namespace reel {
 
 using Gradients = std::span<const Gradient>;
@@ -31,14 +29,6 @@ inline Tensor keep_for(const Var& input, const Tensor& value) {
   return input.requires_grad() ? value : Tensor();
 }
 
-/// An op's output if its fused activation needs it for the gradient.
-inline Tensor keep_for(Activation activation, const Tensor& y) {
-  return activation == Activation::none ? Tensor() : y;
-}
-
-/// The gradient before a fused activation, from the one after it and the output.
-Tensor before_activation(Activation activation, const Tensor& dy, const Tensor& y);
-
 /// Contiguous, or undefined if `tensor` is.
 Tensor contiguous_if_defined(const Tensor& tensor);
 
@@ -48,9 +38,11 @@ Tensor empty_channels_last(const Shape& shape, TensorOptions options);
 /// A channels-last [N, C, ...] seen as [N * ..., C].
 Tensor channel_rows(const Tensor& tensor);
 
-/// before_activation(), dense in `order`. On the way it adds the gradient of the bias, which runs
-/// along the last dimension in that order. `y` lies in that order too.
-Tensor before_bias(const Gradient& bias, Activation activation, const Tensor& dy, const Tensor& y,
-                   const Dims& order);
+/// dy.through_activation(), dense in `order`, as the op's output is. On the way it adds the
+/// gradient of the bias, which runs along the last dimension in that order.
+Tensor through_activation_and_bias(OutputGradient& dy, const Gradient& bias, const Dims& order);
+
+/// As an attribute.
+inline Dims dims_of(Size2d size) { return {size.height, size.width}; }
 
 }  // namespace reel

@@ -5,11 +5,6 @@
 
 namespace reel {
 
-Batch slice_rows(const Batch& batch, std::int64_t begin, std::int64_t end) {
-  if (begin == 0 && end == batch.x.size(0)) return batch;
-  return {batch.x.slice(0, begin, end), batch.y.defined() ? batch.y.slice(0, begin, end) : batch.y};
-}
-
 Batch packed_batch(const Dataset& data, std::int64_t count, Device device) {
   Batch batch = data.empty_batch(count, device);
   if (!batch.x.defined()) fail("empty_batch: x is undefined");

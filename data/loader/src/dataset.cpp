@@ -24,7 +24,6 @@ Dims batch_order(const Tensor& tensor) {
 }
 
 Tensor empty_rows(const Tensor& like, std::int64_t count, Device device) {
-  if (!like.defined()) return {};
   Shape shape = like.shape();
   shape[0] = count;
   return empty_in_order(shape, batch_order(like), {like.dtype(), device});
@@ -85,31 +84,30 @@ std::uint64_t Dataset::fingerprint() const {
   return hash.value();
 }
 
-TensorDataset::TensorDataset(const Tensor& x, const Tensor& y) {
+TensorDataset::TensorDataset(const Batch& rows) {
+  const Tensor& x = rows.x;
   if (!x.defined()) fail("TensorDataset: x is undefined");
   if (x.dim() == 0) fail("TensorDataset: x needs a first dimension that counts rows");
-  if (y.defined() && (y.dim() == 0 || x.size(0) != y.size(0))) {
-    fail(
-        "TensorDataset: x and y need the same number of rows in their first dimension, got {} "
-        "and {}",
-        to_string(x.shape()), to_string(y.shape()));
+  for (const Tensor& other : rows.tensors()) {
+    if (other.dim() > 0 && other.size(0) == x.size(0)) continue;
+    fail("TensorDataset: all need the same number of rows in their first dimension, got {} and {}",
+         to_string(x.shape()), to_string(other.shape()));
   }
-  x_ = x.to(Device::cpu());
-  if (y.defined()) y_ = y.to(Device::cpu());
+  rows_ = rows.to(Device::cpu());
 }
 
 Batch TensorDataset::empty_batch(std::int64_t count, Device device) const {
-  return {empty_rows(x_, count, device), empty_rows(y_, count, device)};
+  return rows_.map([&](const Tensor& like) { return empty_rows(like, count, device); });
 }
 
 std::optional<std::int64_t> TensorDataset::class_of(std::int64_t row) const {
-  if (y_.dim() != 1 || y_.dtype() != DType::int64) return {};
+  if (rows_.y.dim() != 1 || rows_.y.dtype() != DType::int64) return {};
   if (row < 0 || row >= size()) fail("class_of: there is no row {} among {} rows", row, size());
-  return y_.data<std::int64_t>()[row * y_.stride(0)];
+  return rows_.y.data<std::int64_t>()[row * rows_.y.stride(0)];
 }
 
 void TensorDataset::fill(const Batch& batch, std::span<const std::int64_t> rows) const {
-  for_each_pair({x_, y_}, batch, [&](const Tensor& from, const Tensor& to) {
+  for_each_pair(rows_, batch, [&](const Tensor& from, const Tensor& to) {
     pack_rows(from.permute(batch_order(from)), rows, to.raw_data());
   });
 }

@@ -10,10 +10,9 @@ class DirectFeed final : public Feed {
   Batch get(const EpochPlan& plan, std::int64_t batch) override {
     const std::vector<std::int64_t> rows = plan.rows_of(batch);
     if (device_.is_dry_run()) return data_.empty_batch(std::ssize(rows), device_);
-    Batch host = data_.empty_batch(std::ssize(rows), Device::cpu());
+    const Batch host = data_.empty_batch(std::ssize(rows), Device::cpu());
     data_.read(host, rows, plan.streams(rows));
-    if (device_.is_cpu()) return host;
-    return {host.x.to(device_), host.y.defined() ? host.y.to(device_) : host.y};
+    return host.to(device_);
   }
 
  private:

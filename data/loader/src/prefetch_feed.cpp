@@ -76,7 +76,7 @@ class PrefetchFeed : public Feed {
   Batch new_buffer(Device place) const { return packed_batch(data_, capacity_, place); }
 
   static Batch used_part(const Batch& buffer, const EpochPlan& plan, std::int64_t batch) {
-    return slice_rows(buffer, 0, plan.batching().end(batch) - plan.batching().begin(batch));
+    return buffer.slice(0, plan.batching().end(batch) - plan.batching().begin(batch));
   }
 
   ReadAhead ahead;

@@ -28,10 +28,12 @@ class Reshaped final : public Dataset {
   }
 
   Batch empty_batch(std::int64_t count, Device device) const override {
-    const Tensor y = source_->empty_batch(count, device).y;
+    Batch batch = source_->empty_batch(count, device);
+    batch.x = {};  // before the new one takes its memory
     Shape shape = sample_;
     shape.insert(0, count);
-    return {Tensor::empty(shape, {source_x_.dtype(), device}), y};
+    batch.x = Tensor::empty(shape, {source_x_.dtype(), device});
+    return batch;
   }
 
  private:
@@ -44,12 +46,14 @@ class Reshaped final : public Dataset {
     Shape shape = source_x_.shape();
     shape[0] = std::ssize(rows);
     if (source_x_.is_contiguous()) {
-      source_->read({batch.x.as_strided(shape, source_x_.strides()), batch.y}, rows, streams);
+      source_->read(
+          {batch.x.as_strided(shape, source_x_.strides()), batch.y, batch.more_x, batch.more_y},
+          rows, streams);
       return;
     }
     // Channels last in memory, while a reshape goes by the logical order.
     const Tensor x = source_->empty_batch(shape[0], Device::cpu()).x;
-    source_->read({x, batch.y}, rows, streams);
+    source_->read({x, batch.y, batch.more_x, batch.more_y}, rows, streams);
     std::vector<std::int64_t> all(rows.size());
     std::iota(all.begin(), all.end(), 0);
     pack_rows(x, all, batch.x.raw_data());

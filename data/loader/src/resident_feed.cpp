@@ -3,6 +3,7 @@
 
 #include "reel/core/backend.h"
 #include "reel/core/capture.h"
+#include "reel/core/integers.h"
 #include "reel/data/batches.h"
 #include "reel/kernels/next_rows.h"
 #include "reel/kernels/tensors.h"
@@ -21,7 +22,7 @@ class ResidentFeed final : public Feed {
         device_(device),
         all_(packed_batch(data, data.size(), device)),
         order_(Tensor::empty({data.size()}, {DType::int64, device})),
-        cursor_(Tensor::empty({}, {DType::int64, device})) {
+        cursor_(Tensor::empty({ceil_div(std::ssize(all_.tensors()), 2)}, {DType::int64, device})) {
     if (!device.is_dry_run()) upload_rows();
   }
 
@@ -45,11 +46,17 @@ class ResidentFeed final : public Feed {
     }
     if (Capture* capture = Capture::current()) capture->follow_flag(is_sought_, *is_sought_);
     Batch result = data_.empty_batch(rows, device_);
-    kernels::launch(device_, kernels::NextRows{.out = {result.x, result.y},
-                                               .in = {all_.x, all_.y},
-                                               .order = order_,
-                                               .cursor = cursor_,
-                                               .phase = begin % rows});
+    std::vector<Tensor> out = result.tensors();
+    std::vector<Tensor> in = all_.tensors();
+    out.resize(2 * cursor_.numel());
+    in.resize(out.size());
+    for (std::int64_t pair = 0; pair < cursor_.numel(); ++pair) {
+      kernels::launch(device_, kernels::NextRows{.out = {out[2 * pair], out[2 * pair + 1]},
+                                                 .in = {in[2 * pair], in[2 * pair + 1]},
+                                                 .order = order_,
+                                                 .cursor = cursor_.select(0, pair),
+                                                 .phase = begin % rows});
+    }
     *is_sought_ = false;
     return result;
   }
@@ -60,7 +67,7 @@ class ResidentFeed final : public Feed {
     for (std::int64_t begin = 0; begin < data_.size(); begin += step) {
       std::vector<std::int64_t> rows(std::min(step, data_.size() - begin));
       std::iota(rows.begin(), rows.end(), begin);
-      const Batch there = slice_rows(all_, begin, begin + std::ssize(rows));
+      const Batch there = all_.slice(begin, begin + std::ssize(rows));
       for_each_pair(data_.batch(rows), there, [&](const Tensor& from, const Tensor& to) {
         backend_of(device_).upload(to.raw_data(), from.raw_data(), bytes_of(from));
       });
@@ -78,8 +85,8 @@ class ResidentFeed final : public Feed {
   Batch all_;
   Tensor order_;
   std::int64_t epoch_ = -1;  // whose order that is
-  Tensor cursor_;
-  std::int64_t next_ = -1;  // where the cursor is, once a batch that is sought has been taken
+  Tensor cursor_;            // one for each launch, which takes two tensors
+  std::int64_t next_ = -1;   // where the cursor is, once a batch that is sought has been taken
   std::shared_ptr<bool> is_sought_ = std::make_shared<bool>(false);
 };
 

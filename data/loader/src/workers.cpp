@@ -90,8 +90,7 @@ void Workers::make_part(Job& job, std::unique_lock<std::mutex>& lock) {
   std::exception_ptr error;
   try {
     const std::span streams(job.streams);
-    data_.read(slice_rows(job.buffer, begin, begin + count),
-               std::span(job.rows).subspan(begin, count),
+    data_.read(job.buffer.slice(begin, begin + count), std::span(job.rows).subspan(begin, count),
                streams.empty() ? streams : streams.subspan(begin, count));
   } catch (...) {
     error = std::current_exception();

@@ -25,6 +25,15 @@ constexpr std::int64_t most_sampled_rows = 8192;
 // As a table's row is. Longer samples, and images, never repeat by chance.
 bool is_short(const Tensor& x) { return x.dim() <= 2 && row_elements(x) <= 256; }
 
+void add_rows(std::span<std::uint64_t> hashes, const Tensor& rows) {
+  const std::size_t each = bytes_of(rows) / hashes.size();
+  const auto* bytes = static_cast<const std::byte*>(rows.raw_data());
+  for (std::uint64_t& hash : hashes) {
+    hash = 31 * hash + hash_of({bytes, each});
+    bytes += each;
+  }
+}
+
 // In the compiler's own vectors, since it does not vectorise a running minimum of floats.
 Range range_of(std::span<const float> values) {
   using Lanes = float __attribute__((vector_size(64)));
@@ -92,12 +101,11 @@ Survey survey(const Dataset& data) {
   if (data.size() == 0) return result;
   result.hashes.reserve(data.size());
   const std::int64_t rows = threads + batch_bytes / (row_bytes(data) + 1);
-  for (const auto& [x, y] : Loader(data, {.batch_size = rows})) {
-    const std::span bytes(static_cast<const std::byte*>(x.raw_data()), bytes_of(x));
-    const std::size_t each = bytes.size() / x.size(0);
-    for (std::int64_t row = 0; row < x.size(0); ++row) {
-      result.hashes.push_back(hash_of(bytes.subspan(row * each, each)));
-    }
+  for (const Batch& batch : Loader(data, {.batch_size = rows})) {
+    const Tensor& x = batch.x;
+    result.hashes.resize(result.hashes.size() + x.size(0));
+    for (const Tensor& input : batch.inputs())
+      add_rows(std::span(result.hashes).last(x.size(0)), input);
     if (x.dtype() != DType::float32) continue;
     const std::span<const float> values(x.data<float>(), x.numel());
     result.ranges.resize(is_short(x) ? row_elements(x) : 1);

@@ -6,7 +6,7 @@
 #include <omp.h>
 #include <pthread.h>
 
-#include "reel/kernels/progress_hook.h"
+#include "reel/core/progress_hook.h"
 
 #include "cpu/runtime/flush_denormals.h"
 #include "cpu/runtime/thread_team.h"
@@ -34,19 +34,19 @@ thread_local std::unique_ptr<ThreadTeam, EndTeam> team;
 }
 
 // As in OpenMP, a loop within a task or within the program's own parallel region is serial.
-bool is_nested() {
-  return state == State::busy || ThreadTeam::is_helper() || omp_in_parallel() != 0;
-}
+bool is_nested() { return state == State::busy || omp_in_parallel() != 0; }
 
 }  // namespace
+
+void stay_serial() { state = State::busy; }
 
 void parallel_for(int threads, std::int64_t tasks, FunctionRef<void(std::int64_t, int)> body) {
   if (threads <= 1 || tasks <= 1 || is_nested()) {
     const FlushDenormals flush;
-    Errand* const errand = Errand::current();
+    ProgressHook* const hook = this_thread_state.progress_hook;
     for (std::int64_t task = 0; task < tasks; ++task) {
       body(task, 0);
-      if (errand != nullptr) errand->run();
+      if (hook != nullptr) hook->poll();
     }
     return;
   }

@@ -17,4 +17,7 @@ constexpr std::int64_t even_block(std::int64_t count, std::int64_t most, std::in
   return round_up(ceil_div(count, ceil_div(count, most)), unit);
 }
 
+/// For a team's helper: from now on, the calling thread runs each parallel_for by itself.
+void stay_serial();
+
 }  // namespace reel::kernels::cpu

@@ -12,9 +12,10 @@
 
 #include "reel/core/cores.h"
 #include "reel/core/integers.h"
-#include "reel/kernels/progress_hook.h"
+#include "reel/core/progress_hook.h"
 
 #include "cpu/runtime/flush_denormals.h"
+#include "cpu/runtime/parallel.h"
 
 namespace reel::kernels::cpu {
 namespace {
@@ -25,8 +26,6 @@ using namespace std::chrono_literals;
 // beside a wake-up.
 constexpr auto between_yields = 25us;
 constexpr auto longest_spin = 2ms;
-
-thread_local bool is_helping = false;
 
 bool waits_passively() {
   static const bool is_passive = [] {
@@ -87,8 +86,6 @@ ThreadTeam::~ThreadTeam() {
   host_.join();
 }
 
-bool ThreadTeam::is_helper() { return is_helping; }
-
 void ThreadTeam::run(int threads, std::int64_t tasks, Body body) noexcept {
   const int workers = static_cast<int>(std::min<std::int64_t>(monitor_.team_size(threads), tasks));
   unfinished_.store(tasks, std::memory_order_relaxed);
@@ -105,7 +102,7 @@ void ThreadTeam::run(int threads, std::int64_t tasks, Body body) noexcept {
 }
 
 void ThreadTeam::help(int worker) {
-  is_helping = true;
+  stay_serial();
   for (Offer offer; !is_stopping_;) {
     wait_until(worker, [&] {
       offer = shares_[worker].offer;
@@ -118,7 +115,7 @@ void ThreadTeam::help(int worker) {
 // A helper that is late may find the next kernel's tasks here, which is as good.
 void ThreadTeam::work(int worker, int workers) {
   const FlushDenormals flush;
-  Errand* const errand = Errand::current();
+  ProgressHook* const hook = this_thread_state.progress_hook;
   for (int i = 0; i < workers; ++i) {
     Share& share = shares_[(worker + i) % workers];
     std::int64_t finished = 0;
@@ -129,7 +126,7 @@ void ThreadTeam::work(int worker, int workers) {
       // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it is set before the offer
       (*share.body)(share.end - static_cast<std::int64_t>(seen.tasks), worker);
       ++finished;
-      if (errand != nullptr) errand->run();
+      if (hook != nullptr) hook->poll();
       seen = share.offer;
     }
     if (finished > 0 && unfinished_.fetch_sub(finished) == finished && worker != 0) wake(0, 1);

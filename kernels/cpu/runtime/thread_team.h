@@ -28,8 +28,6 @@ class ThreadTeam {
   ThreadTeam& operator=(const ThreadTeam&) = delete;
 
   int threads() const { return static_cast<int>(shares_.size()); }
-  /// Whether the calling thread helps any team.
-  static bool is_helper();
 
   /// For the owner: parallel_for, on at most threads() threads.
   void run(int threads, std::int64_t tasks, Body body) noexcept;

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "reel/core/fail.h"
-#include "reel/distributed/rehearsal.h"
+#include "reel/core/progress_hook.h"
+#include "reel/distributed/mpi.h"
 #include "reel/kernels/profile_section.h"
-#include "reel/kernels/progress_hook.h"
 
 namespace reel {
 namespace {
@@ -16,7 +16,7 @@ constexpr double seconds_between_looks = 250e-6;
 }  // namespace
 
 // MPI moves data only inside its own calls, so they are made all through the backward pass.
-class Traffic::Listener final : BackwardListener, kernels::Errand {
+class Traffic::Listener final : public BackwardListener, ProgressHook {
  public:
   explicit Listener(Traffic& traffic) : traffic_(traffic) {}
 
@@ -46,11 +46,11 @@ class Traffic::Listener final : BackwardListener, kernels::Errand {
   void complete(ParameterId parameter) override {
     const auto found = traffic_.places_.find(parameter);
     if (found != traffic_.places_.end()) traffic_.complete(found->second);
-    run();
+    poll();
     throw_any_error();
   }
 
-  void run() noexcept override {
+  void poll() noexcept override {
     if (error_ || since_look_.seconds() < seconds_between_looks) return;
     try {
       traffic_.advance();
@@ -69,7 +69,7 @@ class Traffic::Listener final : BackwardListener, kernels::Errand {
 Traffic::Traffic(const Ranks& ranks, const std::vector<Parameter>& parameters,
                  TensorOptions options, StepMeter& meter)
     : is_first_rank_(ranks.rank() == 0),
-      rehearsed_(Rehearsal::covers(options.device)),
+      rehearsed_(mpi::is_rehearsed(options.device)),
       meter_(meter),
       buckets_({parameters.rbegin(), parameters.rend()}, options),
       exchange_(
@@ -89,9 +89,9 @@ void Traffic::begin_sum(Exchange::Route route) {
   ready_ = packed_ = offered_ = 0;
 }
 
-void Traffic::send_during(const std::function<void()>& backward) {
+void Traffic::send_during(const std::function<void(BackwardListener*)>& backward) {
   Listener listener(*this);
-  backward();
+  backward(&listener);
   listener.throw_any_error();
 }
 

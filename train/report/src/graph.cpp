@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "reel/autograd/op_listener.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
+#include "reel/core/tracer.h"
 #include "reel/nn/inspection.h"
 #include "reel/nn/scope_path.h"
 
@@ -17,8 +17,10 @@ using Node = Graph::Node;
 using LayerKinds = std::map<std::string, std::string>;
 
 // Follows values by their storage rather than by the tape, which knows nothing of frozen layers.
-class Tracer final : public OpListener {
+class GraphTracer final : Tracer {
  public:
+  GraphTracer() : Tracer(/*hears_dry_runs=*/true) {}
+
   void add(Kind kind, std::string name, std::string layer, const Tensor& value,
            std::vector<std::int64_t> inputs = {}) {
     nodes.push_back(
@@ -50,34 +52,33 @@ class Tracer final : public OpListener {
     return std::ssize(nodes) - 1;
   }
 
-  void heard(std::string_view op, const Tensor& output, std::span<const Var> inputs) override {
-    std::vector<std::int64_t> sources;
-    for (const Var& input : inputs) {
-      if (input.defined()) sources.push_back(source_of(input.value()));
-    }
-    add(Kind::op, std::string(op), running_path(), output, std::move(sources));
-    for (const auto* layer = nn::running_layer(); layer != nullptr; layer = layer->outer) {
-      layer_kinds.emplace(layer->path, layer->kind);
-    }
-  }
-
   std::vector<Node> nodes;
   LayerKinds layer_kinds;
 
  private:
-  static std::string running_path() {
-    const nn::RunningLayer* layer = nn::running_layer();
-    return layer == nullptr ? "" : std::string(layer->path);
+  void end_op(const Op& op) override {
+    std::vector<std::int64_t> sources;
+    for (const Tensor& input : op.inputs) {
+      if (input.defined()) sources.push_back(source_of(input));
+    }
+    for (int place = 0; const Tensor& output : op.outputs) {
+      add(Kind::op, std::string(op.name), running_path(), output, sources);
+      nodes.back().output = place++;
+      for (const auto& [name, value] : op.attributes) nodes.back().attributes.emplace(name, value);
+    }
+    for (const Layer& layer : layers) layer_kinds.emplace(layer.path, layer.kind);
   }
+
+  std::string running_path() const { return layers.empty() ? "" : std::string(layers.back().path); }
 
   std::vector<Tensor> values_;  // one for each node
 };
 
 // Drops unused parameters, and the ops that a user's op ran to compute its own result.
-std::vector<Node> leading_to_last(std::vector<Node> nodes) {
+std::vector<Node> leading_to_outputs(std::vector<Node> nodes) {
   std::vector<bool> needed(nodes.size());
-  needed.front() = needed.back() = true;  // the input and the output
   for (std::size_t i = nodes.size(); i-- > 0;) {
+    if (nodes[i].kind == Kind::input || nodes[i].kind == Kind::output) needed[i] = true;
     if (!needed[i]) continue;
     for (const std::int64_t input : nodes[i].inputs) needed[input] = true;
   }
@@ -123,22 +124,34 @@ void place_in_plain_layers(std::vector<Node>& nodes, const LayerKinds& announced
 
 }  // namespace
 
-Graph::Graph(const nn::Model& model, const Tensor& batch) {
-  if (!batch.defined()) fail("Graph: the batch is undefined");
+Graph::Graph(const nn::Model& model, const Tensor& batch) : Graph(model, std::vector{batch}) {}
+
+Graph::Graph(const nn::Model& model, const std::vector<Tensor>& inputs) {
   // In a context of its own, the dry run stays out of the caller's memory figures and limit.
   const Context scratch({.threads = Context::current().threads()});
   const nn::DryRun dry_run(model, model.training());
   const NoGrad no_grad;
 
-  Tracer tracer;
-  const Tensor input = Tensor::empty(batch.shape(), {batch.dtype(), model.device()});
-  tracer.add(Kind::input, "input", "", input);
+  GraphTracer tracer;
+  const auto numbered = [](const char* name, std::size_t place) {
+    return place == 0 ? name : fmt::format("{}_{}", name, place);
+  };
+  Vars shapes;
+  for (const Tensor& given : inputs) {
+    if (!given.defined()) fail("Graph: the batch is undefined");
+    shapes.emplace_back(Tensor::empty(given.shape(), {given.dtype(), model.device()}));
+    tracer.add(Kind::input, numbered("input", shapes.size() - 1), "", shapes.back().value());
+  }
   tracer.add_state(model);
-  const Tensor output = model(input).value();
-  if (!output.defined()) fail("Graph: the model's output is undefined");
-  tracer.add(Kind::output, "output", "", output, {tracer.source_of(output)});
+  const bool is_plain = model.output() == nn::Output::logits;
+  for (std::size_t place = 0;
+       const Var& y : is_plain ? model.forward(shapes) : Vars{model(shapes.at(0))}) {
+    if (!y.defined()) fail("Graph: the model's output is undefined");
+    tracer.add(Kind::output, numbered("output", place++), "", y.value(),
+               {tracer.source_of(y.value())});
+  }
 
-  nodes_ = leading_to_last(std::move(tracer.nodes));
+  nodes_ = leading_to_outputs(std::move(tracer.nodes));
   layer_kinds_ = std::move(tracer.layer_kinds);
   place_in_plain_layers(nodes_, layer_kinds_);
 }

@@ -71,8 +71,8 @@ void Profiler::Recorder::end() {
   found->second.time += own.time;
 }
 
-void Profiler::Recorder::end_op(std::string_view op) {
-  const std::int32_t name = number_of(op);
+void Profiler::Recorder::end_op(const Op& op) {
+  const std::int32_t name = number_of(op.name);
   if (op_start_) keep({Kind::forward, name, *op_start_, now() - *op_start_});
   op_start_.reset();
   if (!open_.empty()) return;
@@ -92,6 +92,7 @@ void Profiler::Recorder::give_up_on_op() {
 
 void Profiler::Recorder::finish() {
   if (finished_) return;
+  stop();
   while (!open_.empty()) end();
   give_up_on_op();
   finished_ = now();

@@ -8,13 +8,13 @@
 #include <unordered_map>
 #include <vector>
 
-#include "reel/kernels/timeline.h"
+#include "reel/core/tracer.h"
 #include "reel/report/profiler.h"
 
 namespace reel {
 
 /// Adds up the time of each op, and keeps the first spans for a trace.
-class Profiler::Recorder final : public kernels::Timeline {
+class Profiler::Recorder final : public Tracer {
  public:
   using Nanoseconds = std::int64_t;
   enum class Kind : std::uint8_t { forward, backward, section, kernel };
@@ -24,13 +24,14 @@ class Profiler::Recorder final : public kernels::Timeline {
     Nanoseconds start, length;
   };
 
-  explicit Recorder(std::int64_t most_spans) : most_spans_(most_spans) {}
+  explicit Recorder(std::int64_t most_spans)
+      : Tracer(/*hears_dry_runs=*/false), most_spans_(most_spans) {}
 
   void begin_kernel(Device device, const std::type_info& kernel) override;
   void begin_backward(std::string_view op) override;
   void begin_section(std::string_view name) override;
   void end() override;
-  void end_op(std::string_view op) override;
+  void end_op(const Op& op) override;
   /// Ends what is open, and stops the clock.
   void finish();
 

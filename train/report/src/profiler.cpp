@@ -24,23 +24,19 @@ std::string json_string(const std::string& text) {
 
 }  // namespace
 
-Profiler::Profiler(ProfilerOptions options)
-    : recorder_(std::make_unique<Recorder>(options.trace_events)) {
+Profiler::Profiler(ProfilerOptions options) {
   if (options.trace_events < 0) {
     fail("Profiler: trace_events must be 0 or more, got {}", options.trace_events);
   }
-  if (kernels::current_timeline != nullptr) {
+  if (Tracer::current() != nullptr) {
     fail("Profiler: this thread has one already; stop() that first");
   }
-  kernels::current_timeline = recorder_.get();
+  recorder_ = std::make_unique<Recorder>(options.trace_events);
 }
 
 Profiler::~Profiler() { stop(); }
 
-void Profiler::stop() {
-  if (kernels::current_timeline == recorder_.get()) kernels::current_timeline = nullptr;
-  recorder_->finish();
-}
+void Profiler::stop() { recorder_->finish(); }
 
 std::vector<Profiler::Row> Profiler::rows() const { return recorder_->rows(); }
 

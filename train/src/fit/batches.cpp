@@ -83,11 +83,8 @@ Batches batches_of(const Batch& batch, const nn::Model& model, const FitOptions&
   if (!batch.x.defined() || batch.x.dim() == 0 || batch.x.size(0) == 0) {
     fail("fit: the batch has no rows");
   }
-  const Batch own = rows_of(batch, shard_of(options.parallel));
-  const Batch there{own.x.to(model.device()), own.y.defined() ? own.y.to(model.device()) : own.y};
-  const auto settings = [batch] {
-    return settings_of(TensorDataset(batch.x, batch.y), batch.x.size(0));
-  };
+  const Batch there = rows_of(batch, shard_of(options.parallel)).to(model.device());
+  const auto settings = [batch] { return settings_of(TensorDataset(batch), batch.x.size(0)); };
   return over_and_over(there, settings);
 }
 

@@ -8,7 +8,6 @@
 #include "reel/core/fail.h"
 #include "reel/data/loader.h"
 #include "reel/distributed/mpi.h"
-#include "reel/distributed/rehearsal.h"
 #include "reel/kernels/tensors.h"
 #include "reel/nn/mode_guard.h"
 #include "reel/train/data_parallel.h"
@@ -47,7 +46,7 @@ Scores evaluate(const nn::Model& model, const Loss& loss, const Dataset& data,
   const ModeGuard evaluation(model, false);
   const NoGrad no_grad;
   const Device device = model.device();
-  const Ranks ranks = Rehearsal::covers(device) ? Ranks() : options.parallel.ranks;
+  const Ranks ranks = mpi::is_rehearsed(device) ? Ranks() : options.parallel.ranks;
   ranks.require_same({{"the rows to evaluate", std::to_string(data.size())},
                       {"the evaluation's batch size", std::to_string(options.batch_size)},
                       {"classification", options.classification ? "true" : "false"},
@@ -82,12 +81,13 @@ Scores evaluate(const nn::Model& model, const Loss& loss, const Dataset& data,
   }
   SplitBatch whole(model, mean_loss_of(model, loss), batches);
   for (std::int64_t number = 0; number < batches.count; ++number) {
-    const auto [x, y] = whole.enter(number);
+    const Batch batch = whole.enter(number);
+    const auto& [x, y] = batch;
     if (x.size(0) == 0) continue;
-    const Var logits = model.logits(x);
-    add(0, loss(logits, y), x.size(0));
+    const Vars outputs = model.forward(vars_of(batch.inputs()));
+    add(0, loss(outputs, vars_of(batch.targets())), x.size(0));
     if (!options.classification) continue;
-    add(1, accuracy_of(logits, y), x.size(0));
+    add(1, accuracy_of(outputs.at(0), y), x.size(0));
     if (!is_floating(y.dtype())) add(2, mean(in_float64(in_float64(y) < 0)), x.size(0));
   }
   while (ranks.any(false)) ranks.sum(0);

@@ -1,13 +1,14 @@
 #include "reel/train/replay.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
-#include "reel/autograd/functional.h"
 #include "reel/core/fail.h"
 #include "reel/core/layout.h"
+#include "reel/core/tracer.h"
+#include "reel/data/batches.h"
 #include "reel/kernels/tensors.h"
-#include "reel/kernels/timeline.h"
 
 #include "fit/replay_support.h"
 
@@ -21,57 +22,34 @@ struct Form {
     Strides strides;
     DType dtype;
     Device device;
-    bool defined;
 
     explicit Part(const Tensor& tensor)
         : shape(tensor.shape()),
           strides(tensor.strides()),
           dtype(tensor.dtype()),
-          device(tensor.device()),
-          defined(tensor.defined()) {}
+          device(tensor.device()) {}
     bool operator==(const Part&) const = default;
   };
 
-  explicit Form(const Batch& batch) : x(batch.x), y(batch.y) {}
+  explicit Form(const Batch& batch) : inputs(batch.inputs().size()) {
+    for (const Tensor& tensor : batch.tensors()) parts.emplace_back(tensor);
+  }
   bool operator==(const Form&) const = default;
 
-  Part x, y;
+  std::size_t inputs;
+  std::vector<Part> parts;
 };
-
-void copy_tensor(Tensor& kept, const Tensor& tensor) {
-  if (!tensor.defined()) return;
-  if (!kept.defined()) kept = empty_like(tensor);
-  copy(kept, tensor);
-}
-
-struct ReplayableLoss {
-  Loss loss;
-  Var operator()(const Var& logits, const Var& target) const { return loss(logits, target); }
-};
-
-template <class... Options>
-bool is_loss_function(const Loss& loss, const LossFunction<Options>&... kinds) {
-  return ((loss.target<LossFunction<Options>>() || loss.target<decltype(kinds.with({}))>()) || ...);
-}
 
 }  // namespace
 
-Loss replayable(Loss loss) { return ReplayableLoss{std::move(loss)}; }
-
-bool is_replayable(const Loss& loss) {
-  return loss.target<ReplayableLoss>() != nullptr ||
-         is_loss_function(loss, mse_loss, l1_loss, binary_cross_entropy,
-                          binary_cross_entropy_with_logits, cross_entropy, nll_loss);
-}
-
 Tensor run_unless_profiled(StepGraph& graph, const StepGraph::Step& step) {
-  if (kernels::current_timeline == nullptr) return graph.run(step);
+  if (Tracer::current() == nullptr) return graph.run(step);
   return graph.run_plainly(step, "a profiler is timing each kernel");
 }
 
 void copy_batch(Batch& kept, const Batch& batch) {
-  copy_tensor(kept.x, batch.x);
-  copy_tensor(kept.y, batch.y);
+  if (!kept.x.defined()) kept = batch.map([](const Tensor& tensor) { return empty_like(tensor); });
+  for_each_pair(kept, batch, [](const Tensor& to, const Tensor& from) { copy(to, from); });
 }
 
 struct Replay::State {
@@ -100,7 +78,8 @@ Tensor Replay::operator()(const Batch& batch) {
   State& state = *state_;
   if (!batch.x.defined()) fail("Replay: the batch's x is undefined");
   const Device device = batch.x.device();
-  if (device.is_cpu() || (batch.y.defined() && batch.y.device() != device)) {
+  const auto is_there = [&](const Tensor& tensor) { return tensor.device() == device; };
+  if (device.is_cpu() || !std::ranges::all_of(batch.tensors(), is_there)) {
     return state.run_plainly(batch, "its batch is not on a GPU");
   }
 

@@ -11,9 +11,6 @@ namespace reel {
 
 inline constexpr std::string_view odd_batch = "its batch has a size of its own";
 
-/// Whether it is one of reel's own, with or without options, or replayable().
-bool is_replayable(const Loss& loss);
-
 /// graph.run(step), unless a profiler has to see each kernel.
 Tensor run_unless_profiled(StepGraph& graph, const StepGraph::Step& step);
 

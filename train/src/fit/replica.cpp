@@ -10,9 +10,8 @@
 #include "reel/autograd/tape.h"
 #include "reel/core/fail.h"
 #include "reel/distributed/broadcast.h"
-#include "reel/distributed/rehearsal.h"
+#include "reel/distributed/mpi.h"
 #include "reel/distributed/tags.h"
-#include "reel/nn/batch_part.h"
 
 #include "fit/step.h"
 
@@ -26,7 +25,7 @@ class RankPeers final : public BatchPeers {
       : ranks_(ranks), members_(std::move(members)), traffic_(traffic) {}
 
   void combine(std::span<double> values, Merge merge) override {
-    if (Rehearsal::covers({})) return merge(values, std::vector(values.begin(), values.end()));
+    if (mpi::is_rehearsed({})) return merge(values, std::vector(values.begin(), values.end()));
     const auto receive = [&](std::span<double> into, std::size_t from) {
       traffic_.wait(
           mpi::receive(ranks_, std::as_writable_bytes(into), members_[from], statistics_tag));
@@ -96,7 +95,7 @@ Replica::Replica(nn::Model& model, nn::Optimizer& optimizer, const ParallelOptio
       options_(options),
       shard_(shard_of(options)),
       ranks_(options.ranks),
-      connected_(ranks_.size() > 1 && !Rehearsal::covers(model.device())),
+      connected_(ranks_.size() > 1 && !mpi::is_rehearsed(model.device())),
       needs_two_rows_(needs_two_rows(model)),
       parameters_(parameters_of(model, optimizer)),
       buffers_(buffers_of(model)) {
@@ -237,26 +236,19 @@ std::vector<Tensor> Replica::run_parts(const Batch& own, const MeanLoss& mean_lo
   SplitBatch whole(model_, mean_loss, std::move(parts));
 
   std::vector<Tensor> losses;
-  for (Shard part{0, static_cast<int>(portion.parts)}; part.index < part.count; ++part.index) {
-    std::optional<RankPeers> peers;
-    if (std::vector<int> members = peers_in_part(portions, part.index); members.size() > 1) {
-      peers.emplace(ranks_, std::move(members), *traffic_);
-    }
-    whole.peers = peers ? &*peers : nullptr;
-    const bool last = part.index + 1 == part.count;
-    const Batch batch = whole.enter(part.index);
-    Tape tape;
-    const Var mean = nn::run_part(model_, {rows_before + part.first(portion.rows), last},
-                                  [&] { return mean_loss(batch); });
-    expect_one_number("DataParallel", mean, model_.device());
-    losses.push_back(mean.value());
-    const auto backward = [&] { whole.backward(tape, mean); };
-    if (last && traffic_) {
-      traffic_->send_during(backward);
-    } else {
-      backward();
-    }
-  }
+  std::optional<RankPeers> peers;
+  const auto find_peers = [&](std::int64_t part) {
+    std::vector<int> members = peers_in_part(portions, static_cast<int>(part));
+    whole.peers =
+        members.size() > 1 ? &peers.emplace(ranks_, std::move(members), *traffic_) : nullptr;
+  };
+  const auto finish = [&](const SplitBatch::Pass& pass) {
+    expect_one_number("DataParallel", pass.mean_loss, model_.device());
+    losses.push_back(pass.mean_loss.value());
+    if (pass.part + 1 == portion.parts && traffic_) return traffic_->send_during(pass.backward);
+    pass.backward(nullptr);
+  };
+  whole.accumulate(rows_before, finish, find_peers);
   return losses;
 }
 

@@ -1,9 +1,11 @@
 #include "fit/split_batch.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "reel/autograd/ops.h"
 #include "reel/kernels/tensors.h"
+#include "reel/nn/batch_part.h"
 #include "reel/nn/mode_guard.h"
 
 namespace reel {
@@ -35,20 +37,36 @@ class WeightTally final : WholeBatch {
 }  // namespace
 
 MeanLoss mean_loss_of(const nn::Model& model, const Loss& loss) {
-  return [&](const Batch& rows) { return loss(model.logits(rows.x), rows.y); };
+  return [&](const Batch& rows) {
+    return loss(model.forward(vars_of(rows.inputs())), vars_of(rows.targets()));
+  };
 }
 
 SplitBatch::SplitBatch(const nn::Model& model, MeanLoss mean_loss, Parts parts)
     : model_(model), mean_loss_(std::move(mean_loss)), parts_(std::move(parts)) {}
 
 Batch SplitBatch::enter(std::int64_t part) {
-  y_ = {};  // before the next takes its memory
+  targets_.clear();  // before the next takes its memory
   Batch batch = parts_.at(part);
   part_ = part;
-  y_ = batch.y;
+  targets_ = batch.targets();
   means_ = 0;
   share = double(batch.x.size(0)) / double(parts_.rows);
   return batch;
+}
+
+void SplitBatch::accumulate(std::int64_t first_row, const std::function<void(const Pass&)>& finish,
+                            const std::function<void(std::int64_t)>& prepare) {
+  for (std::int64_t part = 0; part < parts_.count; ++part) {
+    if (prepare) prepare(part);
+    const Batch batch = enter(part);
+    Tape tape;
+    const Var mean = nn::run_part(model_, {first_row, part + 1 == parts_.count},
+                                  [&] { return mean_loss_(batch); });
+    finish({part, batch.x.size(0), mean,
+            [&](BackwardListener* listener) { backward(tape, mean, listener); }});
+    first_row += batch.x.size(0);
+  }
 }
 
 Tensor SplitBatch::divisor(const Tensor& target, const Weigh& weigh) {
@@ -59,9 +77,13 @@ Tensor SplitBatch::divisor(const Tensor& target, const Weigh& weigh) {
 
 Tensor SplitBatch::total_weight(const Tensor& target, const Weigh& weigh) {
   Tensor total = weigh(target);
-  if (target.is_alias_of(y_) && target.numel() == y_.numel()) {
+  const auto given = std::ranges::find_if(targets_, [&](const Tensor& y) {
+    return target.is_set_to(y) ||
+           (targets_.size() == 1 && target.is_alias_of(y) && target.numel() == y.numel());
+  });
+  if (given != targets_.end()) {
     for (std::int64_t part = 1; part < parts_.count; ++part) {
-      total = plus(total, weigh(parts_.at(part).y));
+      total = plus(total, weigh(parts_.at(part).targets()[given - targets_.begin()]));
     }
   } else {
     if (!later_weights_) later_weights_ = run_later_parts();

@@ -11,6 +11,8 @@
 
 namespace reel {
 
+inline Vars vars_of(const std::vector<Tensor>& tensors) { return {tensors.begin(), tensors.end()}; }
+
 /// Runs a model on some rows, and gives their mean loss.
 using MeanLoss = std::function<Var(const Batch&)>;
 /// Both must outlive the result.
@@ -36,6 +38,18 @@ class SplitBatch final : public WholeBatch {
   /// Returns a part, which is the one that ops are given from now on. Start with part 0.
   Batch enter(std::int64_t part);
 
+  /// One micro-batch, between its forward and its backward pass.
+  struct Pass {
+    std::int64_t part, rows;
+    const Var& mean_loss;
+    std::function<void(BackwardListener*)> backward;
+  };
+  /// Gradient accumulation. For each part it calls `prepare`, if there is one, runs the forward
+  /// pass, and has `finish` run the backward pass. `first_row` is that of part 0 in the whole
+  /// batch.
+  void accumulate(std::int64_t first_row, const std::function<void(const Pass&)>& finish,
+                  const std::function<void(std::int64_t part)>& prepare = {});
+
   Tensor divisor(const Tensor& target, const Weigh& weigh) override;
 
  private:
@@ -47,8 +61,8 @@ class SplitBatch final : public WholeBatch {
   Parts parts_;
 
   std::int64_t part_ = 0;
-  Tensor y_;               // of the present part
-  std::size_t means_ = 0;  // that its loss has taken so far
+  std::vector<Tensor> targets_;  // of the present part
+  std::size_t means_ = 0;        // that its loss has taken so far
 
   // For each weighted mean, in the order in which a loss takes them.
   std::vector<Tensor> totals_;

@@ -18,6 +18,9 @@ Texts settings_of(const nn::Model& model) {
   Texts settings{{"dtype", std::string(to_string(model.dtype()))},
                  {"parameters", fmt::to_string(model.parameter_count())}};
   if (!frozen.empty()) settings["frozen"] = fmt::format("{}", fmt::join(frozen, ", "));
+  if (const auto pinned = model.pinned_scopes(); !pinned.empty()) {
+    settings["pinned in evaluation mode"] = fmt::format("'{}'", fmt::join(pinned, "', '"));
+  }
   return settings;
 }
 
@@ -45,7 +48,8 @@ void expect_dtypes(const Checkpoint& stored, const Checkpoint& own, DType of_mod
 // A single int64 is a count, of steps or of batches. The optimizer checks its others by the first.
 void expect_room_to_count(const Checkpoint& stored) {
   for (const auto& [name, tensor] : stored.all_tensors()) {
-    const bool counts = tensor.dim() == 0 || (name == "optimizer.counts" && tensor.numel() > 0);
+    const bool counts = tensor.dim() == 0 || (name.starts_with("optimizer.") &&
+                                              name.ends_with(".counts") && tensor.numel() > 0);
     if (!counts || tensor.dtype() != DType::int64) continue;
     if (const std::int64_t count = *tensor.data<std::int64_t>(); count > Checkpoint::most_count) {
       fail("damaged checkpoint: '{:.60}' has counted to {}", name, count);

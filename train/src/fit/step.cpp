@@ -11,7 +11,6 @@
 #include "reel/kernels/profile_section.h"
 #include "reel/kernels/tensors.h"
 #include "reel/kernels/update.h"
-#include "reel/nn/batch_part.h"
 #include "reel/nn/clip.h"
 #include "reel/nn/inspection.h"
 #include "reel/nn/mode_guard.h"
@@ -79,7 +78,7 @@ Stepper::Stepper(const nn::Model& model, nn::Optimizer& optimizer, const Loss& l
       replica_(replica),
       parameters_(model.parameters()),
       needs_two_rows_(needs_two_rows(model)),
-      is_replayable_(nn::is_replayable(model) && is_replayable(loss)),
+      is_replayable_(nn::is_replayable(model) && loss.is_replayable()),
       graph_(model.device()) {}
 
 void Stepper::step(const Batches& batches, std::int64_t done, RunningLoss& running) {
@@ -130,16 +129,11 @@ void Stepper::train_on(const Batch& batch, RunningLoss& running) const {
 void Stepper::backward_alone(const Batch& batch, RunningLoss& running) const {
   const std::int64_t rows = batch.x.size(0);
   const int parts = parts_of(rows, options_.micro_batch_size, needs_two_rows_);
-  const MeanLoss mean_loss = mean_loss_of(model_, loss_);
-  SplitBatch whole(model_, mean_loss, micro_batches(batch, parts, rows));
-  for (Shard part{0, parts}; part.index < parts; ++part.index) {
-    const Batch own = whole.enter(part.index);
-    Tape tape;
-    const Var mean = nn::run_part(model_, {part.first(rows), part.index + 1 == parts},
-                                  [&] { return mean_loss(own); });
-    running.add(mean, part.size(rows), part.index == 0);
-    whole.backward(tape, mean);
-  }
+  SplitBatch whole(model_, mean_loss_of(model_, loss_), micro_batches(batch, parts, rows));
+  whole.accumulate(0, [&](const SplitBatch::Pass& pass) {
+    running.add(pass.mean_loss, pass.rows, pass.part == 0);
+    pass.backward(nullptr);
+  });
 }
 
 int parts_of(std::int64_t rows, std::int64_t micro_batch_size, bool needs_two_rows) {
@@ -153,9 +147,7 @@ int parts_of(std::int64_t rows, std::int64_t micro_batch_size, bool needs_two_ro
 Batch rows_of(const Batch& batch, Shard shard) {
   if (shard.count == 1) return batch;
   const std::int64_t first = shard.first(batch.x.size(0));
-  const std::int64_t stop = first + shard.size(batch.x.size(0));
-  return {batch.x.slice(0, first, stop),
-          batch.y.defined() ? batch.y.slice(0, first, stop) : batch.y};
+  return batch.slice(first, first + shard.size(batch.x.size(0)));
 }
 
 SplitBatch::Parts micro_batches(const Batch& own, int count, std::int64_t all_rows) {

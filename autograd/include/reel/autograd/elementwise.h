@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <string_view>
 
 #include "reel/autograd/checks.h"
 #include "reel/autograd/tape.h"
@@ -19,9 +18,9 @@ namespace reel {
 /// If the derivative follows from the output, define output_derivative(y) instead: the tape then
 /// lets go of the input. Include <reel/extend.h>, which has the kernels.
 template <class Function>
-Var elementwise(std::string_view op, Function function, const Var& x) {
+Var elementwise(const Op& op, Function function, const Var& x) {
   using Chain = kernels::GradientOf<Function>;
-  check_operands(op, {{"the input", x.value()}});
+  check_operands(op.name, {{"the input", x.value()}});
   const Tensor y = kernels::map(function, x.value());
   const Tensor& kept = Chain::takes_output ? y : x.value();
   return record(op, y, {x}, [function, kept](const Tensor& dy, std::span<const Gradient> inputs) {

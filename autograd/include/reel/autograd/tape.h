@@ -4,13 +4,19 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "reel/autograd/var.h"
+#include "reel/core/attribute.h"
+#include "reel/kernels/activation.h"
 
 namespace reel {
+
+class BackwardListener;
 
 /// Where an op's backward function sends the gradient of one input.
 class Gradient {
@@ -30,22 +36,67 @@ class Gradient {
   /// a tensor whose dimensions lie in memory in `order`, slowest first.
   void write(const Dims& order, const std::function<void(const Target&)>& write) const;
 
+  /// The same place, for an op whose kernel itself zeroes the gradient wherever its input, which
+  /// is_relu_output(), is zero. If all the ops after a ReLU do, the ReLU needs no pass of its own.
+  Gradient masked(bool is_masked = true) const;
+
  private:
   friend struct detail::Access;
 
   std::shared_ptr<detail::Node> node_;
   std::uint64_t version_ = 0;  // of a parameter, when the op read it
   bool required_ = false;      // likewise
+  bool masked_ = false;
+};
+
+/// The gradient of an op's output, with what the tape knows of it. A backward function that needs
+/// no more than the tensor takes a `const Tensor&`.
+struct OutputGradient {
+  /// Undefined for one of several outputs that the loss does not depend on.
+  Tensor value;
+  /// The part of Op::activation that `value` has yet to go back through: none, if the ops after a
+  /// ReLU have masked it already.
+  Activation activation = Activation::none;
+  /// The op's output, unless `activation` is none.
+  Tensor output;
+  /// Set if `value` is the number that backward started from. The host could otherwise learn that
+  /// only by waiting for the device.
+  std::optional<double> seed;
+
+  operator const Tensor&() const { return value; }
+  /// Takes the gradient back through the activation, and lets go of the output.
+  const Tensor& through_activation();
 };
 
 /// Gets the gradient of an op's output, and one Gradient for each input, in order.
-using Backward = std::function<void(const Tensor& dy, std::span<const Gradient> inputs)>;
+using Backward = std::function<void(OutputGradient& dy, std::span<const Gradient> inputs)>;
+using MultiBackward =
+    std::function<void(std::span<OutputGradient> outputs, std::span<const Gradient> inputs)>;
+
+/// What record is told of an op. A name alone will do. It refers to its arguments, so write it in
+/// the call: `record({"softmax", {{"dim", dim}}}, ...)`.
+struct Op {
+  Op(std::string_view name, std::initializer_list<Attribute> attributes = {},
+     Activation activation = Activation::none)
+      : name(name), attributes(attributes), activation(activation) {}
+  Op(const char* name) : name(name) {}
+  Op(const std::string& name) : name(name) {}
+
+  std::string_view name;
+  /// For graphs.
+  std::span<const Attribute> attributes;
+  /// What the op's kernel has applied last. The tape then keeps the output for OutputGradient.
+  Activation activation = Activation::none;
+};
 
 /// Makes an op's result. If a tape is current and an input needs a gradient, `backward` goes on
 /// the tape; it should capture tensors, and only those it needs.
-Var record(std::string_view op, Tensor output,
+Var record(const Op& op, Tensor output,
            std::initializer_list<std::reference_wrapper<const Var>> inputs, Backward backward);
-Var record(std::string_view op, Tensor output, std::span<const Var> inputs, Backward backward);
+Var record(const Op& op, Tensor output, std::span<const Var> inputs, Backward backward);
+/// The same for several outputs. `backward` runs once, when all of their gradients are complete.
+Vars record_outputs(const Op& op, const std::vector<Tensor>& outputs, const Vars& inputs,
+                    MultiBackward backward);
 
 /// Records the ops of its thread while it lives. Without one, ops only compute.
 class Tape {
@@ -64,10 +115,13 @@ class Tape {
  private:
   friend struct detail::Access;
   struct Entry;
+  void run_backward(const Var& output, const Tensor& gradient, std::optional<double> seed,
+                    BackwardListener* listener);
 
   std::vector<Entry> entries_;
   std::uint64_t id_;
   bool finished_ = false;
+  BackwardListener* listener_ = nullptr;  // during backward
   Tape* outer_;
 };
 

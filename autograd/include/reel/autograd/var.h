@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "reel/core/tensor.h"
 
@@ -62,6 +63,8 @@ class Var {
   const Tensor& value() const { return value_; }
   /// Whether it is a parameter that is not frozen, or was computed from one under a tape.
   bool requires_grad() const { return requires_grad_; }
+  /// Whether it is a ReLU's output, and needs a gradient. See Gradient::masked.
+  bool is_relu_output() const;
 
   /// As Tensor's.
   const Shape& shape() const { return value_.shape(); }
@@ -88,6 +91,9 @@ class Var {
   std::shared_ptr<detail::Node> node_;  // null for a constant
   bool requires_grad_ = false;          // a frozen parameter has a node, so that changes show
 };
+
+/// The inputs, outputs or targets of a model that has several.
+using Vars = std::vector<Var>;
 
 /// Prints the value.
 std::ostream& operator<<(std::ostream& stream, const Var& var);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <utility>
 
 #include "reel/autograd/batch_peers.h"
 #include "reel/autograd/tape.h"
@@ -15,22 +14,22 @@ class WholeBatch {
   /// The total weight of some targets, as one float64.
   using Weigh = std::function<Tensor(const Tensor& target)>;
 
-  WholeBatch() : outer_(std::exchange(current_, this)) {}
-  virtual ~WholeBatch() { current_ = outer_; }
+  WholeBatch();
+  virtual ~WholeBatch();
   WholeBatch(const WholeBatch&) = delete;
   WholeBatch& operator=(const WholeBatch&) = delete;
 
   /// Null outside any.
-  static WholeBatch* current() { return current_; }
+  static WholeBatch* current();
   /// 1 outside any.
-  static double current_share() { return current_ == nullptr ? 1 : current_->share; }
+  static double current_share() { return current() == nullptr ? 1 : current()->share; }
 
   /// What a weighted mean divides the part's sum by, in place of weigh(target): the whole's weight,
   /// times the share.
   virtual Tensor divisor(const Tensor& target, const Weigh& weigh) = 0;
 
   /// Adds the part's share of the gradient of `loss`.
-  void backward(Tape& tape, const Var& loss) const;
+  void backward(Tape& tape, const Var& loss, BackwardListener* listener = nullptr) const;
 
   /// The part's rows over the whole's.
   double share = 0;
@@ -38,7 +37,6 @@ class WholeBatch {
   BatchPeers* peers = nullptr;
 
  private:
-  static inline constinit thread_local WholeBatch* current_ = nullptr;
   WholeBatch* outer_;
 };
 

@@ -6,11 +6,16 @@
 
 namespace reel {
 
-/// Calls `body(T{})` with the C++ type of a floating-point dtype.
+namespace detail {
+[[noreturn]] void fail_not_floating(DType dtype);
+}
+
+/// Calls `body(T{})` with the C++ type of a floating-point dtype. Any other is an error.
 template <class Body>
 decltype(auto) visit_floating(DType dtype, const Body& body) {
+  if (dtype == DType::float32) return body(float{});
   if (dtype == DType::float64) return body(double{});
-  return body(float{});
+  detail::fail_not_floating(dtype);
 }
 
 /// Calls `body(T{})` with the C++ type of any dtype.

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "reel/core/launch_log.h"
+#include "reel/core/thread_state.h"
 
 namespace reel {
 
@@ -23,16 +24,17 @@ class Capture {
   using Owner = std::weak_ptr<const void>;
 
   /// Null unless this thread is in such a run, so that each hook otherwise costs one test.
-  static Capture* current() { return current_; }
+  static Capture* current() { return this_thread_state.capture; }
 
   /// Call it before whatever a graph cannot hold. What has been captured so far is launched, and
   /// the rest of the step runs plainly, so no work is lost or done twice. `why` is a literal.
   static void interrupt(std::string_view why) noexcept {
-    if (current_ != nullptr && current_->backend_ != nullptr) current_->give_up(why);
+    if (current() != nullptr && current()->backend_ != nullptr) current()->give_up(why);
   }
 
   // Call these before the step reads or writes the variable. A replay needs `owner` alive.
 
+  void depend_on(const Owner& owner) { is_new(owner, nullptr); }
   /// A replay needs the flag as the step found it, and leaves it as the step did.
   void follow_flag(const Owner& owner, bool& flag);
   /// A replay adds what the step added.
@@ -47,7 +49,7 @@ class Capture {
   /// Whether work for this back end goes into a graph at present.
   bool captures(const Backend& backend) const { return backend_ == &backend; }
 
-  ~Capture() { current_ = nullptr; }
+  ~Capture() { this_thread_state.capture = nullptr; }
   Capture(const Capture&) = delete;
   Capture& operator=(const Capture&) = delete;
 
@@ -64,7 +66,7 @@ class Capture {
   };
   using Owners = std::set<Owner, std::owner_less<>>;
 
-  explicit Capture(Device device) : device_(device) { current_ = this; }
+  explicit Capture(Device device) : device_(device) { this_thread_state.capture = this; }
   void begin(Backend& backend);
   /// Launches the graph once, and returns what launches it again. It may set failure_.
   std::function<void()> end() noexcept;
@@ -72,8 +74,6 @@ class Capture {
   bool undo();
   void give_up(std::string_view why) noexcept;
   bool is_new(const Owner& owner, const void* place);
-
-  static inline constinit thread_local Capture* current_ = nullptr;
 
   Device device_;
   Backend* backend_ = nullptr;  // while its stream is capturing

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "reel/core/host_device.h"
+#include "reel/core/visit_dtype.h"
 #include "reel/kernels/launch.h"
 
 namespace reel::kernels {
@@ -67,8 +68,7 @@ void visit_map(const Map<Formula, Inputs>& map, const Body& body) {
   if constexpr (takes == Signature::Takes::anything) {
     if (!is_floating(dtype)) return body(std::uint8_t{}, inputs);
   }
-  if (dtype == DType::float64) return body(double{}, inputs);
-  body(float{}, inputs);
+  visit_floating(dtype, [&](auto zero) { body(zero, inputs); });
 }
 
 /// Checks the inputs. The result is in the memory order of the first full-sized one.

@@ -25,9 +25,10 @@ struct Linear {
   struct Options {
     bool bias = true;
     Activation activation = Activation::none;
+    Init init = {};  ///< of the weight, in place of PyTorch's
   };
   Linear(const Scope& scope, std::int64_t in, std::int64_t out);
-  Linear(const Scope& scope, std::int64_t in, std::int64_t out, Options options);
+  Linear(const Scope& scope, std::int64_t in, std::int64_t out, const Options& options);
   Var operator()(const Var& x) const;
 
   Scope scope;
@@ -45,8 +46,9 @@ struct Conv1d {
     std::int64_t groups = 1;
     bool bias = true;
     Activation activation = Activation::none;
+    Init init = {};  ///< of the weight, in place of PyTorch's
   };
-  Conv1d(const Scope& scope, std::int64_t in, std::int64_t out, Options options);
+  Conv1d(const Scope& scope, std::int64_t in, std::int64_t out, const Options& options);
   Var operator()(const Var& x) const;
 
   Scope scope;
@@ -64,8 +66,9 @@ struct Conv2d {
     std::int64_t groups = 1;
     bool bias = true;
     Activation activation = Activation::none;
+    Init init = {};  ///< of the weight, in place of PyTorch's
   };
-  Conv2d(const Scope& scope, std::int64_t in, std::int64_t out, Options options);
+  Conv2d(const Scope& scope, std::int64_t in, std::int64_t out, const Options& options);
   Var operator()(const Var& x) const;
 
   Scope scope;
@@ -120,7 +123,11 @@ struct Dropout {
 
 /// Turns int64 indices [...] below `count` into vectors [..., width].
 struct Embedding {
+  struct Options {
+    Init init = nn::init::normal(0, 1);
+  };
   Embedding(const Scope& scope, std::int64_t count, std::int64_t width);
+  Embedding(const Scope& scope, std::int64_t count, std::int64_t width, const Options& options);
   Var operator()(const Var& indices) const;
 
   Scope scope;

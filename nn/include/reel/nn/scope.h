@@ -13,6 +13,8 @@ namespace reel::nn {
 
 /// Anything that maps a Var to a Var.
 using Layer = std::function<Var(const Var&)>;
+/// The same for any number of inputs and outputs.
+using MultiLayer = std::function<Vars(const Vars&)>;
 
 /// Makes a parameter's or buffer's first value, on the CPU and in any dtype.
 using Init = std::function<Tensor(const Shape& shape, RandomStream stream)>;
@@ -58,7 +60,7 @@ class Scope {
   /// saved with the weights.
   Buffer training_state(std::string_view name, Tensor value) const;
 
-  /// The model's mode at the time of the call.
+  /// The model's mode at the time of the call; false in a scope that Model::pin_eval names.
   bool training() const;
   /// Keyed by the model's seed and this scope's name.
   RandomStream random() const;

@@ -9,16 +9,6 @@
 
 namespace reel::nn {
 
-/// A call of Scope::run that has not returned yet.
-struct RunningLayer {
-  std::string_view path;      ///< "3.0" or "body.first"; empty for the model's root
-  std::string_view kind;      ///< the description's word, or else such as "Conv2d"
-  const RunningLayer* outer;  ///< the layer that called it, if any
-};
-
-/// The innermost on this thread; null outside any.
-const RunningLayer* running_layer();
-
 /// Whether it is made of reel's own layers and of replayable() ones, as far as can be seen.
 bool is_replayable(const Layer& layer);
 bool is_replayable(const Model& model);

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <exception>
 #include <utility>
 
@@ -33,8 +34,8 @@ Channel& channel_to(const Ranks& ranks, int other) {
 // A yield is the quickest way to a rank on the same core, but hands a busy process there a whole
 // time slice at every exchange. So after one that took long, short sleeps take its place.
 void make_way(Clock::time_point now, Clock::duration idle) {
-  thread_local Clock::time_point yields_again;
-  const bool may_yield = now >= yields_again;
+  static std::atomic<Clock::time_point> yields_again;
+  const bool may_yield = now >= yields_again.load();
   if (idle > (may_yield ? 300us : 50us)) {
     std::this_thread::sleep_for(idle < 100ms ? 50us : 500us);
   } else if (may_yield) {

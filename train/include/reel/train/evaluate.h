@@ -4,18 +4,15 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <string>
 
 #include "reel/data/dataset.h"
 #include "reel/distributed/parallel_options.h"
 #include "reel/nn/model.h"
+#include "reel/train/loss.h"
 
 namespace reel {
-
-/// The mean loss of a batch, from Model::logits and the targets.
-using Loss = std::function<Var(const Var& logits, const Var& target)>;
 
 /// Measures of a model by name, such as "test_loss".
 using Scores = std::map<std::string, double>;
@@ -37,7 +34,7 @@ struct EvaluateOptions {
 
 /// Gives "test_loss" and, for classification, "test_accuracy". The predicted class is the largest
 /// logit's, or with a single logit, whether that is above 0. Targets are class indices [N], or
-/// probabilities in the shape of the logits.
+/// probabilities in the shape of the logits. Of several outputs and targets, the first count.
 Scores evaluate(const nn::Model& model, const Loss& loss, const Dataset& data,
                 const EvaluateOptions& options = {});
 

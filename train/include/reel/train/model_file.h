@@ -39,6 +39,7 @@ std::optional<ModelInfo> load_model_info(const std::filesystem::path& path);
 DataSchema schema_of(const std::optional<ModelInfo>& info);
 
 /// Copies in the weights of a model file, or of a PyTorch state_dict saved as safetensors.
-void load_weights(const std::filesystem::path& path, nn::Model& model);
+nn::LoadReport load_weights(const std::filesystem::path& path, nn::Model& model,
+                            const nn::LoadOptions& options = {});
 
 }  // namespace reel

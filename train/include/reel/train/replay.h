@@ -9,10 +9,6 @@
 
 namespace reel {
 
-/// The loss, with the promise that its host code does the same at every call, and has no effect of
-/// its own. On a GPU, fit may then replay its kernels without calling it.
-Loss replayable(Loss loss);
-
 /// Runs a step of a loop as one CUDA graph. On the CPU it just calls the step.
 ///
 ///     Replay step([&](const Batch& batch) {

@@ -6,15 +6,9 @@
 #include <span>
 
 #include "reel/core/random.h"
-#include "reel/core/tensor.h"
+#include "reel/data/batch.h"
 
 namespace reel {
-
-/// Inputs and their targets. The first dimension of each counts rows. Without labels, y is
-/// undefined.
-struct Batch {
-  Tensor x, y;
-};
 
 /// Numbered rows from which batches are made. A new kind overrides size, empty_batch and fill.
 ///
@@ -76,11 +70,13 @@ class Dataset {
 /// last come that way.
 class TensorDataset final : public Dataset {
  public:
-  TensorDataset(const Tensor& x, const Tensor& y);
+  TensorDataset(const Tensor& x, const Tensor& y) : TensorDataset(Batch{x, y}) {}
+  /// With several inputs or targets.
+  explicit TensorDataset(const Batch& rows);
   /// Without labels.
   explicit TensorDataset(const Tensor& x) : TensorDataset(x, {}) {}
 
-  std::int64_t size() const override { return x_.size(0); }
+  std::int64_t size() const override { return rows_.x.size(0); }
   Batch empty_batch(std::int64_t count, Device device) const override;
   bool in_memory() const override { return true; }
   std::optional<std::int64_t> class_of(std::int64_t row) const override;
@@ -88,7 +84,7 @@ class TensorDataset final : public Dataset {
  private:
   void fill(const Batch& batch, std::span<const std::int64_t> rows) const override;
 
-  Tensor x_, y_;
+  Batch rows_;
 };
 
 /// What fake_batch makes, beside x's shape.

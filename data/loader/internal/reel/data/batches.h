@@ -1,4 +1,4 @@
-// What is done alike to a batch's x and, if it is defined, its y.
+// What is done alike to all of a batch's tensors.
 #pragma once
 
 #include <cstdint>
@@ -10,17 +10,18 @@ namespace reel {
 template <class Body>
 void for_each_tensor(const Batch& batch, const Body& body) {
   body(batch.x);
+  for (const Tensor& tensor : batch.more_x) body(tensor);
   if (batch.y.defined()) body(batch.y);
+  for (const Tensor& tensor : batch.more_y) body(tensor);
 }
 
+/// `second` has the tensors that `first` has.
 template <class Body>
 void for_each_pair(const Batch& first, const Batch& second, const Body& body) {
-  body(first.x, second.x);
-  if (first.y.defined()) body(first.y, second.y);
+  const std::vector<Tensor> seconds = second.tensors();
+  std::size_t place = 0;
+  for_each_tensor(first, [&](const Tensor& tensor) { body(tensor, seconds.at(place++)); });
 }
-
-/// A view of rows `begin` to `end`.
-Batch slice_rows(const Batch& batch, std::int64_t begin, std::int64_t end);
 
 /// Dataset::empty_batch, checked to be laid out as promised, so that its rows can be moved as
 /// bytes.
@@ -31,7 +32,7 @@ Batch batch_layout(const Dataset& data);
 
 std::int64_t row_elements(const Tensor& tensor);
 std::int64_t bytes_of(const Tensor& tensor);
-/// Of x and y together.
+/// Of all its tensors.
 std::int64_t row_bytes(const Dataset& data);
 
 }  // namespace reel

@@ -27,7 +27,7 @@ class Traffic {
 
   void begin_sum(Exchange::Route route);
   /// Runs the last backward pass, and sends the gradients meanwhile.
-  void send_during(const std::function<void()>& backward);
+  void send_during(const std::function<void(BackwardListener*)>& backward);
   /// Sends the rest, with zeros for what this rank has no gradient of. Returns a number for each
   /// parameter: 1 if it has one, else 0.
   std::vector<double> end_backward();

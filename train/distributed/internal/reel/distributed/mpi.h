@@ -11,10 +11,17 @@
 #include <string>
 #include <thread>
 
+#include "reel/core/device.h"
 #include "reel/core/dtype.h"
+#include "reel/core/thread_state.h"
 #include "reel/distributed/ranks.h"
 
 namespace reel::mpi {
+
+/// Whether work on this device only takes its memory, and must send nothing.
+inline bool is_rehearsed(Device device) {
+  return this_thread_state.rehearsing || device.is_dry_run();
+}
 
 class Transfer;
 

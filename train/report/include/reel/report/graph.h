@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "reel/core/attribute.h"
 #include "reel/distributed/parallel_options.h"
 #include "reel/nn/model.h"
 
@@ -32,11 +33,17 @@ class Graph {
     DType dtype = DType::float32;
     /// Places in nodes(), all earlier than this node's.
     std::vector<std::int64_t> inputs;
+    /// What the op recorded of its settings, as in {"stride", {2, 2}}.
+    std::map<std::string, AttributeValue> attributes = {};
+    /// An op with several outputs has a node for each.
+    int output = 0;
   };
 
   /// From a dry run in the model's present mode, which leaves the model as it is. Only the shape
   /// and dtype of `batch` count: it may be on any device, a dry-run one included.
   Graph(const nn::Model& model, const Tensor& batch);
+  /// The same for a model with several inputs.
+  Graph(const nn::Model& model, const std::vector<Tensor>& inputs);
   /// A step on several ranks: a replica for each rank that computes, with its rows of the global
   /// `batch`, and the ops in which their gradients meet. Past the eighth replica, one node stands
   /// for the rest. For one rank it is the graph above.
