@@ -5,6 +5,7 @@
 #include "reel/core/layout.h"
 #include "reel/kernels/tensors.h"
 #include "reel/kernels/update.h"
+#include "reel/kernels/update_rules.h"
 
 #include "harness.h"
 
@@ -63,15 +64,16 @@ void batch_norm_relu_and_backward(State& state) {
 }
 BENCHMARK(batch_norm_relu_and_backward)->Apply(image_sizes);
 
-void update(State& state, kernels::UpdateRule rule) {
-  const int states = std::visit([](auto chosen) { return decltype(chosen)::states; }, rule);
+template <class Rule>
+void update(State& state, Rule rule) {
+  const int states = Rule::states;
   kernels::UpdateSlot slot{.weight = images(state), .gradient = images(state), .counter = 1};
   for (int i = 0; i < states; ++i) fill(slot.state[i] = images(state), 0);
-  const kernels::Update step{.rule = rule,
-                             .rate = full({1}, 1e-3, {DType::float64, device()}),
-                             .steps = zeros({2}, {DType::int64, device()}),
-                             .slots = {&slot, 1}};
-  measure(state, passes_over(slot.weight, 3 + 2 * states), [&] { launch(device(), step); });
+  const kernels::UpdateStep step{.rate = full({1}, 1e-3, {DType::float64, device()}),
+                                 .steps = zeros({2}, {DType::int64, device()}),
+                                 .slots = {&slot, 1}};
+  measure(state, passes_over(slot.weight, 3 + 2 * states),
+          [&] { launch(device(), kernels::Update{step, rule}); });
 }
 BENCHMARK_CAPTURE(update, sgd, kernels::SgdRule{})->Apply(image_sizes);
 BENCHMARK_CAPTURE(update, adam, kernels::AdamRule{0.9, 0.999, 1e-8})->Apply(image_sizes);

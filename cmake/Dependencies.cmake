@@ -12,6 +12,7 @@ find_package(Threads REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(REEL_LIBZIP REQUIRED QUIET IMPORTED_TARGET libzip>=1.2)
+pkg_check_modules(REEL_ZSTD REQUIRED QUIET IMPORTED_TARGET libzstd)
 
 if(REEL_HAS_CUDA)
   # For a project that requires 3.25, CMake 3.25.1 deprecates a library that newer toolkits lack,

@@ -17,7 +17,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(recommends "gnuplot-nox | gnuplot" fonts-dejavu-core fonts-unifont dataset-fashion-mnist)
 # To build against the library: those of Dependencies.cmake.
 set(suggests g++ cmake pkg-config libboost-filesystem-dev libboost-iostreams-dev libcsv-dev
-  libfmt-dev libhwy-dev libjpeg-dev libpng-dev libzip-dev)
+  libfmt-dev libhwy-dev libjpeg-dev libpng-dev libzip-dev libzstd-dev)
 if(REEL_HAS_MPI)
   list(APPEND recommends openmpi-bin)
   list(APPEND suggests libopenmpi-dev)

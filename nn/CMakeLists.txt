@@ -1,1 +1,1 @@
-reel_layer(nn USES autograd)
+reel_layer(nn USES autograd io)

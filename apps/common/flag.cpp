@@ -1,7 +1,6 @@
 #include "common/flag.h"
 
 #include <cctype>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <utility>
@@ -10,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "reel/core/fail.h"
+#include "reel/core/parse_number.h"
 
 namespace reel::apps {
 namespace {
@@ -21,11 +21,7 @@ template <class T>
 std::optional<T> parse(std::string_view text) {
   std::string digits(text.substr(text.starts_with('+') ? 1 : 0));
   std::erase(digits, '_');
-  T value{};
-  const char* last = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), last, value);
-  if (error != std::errc() || stop != last || !std::isfinite(value)) return std::nullopt;
-  return value;
+  return parse_finite<T>(digits);
 }
 
 // A positive number and one of the units, in either case; 0 for anything else.

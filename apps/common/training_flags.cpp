@@ -4,10 +4,10 @@
 #include <array>
 #include <type_traits>
 
-#include <nlohmann/json.hpp>
-
 #include "reel/core/fail.h"
 #include "reel/data/open.h"
+#include "reel/io/message.h"
+#include "reel/train/fit_fields.h"
 #include "reel/train/validation.h"
 
 namespace reel::apps {
@@ -45,6 +45,38 @@ bool is_better_higher(std::string_view score) {
 
 }  // namespace
 
+std::vector<Flag> TrainingFlags::declare_fields() {
+  using namespace formats;
+  std::vector<Flag> flags;
+  FitOptions any;
+  for_each_field(any, [&]<class T>(const FitField& field, T) {
+    if (field.flag.empty()) return;
+    auto& [whole, real, is_on] = given_[field.flag];
+    if constexpr (std::is_same_v<T, bool>) {
+      flags.push_back(toggle(field.flag, is_on, field.help));
+    } else if constexpr (std::is_same_v<T, double>) {
+      flags.push_back(
+          flag(field.flag, real, field.is_duration ? duration() : number(), field.help));
+    } else {
+      flags.push_back(flag(field.flag, whole, integer(field.least), field.help));
+    }
+  });
+  return flags;
+}
+
+FitOptions TrainingFlags::with_fields(FitOptions options) const {
+  for_each_field(options, [&]<class T>(const FitField& field, T& value) {
+    const auto given = given_.find(field.flag);
+    if (given == given_.end()) return;
+    if constexpr (std::is_same_v<T, bool>) {
+      if (std::get<bool>(given->second)) value = !field.default_value<bool>();
+    } else {
+      value = std::get<std::optional<T>>(given->second).value_or(value);
+    }
+  });
+  return options;
+}
+
 std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
                                          double default_test_ratio,
                                          double default_validation_ratio) {
@@ -60,11 +92,7 @@ std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
           .instead_of("steps"),
       flag("steps", steps, integer(1, 1'000'000'000'000), "The same, in steps")
           .instead_of("epochs"),
-      flag("stop-after", stop_after, number(), "End after X epochs, leaving the schedule as it is"),
-      flag("time-limit", time_limit, duration(), "End training after this long, such as 5m"),
       flag("batch-size", batch_size, integer(1, 1'000'000'000), "Samples a step [default: 64]"),
-      flag("micro-batch-size", micro_batch_size, integer(1, 1'000'000'000),
-           "Samples at once, to save memory; their gradients add up [default: the batch]"),
       flag("loss", loss, choice(losses), "What to minimise [default: " + losses.front() + "]"),
       flag("optimizer", optimizer, choice({"sgd", "adam", "adamw", "rmsprop"}),
            "Update rule [default: adam]"),
@@ -75,8 +103,6 @@ std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
       flag("beta1", beta1, share(), "For adam and adamw [default: 0.9]"),
       flag("beta2", beta2, share(), "For adam and adamw [default: 0.999]"),
       flag("eps", eps, number(), "For adam, adamw and rmsprop [default: 1e-8]"),
-      flag("clip-norm", clip_norm, number(), "The largest L2 norm of all gradients; 0 for any"),
-      flag("clip-value", clip_value, number(), "The largest size of one gradient; 0 for any"),
       flag("schedule", schedule, kind, "How the rate changes [default: constant]"),
       flag("warmup", warmup, share(),
            "Share of the steps over which the rate rises [default: 0; 0.3 for one-cycle]"),
@@ -87,23 +113,13 @@ std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
            "Epochs between the drops of step [default: a third of the run]"),
       flag("lr-patience", lr_patience, integer(0),
            "Evaluations without progress that plateau puts up with [default: 10]"),
-      flag("patience", patience, integer(0),
-           "Stop after N evaluations without progress, and keep the best model; 0 for never"),
       flag("monitor", monitor, text("SCORE"),
            "What --patience and plateau watch [default: validation_loss, or else train_loss]"),
-      toggle("no-shuffle", no_shuffle, "Take the samples in order"),
       flag("init", init, path(),
            "Start from this model and its preprocessing, or from PyTorch's weights"),
-      flag("evaluate-every", evaluate_every, integer(0),
-           "Steps between evaluations within an epoch; 0 for none [default: 0]"),
-      flag("log-every", log_every, integer(1),
-           "Steps between rows of metrics.csv [default: 1 at first, later up to 100]"),
       flag("memory-limit", memory_limit, bytes(), "The most memory for tensors, such as 2GiB"),
       flag("workers", workers, integer(0, 1024),
            "Threads that make batches ahead [default: --threads, if batches are costly]"),
-      flag("checkpoint-every", checkpoint_every, integer(0),
-           "Steps between checkpoints, written in the background [default: 0, for one every ten "
-           "minutes]"),
       toggle("profile", profile, "Time each op: a table, and a trace for ui.perfetto.dev"),
       toggle("no-replay", no_replay, "On a GPU, launch each kernel instead of one graph a step"),
       toggle("no-checkpoint", no_checkpoint, "Write no checkpoint, not even at the end"),
@@ -111,7 +127,8 @@ std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
           .unsaved(),
   };
   return in_group("Training (a named model brings its own defaults)",
-                  joined({flags, split.declare(default_test_ratio, default_validation_ratio)}));
+                  joined({flags, declare_fields(),
+                          split.declare(default_test_ratio, default_validation_ratio)}));
 }
 
 std::vector<Flag> TrainingFlags::declare_for_any_data() {
@@ -125,7 +142,7 @@ std::vector<Flag> TrainingFlags::declare_for_any_data() {
 SplitNeeds TrainingFlags::split_needs() const {
   const FitOptions fit{.schedule = {.kind = schedule.value_or(Kind::constant)},
                        .monitor = {monitor.value_or("")},
-                       .patience = patience.value_or(0)};
+                       .patience = with_fields().patience};
   const std::string stored = resume ? checkpoint_name : "";
   return {.chooses = needs_validation(fit), .stored = stored, .stored_files = stored};
 }
@@ -137,7 +154,7 @@ std::optional<ModelInfo> TrainingFlags::read_init(const Run& run) const {
     fields = nlohmann::json::array({text, std::vector(input.begin(), input.end()), classes,
                                     info->preprocessing, info->class_names});
   }
-  fields = nlohmann::json::parse(run.ranks().broadcast(fields.dump()));
+  fields = from_message(run.ranks().broadcast(to_message(fields)));
   if (fields.is_null()) return {};
   ModelInfo info{{fields[0], {}, fields[2]}, fields[3], fields[4]};
   for (const std::int64_t size : fields[1]) info.description.input.push_back(size);
@@ -191,7 +208,6 @@ void TrainingFlags::settle_schedule(ScheduleOptions& options, const Run& run) {
 }
 
 void TrainingFlags::settle_monitor(FitOptions& fit, const Run& run) const {
-  fit.patience = patience.value_or(fit.patience);
   if (watches_training_loss_) fit.monitor = {"train_loss"};
   if (!monitor) return;
   fit.monitor = {*monitor, is_better_higher(*monitor)};
@@ -205,13 +221,21 @@ void TrainingFlags::settle_monitor(FitOptions& fit, const Run& run) const {
 
 Recipe TrainingFlags::settle(Recipe recipe, const Run& run) {
   if (resume && run.common().out.empty()) fail("--resume needs --out, the folder of the run");
-  if (no_checkpoint && (resume || checkpoint_every.value_or(0) > 0)) {
+  if (no_checkpoint && (resume || with_fields().checkpoint.every > 0)) {
     fail("--no-checkpoint and {} exclude each other", resume ? "--resume" : "--checkpoint-every");
   }
   settle_optimizer(recipe.optimizer, run);
   merge(loss, recipe.loss);
 
   FitOptions& fit = recipe.fit;
+  fit = with_fields(fit);
+  // So that config.toml holds what the recipe has set.
+  for_each_field(fit, [&]<class T>(const FitField& field, T value) {
+    if constexpr (!std::is_same_v<T, bool>) {
+      if (field.flag.empty() || value == field.default_value<T>()) return;
+      std::get<std::optional<T>>(given_[field.flag]) = value;
+    }
+  });
   if (epochs) fit.steps = 0;
   if (steps || fit.steps > 0) {
     merge(steps, fit.steps);
@@ -221,17 +245,8 @@ Recipe TrainingFlags::settle(Recipe recipe, const Run& run) {
   settle_schedule(fit.schedule, run);
   settle_monitor(fit, run);
   merge(batch_size, fit.batch_size);
-  merge(evaluate_every, fit.evaluate_every);
-  fit.micro_batch_size = micro_batch_size.value_or(fit.micro_batch_size);
-  fit.clip_norm = clip_norm.value_or(fit.clip_norm);
-  fit.clip_value = clip_value.value_or(fit.clip_value);
-  fit.checkpoint.every = checkpoint_every.value_or(0);
   if (workers) fit.loading.workers = static_cast<int>(*workers);
-  fit.stop_after_epochs = stop_after.value_or(0);
-  fit.time_limit_seconds = time_limit.value_or(0);
-  fit.log_every = log_every.value_or(0);
-  fit.replay = !no_replay;
-  fit.shuffle = !no_shuffle;
+  if (no_replay) fit.replay = false;
   fit.seed = run.common().seed;
   fit.show_progress = !run.common().quiet;
   return recipe;

@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "reel/train/model_file.h"
@@ -18,18 +20,15 @@ namespace reel::apps {
 /// The flags of every command that trains, except --model and --data, which each words for itself.
 /// One that is left out gets its value from the model's recipe.
 struct TrainingFlags {
-  std::optional<std::int64_t> epochs, steps, batch_size, micro_batch_size;
-  std::optional<std::int64_t> evaluate_every, log_every, memory_limit, workers;
-  std::optional<double> stop_after, time_limit;
+  std::optional<std::int64_t> epochs, steps, batch_size, memory_limit, workers;
   std::optional<std::string> optimizer, loss;
-  std::optional<double> lr, momentum, weight_decay, beta1, beta2, eps, clip_norm, clip_value;
+  std::optional<double> lr, momentum, weight_decay, beta1, beta2, eps;
   bool nesterov = false;
   std::optional<ScheduleOptions::Kind> schedule;
   std::optional<double> warmup, min_lr, lr_factor, lr_step_epochs;
-  std::optional<std::int64_t> lr_patience, patience, checkpoint_every;
+  std::optional<std::int64_t> lr_patience;
   std::optional<std::string> monitor;
-  bool no_shuffle = false, resume = false, no_checkpoint = false, no_replay = false,
-       profile = false;
+  bool resume = false, no_checkpoint = false, no_replay = false, profile = false;
   std::filesystem::path init;
   SplitFlags split;
 
@@ -38,6 +37,9 @@ struct TrainingFlags {
                             double default_validation_ratio);
   /// The same, for a command that also takes DataFlags.
   std::vector<Flag> declare_for_any_data();
+
+  /// `options`, with what the flags of fit_fields() say.
+  FitOptions with_fields(FitOptions options = {}) const;
 
   /// What the flags ask of the split, in a command that keeps a checkpoint.
   SplitNeeds split_needs() const;
@@ -52,10 +54,15 @@ struct TrainingFlags {
   Recipe settle(Recipe recipe, const Run& run);
 
  private:
+  /// The value of a field's flag, by its type.
+  using Given = std::tuple<std::optional<std::int64_t>, std::optional<double>, bool>;
+
+  std::vector<Flag> declare_fields();
   void settle_optimizer(OptimizerSettings& settings, const Run& run);
   void settle_schedule(ScheduleOptions& options, const Run& run);
   void settle_monitor(FitOptions& fit, const Run& run) const;
 
+  std::map<std::string, Given> given_;  // by the flag's name
   bool watches_training_loss_ = false;
 };
 

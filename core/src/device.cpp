@@ -1,6 +1,5 @@
 #include "reel/core/device.h"
 
-#include <charconv>
 #include <mutex>
 #include <ostream>
 
@@ -8,6 +7,7 @@
 #include "reel/core/backend.h"
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
+#include "reel/core/parse_number.h"
 
 #include "backends.h"
 
@@ -47,10 +47,8 @@ Device Device::parse(std::string_view name) {
   if (name == "cpu") return cpu();
   if (name == "cuda") return cuda();
   if (constexpr std::string_view prefix = "cuda:"; name.starts_with(prefix)) {
-    int index = -1;
-    const char* last = name.data() + name.size();
-    const char* stop = std::from_chars(name.data() + prefix.size(), last, index).ptr;
-    if (stop == last && index >= 0) return cuda(index);
+    const int index = parse_number<int>(name.substr(prefix.size())).value_or(-1);
+    if (index >= 0) return cuda(index);
   }
   fail("unknown device '{}'; use auto, cpu, cuda or cuda:N", name);
 }

@@ -12,7 +12,7 @@
 #include "reel/data/reshaped.h"
 #include "reel/data/survey.h"
 #include "reel/io/format_version.h"
-#include "reel/io/names.h"
+#include "reel/io/text.h"
 
 #include "open_stored.h"
 
@@ -146,8 +146,7 @@ void tell_of_new_classes(TrainingData& data, const Names& known) {
 
 }  // namespace
 
-TrainingData open_data(const fs::path& path, const DataOptions& given) {
-  DataOptions options = given;
+TrainingData open_data(const fs::path& path, DataOptions options) {
   expect_version("the data's rules", options.version, data_version);
   if (options.version == 1) options.init.reset();
   const Source source = source_of(path);

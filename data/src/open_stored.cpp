@@ -12,7 +12,7 @@
 #include "reel/data/images.h"
 #include "reel/data/input_range.h"
 #include "reel/data/reshaped.h"
-#include "reel/io/names.h"
+#include "reel/io/text.h"
 
 namespace reel {
 namespace {

@@ -41,7 +41,7 @@ Cuda Launch::enter_cuda() const {
   if (device_.is_dry_run()) return {};
   auto& backend = static_cast<CudaBackend&>(backend_of(device_));
   backend.activate();
-  return {.stream = backend.stream(), .backend = &backend};
+  return {.stream = backend.stream(), .backend = &backend, .arrivals = backend.arrivals()};
 #else
   fail("{} is not available: reel was built without the CUDA toolkit", to_string(device_));
 #endif

@@ -7,7 +7,7 @@
 #include "reel/core/error.h"
 #include "reel/data/loader.h"
 #include "reel/data/subset.h"
-#include "reel/kernels/update.h"
+#include "reel/kernels/track_loss.h"
 
 #include "data/made_rows.h"
 #include "fixture.h"

@@ -2,6 +2,7 @@
 #include <array>
 #include <functional>
 #include <numeric>
+#include <variant>
 
 #include "reel/autograd/functional.h"
 #include "reel/autograd/tape.h"
@@ -15,6 +16,7 @@
 #include "reel/kernels/random_tensors.h"
 #include "reel/kernels/sum.h"
 #include "reel/kernels/update.h"
+#include "reel/kernels/update_rules.h"
 
 #include "fixture.h"
 
@@ -249,6 +251,7 @@ TEST_F(Kernel, ConvolvesFewChannelsWithoutPatchesInMemory) {
 Tensors update_by_every_rule(const std::vector<std::int64_t>& sizes, TensorOptions options,
                              int step_count) {
   // A small epsilon would magnify the rounding of gradients near zero.
+  using UpdateRule = std::variant<SgdRule, MomentumRule, AdamRule, RmspropRule>;
   const std::array<UpdateRule, 4> rules{SgdRule{0.1}, MomentumRule{0.9, 0.1, true},
                                         AdamRule{0.9, 0.95, 0.05, 0.1, 0.2},
                                         RmspropRule{0.9, 0.05, 0.5, 0.1}};
@@ -275,7 +278,8 @@ Tensors update_by_every_rule(const std::vector<std::int64_t>& sizes, TensorOptio
     }
     for (int step = 0; step < step_count; ++step) {
       const auto with_gradient = std::span(slots).first(slots.size() - (step == 0 ? 1 : 0));
-      launch(options.device, Update{rule, rate, curve, steps, with_gradient});
+      const UpdateStep arguments{rate, curve, steps, with_gradient};
+      std::visit([&](auto chosen) { launch(options.device, Update{arguments, chosen}); }, rule);
     }
     results.insert(results.end(), {weights, state, steps});
   }

@@ -24,18 +24,18 @@ using ::testing::IsEmpty;
 
 class Tables : public OpenedTable {
  protected:
-  TrainingData open(std::string_view text, DataOptions options = {}) const {
+  TrainingData open_whole(std::string_view text, DataOptions options = {}) const {
     if (!options.test_ratio) options.test_ratio = 0;
     return OpenedTable::open(text, options);
   }
   auto opening(const std::string& text, const DataOptions& options = {}) const {
-    return [this, text, options] { open(text, options); };
+    return [this, text, options] { open_whole(text, options); };
   }
 
   // The number that a cell is read as, beside a 0 and a 1 that show the scale.
   double number(const std::string& cell, const TableFormat& format = {}) const {
     const TrainingData data =
-        open("x\ty\n0\ta\n1\tb\n" + cell + "\ta\n", {.read = {.table = format}});
+        open_whole("x\ty\n0\ta\n1\tb\n" + cell + "\ta\n", {.read = {.table = format}});
     const std::vector<double> x = values_of(all_rows(*data.train).x);
     return (x[2] - x[0]) / (x[1] - x[0]);
   }
@@ -46,7 +46,7 @@ class Tables : public OpenedTable {
 };
 
 TEST_F(Tables, StandardiseNumbersAndEncodeCategories) {
-  const TrainingData data = open(pets);
+  const TrainingData data = open_whole(pets);
   EXPECT_EQ(data.input, Shape{3});
   EXPECT_EQ(data.task, Task::classification);
   EXPECT_THAT(data.class_names, ElementsAre("cat", "dog"));
@@ -80,7 +80,7 @@ TEST_F(Tables, ReadTheSameHoweverTheyAreSaved) {
   };
   for (const std::string& text : saved) {
     SCOPED_TRACE(text);
-    const Batch batch = all_rows(*open(text).train);
+    const Batch batch = all_rows(*open_whole(text).train);
     EXPECT_THAT(values_of(batch.x), are(pet_inputs));
     EXPECT_THAT(values_of(batch.y), are({0, 1, 1, 0}));
   }
@@ -99,7 +99,7 @@ TEST_F(Tables, MayBeGzipped) {
 }
 
 TEST_F(Tables, TellTheHeaderFromTheRows) {
-  const auto rows = [&](const std::string& text) { return open(text).train->size(); };
+  const auto rows = [&](const std::string& text) { return open_whole(text).train->size(); };
   EXPECT_EQ(rows("a,b\nred,yes\nblue,no\nred,no\n"), 3);
   EXPECT_EQ(rows("red,yes\nblue,no\nred,no\n"), 3);
   EXPECT_EQ(rows("1,2,3\n4,5,6\n7,8,9\n"), 3);
@@ -109,8 +109,8 @@ TEST_F(Tables, TellTheHeaderFromTheRows) {
 
   const std::string doubtful = "5.1,abc,a\n4.9,3.0,b\n4.7,3.2,a\n4.6,3.1,b\n";
   EXPECT_THAT(opening(doubtful), fails_with("t.csv:1", "'abc'", "--header"));
-  EXPECT_EQ(open(doubtful, {.read = {.table = {.header = true}}}).train->size(), 3);
-  EXPECT_EQ(open(doubtful, {.read = {.table = {.skip_lines = 2}}}).train->size(), 2);
+  EXPECT_EQ(open_whole(doubtful, {.read = {.table = {.header = true}}}).train->size(), 3);
+  EXPECT_EQ(open_whole(doubtful, {.read = {.table = {.skip_lines = 2}}}).train->size(), 2);
 }
 
 TEST_F(Tables, ReadNumbersAsSpreadsheetsWriteThem) {
@@ -126,7 +126,7 @@ TEST_F(Tables, ReadNumbersAsSpreadsheetsWriteThem) {
   EXPECT_NEAR(number("1,234", {.decimal = ','}), 1.234, 1e-5);
   EXPECT_NEAR(number("1,234", {.decimal = '.'}), 1234, 1);
   EXPECT_THAT(opening("x;y\n1.5;a\n2.5;b\n3,5;a\n"), fails_with("t.csv:4", "'3,5'", "'1.5'"));
-  EXPECT_THAT(open("x;y;z\n1.000;0,5;a\n3.000;1,5;b\n").report.notes,
+  EXPECT_THAT(open_whole("x;y;z\n1.000;0,5;a\n3.000;1,5;b\n").report.notes,
               Contains(HasSubstr("mean 2000")));
 }
 
@@ -150,18 +150,18 @@ TEST_F(Tables, RefuseAStrayWordAmongNumbers) {
                 fails_with("t.csv:6", "'size'", word, "--missing"));
   }
   const std::string text = pets + "abc,red,cat\n";
-  EXPECT_EQ(open(text, {.read = {.table = {.missing = {"abc"}}}}).input, Shape{4});
-  EXPECT_EQ(open(text, {.columns = {.categorical = {"size"}}}).input, Shape{5});
+  EXPECT_EQ(open_whole(text, {.read = {.table = {.missing = {"abc"}}}}).input, Shape{4});
+  EXPECT_EQ(open_whole(text, {.columns = {.categorical = {"size"}}}).input, Shape{5});
   EXPECT_THAT(opening("x,y\n1,2.5\n2,3.5\n3,oops\n4,1.5\n"), fails_with("t.csv:4", "'oops'"));
   EXPECT_THAT(opening(lines(30, [](int i) { return fmt::format("{} kg,{}", i / 2, i % 2); })),
               fails_with("units", "'0 kg'"));
 
   const auto doors = [](int i) { return fmt::format("{},{}", i % 3 == 2 ? "5more" : "2", i % 2); };
-  EXPECT_EQ(open(lines(30, doors)).input, Shape{2});
+  EXPECT_EQ(open_whole(lines(30, doors)).input, Shape{2});
 }
 
 TEST_F(Tables, MarkMissingValues) {
-  const TrainingData data = open("x,c,y\n1,u,a\nNA,v,b\n3,,a\n,?,b\n2,u,\n");
+  const TrainingData data = open_whole("x,c,y\n1,u,a\nNA,v,b\n3,,a\n,?,b\n2,u,\n");
   EXPECT_THAT(values_of(all_rows(*data.train).x),
               are({-1, 0, 1, 0, 0, 1, 0, 1, 1, 0, 0, 0, 0, 1, 0, 0}));
   EXPECT_THAT(data.report.warnings, ElementsAre(HasSubstr("t.csv:6")));
@@ -172,33 +172,33 @@ TEST_F(Tables, LeaveOutIdentifiersAndDatesAloud) {
                              return fmt::format("{0},{1},p{0},2024-01-{2:02},{0},{3},{4}", i, 7 * i,
                                                 i % 3 + 1, i % 7, i % 2);
                            });
-  const TrainingData data = open(text);
+  const TrainingData data = open_whole(text);
   EXPECT_EQ(data.input, Shape{1});
   EXPECT_THAT(data.report.warnings,
               ElementsAre(HasSubstr("column 1 is left out"), HasSubstr("'PatientId' is left out"),
                           HasSubstr("'name' is left out"), HasSubstr("dates"),
                           HasSubstr("'step' is left out")));
-  EXPECT_THAT(open("Date,y\n45292,a\n45299,b\n").report.warnings, ElementsAre(HasSubstr("'Date'")));
-  EXPECT_EQ(open(text, {.columns = {.categorical = {"day"}, .numeric = {"2"}}}).input, Shape{5});
+  EXPECT_THAT(open_whole("Date,y\n45292,a\n45299,b\n").report.warnings, ElementsAre(HasSubstr("'Date'")));
+  EXPECT_EQ(open_whole(text, {.columns = {.categorical = {"day"}, .numeric = {"2"}}}).input, Shape{5});
   EXPECT_THAT(opening(text, {.columns = {.target = "name"}}),
               fails_with("identifiers", "--target"));
 }
 
 TEST_F(Tables, KeepTheCommonestCategoriesAndPointOutSlips) {
   const auto town = [](int i) { return fmt::format("t{},{}", i % 300, i % 2); };
-  EXPECT_EQ(open(lines(900, town)).input, Shape{256});
+  EXPECT_EQ(open_whole(lines(900, town)).input, Shape{256});
 
   const auto row = [](int i) { return fmt::format("{},{}", i % 5, i % 2 == 0 ? "a" : "A"); };
-  const TrainingData data = open(lines(40, row) + "1,a.\n");
+  const TrainingData data = open_whole(lines(40, row) + "1,a.\n");
   EXPECT_THAT(data.class_names, ElementsAre("A", "a", "a."));
   EXPECT_THAT(data.report.warnings, ElementsAre(HasSubstr("t.csv:41")));
 }
 
 TEST_F(Tables, ChooseColumnsByNameOrNumber) {
-  EXPECT_THAT(open(pets, {.columns = {.target = "Colour"}}).class_names,
+  EXPECT_THAT(open_whole(pets, {.columns = {.target = "Colour"}}).class_names,
               ElementsAre("blue", "red"));
-  EXPECT_EQ(open(pets, {.columns = {.target = "2", .ignore = {"kind"}}}).input, Shape{1});
-  EXPECT_THAT(open(pets, {.columns = {.ignore = {"3"}}}).class_names, ElementsAre("blue", "red"));
+  EXPECT_EQ(open_whole(pets, {.columns = {.target = "2", .ignore = {"kind"}}}).input, Shape{1});
+  EXPECT_THAT(open_whole(pets, {.columns = {.ignore = {"3"}}}).class_names, ElementsAre("blue", "red"));
   EXPECT_THAT(opening(pets, {.columns = {.ignore = {"size,2"}}}), fails_with("no column is left"));
   EXPECT_THAT(opening(pets, {.columns = {.target = "3", .ignore = {"2-3"}}}), fails_with("target"));
   EXPECT_THAT(opening(pets, {.columns = {.target = "4"}}),
@@ -211,13 +211,13 @@ TEST_F(Tables, TellClassesFromQuantities) {
   };
   const std::string grades =
       targets([](int i) { return std::array{"10", "9", "10", "9.0"}[i % 4]; });
-  EXPECT_THAT(open(grades).class_names, ElementsAre("9", "10"));
-  EXPECT_EQ(open(targets([](int i) { return i % 26; })).outputs, 26);
-  EXPECT_EQ(open(targets([](int i) { return 18 + i % 50; })).task, Task::regression);
-  EXPECT_EQ(open(targets([](int i) { return 0.5 * (i % 3); })).task, Task::regression);
+  EXPECT_THAT(open_whole(grades).class_names, ElementsAre("9", "10"));
+  EXPECT_EQ(open_whole(targets([](int i) { return i % 26; })).outputs, 26);
+  EXPECT_EQ(open_whole(targets([](int i) { return 18 + i % 50; })).task, Task::regression);
+  EXPECT_EQ(open_whole(targets([](int i) { return 0.5 * (i % 3); })).task, Task::regression);
   EXPECT_THAT(opening(pets, {.task = Task::regression}), fails_with("t.csv:2", "'cat'"));
 
-  const TrainingData data = open(grades, {.task = Task::regression});
+  const TrainingData data = open_whole(grades, {.task = Task::regression});
   EXPECT_THAT(values_of(all_rows(*data.train).y.slice(0, 0, 2)), are({1, -1}, 1e-6));
   EXPECT_NEAR(target_scale(data.preprocessing).mean, 9.5, 1e-12);
   EXPECT_NEAR(target_scale(data.preprocessing).scale, 0.5, 1e-12);
@@ -225,7 +225,7 @@ TEST_F(Tables, TellClassesFromQuantities) {
 
 TEST_F(Tables, SplitEachClassAndLearnFromTheTrainingRowsOnly) {
   const auto row = [](int i) { return fmt::format("{}.5,c{}", i * i, i / 10); };
-  const TrainingData data = open(lines(30, row), {.test_ratio = 0.2});
+  const TrainingData data = open_whole(lines(30, row), {.test_ratio = 0.2});
   EXPECT_THAT(values_of(all_rows(*data.test).y), are({0, 0, 1, 1, 2, 2}));
   const std::vector<double> x = values_of(all_rows(*data.train).x);
   EXPECT_NEAR(std::reduce(x.begin(), x.end()), 0, 1e-5);
@@ -236,7 +236,7 @@ TEST_F(Tables, TestDataIsReadWithWhatTrainingLearnt) {
   const auto with_test = [&](std::string_view text) {
     return DataOptions{.test_data = folder.write("test.csv", text)};
   };
-  const TrainingData data = open(pets, with_test("kind;size;colour\ndog;6,5;red\n;1;red\n"));
+  const TrainingData data = open_whole(pets, with_test("kind;size;colour\ndog;6,5;red\n;1;red\n"));
   EXPECT_THAT(values_of(all_rows(*data.test).x), are({1.5, 0, 1}));
   EXPECT_THAT(values_of(all_rows(*data.test).y), are({1}));
   EXPECT_THAT(opening(pets, with_test("1,red,eel\n")), fails_with("test.csv:1", "'eel'"));
@@ -244,7 +244,7 @@ TEST_F(Tables, TestDataIsReadWithWhatTrainingLearnt) {
 }
 
 TEST_F(Tables, NewRowsMayDifferInOrderAndLackTheTarget) {
-  const TrainingData data = open(pets);
+  const TrainingData data = open_whole(pets);
   for (const char* text : {"Colour,note,SIZE\nRed,x,6.5\n", "6.5,red\n", "6.5,red,\n",
                            "size,colour,kind\n6.5,red,?\n"}) {
     const Batch batch = all_rows(*reopen(data, text).rows);
@@ -263,7 +263,7 @@ TEST_F(Tables, NewRowsMayDifferInOrderAndLackTheTarget) {
 }
 
 TEST_F(Tables, DamagedPreprocessingIsRefused) {
-  TrainingData data = open(pets);
+  TrainingData data = open_whole(pets);
   data.input = {4};
   EXPECT_THAT([&] { reopen(data, pets); }, fails_with("damaged preprocessing"));
   data.preprocessing["table"] = R"({"columns": [], "target": 0, "missing": []})";

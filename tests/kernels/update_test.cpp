@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "reel/kernels/tensors.h"
+#include "reel/kernels/track_loss.h"
+#include "reel/kernels/update_rules.h"
 
 #include "support/device.h"
 #include "support/errors.h"
@@ -33,11 +35,9 @@ class Stepping : public ::testing::Test {
       counts.insert(counts.end(), {0, 1});  // every other counter has no slot
     }
     const Tensor steps = zeros({std::ssize(counts)}, {DType::int64, device});
-    kernels::launch(device, kernels::Update{kernels::MomentumRule{.momentum = 0.5},
-                                            ones({}, {DType::float64, device}),
-                                            {.warmup_steps = 2},
-                                            steps,
-                                            slots});
+    const kernels::UpdateStep step{
+        ones({}, {DType::float64, device}), {.warmup_steps = 2}, steps, slots};
+    kernels::launch(device, kernels::Update{step, kernels::MomentumRule{.momentum = 0.5}});
     EXPECT_THAT(values_of(steps), are(counts));
     for (int64_t slot = 0; slot < std::ssize(slots); ++slot) {
       const auto weights = values_of(slots[slot].weight);

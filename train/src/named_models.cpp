@@ -158,7 +158,7 @@ std::optional<Entry> find_entry(std::string_view text, const nn::Vocabulary& wor
     if (entry.model.name == text) return entry;
     names += entry.model.name + ", ";
   }
-  if (text.find_first_of(" \t\n([") == std::string_view::npos && !words.contains(text)) {
+  if (text.find_first_of(" \t\n([{") == std::string_view::npos && !words.contains(text)) {
     fail("unknown model '{}'; use {}or a description", text, names);
   }
   return std::nullopt;

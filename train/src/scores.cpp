@@ -16,7 +16,8 @@ namespace {
 // The chance that a row of class 1 gets a higher probability than one of class 0; a tie is half.
 std::optional<double> area_under_roc(const Tensor& probabilities,
                                      const std::vector<std::int64_t>& labels) {
-  std::vector<double> negatives, positives;
+  std::vector<double> negatives;
+  std::vector<double> positives;
   for (std::int64_t row = 0; row < std::ssize(labels); ++row) {
     if (labels[row] != 0 && labels[row] != 1) continue;
     (labels[row] == 0 ? negatives : positives).push_back(row_of(probabilities, row)[1]);
@@ -62,7 +63,11 @@ PredictionScores score_classes(const Choices& choices, std::int64_t known) {
   }
   if (scores.labelled_rows == 0) return scores;
 
-  double right = 0, recalls = 0, present = 0, f1s = 0, met = 0;
+  double right = 0;
+  double recalls = 0;
+  double present = 0;
+  double f1s = 0;
+  double met = 0;
   for (const Counts& counts : classes) {
     if (counts.labelled + counts.chosen == 0) continue;
     right += counts.right;

@@ -117,9 +117,8 @@ void follow(const Ranks& ranks, const Members& members) {
 }  // namespace bagging
 
 BaggingResult bag(const Learner& learner, const Dataset& train, const Dataset* test,
-                  const BaggingOptions& given) {
+                  BaggingOptions options) {
   const Stopwatch clock;
-  BaggingOptions options = given;
   std::optional<ResultFolder> replacement;
   if (options.overwrite && !options.resume && !options.folder.empty()) {
     if (options.ranks.rank() == 0) {

@@ -29,7 +29,7 @@ Bags::Bags(std::int64_t rows, const Rows& groups) : groups_(rows) {
   if (std::ranges::adjacent_find(groups, std::greater_equal()) == groups.end()) return;
   by_group_.resize(rows);
   std::iota(by_group_.begin(), by_group_.end(), 0);
-  std::ranges::stable_sort(by_group_, {}, [&](std::int64_t row) { return groups[row]; });
+  std::ranges::sort(by_group_, {}, [&](std::int64_t row) { return std::pair(groups[row], row); });
   for (std::int64_t i = 0; i < rows; ++i) {
     if (groups[by_group_[i]] == by_group_[i]) starts_.push_back(i);
   }

@@ -115,7 +115,9 @@ struct Search {
     run.limit_memory(training.memory_limit.value_or(0));
     options.device = run.choose_device();
     options.timing_seconds =
-        largest_only ? 0 : training.time_limit.value_or(options.timing_seconds);
+        largest_only ? 0
+                     : training.with_fields({.time_limit_seconds = options.timing_seconds})
+                           .time_limit_seconds;
     options.on_try = [&](const BatchTry& attempt) { run.say(to_string(attempt)); };
     const BatchJob job = is_chess() ? chess_job(run) : supervised_job(run);
     const fs::path folder = run.open_folder({table_name, picture_name});

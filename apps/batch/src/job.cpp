@@ -8,6 +8,7 @@
 #include "reel/data/borrow.h"
 #include "reel/data/resized.h"
 #include "reel/train/checkpoint.h"
+#include "reel/train/fit_fields.h"
 #include "reel/train/supervised.h"
 
 namespace reel {
@@ -17,21 +18,22 @@ constexpr std::int64_t least_warm_steps = 2;
 constexpr std::int64_t endless_steps = 1'000'000'000'000;
 
 // A run of steps and nothing else, which ends once its warm ones have taken `seconds`.
-FitOptions for_timing(const FitOptions& run, std::int64_t batch_size, double seconds) {
+FitOptions for_timing(FitOptions run, std::int64_t batch_size, double seconds) {
   const auto has_run_enough = [seconds, steps = std::int64_t{0}, warm = Stopwatch()]() mutable {
     if (++steps == 1) warm.restart();
     return steps > least_warm_steps && warm.seconds() >= seconds;
   };
-  return {.batch_size = batch_size,
-          .micro_batch_size = run.micro_batch_size,
-          .steps = endless_steps,
-          .clip_value = run.clip_value,
-          .clip_norm = run.clip_norm,
-          .interrupted = has_run_enough,
-          .replay = run.replay,
-          .shuffle = run.shuffle,
-          .seed = run.seed,
-          .loading = run.loading};
+  FitOptions timing{.batch_size = batch_size,
+                    .steps = endless_steps,
+                    .interrupted = has_run_enough,
+                    .replay = run.replay,
+                    .seed = run.seed,
+                    .loading = run.loading};
+  for_each_field(run, [&]<class T>(const FitField& field, T value) {
+    if (field.effect == FitField::Effect::step)
+      std::get<FitField::Place<T>>(field.place)(timing) = value;
+  });
+  return timing;
 }
 
 // Two whole batches and the short one take the memory of a whole evaluation, unless a GPU keeps

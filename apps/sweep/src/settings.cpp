@@ -1,27 +1,15 @@
-#include <charconv>
 #include <cmath>
 
 #include <fmt/format.h>
 
 #include "reel/core/fail.h"
+#include "reel/core/parse_number.h"
 #include "reel/sweep/result.h"
 
 namespace reel {
-namespace {
-
-// Takes the whole text or nothing.
-template <class T>
-std::optional<T> parse(std::string_view text) {
-  T value{};
-  const auto [stop, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || stop != text.end() || !std::isfinite(value)) return std::nullopt;
-  return value;
-}
-
-}  // namespace
 
 SettingValue::SettingValue(std::string text)
-    : text_(std::move(text)), number_(parse<double>(text_)) {}
+    : text_(std::move(text)), number_(parse_finite<double>(text_)) {}
 SettingValue::SettingValue(double number) : SettingValue(fmt::to_string(number)) {}
 SettingValue::SettingValue(float number) : SettingValue(fmt::to_string(number)) {}
 
@@ -37,7 +25,7 @@ bool SettingValue::as_bool() const {
 }
 
 std::int64_t SettingValue::as_integer() const {
-  if (const auto whole = parse<std::int64_t>(text_)) return *whole;
+  if (const auto whole = parse_finite<std::int64_t>(text_)) return *whole;
   const double number = number_.value_or(NAN);
   if (number != std::floor(number) || std::abs(number) > 0x1p53) fail_to_be("a whole number");
   return static_cast<std::int64_t>(number);

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "reel/core/fail.h"
-#include "reel/io/names.h"
+#include "reel/io/text.h"
 
 #include "formats.h"
 

@@ -4,7 +4,7 @@
 
 #include "reel/core/fail.h"
 #include "reel/io/input_file.h"
-#include "reel/io/names.h"
+#include "reel/io/text.h"
 
 #include "formats.h"
 

@@ -3,9 +3,8 @@
 #include <vector>
 
 #include "reel/core/fail.h"
-#include "reel/io/excerpt.h"
-#include "reel/io/names.h"
 #include "reel/io/safetensors_header.h"
+#include "reel/io/text.h"
 
 #include "formats.h"
 

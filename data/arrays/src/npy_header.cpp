@@ -3,7 +3,7 @@
 #include <set>
 
 #include "reel/core/fail.h"
-#include "reel/io/excerpt.h"
+#include "reel/io/text.h"
 
 #include "formats.h"
 

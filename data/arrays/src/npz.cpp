@@ -4,8 +4,8 @@
 
 #include "reel/core/fail.h"
 #include "reel/io/decompress.h"
-#include "reel/io/excerpt.h"
 #include "reel/io/input_file.h"
+#include "reel/io/text.h"
 
 #include "formats.h"
 

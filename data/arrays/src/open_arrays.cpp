@@ -2,9 +2,8 @@
 
 #include "reel/core/fail.h"
 #include "reel/data/arrays.h"
-#include "reel/io/excerpt.h"
 #include "reel/io/memory_budget.h"
-#include "reel/io/names.h"
+#include "reel/io/text.h"
 
 #include "array_dataset.h"
 #include "formats.h"

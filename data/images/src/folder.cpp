@@ -5,7 +5,7 @@
 
 #include "reel/core/fail.h"
 #include "reel/data/image_folder.h"
-#include "reel/io/names.h"
+#include "reel/io/text.h"
 
 namespace reel {
 namespace {

@@ -1,13 +1,12 @@
 #include "reel/io/decompress.h"
 
 #include <algorithm>
-#include <array>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include <boost/iostreams/filter/gzip.hpp>
-#include <boost/iostreams/filter/zstd.hpp>
+#include <zstd.h>
 
 #include "reel/core/fail.h"
 #include "reel/core/units.h"
@@ -17,7 +16,6 @@ namespace reel {
 namespace {
 
 namespace io = boost::iostreams;
-using namespace std::string_view_literals;
 
 constexpr int buffer_bytes = 1 << 16;
 // Deflate packs 1,032 to 1 at best, and zstd far more. Large real data comes nowhere near.
@@ -113,47 +111,24 @@ class ZstdStream final : public Archive {
 
  private:
   std::int64_t unpack(std::span<char> buffer) override {
-    while (true) {
+    for (ZSTD_outBuffer out{buffer.data(), buffer.size(), 0};;) {
       const std::string_view input = file().peek();
-      const auto [used, made] = decode(input, buffer);
-      file().skip(used);
-      if (made > 0) return made;
-      if (input.empty()) break;
+      if (input.empty() && is_between_frames_) return 0;
+      ZSTD_inBuffer in{input.data(), input.size(), 0};
+      const std::size_t wanted = ZSTD_decompressStream(stream_.get(), &out, &in);
+      if (ZSTD_isError(wanted) || (input.empty() && out.pos == 0)) {
+        fail("{}: the zstd archive is truncated or damaged, or was packed with --long above 27",
+             file().name());
+      }
+      file().skip(in.pos);
+      is_between_frames_ = wanted == 0;
+      if (out.pos > 0) return static_cast<std::int64_t>(out.pos);
     }
-    if (!between_frames()) fail_as_damaged();
-    return 0;
   }
 
-  struct Progress {
-    std::int64_t used, made;
-  };
-
-  Progress decode(std::string_view input, std::span<char> output) {
-    const char* in = input.data();
-    char* out = output.data();
-    try {
-      zstd_.filter().filter(in, in + input.size(), out, out + output.size(), false);
-    } catch (const io::zstd_error&) {
-      fail_as_damaged();
-    }
-    return {in - input.data(), out - output.data()};
-  }
-
-  // Boost does not tell whether the input ended inside a frame. So we offer one more, a run of
-  // seven z's, which decodes as such only if the frame before it was complete.
-  bool between_frames() {
-    constexpr auto frame = "\x28\xb5\x2f\xfd\x20\x07\x3b\x00\x00z"sv;
-    std::array<char, 16> output{};
-    const std::size_t made = decode(frame, output).made;
-    return std::string_view(output.data(), made) == "zzzzzzz";
-  }
-
-  [[noreturn]] void fail_as_damaged() const {
-    fail("{}: the zstd archive is truncated or damaged, or was packed with --long above 27",
-         file().name());
-  }
-
-  io::zstd_decompressor zstd_;
+  std::unique_ptr<ZSTD_DStream, decltype(&ZSTD_freeDStream)> stream_{ZSTD_createDStream(),
+                                                                     ZSTD_freeDStream};
+  bool is_between_frames_ = false;
 };
 
 bool is_gzip(std::string_view start) { return start.starts_with("\x1f\x8b"); }

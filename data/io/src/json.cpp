@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "reel/io/excerpt.h"
+#include "reel/io/text.h"
 
 namespace reel {
 namespace {

@@ -44,15 +44,9 @@ std::optional<std::string_view> LineReader::next() {
 }
 
 void LineReader::refuse_if_not_text() const {
-  const std::size_t zero = line_.find('\0');
-  const bool has_utf16_mark = line_.starts_with("\xff\xfe") || line_.starts_with("\xfe\xff");
-  if (zero == std::string::npos && !has_utf16_mark) return;
-  const bool every_second_is_zero =
-      zero < 2 && zero + 2 < line_.size() && line_[zero + 1] != '\0' && line_[zero + 2] == '\0';
-  if (has_utf16_mark || every_second_is_zero) {
-    fail("{}: the file is in UTF-16 or UTF-32; save it as UTF-8", name_);
-  }
-  fail("{}:{}: expected text, but found binary data (a zero byte)", name_, number_);
+  if (line_.find('\0') == std::string::npos) return;
+  fail("{}:{}: expected text, but found a zero byte, as in binary data or UTF-16; save it as UTF-8",
+       name_, number_);
 }
 
 }  // namespace reel

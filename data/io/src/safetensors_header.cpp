@@ -9,7 +9,7 @@
 
 #include "reel/core/fail.h"
 #include "reel/core/integers.h"
-#include "reel/io/excerpt.h"
+#include "reel/io/text.h"
 
 namespace reel::safetensors {
 namespace {

@@ -2,10 +2,10 @@
 
 #include "reel/core/fail.h"
 #include "reel/io/atomic_file.h"
-#include "reel/io/excerpt.h"
 #include "reel/io/pack.h"
 #include "reel/io/safetensors.h"
 #include "reel/io/safetensors_header.h"
+#include "reel/io/text.h"
 
 namespace reel {
 namespace {

@@ -1,5 +1,6 @@
 #include "reel/io/text.h"
 
+#include <algorithm>
 #include <clocale>
 #include <cwchar>
 #include <vector>
@@ -71,10 +72,57 @@ std::string abridged(std::string_view text, std::int64_t most) {
 }
 
 std::string shortened(std::string_view text, std::int64_t most) {
-  std::string shown = printable(text);
+  std::string shown = printable(text.substr(0, 4 * (most + 1)));  // a character has 4 bytes at most
   const std::vector<Character> characters = characters_of(shown);
   if (std::ssize(characters) <= most) return shown;
   return shown.substr(0, characters[most - 1].bytes.data() - shown.data()) + "…";
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 100;
+  std::string result = "'";
+  for (const char c : text.substr(0, longest)) {
+    if (c >= ' ' && c <= '~') {
+      result += c;
+    } else {
+      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+    }
+  }
+  return result + (text.size() > longest ? "...'" : "'");
+}
+
+std::string lower_case(std::string text) {
+  for (char& letter : text) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return text;
+}
+
+std::string quote(std::string_view name) { return '\'' + shortened(name, 61) + '\''; }
+
+std::string count_of(std::int64_t count, std::string_view noun) {
+  const std::string_view plural = noun.ends_with('s') ? "es" : "s";
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);
+}
+
+std::string list_of(const std::vector<std::string>& names, std::size_t most) {
+  std::string list;
+  for (std::size_t i = 0; i < std::min(most, names.size()); ++i) {
+    list += (i > 0 ? ", " : "") + quote(names[i]);
+  }
+  return names.size() > most ? fmt::format("{} and {} more", list, names.size() - most) : list;
+}
+
+bool is_utf8(std::string_view text) {
+  namespace utf = boost::nowide::utf;
+  for (const auto* at = text.begin(); at != text.end();) {
+    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(at, text.end()))) return false;
+  }
+  return true;
+}
+
+std::string_view without_bom(std::string_view text) {
+  return text.substr(text.starts_with("\ufeff") ? 3 : 0);
 }
 
 }  // namespace reel

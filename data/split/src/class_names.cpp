@@ -1,37 +1,29 @@
 #include "reel/data/class_names.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <optional>
 
 #include "reel/core/fail.h"
-#include "reel/io/names.h"
+#include "reel/core/parse_number.h"
+#include "reel/io/text.h"
 
 namespace reel {
 namespace {
 
 using Names = std::vector<std::string>;
 
-std::optional<double> as_number(const std::string& text) {
-  double value = 0;
-  const char* const last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, value);
-  if (error != std::errc() || end != last || !std::isfinite(value)) return {};
-  return value;
-}
-
 std::vector<std::int64_t> places_among(const Names& found, const Names& known) {
   std::map<std::string_view, std::int64_t> by_text;
   std::map<double, std::int64_t> by_value;
   for (std::int64_t index = 0; index < std::ssize(known); ++index) {
     by_text.emplace(known[index], index);
-    if (const auto value = as_number(known[index])) by_value.emplace(*value, index);
+    if (const auto value = parse_finite<double>(known[index])) by_value.emplace(*value, index);
   }
   std::vector<std::int64_t> indices;
   for (const std::string& name : found) {
-    const std::optional<double> value = as_number(name);
+    const std::optional<double> value = parse_finite<double>(name);
     if (by_text.contains(name)) {
       indices.push_back(by_text.at(name));
     } else {
@@ -45,8 +37,10 @@ std::vector<std::int64_t> places_among(const Names& found, const Names& known) {
 }  // namespace
 
 void sort_class_names(std::vector<std::string>& names) {
-  if (std::ranges::all_of(names, [](const auto& name) { return as_number(name).has_value(); })) {
-    std::ranges::sort(names, {}, [](const auto& name) { return std::pair(as_number(name), name); });
+  if (std::ranges::all_of(
+          names, [](const auto& name) { return parse_finite<double>(name).has_value(); })) {
+    std::ranges::sort(names, {},
+                      [](const auto& name) { return std::pair(parse_finite<double>(name), name); });
   } else {
     std::ranges::sort(names);
   }

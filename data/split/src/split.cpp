@@ -7,7 +7,7 @@
 #include "reel/core/fail.h"
 #include "reel/data/hold_out.h"
 #include "reel/data/survey.h"
-#include "reel/io/names.h"
+#include "reel/io/text.h"
 
 namespace reel {
 namespace {
@@ -111,8 +111,11 @@ std::vector<bool> draw_groups(const Dataset& data, const Rows& first, double rat
       if (size <= largest && double(taken) + size / 2 < wanted) try_to_draw(group);
     }
   }
-  if (taken == 0) std::ranges::stable_sort(order, {}, [&](std::int64_t row) { return sizes[row]; });
-  for (std::size_t i = 0; taken == 0 && i < order.size(); ++i) try_to_draw(order[i]);
+  std::multimap<std::int64_t, std::int64_t> by_size;
+  for (std::size_t i = 0; taken == 0 && i < order.size(); ++i) by_size.emplace(sizes[order[i]], order[i]);
+  for (const auto& [size, group] : by_size) {
+    if (taken == 0) try_to_draw(group);
+  }
   return drawn;
 }
 

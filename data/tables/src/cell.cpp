@@ -5,7 +5,7 @@
 #include <charconv>
 #include <span>
 
-#include "reel/io/names.h"
+#include "reel/io/text.h"
 
 namespace reel::table {
 namespace {

@@ -8,7 +8,7 @@
 #include "reel/core/fail.h"
 #include "reel/data/input_range.h"
 #include "reel/io/memory_budget.h"
-#include "reel/io/names.h"
+#include "reel/io/text.h"
 
 namespace reel::table {
 namespace {
@@ -139,8 +139,9 @@ void bound_inputs(const Tensor& x, std::span<const Range> ranges, const Encoding
   }
   std::vector<Range> bounds(width);
   std::ranges::transform(ranges, bounds.begin(), bounds_of);
-  std::vector<std::int64_t> counts(width), first_rows(width);
-  float* value = x.data<float>();
+  std::vector<std::int64_t> counts(width);
+  std::vector<std::int64_t> first_rows(width);
+  auto* value = x.data<float>();
   for (std::int64_t row = 0; row < x.size(0); ++row) {
     for (std::int64_t i = 0; i < width; ++i, ++value) {
       if (*value >= bounds[i].low && *value <= bounds[i].high) continue;

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "reel/core/fail.h"
-#include "reel/io/names.h"
+#include "reel/io/text.h"
 
 #include "serial_numbers.h"
 
@@ -226,7 +226,9 @@ void EncodingFitter::describe(const Encoding& encoding) const {
            encoding.columns[column].kind == Kind::numbers &&
            values_.census(column).count(Spelling::missing) == 0;
   };
-  const auto name = [&](std::int64_t column) { return short_name(encoding.columns[column].name); };
+  const auto name = [&](std::int64_t column) {
+    return shortened(encoding.columns[column].name, 61);
+  };
   struct Entry {
     std::string numbers, names, reading;
   };

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "reel/core/fail.h"
-#include "reel/io/names.h"
+#include "reel/io/text.h"
 
 namespace reel::table {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "reel/core/fail.h"
-#include "reel/io/names.h"
+#include "reel/io/text.h"
 
 #include "cell.h"
 

@@ -8,7 +8,7 @@
 #include "reel/data/class_names.h"
 #include "reel/data/hold_out.h"
 #include "reel/data/input_range.h"
-#include "reel/io/names.h"
+#include "reel/io/text.h"
 
 #include "fit_encoding.h"
 #include "groups.h"
@@ -176,10 +176,9 @@ void follow_flags(EncodedTable& encoded, const DataOptions& options) {
     const Kind kind = encoded.encoding.columns[i].kind;
     const bool is_both = encoded.encoding.is_input(i) && column == encoded.target_column();
     if (column < 0 || (given[column].value_or(kind) == kind && !is_both)) continue;
+    const char* taking = kind == Kind::numbers ? "takes numbers from" : "takes categories from";
     fail("{}: the model that training starts from {} {}, and keeps its own reading", table.file,
-         kind == Kind::unused    ? "leaves out"
-         : kind == Kind::numbers ? "takes numbers from"
-                                 : "takes categories from",
+         kind == Kind::unused ? "leaves out" : taking,
          table.title(column));
   }
   const bool has_classes = encoded.target().kind == Kind::categories;
@@ -240,7 +239,7 @@ void refit_target(SplitTable& split, const Values& values, bool is_renamed, Data
   const ColumnEncoding own = fit_numbers(values.numbers(column), split.training_rows());
   const double spread = own.scale / target.scale;
   const bool is_near = std::abs(own.mean - target.mean) < 4 * target.scale && spread < 4;
-  if (is_near && !(is_renamed && spread < 0.25)) return;
+  if (is_near && (!is_renamed || spread >= 0.25)) return;
   target.mean = own.mean;
   target.scale = own.scale;
   split.y = encode_target(target, values, column);

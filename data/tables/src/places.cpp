@@ -4,7 +4,7 @@
 #include <map>
 
 #include "reel/core/fail.h"
-#include "reel/io/names.h"
+#include "reel/io/text.h"
 
 #include "encoding.h"
 

@@ -3,13 +3,12 @@
 #include <functional>
 #include <utility>
 
-#include <boost/locale/utf.hpp>
 #include <fmt/format.h>
 
 #include "reel/core/fail.h"
 #include "reel/core/units.h"
 #include "reel/io/line_reader.h"
-#include "reel/io/names.h"
+#include "reel/io/text.h"
 
 #include "cell.h"
 #include "layout.h"
@@ -23,14 +22,6 @@ constexpr std::size_t sample_lines = 300;
 constexpr std::int64_t sample_bytes = 1 << 20;
 constexpr std::size_t fewest_sample_lines = 8;
 
-bool is_utf8(std::string_view text) {
-  namespace utf = boost::locale::utf;
-  for (const auto* at = text.begin(); at != text.end();) {
-    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(at, text.end()))) return false;
-  }
-  return true;
-}
-
 // The lines of the table: UTF-8, without byte-order marks, and not too many.
 class TableLines {
  public:
@@ -42,7 +33,7 @@ class TableLines {
   std::optional<std::string_view> next() {
     std::optional<std::string_view> line = reader_.next();
     if (!line) return line;
-    if (line->starts_with("\ufeff")) line->remove_prefix(3);
+    line = without_bom(*line);
     if (!is_utf8(*line)) {
       fail("{}:{}: the text is not in UTF-8; save the file as UTF-8 (\"CSV UTF-8\" in Excel)",
            reader_.name(), number());

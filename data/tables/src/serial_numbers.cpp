@@ -14,7 +14,8 @@ constexpr std::int64_t fewest_shuffled_rows = 100;
 
 // The steps from row to row that go against the commoner direction.
 std::int64_t turns(const std::vector<double>& numbers, const Rows& rows) {
-  std::int64_t rises = 0, falls = 0;
+  std::int64_t rises = 0;
+  std::int64_t falls = 0;
   for (std::size_t i = 1; i < rows.size(); ++i) {
     rises += numbers[rows[i]] > numbers[rows[i - 1]];
     falls += numbers[rows[i]] < numbers[rows[i - 1]];

@@ -1,12 +1,12 @@
 #include "table.h"
 
 #include <algorithm>
-#include <charconv>
 #include <numeric>
 #include <optional>
 
 #include "reel/core/fail.h"
-#include "reel/io/names.h"
+#include "reel/core/parse_number.h"
+#include "reel/io/text.h"
 
 #include "cell.h"
 
@@ -31,9 +31,7 @@ Columns by_name(const Table& table, std::string_view name) {
 // "3" or "3-7"
 Columns by_number(const Table& table, std::string_view text) {
   const auto number = [](std::string_view digits) {
-    std::int64_t value = 0;
-    const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), value);
-    return error == std::errc() && stop == digits.end() ? value : 0;
+    return reel::parse_number<std::int64_t>(digits).value_or(0);
   };
   const std::size_t dash = text.find('-');
   const std::int64_t first = number(text.substr(0, dash));

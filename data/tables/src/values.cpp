@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "reel/core/fail.h"
-#include "reel/io/names.h"
+#include "reel/io/text.h"
 
 namespace reel::table {
 namespace {

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "reel/core/visit_dtype.h"
+#include "reel/kernels/detail/segments.h"
 
-#include "cpu/runtime/segments.h"
 #include "cpu/runtime/vectorized.h"
 
 namespace reel::kernels {

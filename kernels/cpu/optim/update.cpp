@@ -1,59 +1,14 @@
-#include "reel/kernels/update.h"
+#include <cmath>
 
 #include "reel/core/fault.h"
-#include "reel/core/visit_dtype.h"
-
-#include "cpu/runtime/segments.h"
-#include "cpu/runtime/vectorized.h"
+#include "reel/kernels/detail/update_cpu.h"
+#include "reel/kernels/track_loss.h"
+#include "reel/kernels/update_rules.h"
 
 namespace reel::kernels {
-namespace {
 
-using namespace cpu;
-
-template <class T, class Rule>
-void update_range(const Update& all, const Rule& rule, const UpdateSlot& slot, std::int64_t begin,
-                  std::int64_t end) {
-  const auto* steps = all.steps.data<std::int64_t>();
-  const auto update =
-      scheduled<T>(rule, all.curve, *all.rate.data<double>(), steps[0], steps[slot.counter]);
-  T* weight = slot.weight.data<T>();
-  const T* gradient = slot.gradient.data<T>();
-  const std::array<T*, 2> state{slot.state[0].data<T>(), slot.state[1].data<T>()};
-  vectorized([=] {
-    REEL_INDEPENDENT
-    for (std::int64_t i = begin; i < end; ++i) {
-      T own[2] = {};
-      for (int s = 0; s < Rule::states; ++s) own[s] = state[s][i];
-      update(weight[i], gradient[i], own);
-      for (int s = 0; s < Rule::states; ++s) state[s][i] = own[s];
-    }
-  });
-}
-
-template <class T, class Rule>
-void update_all(const Cpu& cpu, const Update& update, const Rule& rule) {
-  Segments segments;
-  for (const UpdateSlot& slot : update.slots) segments.add(slot.weight.numel());
-  parallel_for(cpu.threads, segments.tasks(), [&](std::int64_t task, int) {
-    segments.for_each_in(task, [&](std::int64_t slot, std::int64_t begin, std::int64_t end) {
-      update_range<T>(update, rule, update.slots[slot], begin, end);
-    });
-  });
-}
-
-}  // namespace
-
-void run(const Cpu& cpu, const Update& update) {
-  if (!update.slots.empty()) {
-    visit_floating(update.slots[0].weight.dtype(), [&]<class T>(T) {
-      std::visit([&](const auto& rule) { update_all<T>(cpu, update, rule); }, update.rule);
-    });
-  }
-  auto* steps = update.steps.data<std::int64_t>();
-  ++steps[0];
-  for (const UpdateSlot& slot : update.slots) ++steps[slot.counter];
-}
+#define REEL_INSTANTIATE(Rule) template void run(const Cpu&, const Update<Rule>&);
+REEL_FOR_EACH_RULE(REEL_INSTANTIATE)
 
 void run(const Cpu&, const TrackLoss& track) {
   auto* totals = track.totals.data<double>();

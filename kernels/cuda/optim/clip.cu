@@ -2,9 +2,9 @@
 
 #include "reel/core/visit_dtype.h"
 #include "reel/kernels/clip.h"
+#include "reel/kernels/detail/slot_table.cuh"
 
 #include "cuda/runtime/block_reduce.cuh"
-#include "cuda/runtime/slot_table.cuh"
 
 namespace reel::kernels {
 namespace {

@@ -4,7 +4,7 @@
 #include "reel/kernels/fused.h"
 
 #include "cuda/runtime/fault.cuh"
-#include "cuda/runtime/last_block.cuh"
+#include "cuda/runtime/grid_sum.cuh"
 #include "cuda/runtime/rows.cuh"
 
 namespace reel::kernels {

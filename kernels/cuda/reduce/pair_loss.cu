@@ -1,7 +1,7 @@
 #include "reel/kernels/fused.h"
 #include "reel/kernels/loss_formulas.h"
 
-#include "cuda/runtime/last_block.cuh"
+#include "cuda/runtime/grid_sum.cuh"
 #include "cuda/runtime/packs.cuh"
 
 namespace reel::kernels {

@@ -13,16 +13,6 @@
 
 namespace reel::kernels::gpu {
 
-template <int Size, class T>
-__device__ Pack<T, Size> load(const T* from) {
-  return *reinterpret_cast<const Pack<T, Size>*>(from);
-}
-
-template <class T, int Size>
-__device__ void store(T* to, const Pack<T, Size>& pack) {
-  *reinterpret_cast<Pack<T, Size>*>(to) = pack;
-}
-
 /// Calls body(Pack<T, Size>) for the first tensor's dtype. The pack is the widest if whole ones
 /// make up a run of `run` elements and all the tensors start on one. Others than the first may be
 /// undefined.

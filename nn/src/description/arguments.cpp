@@ -1,23 +1,15 @@
 #include "arguments.h"
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
+#include <sstream>
 
 #include "reel/core/fail.h"
+#include "reel/core/parse_number.h"
 
 namespace reel::nn {
 namespace {
 
 constexpr std::int64_t largest_integer = 1 << 24;
-
-template <class Number>
-std::optional<Number> parse(std::string_view text) {
-  Number number{};
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || stop != text.data() + text.size()) return std::nullopt;
-  return number;
-}
 
 }  // namespace
 
@@ -39,25 +31,29 @@ std::optional<std::string> Arguments::take(std::string_view name, bool required)
   return value;
 }
 
-std::int64_t Arguments::integer(std::string_view name, std::optional<std::int64_t> fallback) {
-  const auto text = take(name, !fallback);
-  if (!text) return fallback.value_or(0);
-  if (*text == "classes") {
+std::int64_t Arguments::as_integer(std::string_view name, const std::string& text) const {
+  if (text == "classes") {
     if (classes_ <= 0) fail("the number of classes is not known here; write a number instead");
     return classes_;
   }
-  const auto number = parse<std::int64_t>(*text);
+  const auto number = parse_number<std::int64_t>(text);
   if (!number || *number < -largest_integer || *number > largest_integer) {
-    fail("'{}' must be a whole number up to {}, got '{}'", name, largest_integer, *text);
+    fail("'{}' must be a whole number up to {}, got '{}'", name, largest_integer, text);
   }
   return *number;
+}
+
+std::int64_t Arguments::integer(std::string_view name, std::optional<std::int64_t> fallback) {
+  const auto text = take(name, !fallback);
+  if (!text) return fallback.value_or(0);
+  return as_integer(name, *text);
 }
 
 double Arguments::number(std::string_view name, std::optional<double> fallback) {
   const auto text = take(name, !fallback);
   if (!text) return fallback.value_or(0);
-  const auto number = parse<double>(*text);
-  if (!number || !std::isfinite(*number)) fail("'{}' must be a number, got '{}'", name, *text);
+  const auto number = parse_finite<double>(*text);
+  if (!number) fail("'{}' must be a number, got '{}'", name, *text);
   return *number;
 }
 
@@ -67,6 +63,19 @@ bool Arguments::boolean(std::string_view name, std::optional<bool> fallback) {
   if (*text == "true" || *text == "True") return true;
   if (*text == "false" || *text == "False") return false;
   fail("'{}' must be true or false, got '{}'", name, *text);
+}
+
+std::string Arguments::text(std::string_view name, std::optional<std::string> fallback) {
+  return take(name, !fallback).value_or(std::move(fallback).value_or(""));
+}
+
+std::vector<std::int64_t> Arguments::integers(std::string_view name) {
+  std::string list = text(name, {});
+  if (list.starts_with('[') && list.ends_with(']')) list = list.substr(1, list.size() - 2);
+  std::vector<std::int64_t> numbers;
+  std::istringstream items(list);
+  for (std::string item; std::getline(items, item, ',');) numbers.push_back(as_integer(name, item));
+  return numbers;
 }
 
 void Arguments::check_all_taken() const {

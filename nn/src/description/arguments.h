@@ -20,9 +20,13 @@ class Arguments {
   double number(std::string_view name, std::optional<double> fallback);
   bool boolean(std::string_view name, std::optional<bool> fallback);
 
+  std::string text(std::string_view name, std::optional<std::string> fallback);
+  std::vector<std::int64_t> integers(std::string_view name);
+
   void check_all_taken() const;
 
  private:
+  std::int64_t as_integer(std::string_view name, const std::string& text) const;
   std::optional<std::string> take(std::string_view name, bool required);
 
   std::vector<Argument> left_;

@@ -21,7 +21,7 @@ constexpr std::int64_t most_parameters = std::int64_t{1} << 32;
 constexpr std::int64_t most_in_sample = std::int64_t{1} << 30;
 
 bool is_bare(const ParsedWord& word, std::string_view name) {
-  return word.name == name && word.arguments.empty() && !word.body;
+  return !word.is_whole_model && word.name == name && word.arguments.empty() && !word.body;
 }
 
 Output take_output(std::vector<ParsedWord>& words) {
@@ -117,6 +117,13 @@ class ModelBuilder::Use final : public Word {
     return arguments_.boolean(name, fallback);
   }
 
+  std::string text(std::string_view name, std::optional<std::string> fallback) override {
+    return arguments_.text(name, std::move(fallback));
+  }
+  std::vector<std::int64_t> integers(std::string_view name) override {
+    return arguments_.integers(name);
+  }
+
   Layer body(const Shape& input) override {
     const auto& body = words_[0].body;
     if (!body) fail("expected layers in brackets, as in {}[...]", words_[0].name);
@@ -154,7 +161,8 @@ Layer ModelBuilder::sequence(std::span<const ParsedWord> words, const Scope& sco
   for (std::size_t i = 0; i < words.size();) {
     const ParsedWord& word = words[i];
     try {
-      Use use(*this, words.subspan(i), scope / static_cast<std::int64_t>(i), shape);
+      Use use(*this, words.subspan(i),
+              word.is_whole_model ? scope : scope / static_cast<std::int64_t>(i), shape);
       Layer layer = look_up(word)(use);
       const std::size_t count = use.finish();
       store_->replayable &= is_replayable(layer);

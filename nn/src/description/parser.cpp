@@ -1,11 +1,13 @@
 #include "parser.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <iterator>
+#include <utility>
 
 #include "reel/core/fail.h"
+#include "reel/core/parse_number.h"
+#include "reel/io/json.h"
 
 namespace reel::nn {
 namespace {
@@ -58,8 +60,7 @@ class Parser {
   std::int64_t repeat_count() {
     const std::size_t start = column();
     const std::string digits = take_while(is_digit);
-    std::int64_t count = 0;
-    std::from_chars(digits.data(), digits.data() + digits.size(), count);
+    const std::int64_t count = parse_number<std::int64_t>(digits).value_or(0);
     if (count < 1 || count > most_layers) {
       throw DescriptionError(
           start, fmt::format("a repeat count must be from 1 to {}, got {}", most_layers, digits));
@@ -86,6 +87,10 @@ class Parser {
     ParsedWord parsed{.column = column()};
     parsed.name = take_while(in_name);
     count_layers(1);
+    if (layer_count_ == 1 && peek() == '{' &&
+        text_.find_first_not_of(" \t\r\n") + 1 == parsed.column) {
+      return architecture(std::move(parsed));
+    }
     if (accept('(') && !accept(')')) {
       do {
         if (parsed.arguments.size() == most_arguments) {
@@ -96,6 +101,20 @@ class Parser {
       if (!accept(')')) expected("',' or ')'");
     }
     if (peek() == '[') parsed.body = brackets();
+    return parsed;
+  }
+
+  // The members of the configuration, which is the rest of the text, become named arguments.
+  ParsedWord architecture(ParsedWord parsed) {
+    const std::string what = fmt::format("model description: the configuration of {}", parsed.name);
+    read_json(text_.substr(std::exchange(at_, text_.size())), what, [&](const nlohmann::json& all) {
+      for (const auto& [name, value] : all.items()) {
+        if (name.empty()) fail("a member has no name");
+        parsed.arguments.push_back(
+            {name, value.is_string() ? value.get<std::string>() : value.dump()});
+      }
+    });
+    parsed.is_whole_model = true;
     return parsed;
   }
 

@@ -1,3 +1,4 @@
+// model    = name json-object | layers
 // layers   = { [count "*"] (word | "[" layers "]") }
 // word     = name ["(" argument {"," argument} ")"] ["[" layers "]"]
 // argument = [name "="] value
@@ -22,6 +23,7 @@ struct ParsedWord {
   std::size_t column;  // from 1
   std::vector<Argument> arguments;
   std::optional<std::vector<ParsedWord>> body;
+  bool is_whole_model = false;  // an architecture, with a JSON configuration
 };
 
 /// An error that already says where in the description it is.

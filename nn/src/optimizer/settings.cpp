@@ -1,6 +1,5 @@
 #include "optimizer/settings.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -12,15 +11,6 @@ namespace {
 
 using kernels::RateCurve;
 using Kind = RateCurve::Kind;
-
-kernels::AdamRule adam_rule(std::array<double, 2> betas, double eps, double decay,
-                            double decoupled_decay) {
-  return {.momentum = checked_setting("beta1", betas[0], 1),
-          .beta2 = checked_setting("beta2", betas[1], 1),
-          .epsilon = checked_setting("eps", eps),
-          .weight_decay = checked_setting("weight_decay", decay),
-          .decoupled_decay = checked_setting("weight_decay", decoupled_decay)};
-}
 
 std::int64_t checked_steps(std::string_view name, std::int64_t steps, std::int64_t least) {
   if (steps < least) fail("schedule: {} must be {} or more, got {}", name, least, steps);
@@ -113,31 +103,6 @@ struct Describe {
             {"base_momentum", text(schedule.base_momentum)},
             {"max_momentum", text(schedule.max_momentum)}};
   }
-
-  Settings operator()(const kernels::SgdRule& rule) const {
-    return (*this)(kernels::MomentumRule{0, rule.weight_decay, false});
-  }
-  Settings operator()(const kernels::MomentumRule& rule) const {
-    return {{"optimizer", "sgd"},
-            {"momentum", text(rule.momentum)},
-            {"nesterov", text(rule.nesterov)},
-            {"weight_decay", text(rule.weight_decay)}};
-  }
-  // Without decay, AdamW is Adam.
-  Settings operator()(const kernels::AdamRule& rule) const {
-    return {{"optimizer", rule.decoupled_decay > 0 ? "adamw" : "adam"},
-            {"beta1", text(rule.momentum)},
-            {"beta2", text(rule.beta2)},
-            {"eps", text(rule.epsilon)},
-            {"weight_decay", text(std::max(rule.weight_decay, rule.decoupled_decay))}};
-  }
-  Settings operator()(const kernels::RmspropRule& rule) const {
-    return {{"optimizer", "rmsprop"},
-            {"alpha", text(rule.alpha)},
-            {"eps", text(rule.epsilon)},
-            {"momentum", text(rule.momentum)},
-            {"weight_decay", text(rule.weight_decay)}};
-  }
 };
 
 }  // namespace
@@ -148,38 +113,11 @@ double checked_setting(std::string_view name, double value, double below) {
   fail("optimizer: {} must be at least 0 and below {}, got {}", name, below, value);
 }
 
-kernels::UpdateRule rule_of(const SgdOptions& options) {
-  const double decay = checked_setting("weight_decay", options.weight_decay);
-  if (checked_setting("momentum", options.momentum) > 0) {
-    return kernels::MomentumRule{options.momentum, decay, options.nesterov};
-  }
-  if (options.nesterov) fail("optimizer: nesterov needs a momentum above 0");
-  return kernels::SgdRule{decay};
-}
-
-kernels::UpdateRule rule_of(const AdamOptions& options) {
-  return adam_rule(options.betas, options.eps, options.weight_decay, 0);
-}
-
-kernels::UpdateRule rule_of(const AdamWOptions& options) {
-  return adam_rule(options.betas, options.eps, 0, options.weight_decay);
-}
-
-kernels::UpdateRule rule_of(const RmspropOptions& options) {
-  return kernels::RmspropRule{
-      .alpha = checked_setting("alpha", options.alpha, 1),
-      .epsilon = checked_setting("eps", options.eps),
-      .momentum = checked_setting("momentum", options.momentum),
-      .weight_decay = checked_setting("weight_decay", options.weight_decay)};
-}
-
 RateCurve curve_of(const Schedule& schedule) {
   const RateCurve curve = std::visit(MakeCurve{}, schedule);
   checked_steps("warmup_steps", curve.warmup_steps, 0);
   return curve;
 }
-
-Settings settings_of(const kernels::UpdateRule& rule) { return std::visit(Describe{}, rule); }
 
 Settings settings_of(const Schedule& schedule) { return std::visit(Describe{}, schedule); }
 

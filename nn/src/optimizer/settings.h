@@ -6,8 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "reel/kernels/rate_curve.h"
-#include "reel/kernels/update_rules.h"
+#include "reel/kernels/detail/rate_curve.h"
 #include "reel/nn/optimizer.h"
 
 namespace reel::nn {
@@ -16,15 +15,9 @@ namespace reel::nn {
 double checked_setting(std::string_view name, double value,
                        double below = std::numeric_limits<double>::infinity());
 
-kernels::UpdateRule rule_of(const SgdOptions& options);
-kernels::UpdateRule rule_of(const AdamOptions& options);
-kernels::UpdateRule rule_of(const AdamWOptions& options);
-kernels::UpdateRule rule_of(const RmspropOptions& options);
-
 kernels::RateCurve curve_of(const Schedule& schedule);
 
 using Settings = std::map<std::string, std::string>;
-Settings settings_of(const kernels::UpdateRule& rule);
 Settings settings_of(const Schedule& schedule);
 
 }  // namespace reel::nn

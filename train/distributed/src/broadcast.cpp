@@ -1,6 +1,5 @@
 #include "reel/distributed/broadcast.h"
 
-#include <tuple>
 #include <vector>
 
 #include "reel/core/backend.h"
@@ -50,12 +49,8 @@ std::map<std::string, double> broadcast(const Ranks& ranks,
 
 std::map<std::string, Tensor> broadcast(const Ranks& ranks,
                                         const std::map<std::string, Tensor>& tensors) {
-  using Sizes = std::vector<std::int64_t>;
-  std::map<std::string, std::tuple<DType, Sizes, Sizes>> layouts;
-  for (const auto& [name, tensor] : tensors) {
-    layouts[name] = {tensor.dtype(), Sizes(tensor.shape().begin(), tensor.shape().end()),
-                     Sizes(tensor.strides().begin(), tensor.strides().end())};
-  }
+  nlohmann::json layouts = nlohmann::json::object();
+  for (const auto& [name, tensor] : tensors) layouts[name] = layout_of(tensor);
   layouts = broadcast_value(ranks, layouts);
 
   std::map<std::string, Tensor> received;
@@ -63,14 +58,7 @@ std::map<std::string, Tensor> broadcast(const Ranks& ranks,
     received = tensors;
   } else {
     const Context unlimited({.threads = 1});
-    for (const auto& [name, layout] : layouts) {
-      const auto& [dtype, sizes, steps] = layout;
-      Shape shape;
-      Strides strides;
-      for (const std::int64_t size : sizes) shape.push_back(size);
-      for (const std::int64_t step : steps) strides.push_back(step);
-      received[name] = Tensor::empty({shape.numel()}, {dtype}).as_strided(shape, strides);
-    }
+    for (const auto& [name, layout] : layouts.items()) received[name] = empty_with(layout);
   }
   for (const auto& [name, tensor] : received) broadcast_into(ranks, tensor);
   return received;

@@ -13,7 +13,7 @@
 
 #include "reel/core/fail.h"
 #include "reel/io/atomic_file.h"
-#include "reel/io/shell.h"
+#include "reel/io/process.h"
 
 namespace reel::gnuplot {
 namespace {
@@ -34,8 +34,7 @@ class ScratchFolder {
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
 
-  /// A file in the folder, as one word for the shell.
-  std::string word(std::string_view name) const { return shell_word((path_ + '/').append(name)); }
+  fs::path operator/(std::string_view name) const { return fs::path(path_) / name; }
 
   void expect_room() const {
     if (fs::space(path_).available > 0) return;
@@ -44,7 +43,7 @@ class ScratchFolder {
 
   std::string read(std::string_view name) const {
     std::ostringstream contents;
-    contents << std::ifstream(fs::path(path_) / name, std::ios::binary).rdbuf();
+    contents << std::ifstream(*this / name, std::ios::binary).rdbuf();
     return contents.str();
   }
 
@@ -173,22 +172,19 @@ Drawing drawing(const std::vector<Curve>& curves, std::string_view block, OnTop 
 }
 
 std::string render(Size size, std::string_view script) {
+  if (!can_run("gnuplot")) fail("gnuplot is not installed (Debian's package is gnuplot-nox)");
   const ScratchFolder scratch;
-  {
-    // gnuplot-iostream hides the exit status, so the shell notes it. The loop then reads whatever
-    // gnuplot left unread, so that no write meets a closed pipe and raises SIGPIPE.
-    Gnuplot pipe(fmt::format("gnuplot -d >{} 2>{}; echo $? >{}; while read -r line; do :; done",
-                             scratch.word("picture"), scratch.word("errors"),
-                             scratch.word("status")));
-    pipe << "set encoding utf8\n"
-         << "set terminal pngcairo noenhanced font 'DejaVu Sans,12' size " << size.width << ','
-         << size.height << '\n'
-         << script;
-  }
-  const std::string status = last_line(scratch.read("status"));
-  if (status == "127") fail("gnuplot is not installed (Debian's package is gnuplot-nox)");
+  Gnuplot(">" + (scratch / "script").string())
+      << "set encoding utf8\n"
+      << "set terminal pngcairo noenhanced font 'DejaVu Sans,12' size " << size.width << ','
+      << size.height << '\n'
+      << script;
+  const auto exit = run_process({.words = {"gnuplot", "-d", scratch / "script"},
+                                 .out = scratch / "picture",
+                                 .err = scratch / "errors"},
+                                /*cancel=*/false);
   std::string picture = scratch.read("picture");
-  if (status != "0" || !picture.ends_with("IEND\xae\x42\x60\x82")) {
+  if (!exit || !exit->failure.empty() || !picture.ends_with("IEND\xae\x42\x60\x82")) {
     scratch.expect_room();
     const std::string reason = last_line(scratch.read("errors"));
     fail("gnuplot failed: {}", reason.empty() ? "it drew nothing" : reason);

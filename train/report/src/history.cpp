@@ -1,12 +1,12 @@
 #include "reel/report/history.h"
 
 #include <algorithm>
-#include <charconv>
 #include <iterator>
 
 #include <fmt/format.h>
 
 #include "reel/core/fail.h"
+#include "reel/core/parse_number.h"
 #include "reel/io/json.h"
 
 namespace reel {
@@ -20,11 +20,8 @@ constexpr std::int64_t most_steps = std::int64_t{1} << 62;  // leaves room to co
 
 // Values are strings, since JSON's numbers have no NaN or infinity.
 double parse_value(const std::string& text) {
-  double value = 0;
-  const char* last = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), last, value);
-  if (error != std::errc() || rest != last) fail("'{:.40}' is no number", text);
-  return value;
+  if (const auto value = parse_number<double>(text)) return *value;
+  fail("'{:.40}' is no number", text);
 }
 
 std::int64_t step_from(const Json& json) {

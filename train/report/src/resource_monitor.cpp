@@ -17,6 +17,7 @@
 #include "reel/core/stopwatch.h"
 #include "reel/io/atomic_file.h"
 #include "reel/io/log_file.h"
+#include "reel/io/message.h"
 
 namespace reel {
 namespace {
@@ -181,12 +182,13 @@ std::vector<Sample> ResourceMonitor::samples_since_start() const {
 }
 
 RankResources::RankResources(const ResourceMonitor& monitor, const Ranks& ranks) {
-  const std::vector<Sample> own = monitor.samples_since_start();
-  const std::string_view own_bytes(reinterpret_cast<const char*>(own.data()),
-                                   own.size() * sizeof(Sample));
-  for (const std::string& bytes : ranks.gather(own_bytes)) {
-    std::vector<Sample>& theirs = samples_.emplace_back(bytes.size() / sizeof(Sample));
-    bytes.copy(reinterpret_cast<char*>(theirs.data()), bytes.size());
+  nlohmann::json own = nlohmann::json::array();
+  for (const auto& [seconds, cpu, resident, bytes] : monitor.samples_since_start())
+    own.push_back({seconds, cpu, resident, bytes});
+  for (const std::string& message : ranks.gather(to_message(own))) {
+    std::vector<Sample>& theirs = samples_.emplace_back();
+    for (const auto& row : from_message(message))
+      theirs.push_back({row[0], row[1], row[2], row[3]});
   }
 }
 

@@ -1,12 +1,12 @@
 #include "reel/train/checkpoint.h"
 
-#include <charconv>
 #include <vector>
 
 #include <fmt/format.h>
 
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
+#include "reel/core/parse_number.h"
 #include "reel/io/format_version.h"
 #include "reel/kernels/tensors.h"
 
@@ -35,11 +35,8 @@ std::map<std::string, T> entries_under(const std::map<std::string, T>& all,
 
 template <class T>
 T parsed(const std::string& name, const std::string& text) {
-  T value{};
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc() || stop != end) fail_damaged(name, text);
-  return value;
+  if (const std::optional<T> value = parse_number<T>(text)) return *value;
+  fail_damaged(name, text);
 }
 
 }  // namespace

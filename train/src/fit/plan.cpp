@@ -1,12 +1,14 @@
 #include "reel/train/plan.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include <fmt/format.h>
 
 #include "reel/core/fail.h"
 #include "reel/core/integers.h"
+#include "reel/train/fit_fields.h"
 
 namespace reel {
 namespace {
@@ -15,22 +17,10 @@ using Kind = ScheduleOptions::Kind;
 
 constexpr std::int64_t most_steps = 1'000'000'000'000'000;  // exact as a double
 
-void check(const FitOptions& options) {
-  const auto expect_not_negative = [](const char* name, auto value) {
-    if (!(value >= 0)) fail("fit: {} must be 0 or more, got {}", name, value);
-  };
-  expect_not_negative("micro_batch_size", options.micro_batch_size);
-  expect_not_negative("steps", options.steps);
-  expect_not_negative("schedule.warmup", options.schedule.warmup);
-  expect_not_negative("schedule.step_epochs", options.schedule.step_epochs);
-  expect_not_negative("clip_value", options.clip_value);
-  expect_not_negative("clip_norm", options.clip_norm);
-  expect_not_negative("stop_after_epochs", options.stop_after_epochs);
-  expect_not_negative("time_limit_seconds", options.time_limit_seconds);
-  expect_not_negative("evaluate_every", options.evaluate_every);
-  expect_not_negative("patience", options.patience);
-  expect_not_negative("checkpoint.every", options.checkpoint.every);
-  expect_not_negative("log_every", options.log_every);
+void check(FitOptions options) {
+  for_each_field(options, [](const FitField& field, auto value) {
+    if (!(double(value) >= 0)) fail("fit: {} must be 0 or more, got {}", field.name, value);
+  });
   if (options.schedule.warmup > 1) {
     fail("fit: schedule.warmup is a share of the run, got {}", options.schedule.warmup);
   }
@@ -58,6 +48,13 @@ std::int64_t steps_between_records(std::int64_t step) {
   if (step <= 100) return 5;
   if (step <= 1000) return 10;
   return step <= 10'000 ? 50 : 100;
+}
+
+// A later field is stored only if it is set, so that the checkpoints from before it still match.
+bool is_in_first_format(const std::string& name) {
+  constexpr std::array names{"micro_batch_size", "clip_value", "clip_norm", "shuffle",
+                             "evaluate_every",   "log_every",  "patience"};
+  return std::ranges::count(names, name) > 0;
 }
 
 bool is_due(std::int64_t step, std::int64_t period) { return period > 0 && step % period == 0; }
@@ -121,14 +118,14 @@ std::map<std::string, std::string> Plan::settings(const Scores& scores) const {
   const auto add = [&](const char* name, const auto& value) {
     settings[name] = fmt::to_string(value);
   };
-  add("micro_batch_size", options_.micro_batch_size);
-  add("clip_value", options_.clip_value);
-  add("clip_norm", options_.clip_norm);
-  add("shuffle", options_.shuffle);
+  FitOptions options = options_;
+  for_each_field(options, [&]<class T>(const FitField& field, T value) {
+    const bool is_set = value != field.default_value<T>();
+    if (field.effect != FitField::Effect::none && (is_set || is_in_first_format(field.name))) {
+      add(field.name.c_str(), value);
+    }
+  });
   add("seed", options_.seed);
-  add("evaluate_every", options_.evaluate_every);
-  add("log_every", options_.log_every);
-  add("patience", options_.patience);
 
   if (schedule()) add("total_steps", length_);
   const ScheduleOptions& schedule = options_.schedule;

@@ -10,7 +10,7 @@
 #include "reel/kernels/clip.h"
 #include "reel/kernels/profile_section.h"
 #include "reel/kernels/tensors.h"
-#include "reel/kernels/update.h"
+#include "reel/kernels/track_loss.h"
 #include "reel/nn/clip.h"
 #include "reel/nn/inspection.h"
 #include "reel/nn/mode_guard.h"

@@ -45,7 +45,7 @@ Recipe recipe_for(std::string_view name_or_description, std::optional<Planes> pl
     if (recipe.name == name_or_description) return recipe;
     names += recipe.name + ", ";
   }
-  if (name_or_description.find_first_of(" \t\n([") == std::string_view::npos &&
+  if (name_or_description.find_first_of(" \t\n([{") == std::string_view::npos &&
       !words().contains(name_or_description)) {
     fail("unknown model '{}'; use {}or a description", name_or_description, names);
   }

@@ -3,8 +3,7 @@
 
 #include "reel/chess/pgn.h"
 #include "reel/core/fail.h"
-#include "reel/io/excerpt.h"
-#include "reel/io/names.h"
+#include "reel/io/text.h"
 
 #include "pgn/lexer.h"
 

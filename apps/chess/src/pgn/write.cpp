@@ -3,7 +3,7 @@
 
 #include "reel/chess/pgn.h"
 #include "reel/core/fail.h"
-#include "reel/io/excerpt.h"
+#include "reel/io/text.h"
 
 namespace reel::chess {
 namespace {

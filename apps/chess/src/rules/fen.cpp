@@ -1,9 +1,9 @@
-#include <charconv>
 #include <vector>
 
 #include "reel/chess/position.h"
 #include "reel/core/fail.h"
-#include "reel/io/excerpt.h"
+#include "reel/core/parse_number.h"
+#include "reel/io/text.h"
 
 #include "rules/notation.h"
 
@@ -52,12 +52,8 @@ Bitboard parse_en_passant(std::string_view field) {
 }
 
 std::uint16_t parse_counter(std::string_view field, std::string_view what) {
-  std::uint16_t value = 0;
-  const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), value);
-  if (error != std::errc() || end != field.data() + field.size()) {
-    fail("the {} must be a number from 0 to 65535, got {}", what, excerpt(field));
-  }
-  return value;
+  if (const auto value = parse_number<std::uint16_t>(field)) return *value;
+  fail("the {} must be a number from 0 to 65535, got {}", what, excerpt(field));
 }
 
 std::string rank_text(const Position& position, int rank) {

@@ -4,7 +4,7 @@
 
 #include "reel/chess/position.h"
 #include "reel/core/fail.h"
-#include "reel/io/excerpt.h"
+#include "reel/io/text.h"
 
 #include "rules/notation.h"
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <memory>
@@ -12,7 +11,9 @@
 
 #include "reel/core/fail.h"
 #include "reel/core/integers.h"
+#include "reel/core/parse_number.h"
 #include "reel/io/input_file.h"
+#include "reel/io/text.h"
 
 namespace reel::sweeps {
 namespace {
@@ -31,7 +32,7 @@ class MetricsFile {
     if (file.size() > most_bytes) fail("{} has more than 64 MiB", file.name());
     std::string text(file.size(), '\0');
     text.resize(file.read_some(std::as_writable_bytes(std::span(text))));
-    if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+    text = without_bom(text);
     if (text.find('\0') != std::string::npos) fail("{} is not UTF-8 text", file.name());
 
     csv_parser parser{};
@@ -69,10 +70,8 @@ class MetricsFile {
       if (text.starts_with('\'')) text.remove_prefix(1);  // see csv_text
       file.names_.emplace_back(text);
     } else if (column < file.names_.size()) {
-      double number = 0;
-      const auto [stop, error] = std::from_chars(text.begin(), text.end(), number);
-      if (error == std::errc() && stop == text.end()) {
-        file.columns_[file.names_[column]][file.rows_] = number;
+      if (const auto number = parse_number<double>(text)) {
+        file.columns_[file.names_[column]][file.rows_] = *number;
       }
     }
   }

@@ -11,7 +11,7 @@ namespace reel {
 
 /// Opens a table, a folder of pictures or arrays, and splits it as split_rows does. Whatever is
 /// learnt from a table, such as a column's mean, is learnt from its training rows.
-TrainingData open_data(const std::filesystem::path& path, const DataOptions& options = {});
+TrainingData open_data(const std::filesystem::path& path, DataOptions options = {});
 
 /// Gives the samples another shape with as many numbers, as Tensor::view would.
 void reshape_samples(TrainingData& data, const Shape& input);

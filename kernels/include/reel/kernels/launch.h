@@ -36,6 +36,7 @@ struct Cuda {
   CUstream_st* stream = nullptr;
   std::byte* workspace = nullptr;
   CudaBackend* backend = nullptr;  ///< for reel's own kernels
+  unsigned* arrivals = nullptr;    ///< likewise
 };
 
 namespace detail {

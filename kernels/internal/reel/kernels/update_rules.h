@@ -4,10 +4,9 @@
 
 #include <cmath>
 #include <cstdint>
-#include <variant>
 
 #include "reel/core/host_device.h"
-#include "reel/kernels/rate_curve.h"
+#include "reel/kernels/update.h"
 
 namespace reel::kernels {
 
@@ -84,14 +83,6 @@ struct RmspropRule {
   }
 };
 
-using UpdateRule = std::variant<SgdRule, MomentumRule, AdamRule, RmspropRule>;
-
-/// rule.at for the optimizer's step that follows `done` others, and a weight's `updates`.
-template <class T, class Rule>
-REEL_HOST_DEVICE auto scheduled(Rule rule, const RateCurve& curve, double base_rate,
-                                std::int64_t done, std::int64_t updates) {
-  if constexpr (Rule::states > 0) rule.momentum = curve.momentum(rule.momentum, done);
-  return rule.template at<T>(curve.rate(base_rate, done), updates + 1);
-}
+#define REEL_FOR_EACH_RULE(DO) DO(SgdRule) DO(MomentumRule) DO(AdamRule) DO(RmspropRule)
 
 }  // namespace reel::kernels

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "reel/kernels/activation.h"
 #include "reel/nn/model.h"
@@ -29,6 +30,9 @@ class Word {
   virtual std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback) = 0;
   virtual double number(std::string_view name, std::optional<double> fallback) = 0;
   virtual bool boolean(std::string_view name, std::optional<bool> fallback) = 0;
+  virtual std::string text(std::string_view name, std::optional<std::string> fallback) = 0;
+  /// An array of a JSON configuration, or one number.
+  virtual std::vector<std::int64_t> integers(std::string_view name) = 0;
   std::int64_t integer(std::string_view name) { return integer(name, std::nullopt); }
   double number(std::string_view name) { return number(name, std::nullopt); }
 
@@ -38,7 +42,10 @@ class Word {
   virtual Activation fold_activation() = 0;
 };
 
-/// The words that descriptions may use. A program adds its own layers to a copy.
+/// The registry of layer types and architectures. A program adds its own to a copy.
+///
+/// An architecture is described by its name and a JSON object, `resnet {"depths": [2, 2]}`. Its
+/// arguments are the members, and its scope is the root, so it can keep upstream's weight names.
 using Vocabulary = std::map<std::string, std::function<Layer(Word&)>, std::less<>>;
 
 /// linear, conv, the poolings and norms, dropout, embedding, the activations, flatten and residual.

@@ -13,18 +13,26 @@
 
 namespace reel::nn {
 
-/// Updates parameters of one device and dtype, all in one launch. Its state appears at the first
-/// step, on the device where the parameters are then.
+struct UpdateRule;
+
+/// Updates groups of parameters, each of one device and dtype and in one launch. Its state appears
+/// at the first step, on the device where the parameters are then.
 class Optimizer {
  public:
+  /// For a rule of your own; see <reel/nn/update_rule.h>.
+  Optimizer(std::vector<Parameter> parameters, UpdateRule rule, double lr);
   Optimizer(Optimizer&&) noexcept;
   Optimizer& operator=(Optimizer&&) noexcept;
   ~Optimizer();
 
+  /// Takes over another optimizer's parameters, which keep its rule and options. Their rate stays
+  /// in proportion to this one's, whatever the schedule or set_lr() does. Call it before any step.
+  void add_group(Optimizer other);
+
   /// Updates each parameter that has a gradient, and clears that gradient.
   void step();
   void zero_grad();
-  /// As they were given.
+  /// As they were given, group after group.
   const std::vector<Parameter>& parameters() const;
 
   /// The schedule starts at the next step.
@@ -39,7 +47,8 @@ class Optimizer {
   std::int64_t steps() const;
 
   /// All that changes in training: the base rate, the counts of steps, and moments such as
-  /// "0.exp_avg" for the parameters that have been updated. They are not copies.
+  /// "0.exp_avg" for the parameters that have been updated. They are not copies. Those of
+  /// later groups start with "group1." and so on, here and in settings().
   std::map<std::string, Tensor> state_dict() const;
   /// Copies a state in, from any device. Set the same schedule first. If the state is of another
   /// optimizer or other parameters, it is an error that says how, and nothing changes.
@@ -48,10 +57,11 @@ class Optimizer {
   std::map<std::string, std::string> settings() const;
 
  protected:
-  struct State;
-  explicit Optimizer(std::unique_ptr<State> state);
+  /// Takes the place of a rule without momentum, if the schedule gives it one.
+  void set_rule_with_momentum(UpdateRule rule);
 
  private:
+  struct State;
   std::unique_ptr<State> state_;
 };
 

@@ -12,6 +12,7 @@
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
 #include "reel/distributed/mpi.h"
+#include "reel/io/message.h"
 
 #include "mpi/group.h"
 #include "mpi/job.h"
@@ -54,29 +55,6 @@ Ranks join(mpi::Launch launch, double stall_seconds) {
 }
 
 // Each string as its length, a colon and its bytes.
-std::string pack(const Settings& settings) {
-  std::string text;
-  for (const auto& [name, value] : settings) {
-    text += fmt::format("{}:{}{}:{}", name.size(), name, value.size(), value);
-  }
-  return text;
-}
-
-Settings unpack(const std::string& text) {
-  Settings settings;
-  std::size_t at = 0;
-  const auto next = [&] {
-    const std::size_t length = std::strtoull(&text[at], nullptr, 10);
-    at = text.find(':', at) + 1 + length;
-    return text.substr(at - length, length);
-  };
-  while (at < text.size()) {
-    const std::string name = next();
-    settings[name] = next();
-  }
-  return settings;
-}
-
 // Empty if there are none.
 std::string differences(Settings first, Settings other, int rank) {
   for (const auto& entry : first) other.try_emplace(entry.first, "not given");
@@ -155,7 +133,8 @@ std::int64_t Ranks::min(std::int64_t value) const {
 bool Ranks::any(bool value) const { return min(value ? 0 : 1) == 0; }
 
 void Ranks::require_same(const Settings& settings) const {
-  const std::string found = differences(unpack(broadcast(pack(settings))), settings, rank());
+  const std::string found =
+      differences(from_message(broadcast(to_message(settings))), settings, rank());
   const auto first = static_cast<int>(min(found.empty() ? size() : rank()));
   if (first < size()) fail("the ranks disagree: {}", broadcast(found, first));
 }

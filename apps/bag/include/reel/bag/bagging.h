@@ -115,7 +115,7 @@ struct BaggingResult {
 /// Only rank 0 gets the result; that of the others is empty. To be interrupted is an Error, and no
 /// Error costs a member that has been finished, if there is a folder.
 BaggingResult bag(const Learner& learner, const Dataset& train, const Dataset* test,
-                  const BaggingOptions& options = {});
+                  BaggingOptions options = {});
 
 /// The `bag_size` row numbers, below `rows`, on which that member is trained. Where rows form
 /// groups, these numbers are of groups, and are taken until the bag is full.

@@ -1,9 +1,10 @@
-// Users' text, as terminals, pages and pictures show it.
+// Users' text, as messages, terminals, pages and plots show it.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace reel {
 
@@ -17,5 +18,22 @@ std::int64_t columns_of(std::string_view text);
 std::string abridged(std::string_view text, std::int64_t most);
 /// The same, but it loses its end. `most` is 1 or more.
 std::string shortened(std::string_view text, std::int64_t most);
+
+/// Text from a file, fit for a message: in quotes, on one line, in ASCII and not too long.
+std::string excerpt(std::string_view text);
+
+/// Of ASCII letters only.
+std::string lower_case(std::string text);
+
+/// A name, shortened and in quotes. Unlike an excerpt, it keeps the letters of every script.
+std::string quote(std::string_view name);
+/// "'a', 'b', 'c' and 7 more"
+std::string list_of(const std::vector<std::string>& names, std::size_t most);
+/// "1 row", "2 rows"
+std::string count_of(std::int64_t count, std::string_view noun);
+
+bool is_utf8(std::string_view text);
+/// Without the byte-order mark that some programs put at the start of UTF-8.
+std::string_view without_bom(std::string_view text);
 
 }  // namespace reel

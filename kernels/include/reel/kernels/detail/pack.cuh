@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include <cuda_runtime.h>
+
 namespace reel::kernels::gpu {
 
 inline constexpr int widest_access_bytes = 16;
@@ -12,6 +14,16 @@ struct alignas(Size * sizeof(T)) Pack {
   static constexpr int size = Size;
   T values[Size];
 };
+
+template <int Size, class T>
+__device__ Pack<T, Size> load(const T* from) {
+  return *reinterpret_cast<const Pack<T, Size>*>(from);
+}
+
+template <class T, int Size>
+__device__ void store(T* to, const Pack<T, Size>& pack) {
+  *reinterpret_cast<Pack<T, Size>*>(to) = pack;
+}
 
 /// Whether the widest packs may be accessed at this address.
 inline bool is_pack_aligned(const void* address) {

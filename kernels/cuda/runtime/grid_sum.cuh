@@ -1,23 +1,10 @@
-// Lets the block that finishes last do what would else need a second launch. Values that pass
-// between blocks go by __stcg and __ldcg, which bypass the caches that blocks do not share.
 #pragma once
+
+#include "reel/kernels/detail/last_block.cuh"
 
 #include "cuda/runtime/block_reduce.cuh"
 
 namespace reel::kernels::gpu {
-
-/// Every thread of the grid calls it once. It is true in one block, for which whatever the first
-/// thread of each block did before the call is over. `arrivals` is 0 before and after the launch.
-__device__ inline bool is_last_block(unsigned* arrivals) {
-  bool is_last = false;
-  if (threadIdx.x == 0) {
-    __threadfence();
-    is_last = atomicAdd(arrivals, 1U) == gridDim.x - 1;
-    if (is_last) atomicExch(arrivals, 0U);
-    __threadfence();
-  }
-  return __syncthreads_or(is_last) != 0;
-}
 
 /// A sum over the blocks, in the order of their numbers and not of their arrival.
 template <class T>
@@ -31,7 +18,7 @@ struct GridSum {
       : out(out),
         scale(scale),
         parts(reinterpret_cast<double*>(cuda.workspace)),
-        arrivals(cuda.backend->arrivals()) {}
+        arrivals(cuda.arrivals) {}
 
   /// Every thread of the grid calls it once; the `part` of each block's first one counts.
   __device__ void add(double part) const {

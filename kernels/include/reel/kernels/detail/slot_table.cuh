@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "cuda/runtime/grid.cuh"
+#include "reel/kernels/cuda.cuh"
 
 namespace reel::kernels::gpu {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "cpu/runtime/parallel.h"
+#include "reel/kernels/cpu.h"
 
 namespace reel::kernels::cpu {
 
