@@ -12,13 +12,13 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
-foreach(name custom_layer data_parallel descent fit_curve sweep)
+foreach(name custom_layer data_parallel descent fit_curve sweep two_inputs)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE reel::reel)
 endforeach()
 
 # These bring kernels of their own.
-foreach(name custom_activation custom_op)
+foreach(name custom_activation custom_op custom_optimizer)
   add_executable(${name})
   reel_kernel_sources(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE reel::reel)

@@ -59,7 +59,8 @@ def pasted(unit: Unit) -> str:
     first_user: dict[str, Path] = {}
     texts = []
     for file, _, text in unit.lines:
-        is_repeat = text.startswith("#include") and first_user.setdefault(text, file) != file
+        header = text.split()[1] if text.startswith("#include ") else ""
+        is_repeat = header and first_user.setdefault(header, file) != file
         texts.append("" if is_repeat else text)
     return "\n".join(texts) + "\n"
 

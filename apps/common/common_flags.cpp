@@ -35,7 +35,7 @@ std::vector<Flag> CommonFlags::declare(bool for_ranks) {
           .unsaved(),
       flag("config", config, formats::path(), "TOML file with these names; flags win").unsaved(),
       toggle("json", json, "Print the summary as one JSON object").unsaved(),
-      toggle("no-plots", no_plots, "Draw no pictures"),
+      toggle("no-plots", no_plots, "Draw no plots"),
       toggle("quiet", quiet, "Show no progress").unsaved(),
   };
   if (for_ranks) {

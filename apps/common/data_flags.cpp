@@ -50,7 +50,7 @@ Format<bool> yes_or_no() {
   return format;
 }
 
-// The large networks get pictures of their own size; the others adapt to the pictures.
+// The large networks get images of their own size; the others adapt to the images.
 std::int64_t image_size_for(std::string_view model) {
   for (const NamedModel& named : named_models()) {
     if (named.name == model && named.input.size() == 3 && named.input[1] > 64)
@@ -93,7 +93,7 @@ std::vector<Flag> DataFlags::declare() {
       "Data",
       {
           flag("data", data, path_or_fake("PATH|fake"),
-               "A CSV or TSV file, a folder with one of pictures for each class, .npz,\n"
+               "A CSV or TSV file, a folder with one of images for each class, .npz,\n"
                ".safetensors, .npy, or IDX files [default: Fashion-MNIST]"),
           flag("test-data", options.test_data, path("PATH"), "Test on this, and hold nothing out"),
           flag("test-labels", options.test_labels, path(), "The labels of --test-data"),
@@ -118,7 +118,7 @@ std::vector<Flag> DataFlags::declare() {
                "Of class folders that are numbers; torchvision's is alphabetical [default: "
                "numeric]"),
           flag("input-shape", input_shape, shape_format(),
-               "Of a sample: pictures are stretched to it, and other data is reshaped"),
+               "Of a sample: images are stretched to it, and other data is reshaped"),
           flag("classes", classes, integer(1, 1'000'000),
                "Of fake data [default: the model's own, or 10]"),
           toggle("flip", options.flip, "Mirror training images at random"),
@@ -128,7 +128,7 @@ std::vector<Flag> DataFlags::declare() {
   return joined({flags, declare_read_flags(options.read)});
 }
 
-// Squared error on a model's raw outputs asks for quantities.
+// Squared error on a model's raw outputs asks for regression targets.
 void DataFlags::take_hints_of_regression(std::string_view model,
                                          const std::optional<std::string>& loss) {
   if (loss != "mse" || model.ends_with("softmax") || model.ends_with("sigmoid")) return;

@@ -74,7 +74,7 @@ class Run {
   void save_config() const;
   /// For a message: "to continue, run the same command with --resume --out FOLDER".
   std::string how_to_continue(std::string_view flags) const;
-  /// Has `draw` make a picture in the folder. A failure costs the pictures and one warning.
+  /// Has `draw` make a plot in the folder. A failure costs the plots and one warning.
   void draw(const std::string& name, const std::function<void(const std::filesystem::path&)>& draw);
 
   /// Any JSON value, as its text.

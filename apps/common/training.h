@@ -30,8 +30,8 @@ struct TrainingJob {
 };
 
 /// Opens the run's folder and trains there, or resumes. Writes the checkpoint, the model, and
-/// all that shows the run: metrics, resources, the graph, the profile and their pictures. After
-/// Ctrl-C or SIGTERM it saves all but the pictures, and then fails with a message that says how to
+/// all that shows the run: metrics, resources, the graph, the profile and their plots. After
+/// Ctrl-C or SIGTERM it saves all but the plots, and then fails with a message that says how to
 /// go on. Every rank calls it, and rank 0 writes the files.
 FitResult train(Run& run, const TrainingFlags& flags, Recipe recipe, const TrainingJob& job);
 

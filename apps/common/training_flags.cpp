@@ -135,7 +135,7 @@ std::vector<Flag> TrainingFlags::declare_for_any_data() {
   std::vector<Flag> flags =
       declare({"cross-entropy", "bce", "mse"}, default_test_ratio, default_validation_ratio);
   named(flags, "loss").help =
-      "What to minimise [default: cross-entropy for classes, mse for quantities]";
+      "What to minimise [default: cross-entropy for classes, mse for regression]";
   return flags;
 }
 

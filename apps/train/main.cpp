@@ -104,7 +104,7 @@ struct Train {
     named(flags, "epochs").help =
         "Length of the schedule [default: 5, and up to 100 for little data]";
     return {.name = "reel-train",
-            .help = "Trains a model on a table, on pictures or on arrays.",
+            .help = "Trains a model on a table, on images or on arrays.",
             .examples = {"reel-train --data penguins.csv --target species --out runs/penguins",
                          "reel-train --data photos/ --flip --crop 4 --epochs 40",
                          "reel-train --model 'flatten linear(64) relu linear(classes)' --lr 0.002",

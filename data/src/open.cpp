@@ -29,10 +29,10 @@ Source source_of(const fs::path& path) {
   // Looking into a pipe would use it up.
   if (!fs::is_regular_file(status) && !fs::is_directory(status)) return Source::table;
   if (holds_arrays(path)) return Source::arrays;
-  if (holds_images(path)) return Source::pictures;
+  if (holds_images(path)) return Source::images;
   if (fs::is_directory(status)) {
     fail(
-        "{}: the folder holds neither IDX files nor JPEG or PNG pictures; for a table or arrays, "
+        "{}: the folder holds neither IDX files nor JPEG or PNG images; for a table or arrays, "
         "name the file",
         path.string());
   }
@@ -49,8 +49,7 @@ void warn_unless(bool applies, bool is_given, std::string_view flag, const fs::p
 void expect_kind(const fs::path& path, Source source, const Preprocessing& preprocessing) {
   const bool takes_table = preprocessing.contains(table::preprocessing_key);
   if (source == Source::table && !takes_table) {
-    fail("{}: expected arrays or pictures, since the model is not trained on a table",
-         path.string());
+    fail("{}: expected arrays or images, since the model is not trained on a table", path.string());
   }
   if (source != Source::table && takes_table) {
     fail("{}: expected a table, since the model is trained on one", path.string());

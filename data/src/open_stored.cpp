@@ -81,7 +81,7 @@ void refuse_columns(const fs::path& path, const TableColumns& columns) {
 
 ImageOptions stretched_to(const Shape& shape, const fs::path& path) {
   if (shape.size() != 3) {
-    fail("{} holds pictures, which have a shape such as [3, 64, 64], but the model's input is {}",
+    fail("{} holds images, which have a shape such as [3, 64, 64], but the model's input is {}",
          path.string(), to_string(shape));
   }
   return {.height = shape[1], .width = shape[2], .channels = shape[0]};
@@ -108,7 +108,7 @@ StoredData open_stored(const fs::path& path, Source source, const DataOptions& o
     return open_arrays(path, arrays);
   }
   if (options.task == Task::regression) {
-    fail("{}: folders of pictures are classes, and cannot be used for regression", path.string());
+    fail("{}: folders of images are classes, and cannot be used for regression", path.string());
   }
   ImageOptions images{.height = options.image_size, .width = options.image_size};
   if (!options.input.empty()) {
@@ -161,10 +161,10 @@ void hold_out(TrainingData& data, const DataOptions& options, bool has_test_set)
                found.has_fractions ? found.ranges : std::vector{joined(found.ranges)});
 }
 
-// Labels must be among `classes`, or with none of those, quantities.
+// Labels must be among `classes`, or with none of those, regression targets.
 StoredData open_stored_for_model(const fs::path& path, Source source, const Shape& shape,
                                  const Names& classes, const ReadOptions& options, bool labelled) {
-  if (source == Source::pictures) {
+  if (source == Source::images) {
     ImageOptions images = stretched_to(shape, path);
     images.class_names = classes;
     images.labelled = labelled && !classes.empty();
@@ -187,7 +187,7 @@ TrainingData open_stored_for_training(const fs::path& path, Source source,
   if (!has_labels(*stored.train)) {
     fail("{} has no labels; {}", path.string(),
          source == Source::arrays ? "give their file with --labels"
-                                  : "put each class's pictures in a folder of its own");
+                                  : "put each class's images in a folder of its own");
   }
   TrainingData data{.train = stored.train, .class_names = stored.class_names};
   const Shape shape = sample_shape(*data.train);
@@ -200,7 +200,7 @@ TrainingData open_stored_for_training(const fs::path& path, Source source,
   data.report.notes.push_back(
       fmt::format("{}: {} of shape {}", path.string(),
                   count_of(stored.train->size() + (stored.test ? stored.test->size() : 0),
-                           source == Source::arrays ? "sample" : "picture"),
+                           source == Source::arrays ? "sample" : "image"),
                   to_string(shape)));
   if (!stored.class_names.empty()) {
     data.report.notes.push_back("classes: " + list_of(stored.class_names, 12));
@@ -235,11 +235,11 @@ NewData open_stored_again(const fs::path& path, Source source, const Shape& inpu
     stored = open_stored_for_model(path, source, shape, classes, options, false);
     data.report.warnings.push_back(fmt::format("the labels are not used: {}", error.what()));
   }
-  // So do pictures that lie beside the class folders.
-  if (purpose == Purpose::prediction && source == Source::pictures && !stored.test &&
-      std::ranges::any_of(stored.skipped_files, has_picture_name)) {
+  // So do images that lie beside the class folders.
+  if (purpose == Purpose::prediction && source == Source::images && !stored.test &&
+      std::ranges::any_of(stored.skipped_files, has_image_name)) {
     stored = open_stored_for_model(path, source, shape, classes, options, false);
-    data.report.warnings.emplace_back("the labels are not used: some pictures are in no class");
+    data.report.warnings.emplace_back("the labels are not used: some images are in no class");
   }
   tell_of_skipped(path, source, stored, data.report);
   data.rows = stored.test ? stored.test : stored.train;

@@ -1,4 +1,4 @@
-// What open_data and open_new_data do for arrays and pictures.
+// What open_data and open_new_data do for arrays and images.
 #pragma once
 
 #include "reel/data/open.h"
@@ -8,7 +8,7 @@ namespace reel {
 /// Where Preprocessing keeps the shape in which a sample was read, as "3,64,64".
 inline constexpr const char* shape_key = "shape";
 
-enum class Source : std::uint8_t { table, arrays, pictures };
+enum class Source : std::uint8_t { table, arrays, images };
 enum class Purpose : std::uint8_t { test, prediction };
 
 /// With all but test_data and validation_data.

@@ -27,15 +27,14 @@ Var Scope::run(std::string_view kind, const std::function<Var()>& layer) const {
 DryRun::DryRun(const Model& model, bool training)
     : store_(store_of(model)), device_(model.device().dry_run()), training_(training) {
   // Always new tensors, so that they count in this context even if the model is on the twin.
-  const auto stand_in = [&](const Tensor& tensor) {
+  const auto proxy = [&](const Tensor& tensor) {
     return Tensor::empty({tensor.numel()}, {tensor.dtype(), device_})
         .as_strided(tensor.shape(), tensor.strides());
   };
   for (const auto& [name, parameter] : store_->parameters) {
-    parameters_.emplace_back(stand_in(parameter.value()))
-        .set_requires_grad(parameter.requires_grad());
+    parameters_.emplace_back(proxy(parameter.value())).set_requires_grad(parameter.requires_grad());
   }
-  for (const auto& buffer : store_->buffers) buffers_.push_back(stand_in(*buffer.value));
+  for (const auto& buffer : store_->buffers) buffers_.push_back(proxy(*buffer.value));
   swap_with_model();
 }
 

@@ -213,16 +213,16 @@ TEST_F(Threaded, TheRemainderJoinsTheFirstRound) {
   EXPECT_THAT(hands(2, {{4, 3}, {4, 3}, {4, 3}}), ElementsAre(Rows{0}, Rows{1}, Rows{}));
 }
 
-TEST_F(Threaded, LanesTakeTurnsOnTooFewCoresAndInheritThoseOfOthers) {
+TEST_F(Threaded, WorkersTakeTurnsOnTooFewCoresAndInheritThoseOfOthers) {
   bagging::Cores cores(2, 3);
   std::atomic<int> started = 0;
   std::atomic<int> running = 0;
   std::atomic<int> crowded = 0;
-  bagging::run_lanes(BaggingBackend::threads, 3, false, [&](int lane) {
-    bagging::Cores::Seat seat(cores, lane);
+  bagging::run_workers(BaggingBackend::threads, 3, false, [&](int worker) {
+    bagging::Cores::CoreLease lease(cores, worker);
     ++started;
-    // The third starts only if another makes way, and lane 0 ends only when it has both cores.
-    while (seat.threads() < (lane == 0 ? 2 : 1) || started < 3) {
+    // The third starts only if another makes way, and worker 0 ends only when it has both cores.
+    while (lease.threads() < (worker == 0 ? 2 : 1) || started < 3) {
       if (++running > 2) ++crowded;
       std::this_thread::yield();
       --running;
@@ -233,15 +233,15 @@ TEST_F(Threaded, LanesTakeTurnsOnTooFewCoresAndInheritThoseOfOthers) {
 
 TEST_F(Threaded, AMemoryLimitMeansFewerMembersAtOnce) {
   std::mutex mutex;
-  std::set<std::thread::id> lanes;
+  std::set<std::thread::id> workers;
   learner.loss = [&](const Var& logits, const Var& target) {
     const std::scoped_lock lock(mutex);
-    if (!logits.device().is_dry_run()) lanes.insert(std::this_thread::get_id());
+    if (!logits.device().is_dry_run()) workers.insert(std::this_thread::get_id());
     return cross_entropy(logits, target);
   };
   const auto within = [&](std::int64_t limit) {
     const Context context({.threads = 2, .memory_limit = limit});
-    lanes.clear();
+    workers.clear();
     return file_of(bag(learner, train, &test, {.members = 4}));
   };
   std::int64_t needed = 0;
@@ -251,9 +251,9 @@ TEST_F(Threaded, AMemoryLimitMeansFewerMembersAtOnce) {
     needed = error.needed_bytes();
   }
   const std::string ample = within(3 * needed);
-  EXPECT_EQ(lanes.size(), 2);
+  EXPECT_EQ(workers.size(), 2);
   EXPECT_EQ(within(needed), ample);
-  EXPECT_EQ(lanes.size(), 1);
+  EXPECT_EQ(workers.size(), 1);
 }
 
 TEST_F(Threaded, AnInterruptedRunResumesAndALargerOneAddsMembers) {
@@ -373,7 +373,7 @@ TEST_F(OnRanks, EveryRankTrainsAndTheBitsAreThoseOfOne) {
 TEST_F(OnRanks, NoRankWaitsForABusyRankZero) {
   const Ranks ranks = Ranks::world();
   if (ranks.size() == 1) GTEST_SKIP() << "it needs mpiexec";
-  // Rank 0's only lane stands still until the others have done all the rest.
+  // Rank 0's only worker stands still until the others have done all the rest.
   learner.loss = [&](const Var& logits, const Var& target) {
     while (ranks.rank() == 0 && !logits.device().is_dry_run() && saved_members() < 9) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));

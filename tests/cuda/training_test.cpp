@@ -15,6 +15,7 @@
 #include "support/temp_folder.h"
 #include "tiny_chess.h"
 #include "train/event_reader.h"
+#include "train/two_towers.h"
 
 namespace reel::testing {
 namespace {
@@ -181,6 +182,18 @@ TEST_F(Training, BaggedMembersRunSideBySideEachOnItsOwnStream) {
   };
   EXPECT_TRUE(is_near(answers(gpu, members), one_by_one, 0));
   EXPECT_EQ(streams.size(), members);
+}
+
+TEST_F(Training, SeveralInputsAndParameterGroupsMatchTheCpu) {
+  FitOptions options{.batch_size = 10, .epochs = 2};
+  const std::vector expected = fit_two_towers(options);
+  const std::vector plain = fit_two_towers(options, Device::cuda());
+  EXPECT_THAT(plain, ::testing::Pointwise(::testing::FloatNear(1e-5), expected));
+  options.replay = true;
+  for (const std::int64_t resident_bytes : {0, 1 << 20}) {
+    options.loading.resident_bytes = resident_bytes;
+    EXPECT_EQ(fit_two_towers(options, Device::cuda()), plain);
+  }
 }
 
 }  // namespace

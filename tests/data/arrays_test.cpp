@@ -240,7 +240,7 @@ TEST_F(Arrays, IdxFilesArePairedInTheirFolder) {
   folder.write("train-images-idx3-ubyte.gz", gzip(idx({2, 1, 2}, "\0\xff\xff\0"s)));
   folder.write("train-labels.idx1-ubyte", idx({2}, "\3\1"));
   folder.write("train-labels.idx1-ubyte.gz", gzip(idx({2}, "\3\1")));
-  folder.write("T10K pictures", idx({2, 1, 2}, "\xff\xff\0\0"s));
+  folder.write("T10K images", idx({2, 1, 2}, "\xff\xff\0\0"s));
   folder.write("T10K answers", gzip(idx({2}, "\1\1")));
   folder.write("README", "digits");
   ASSERT_TRUE(holds_arrays(folder.path()));

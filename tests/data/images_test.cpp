@@ -87,12 +87,12 @@ class Images : public ::testing::Test {
   }
 
   std::vector<double> decoded(const std::string& contents) const {
-    return values_of(load_image(write("picture", contents)));
+    return values_of(load_image(write("image", contents)));
   }
 
   // From 0 to 255.
   std::vector<double> resized(const std::string& contents, const ImageOptions& options) const {
-    auto values = values_of(all_rows(*open_images(write("picture", contents), options).train).x);
+    auto values = values_of(all_rows(*open_images(write("image", contents), options).train).x);
     for (double& value : values) value = std::round(255 * value);
     return values;
   }
@@ -114,7 +114,7 @@ TEST_F(Images, WeightsWithoutClassNamesNeedTheOrderOfNumberedFolders) {
               ElementsAre("10", "2", "1"));
 }
 
-TEST_F(Images, EveryPictureGetsAPrediction) {
+TEST_F(Images, EveryImageGetsAPrediction) {
   for (const char* name : {"cat/a.png", "dog/a.png", "loose.png"}) write_dot(name);
   EXPECT_EQ(open_new_data(folder.path(), {1, 1, 1}, {}, {"cat", "dog"}).files.size(), 3);
 }
@@ -135,7 +135,7 @@ TEST_F(Images, JpegsMayBeGreyRgbOrCmyk) {
   EXPECT_THAT(decoded(jpeg(1, 4, {255, 128, 0, 128})), are({128, 64, 0}, 1));
 }
 
-TEST_F(Images, ExifOrientationTurnsThePictureUpright) {
+TEST_F(Images, ExifOrientationTurnsTheImageUpright) {
   const std::vector<std::vector<double>> upright = {
       {10, 20, 30, 40, 50, 60}, {30, 20, 10, 60, 50, 40}, {60, 50, 40, 30, 20, 10},
       {40, 50, 60, 10, 20, 30}, {10, 40, 20, 50, 30, 60}, {40, 10, 50, 20, 60, 30},
@@ -146,7 +146,7 @@ TEST_F(Images, ExifOrientationTurnsThePictureUpright) {
          {"MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0"s + number + "\0\0"s,
           "II*\0\x08\0\0\0\1\0\x12\1\3\0\1\0\0\0"s + number + "\0\0\0"s}) {
       EXPECT_THAT(decoded(jpeg(3, 1, pixels, "Exif\0\0"s + tiff)), are(upright[number - 1], 2));
-      EXPECT_EQ(load_image(folder / "picture").size(1), number <= 4 ? 2 : 3);
+      EXPECT_EQ(load_image(folder / "image").size(1), number <= 4 ? 2 : 3);
     }
   }
   EXPECT_THAT(decoded(jpeg(3, 1, pixels, "Exif\0\0MM\0*\xff\xff\xff\xff"s)), are(upright[0], 2));
@@ -242,10 +242,10 @@ TEST_F(Images, BadFilesAreRefusedByName) {
   for (std::size_t i = 0; i < noise.size(); ++i) noise[i] = i * i % 251;
   for (const std::string& whole : {grey_png(40, noise), jpeg(40, 1, noise)}) {
     for (const std::size_t size : {std::size_t{20}, whole.size() * 2 / 3}) {
-      EXPECT_THAT([&] { decoded(whole.substr(0, size)); }, fails_with("picture: cannot decode"));
+      EXPECT_THAT([&] { decoded(whole.substr(0, size)); }, fails_with("image: cannot decode"));
     }
   }
-  EXPECT_THAT([&] { decoded(""); }, fails_with("picture", "empty"));
+  EXPECT_THAT([&] { decoded(""); }, fails_with("image", "empty"));
 
   const auto jpeg_claiming = [&](const std::string& height_and_width) {
     std::string file = jpeg(1, 1, {0});
@@ -259,7 +259,7 @@ TEST_F(Images, BadFilesAreRefusedByName) {
   boost::crc_32_type crc;
   crc.process_bytes(&huge[12], 17);
   for (int i = 0; i < 4; ++i) huge[29 + i] = static_cast<char>(crc.checksum() >> (24 - 8 * i));
-  EXPECT_THAT([&] { decoded(huge); }, fails_with("picture", "2147483647 x 1", "limit"));
+  EXPECT_THAT([&] { decoded(huge); }, fails_with("image", "2147483647 x 1", "limit"));
 }
 
 // The different images that many copies of one become.

@@ -121,7 +121,7 @@ TEST_F(Limits, OfArrays) {
   EXPECT_THAT(opening("a.idx", "\0\0\x08\3"s + repeated("\xff", 12)), fails_with("too many"));
 }
 
-TEST_F(Limits, OfPictures) {
+TEST_F(Limits, OfImages) {
   const auto jpeg_of = [&](const std::string& sides) {
     const std::string frame = "\xff\xd8\xff\xc0\0\x0b\x08"s + sides + "\1\1\x11\0"s;
     const fs::path path = folder.write("a.jpg", frame + "\xff\xda\0\x08\1\1\0\0\x3f\0"s);

@@ -7,6 +7,7 @@
 
 #include "reel/core/layout.h"
 #include "reel/kernels/elementwise.h"
+#include "reel/kernels/packed.h"
 
 #include "support/device.h"
 #include "support/errors.h"
@@ -147,6 +148,17 @@ TEST_F(Tensors, GatherColumns) {
       expect_gathered_columns(s[0], s[1], s[2], {dtype, device});
     }
   }
+}
+
+TEST_F(Tensors, UnpackBits) {
+  const Tensor words = Tensor::from(std::vector<std::int64_t>{0b101, 0b110}).to(device);
+  const Tensor bits = Tensor::empty({2, 64}, {.device = device});
+  unpack_bits(bits, words);
+  EXPECT_THAT(values_of(bits.slice(1, 0, 4)), are({1, 0, 1, 0, 0, 1, 1, 0}));
+  const Tensor signs = Tensor::empty({1, 64, 1}, {.device = device});
+  unpack_signed_planes(signs, words.view({1, 1, 2}));
+  EXPECT_THAT(values_of(signs.slice(1, 0, 4)), are({1, -1, 0, 0}));
+  EXPECT_THAT([&] { unpack_bits(signs, words); }, fails_with("64 float32 for each int64"));
 }
 
 TEST_F(LargeTensors, GatherColumns) { expect_gathered_columns(19, 4096, 4099, {.device = device}); }

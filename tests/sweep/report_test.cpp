@@ -131,7 +131,7 @@ TEST_F(SweepReport, LinePlotShowsSpreadAndSetsAHugeLossAside) {
   add({2}, 0.75);
   add({3}, 1e9);
   EXPECT_THAT(
-      line_plot(result, 0).value_or(Picture{}).script,
+      line_plot(result, 0).value_or(PlotScript{}).script,
       AllOf(HasSubstr("\n1 0.5 0.25\n"), HasSubstr("off the scale"), Not(HasSubstr("1000000000"))));
 }
 

@@ -7,6 +7,7 @@ reel_test(train
   profiler_test.cpp
   ranks_test.cpp
   report_test.cpp
+  several_inputs_test.cpp
   supervised_test.cpp
   tensorboard_test.cpp
   validation_test.cpp)

@@ -98,33 +98,35 @@ TEST(Together, EveryRankLearnsOfADifference) {
               fails_with("lr is 0.1 on rank 0 but 0.2 on rank 1; seed is not given on rank 0"));
 }
 
-std::vector<int> threads_of(const std::vector<mpi::Seat>& seats) {
-  std::vector<int> threads(seats.size());
-  for (int rank = 0; rank < std::ssize(seats); ++rank) {
-    threads[rank] = mpi::place_of(rank, seats).threads;
+std::vector<int> threads_of(const std::vector<mpi::Allocation>& allocations) {
+  std::vector<int> threads(allocations.size());
+  for (int rank = 0; rank < std::ssize(allocations); ++rank) {
+    threads[rank] = mpi::place_of(rank, allocations).threads;
   }
   return threads;
 }
 
 TEST(Machine, CoresAreSharedWhateverTheBinding) {
-  const auto seat = [](const char* machine, int first, int count,
-                       const std::vector<CpuQuota>& quotas = {}) {
+  const auto allocation = [](const char* machine, int first, int count,
+                             const std::vector<CpuQuota>& quotas = {}) {
     std::vector<int> cores(count);
     std::iota(cores.begin(), cores.end(), first);
-    return mpi::Seat::from_text(mpi::Seat{machine, cores, quotas}.text());
+    return mpi::Allocation::from_text(mpi::Allocation{machine, cores, quotas}.text());
   };
-  const mpi::Seat whole = seat("a", 0, 12);
+  const mpi::Allocation whole = allocation("a", 0, 12);
   EXPECT_THAT(threads_of(std::vector(6, whole)), ::testing::Each(2));
   EXPECT_THAT(threads_of(std::vector(13, whole)), ::testing::Each(1));
-  EXPECT_THAT(threads_of({seat("a", 0, 1), seat("a", 1, 1)}), ElementsAre(1, 1));
-  EXPECT_THAT(threads_of({seat("a", 0, 6), seat("a", 6, 6), seat("a", 0, 6)}),
+  EXPECT_THAT(threads_of({allocation("a", 0, 1), allocation("a", 1, 1)}), ElementsAre(1, 1));
+  EXPECT_THAT(threads_of({allocation("a", 0, 6), allocation("a", 6, 6), allocation("a", 0, 6)}),
               ElementsAre(3, 6, 3));
-  const auto in = [&](const std::vector<CpuQuota>& groups) { return seat("a", 0, 64, groups); };
+  const auto in = [&](const std::vector<CpuQuota>& groups) {
+    return allocation("a", 0, 64, groups);
+  };
   EXPECT_THAT(threads_of({in({{1, 8}}), in({{1, 8}})}), ElementsAre(4, 4));
   EXPECT_THAT(threads_of({in({{1, 8}}), in({{2, 6}})}), ElementsAre(8, 6));  // two containers
   EXPECT_THAT(threads_of({in({{1, 10}, {2, 8}}), in({{1, 10}, {3, 2}})}), ElementsAre(5, 2));
 
-  const std::vector<mpi::Seat> mixed{whole, seat("b", 0, 12), whole};
+  const std::vector<mpi::Allocation> mixed{whole, allocation("b", 0, 12), whole};
   EXPECT_THAT(threads_of(mixed), ElementsAre(6, 12, 6));
   EXPECT_EQ(mpi::place_of(2, mixed).local_rank, 1);
   EXPECT_EQ(mpi::place_of(1, mixed).local_size, 1);

@@ -16,7 +16,8 @@ namespace {
 
 // scikit-learn gave the expected values.
 TEST(PredictionScores, AreThoseOfScikitLearn) {
-  const auto scores_of = [](const std::vector<double>& values, const std::vector<std::int64_t>& labels) {
+  const auto scores_of = [](const std::vector<double>& values,
+                            const std::vector<std::int64_t>& labels) {
     const Tensor matrix = Tensor::from(values, {std::ssize(labels), -1});
     return score({std::vector<std::string>(matrix.size(1)), matrix, Tensor::from(labels)});
   };

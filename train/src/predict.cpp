@@ -62,7 +62,7 @@ void write_probabilities(Row logits, nn::Output link, Row to) {
   normalise_logs(to);
 }
 
-void write_quantities(Row logits, nn::Output link, TargetScale units, Row to) {
+void write_regression(Row logits, nn::Output link, TargetScale units, Row to) {
   std::ranges::copy(logits, to.begin());
   if (link == nn::Output::softmax) normalise_logs(to);
   for (double& value : to) {
@@ -135,7 +135,7 @@ Predictions predict(const nn::Model& model, const ModelInfo& info, const Dataset
     if (classes > 0) {
       write_probabilities(logits, link, to);
     } else {
-      write_quantities(logits, link, units, to);
+      write_regression(logits, link, units, to);
     }
   }
 

@@ -85,7 +85,7 @@ PredictionScores score_classes(const Choices& choices, std::int64_t known) {
   return scores;
 }
 
-PredictionScores score_quantities(const Predictions& predictions) {
+PredictionScores score_regression(const Predictions& predictions) {
   PredictionScores scores;
   const std::int64_t width = predictions.values.size(1);
   std::vector<std::int64_t> rows;
@@ -124,7 +124,7 @@ PredictionScores score_quantities(const Predictions& predictions) {
 
 PredictionScores score(const Predictions& predictions) {
   if (!predictions.labels.defined()) return {};
-  if (predictions.class_names.empty()) return score_quantities(predictions);
+  if (predictions.class_names.empty()) return score_regression(predictions);
   Choices choices;
   choices.add(predictions);
   PredictionScores scores = score_classes(choices, predictions.values.size(1));

@@ -118,7 +118,7 @@ struct Bag {
              "What runs a process's members"),
         flag("at-once", at_once, integer(0, 1024),
              "The most members that a process trains at once; 0 leaves it to cores and memory"),
-        flag("output", output, path(), "The confusion picture, if not confusion.png in --out")
+        flag("output", output, path(), "The confusion plot, if not confusion.png in --out")
             .output()
             .unsaved(),
     };

@@ -1,4 +1,4 @@
-// Each rank has a crew of lanes, which train members and report them to rank 0. Two more threads
+// Each rank has a pool of workers, which train members and report them to rank 0. Two more threads
 // there sleep most of the time: one answers the other ranks, and one saves and counts what comes.
 #include <algorithm>
 #include <span>
@@ -30,10 +30,10 @@ void require_same_work(const Ranks& ranks, const Members& members, const Dataset
 }
 
 struct Deal {
-  /// What this rank's lanes begin with, and what is left after the first round.
+  /// What this rank's workers begin with, and what is left after the first round.
   Numbers first, rest;
   /// Of all ranks.
-  std::int64_t lanes = 0;
+  std::int64_t workers = 0;
 };
 
 // Only rank 0 knows which members are saved.
@@ -56,23 +56,23 @@ Deal deal(const Ranks& ranks, std::int64_t members, const Saved& saved, Capacity
 }
 
 // Goes on after a failure, its own too, so that every member that was finished is saved.
-void collect(HeadDesk& desk, Collector& collector, const Crew& crew, Failure& failure) {
+void collect(LocalQueue& queue, Collector& collector, const WorkerPool& pool, Failure& failure) {
   const Context context({.threads = 1});
-  while (const auto reports = desk.take_reports()) {
+  while (const auto reports = queue.take_reports()) {
     for (const std::string& report : *reports) {
       failure.guard([&] { collector.take(Report::decode(report)); });
     }
-    if (!failure.happened()) collector.show_progress(crew.steps());
+    if (!failure.happened()) collector.show_progress(pool.steps());
   }
 }
 
 BaggingResult lead(const Ranks& ranks, const Members& members) {
   Failure failure;
-  Crew crew(members, failure);
+  WorkerPool pool(members, failure);
   const MemberFolder folder(members);
-  std::optional<Context> unlimited(std::in_place);  // the crew has left room for the ensemble
+  std::optional<Context> unlimited(std::in_place);  // the pool has left room for the ensemble
   const auto stop_if_asked = [&] {
-    if (crew.must_stop()) failure.rethrow();
+    if (pool.must_stop()) failure.rethrow();
   };
   const Saved saved = folder.load(stop_if_asked);
   Collector collector(members, folder, std::ssize(saved));
@@ -81,23 +81,24 @@ BaggingResult lead(const Ranks& ranks, const Members& members) {
     collector.take_over(entry.second);
   }
   unlimited.reset();
-  const auto [first, rest, lanes] = deal(ranks, members.options().members, saved, crew.capacity());
+  const auto [first, rest, workers] =
+      deal(ranks, members.options().members, saved, pool.capacity());
 
-  HeadDesk desk(rest, lanes);
+  LocalQueue queue(rest, workers);
   std::jthread collecting([&] {
-    failure.guard([&] { collect(desk, collector, crew, failure); });
-    desk.close();  // or the lanes would wait for it
+    failure.guard([&] { collect(queue, collector, pool, failure); });
+    queue.close();  // or the workers would wait for it
   });
   std::jthread serving;
   failure.guard([&, &first = first] {
     if (ranks.size() > 1) {
       serving = std::jthread(
-          [&] { failure.guard([&] { desk.serve(ranks, [&] { return crew.must_stop(); }); }); });
+          [&] { failure.guard([&] { queue.serve(ranks, [&] { return pool.must_stop(); }); }); });
     }
-    crew.work(desk, first, saved);
+    pool.work(queue, first, saved);
   });
   if (serving.joinable()) serving.join();
-  desk.close();
+  queue.close();
   collecting.join();
   failure.rethrow();
 
@@ -106,11 +107,11 @@ BaggingResult lead(const Ranks& ranks, const Members& members) {
 
 void follow(const Ranks& ranks, const Members& members) {
   Failure failure;
-  Crew crew(members, failure);
-  RemoteDesk desk(ranks);
-  crew.work(desk, deal(ranks, members.options().members, {}, crew.capacity()).first);
+  WorkerPool pool(members, failure);
+  RemoteQueue queue(ranks);
+  pool.work(queue, deal(ranks, members.options().members, {}, pool.capacity()).first);
   failure.rethrow();
-  desk.leave();
+  queue.leave();
 }
 
 }  // namespace

@@ -183,10 +183,10 @@ MemberBytes Members::bytes() const {
       // As an evaluation, these stand for the largest prediction too.
       const std::int64_t rows = std::max(
           {train_rows(), test_rows(), learner_.validation ? learner_.validation->size() : 0});
-      const Subset stand_in(train_, Rows(rows, 0));
+      const Subset proxy(train_, Rows(rows, 0));
       FitOptions options = learner_.fit;
       options.evaluate = [&](const nn::Model& trained) {
-        return evaluate(trained, learner_.loss, stand_in, {rows_at_once_, false});
+        return evaluate(trained, learner_.loss, proxy, {rows_at_once_, false});
       };
       rehearse_fit(model, optimizer, learner_.loss, train_, bag_size_, options);
     });

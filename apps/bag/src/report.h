@@ -9,8 +9,8 @@
 
 namespace reel::bagging {
 
-/// What a lane tells rank 0 of a member: first its weights, and then its predictions. It travels as
-/// bytes within a process too, so no tensor of a lane's pool or stream ever leaves the lane.
+/// What a worker tells rank 0 of a member: first its weights, and then its predictions. It travels
+/// as bytes within a process too, so no tensor of a worker's pool or stream ever leaves the worker.
 struct Report {
   enum class Kind : std::uint8_t { finished, cut_short, predictions };
 

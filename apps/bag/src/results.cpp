@@ -1,4 +1,4 @@
-// A BaggingResult as tables and pictures.
+// A BaggingResult as tables and plots.
 #include <cmath>
 #include <optional>
 

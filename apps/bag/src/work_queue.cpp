@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A request holds the number of its lane, which the answer's tag repeats.
+// A request holds the number of its worker, which the answer's tag repeats.
 constexpr int request_tag = 0;
 constexpr int report_tag = 1;
 constexpr int first_answer_tag = 2;
@@ -35,29 +35,30 @@ void Failure::rethrow() const {
   if (first_) std::rethrow_exception(first_);
 }
 
-// A member makes two reports, and all lanes may finish at once. The rest absorbs a slow write.
-HeadDesk::HeadDesk(std::vector<std::int64_t> members, std::int64_t lanes)
-    : members_(std::move(members)), most_reports_(2 * lanes + 16) {}
+// A member makes two reports, and all workers may finish at once. The rest absorbs a slow write.
+LocalQueue::LocalQueue(std::vector<std::int64_t> members, std::int64_t workers)
+    : members_(std::move(members)), most_reports_(2 * workers + 16) {}
 
-std::optional<std::int64_t> HeadDesk::next(int /*lane*/) {
+std::optional<std::int64_t> LocalQueue::next(int /*worker*/) {
   const std::size_t place = dealt_++;
   return place < members_.size() ? std::optional(members_[place]) : std::nullopt;
 }
 
-void HeadDesk::hand_in(std::string report) {
+void LocalQueue::hand_in(std::string report) {
   std::unique_lock lock(mutex_);
   room_made_.wait(lock, [&] { return is_closed_ || reports_.size() < most_reports_; });
   reports_.push_back(std::move(report));
   changed_.notify_one();
 }
 
-void HeadDesk::serve(const Ranks& ranks, const std::function<bool()>& must_stop) {
+void LocalQueue::serve(const Ranks& ranks, const std::function<bool()>& must_stop) {
   int at_work = ranks.size() - 1;
   const auto answer_requests = [&] {
     while (const auto request = mpi::try_receive(ranks, request_tag)) {
-      const int lane = std::stoi(request->bytes);
-      const std::int64_t member = next(lane).value_or(no_member);
-      mpi::send(ranks, std::as_bytes(std::span(&member, 1)), request->from, first_answer_tag + lane)
+      const int worker = std::stoi(request->bytes);
+      const std::int64_t member = next(worker).value_or(no_member);
+      mpi::send(ranks, std::as_bytes(std::span(&member, 1)), request->from,
+                first_answer_tag + worker)
           .wait();
     }
   };
@@ -72,12 +73,12 @@ void HeadDesk::serve(const Ranks& ranks, const std::function<bool()>& must_stop)
       answer_requests();
     }
     if (at_work == 0 || must_stop()) return true;
-    std::this_thread::sleep_for(time_between_polls);  // a lane has better use for the core
+    std::this_thread::sleep_for(time_between_polls);  // a worker has better use for the core
     return false;
   });
 }
 
-std::optional<std::deque<std::string>> HeadDesk::take_reports() {
+std::optional<std::deque<std::string>> LocalQueue::take_reports() {
   std::unique_lock lock(mutex_);
   changed_.wait_for(lock, longest_wait_for_reports,
                     [&] { return is_closed_ || !reports_.empty(); });
@@ -86,26 +87,26 @@ std::optional<std::deque<std::string>> HeadDesk::take_reports() {
   return std::exchange(reports_, {});
 }
 
-void HeadDesk::close() {
+void LocalQueue::close() {
   const std::scoped_lock lock(mutex_);
   is_closed_ = true;
   room_made_.notify_all();
   changed_.notify_one();
 }
 
-void RemoteDesk::ask(int lane) {
-  const std::string request = std::to_string(lane);
+void RemoteQueue::ask(int worker) {
+  const std::string request = std::to_string(worker);
   mpi::send(ranks_, std::as_bytes(std::span(request)), 0, request_tag).wait();
 }
 
-std::optional<std::int64_t> RemoteDesk::next(int lane) {
+std::optional<std::int64_t> RemoteQueue::next(int worker) {
   std::int64_t member = no_member;
-  mpi::receive(ranks_, std::as_writable_bytes(std::span(&member, 1)), 0, first_answer_tag + lane)
+  mpi::receive(ranks_, std::as_writable_bytes(std::span(&member, 1)), 0, first_answer_tag + worker)
       .wait();
   return member == no_member ? std::nullopt : std::optional(member);
 }
 
-void RemoteDesk::hand_in(std::string report) {
+void RemoteQueue::hand_in(std::string report) {
   mpi::send(ranks_, std::as_bytes(std::span(report)), 0, report_tag).wait();
 }
 

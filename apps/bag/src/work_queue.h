@@ -1,4 +1,4 @@
-// Where lanes get members to train, and hand in their reports.
+// Where workers get members to train, and hand in their reports.
 #pragma once
 
 #include <atomic>
@@ -30,26 +30,26 @@ class Failure {
   std::exception_ptr first_;
 };
 
-class Desk {
+class WorkQueue {
  public:
-  virtual ~Desk() = default;
+  virtual ~WorkQueue() = default;
 
-  /// A lane asks for its next member before it reports the last, and has the answer by the time
+  /// A worker asks for its next member before it reports the last, and has the answer by the time
   /// that it needs it. Each call of ask is followed by one of next.
-  virtual void ask(int lane) = 0;
+  virtual void ask(int worker) = 0;
   /// Nothing once all members are dealt.
-  virtual std::optional<std::int64_t> next(int lane) = 0;
+  virtual std::optional<std::int64_t> next(int worker) = 0;
   virtual void hand_in(std::string report) = 0;
 };
 
-/// Rank 0's desk, which its own lanes use directly.
-class HeadDesk final : public Desk {
+/// Rank 0's queue, which its own workers use directly.
+class LocalQueue final : public WorkQueue {
  public:
-  /// `members` are those that the first round has left, and `lanes` are those of all ranks.
-  HeadDesk(std::vector<std::int64_t> members, std::int64_t lanes);
+  /// `members` are those that the first round has left, and `workers` are those of all ranks.
+  LocalQueue(std::vector<std::int64_t> members, std::int64_t workers);
 
-  void ask(int /*lane*/) override {}
-  std::optional<std::int64_t> next(int lane) override;
+  void ask(int /*worker*/) override {}
+  std::optional<std::int64_t> next(int worker) override;
   /// Waits while too many reports are untaken, so an interrupted run has only a few left to save.
   void hand_in(std::string report) override;
 
@@ -58,7 +58,7 @@ class HeadDesk final : public Desk {
   void serve(const Ranks& ranks, const std::function<bool()>& must_stop);
 
   /// The reports that have come, in order, after a short wait if there are none. Nothing once they
-  /// have all been taken and the desk is closed.
+  /// have all been taken and the queue is closed.
   std::optional<std::deque<std::string>> take_reports();
   void close();
 
@@ -74,12 +74,12 @@ class HeadDesk final : public Desk {
 };
 
 /// Another rank's line to it.
-class RemoteDesk final : public Desk {
+class RemoteQueue final : public WorkQueue {
  public:
-  explicit RemoteDesk(Ranks ranks) : ranks_(std::move(ranks)) {}
+  explicit RemoteQueue(Ranks ranks) : ranks_(std::move(ranks)) {}
 
-  void ask(int lane) override;
-  std::optional<std::int64_t> next(int lane) override;
+  void ask(int worker) override;
+  std::optional<std::int64_t> next(int worker) override;
   void hand_in(std::string report) override;
   /// Tells rank 0 that all of this rank's reports are in.
   void leave() { hand_in({}); }

@@ -18,7 +18,8 @@ constexpr int most_streams = 8;
 
 }  // namespace
 
-Crew::Crew(const Members& members, Failure& failure) : members_(members), failure_(failure) {
+WorkerPool::WorkerPool(const Members& members, Failure& failure)
+    : members_(members), failure_(failure) {
   const BaggingOptions& options = members.options();
   const Device device = options.device;
   const MemberBytes bytes = members.bytes();
@@ -34,79 +35,79 @@ Crew::Crew(const Members& members, Failure& failure) : members_(members), failur
   if (bytes.working > 0) most = std::min(most, room_ / bytes.working);
 
   if (device.is_cpu()) {
-    capacity_.lanes = static_cast<int>(std::min<std::int64_t>(whole_.threads, most));
-    capacity_.extra_lanes =
-        static_cast<int>(std::min<std::int64_t>(capacity_.lanes - 1, most - capacity_.lanes));
+    capacity_.workers = static_cast<int>(std::min<std::int64_t>(whole_.threads, most));
+    capacity_.extra_workers =
+        static_cast<int>(std::min<std::int64_t>(capacity_.workers - 1, most - capacity_.workers));
   } else {
     const int streams = std::clamp(whole_.threads, least_streams, most_streams);
-    capacity_.lanes =
+    capacity_.workers =
         static_cast<int>(options.at_once > 0 ? most : std::min<std::int64_t>(streams, most));
   }
-  steps_ = std::vector<StepCount>(capacity_.lanes + capacity_.extra_lanes);
+  steps_ = std::vector<StepCount>(capacity_.workers + capacity_.extra_workers);
 }
 
-bool Crew::must_stop() const {
+bool WorkerPool::must_stop() const {
   const auto& interrupted = members_.learner().fit.interrupted;
   if (interrupted && interrupted()) failure_.guard([] { fail("bag: interrupted"); });
   return failure_.happened();
 }
 
-std::int64_t Crew::steps() const {
+std::int64_t WorkerPool::steps() const {
   std::int64_t sum = 0;
-  for (const StepCount& lane : steps_) sum += lane.count.load(std::memory_order_relaxed);
+  for (const StepCount& worker : steps_) sum += worker.count.load(std::memory_order_relaxed);
   return sum;
 }
 
-void Crew::work(Desk& desk, const std::vector<std::int64_t>& first,
-                const std::map<std::int64_t, Report>& saved) {
+void WorkerPool::work(WorkQueue& queue, const std::vector<std::int64_t>& first,
+                      const std::map<std::int64_t, Report>& saved) {
   std::vector<const Report*> unanswered;
   unanswered.reserve(saved.size());
   for (const auto& entry : saved) unanswered.push_back(&entry.second);
   std::atomic<std::size_t> answered = 0;
 
-  const auto lanes = static_cast<int>(
-      std::max(first.size(), std::min<std::size_t>(saved.size(), capacity_.lanes)));
-  if (lanes == 0) return;
-  lane_options_ = whole_;
-  lane_options_.memory_limit = whole_.memory_limit > 0 ? room_ / lanes : 0;
+  const auto workers = static_cast<int>(
+      std::max(first.size(), std::min<std::size_t>(saved.size(), capacity_.workers)));
+  if (workers == 0) return;
+  worker_options_ = whole_;
+  worker_options_.memory_limit = whole_.memory_limit > 0 ? room_ / workers : 0;
   const Device device = members_.options().device;
-  Cores cores(device.is_cpu() ? whole_.threads : std::max(whole_.threads, lanes), lanes);
+  Cores cores(device.is_cpu() ? whole_.threads : std::max(whole_.threads, workers), workers);
 
-  const auto run_lane = [&](int lane) {
-    Cores::Seat seat(cores, lane);
-    ContextOptions options = lane_options_;
-    options.threads = seat.threads();
-    const Context context(options);  // the lane's pool, stream and cuBLAS handle
+  const auto run_worker = [&](int worker) {
+    Cores::CoreLease lease(cores, worker);
+    ContextOptions options = worker_options_;
+    options.threads = lease.threads();
+    const Context context(options);  // the worker's pool, stream and cuBLAS handle
     for (auto place = answered++; place < unanswered.size() && !must_stop(); place = answered++) {
-      answer_for_saved(desk, *unanswered[place]);
+      answer_for_saved(queue, *unanswered[place]);
     }
     std::optional<std::int64_t> member;
-    if (lane < std::ssize(first)) member = first[lane];
-    while (member && !must_stop()) member = train(desk, *member, lane, seat);
+    if (worker < std::ssize(first)) member = first[worker];
+    while (member && !must_stop()) member = train(queue, *member, worker, lease);
   };
   const mpi::KeepAlive busy;
-  run_lanes(members_.options().backend, lanes, whole_.threads > lanes,
-            [&](int lane) { failure_.guard([&] { run_lane(lane); }); });
+  run_workers(members_.options().backend, workers, whole_.threads > workers,
+              [&](int worker) { failure_.guard([&] { run_worker(worker); }); });
 }
 
-void Crew::answer_for_saved(Desk& desk, const Report& saved) const {
+void WorkerPool::answer_for_saved(WorkQueue& queue, const Report& saved) const {
   nn::Model model = members_.make(saved.member, members_.options().device);
   model.load_state_dict(saved.tensors);
-  desk.hand_in(members_.answer(saved.member, model).as_report(saved.member).encode());
+  queue.hand_in(members_.answer(saved.member, model).as_report(saved.member).encode());
 }
 
-// Returns the lane's next member.
-std::optional<std::int64_t> Crew::train(Desk& desk, std::int64_t member, int lane,
-                                        Cores::Seat& seat) try {
+// Returns the worker's next member.
+std::optional<std::int64_t> WorkerPool::train(WorkQueue& queue, std::int64_t member, int worker,
+                                              Cores::CoreLease& lease) try {
   const BaggingOptions& options = members_.options();
-  std::atomic<std::int64_t>& steps = steps_[lane].count;
-  // The cores of lanes that have left, and so their memory too. A GPU has no use for them.
+  std::atomic<std::int64_t>& steps = steps_[worker].count;
+  // The cores of workers that have left, and so their memory too. A GPU has no use for them.
   std::optional<Context> wider;
   const auto after_step = [&] {
     steps.fetch_add(1, std::memory_order_relaxed);
-    const int threads = seat.threads();
+    const int threads = lease.threads();
     if (threads > Context::current().threads() && options.device.is_cpu()) {
-      ContextOptions more = lane_options_;
+      ContextOptions more = worker_options_;
       more.threads = threads;
       wider.emplace(more);
     }
@@ -118,15 +119,15 @@ std::optional<std::int64_t> Crew::train(Desk& desk, std::int64_t member, int lan
   const bool is_finished = trained.kind == Report::Kind::finished;
   if (!is_finished && must_stop()) return std::nullopt;
 
-  const bool goes_on = lane < capacity_.lanes && !members_.is_out_of_time() && !must_stop();
-  if (goes_on) desk.ask(lane);
-  desk.hand_in(trained.encode());
+  const bool goes_on = worker < capacity_.workers && !members_.is_out_of_time() && !must_stop();
+  if (goes_on) queue.ask(worker);
+  queue.hand_in(trained.encode());
   steps = 0;
   if (is_finished && !options.folder.empty()) {
     std::filesystem::remove(checkpoint_file(options.folder, member));
   }
-  if (!must_stop()) desk.hand_in(members_.answer(member, model).as_report(member).encode());
-  return goes_on ? desk.next(lane) : std::nullopt;
+  if (!must_stop()) queue.hand_in(members_.answer(member, model).as_report(member).encode());
+  return goes_on ? queue.next(worker) : std::nullopt;
 } catch (const OutOfMemory&) {
   throw;
 } catch (const Error& error) {

@@ -33,34 +33,35 @@ std::span<const std::int64_t> deal(std::span<const std::int64_t> members,
 
 Hands first_round(std::span<const std::int64_t> members, std::span<const Capacity> ranks) {
   Hands hands(ranks.size());
-  const std::span rest = deal(members, ranks, &Capacity::lanes, hands);
+  const std::span rest = deal(members, ranks, &Capacity::workers, hands);
   if (rest.empty()) return hands;
 
   const std::size_t remainder = rest.size() % (members.size() - rest.size());
-  std::size_t extra_lanes = 0;
-  for (const Capacity& rank : ranks) extra_lanes += rank.extra_lanes;
+  std::size_t extra_workers = 0;
+  for (const Capacity& rank : ranks) extra_workers += rank.extra_workers;
   // Unless they take it all, the last round remains.
-  if (remainder <= extra_lanes) deal(rest.first(remainder), ranks, &Capacity::extra_lanes, hands);
+  if (remainder <= extra_workers)
+    deal(rest.first(remainder), ranks, &Capacity::extra_workers, hands);
   return hands;
 }
 
-Cores::Cores(int count, int lanes) : count_(count), lanes_(lanes) {
-  std::iota(lanes_.begin(), lanes_.end(), 0);
+Cores::Cores(int count, int workers) : count_(count), workers_(workers) {
+  std::iota(workers_.begin(), workers_.end(), 0);
 }
 
-Cores::Seat::Seat(Cores& cores, int lane) : cores_(cores), lane_(lane) {
+Cores::CoreLease::CoreLease(Cores& cores, int worker) : cores_(cores), worker_(worker) {
   std::unique_lock lock(cores_.mutex_);
   take_turn(lock);
 }
 
-Cores::Seat::~Seat() {
+Cores::CoreLease::~CoreLease() {
   const std::scoped_lock lock(cores_.mutex_);
-  std::erase(cores_.lanes_, lane_);
+  std::erase(cores_.workers_, worker_);
   ++cores_.turns_ended_;
   cores_.turn_ended_.notify_all();
 }
 
-int Cores::Seat::threads() {
+int Cores::CoreLease::threads() {
   if (turn_.seconds() < seconds_a_turn) return threads_;
   std::unique_lock lock(cores_.mutex_);
   ++cores_.turns_ended_;
@@ -70,35 +71,36 @@ int Cores::Seat::threads() {
 }
 
 // Turns begin in the order of asking, and as many run together as there are cores.
-void Cores::Seat::take_turn(std::unique_lock<std::mutex>& lock) {
+void Cores::CoreLease::take_turn(std::unique_lock<std::mutex>& lock) {
   const std::int64_t ticket = cores_.turns_asked_++;
   cores_.turn_ended_.wait(lock, [&] { return ticket < cores_.turns_ended_ + cores_.count_; });
-  const auto lanes = static_cast<int>(cores_.lanes_.size());
-  const auto place = std::ranges::find(cores_.lanes_, lane_) - cores_.lanes_.begin();
-  threads_ = std::max(1, cores_.count_ / lanes + (place < cores_.count_ % lanes ? 1 : 0));
+  const auto workers = static_cast<int>(cores_.workers_.size());
+  const auto place = std::ranges::find(cores_.workers_, worker_) - cores_.workers_.begin();
+  threads_ = std::max(1, cores_.count_ / workers + (place < cores_.count_ % workers ? 1 : 0));
   turn_.restart();
 }
 
-void run_lanes(BaggingBackend backend, int lanes, bool wide, const std::function<void(int)>& work) {
-  if (lanes <= 1) {
-    if (lanes == 1) work(0);
+void run_workers(BaggingBackend backend, int workers, bool wide,
+                 const std::function<void(int)>& work) {
+  if (workers <= 1) {
+    if (workers == 1) work(0);
     return;
   }
   if (backend == BaggingBackend::threads) {
     std::vector<std::jthread> threads;
-    threads.reserve(lanes);
-    for (int lane = 0; lane < lanes; ++lane) threads.emplace_back(std::cref(work), lane);
+    threads.reserve(workers);
+    for (int worker = 0; worker < workers; ++worker) threads.emplace_back(std::cref(work), worker);
     return;
   }
   const std::vector<int> cores = allowed_cores();
-#pragma omp parallel for schedule(static, 1) num_threads(lanes)
-  for (int lane = 0; lane < lanes; ++lane) {
+#pragma omp parallel for schedule(static, 1) num_threads(workers)
+  for (int worker = 0; worker < workers; ++worker) {
     run_on(cores);
     // Within a parallel region, a kernel gets one thread.
     if (wide) {
-      std::jthread(std::cref(work), lane).join();
+      std::jthread(std::cref(work), worker).join();
     } else {
-      work(lane);
+      work(worker);
     }
   }
 }

@@ -1,4 +1,4 @@
-// A search as log lines, as a table and as a picture.
+// A search as log lines, as a table and as a plot.
 #include <algorithm>
 #include <map>
 
@@ -73,7 +73,7 @@ std::vector<Curve> memory_curves(const BatchSearch& search, double unit) {
            .style = Style::dashes}};
 }
 
-// One plot between two heights of the picture, with its legend over it.
+// One plot between two heights of the plot, with its legend over it.
 std::string panel(const std::vector<Curve>& curves, std::string_view label, double bottom,
                   double top) {
   double highest = 0;

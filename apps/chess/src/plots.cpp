@@ -75,7 +75,7 @@ std::string move_lines(const std::string& heading, const std::vector<RatedMove>&
   return text + '\n';
 }
 
-// In the picture, the middle of a square lies at (file, rank).
+// In the plot, the middle of a square lies at (file, rank).
 
 constexpr std::string_view found_color = "0a8754";
 constexpr std::string_view missed_color = "1f5fd0";

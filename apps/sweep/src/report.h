@@ -13,9 +13,9 @@ namespace reel::sweeps {
 constexpr std::array<std::string_view, 6> report_files = {
     "report.html", "heatmap.png", "line.png", "variables.png", "progress.png", "curves.png"};
 
-/// Writes report.html in the result's folder, and if `plots`, the pictures that suit the result.
+/// Writes report.html in the result's folder, and if `plots`, the plots that suit the result.
 /// There may be no rows, or none that is `ok`, and another process may be writing the same files.
-/// Returns warnings: a picture that cannot be drawn is not an error.
+/// Returns warnings: a plot that cannot be drawn is not an error.
 std::vector<std::string> write_report(const SweepResult& result, bool plots);
 
 }  // namespace reel::sweeps

@@ -45,7 +45,7 @@ Tensor product(const Tensor& a, const Tensor& b) {
   return out;
 }
 
-void add_product(const Gradient& gradient, const Dims& order, const Tensor& a, const Tensor& b) {
+void add_gemm(const Gradient& gradient, const Dims& order, const Tensor& a, const Tensor& b) {
   gradient.write(order, [&](const Gradient::Target& target) {
     kernels::launch(
         a.device(),
@@ -57,7 +57,7 @@ void add_product(const Gradient& gradient, const Dims& order, const Tensor& a, c
 // Whether a GPU makes the gradients of a layer's weight and bias in one launch. `x` is as_rows().
 bool is_small_on_gpu(const Tensor& x, std::int64_t out, Gradients inputs) {
   return inputs[1].needed() && inputs[2].needed() && x.device().is_cuda() &&
-         kernels::is_row_major(x) && kernels::is_small_product(out, x.size(2), x.size(1));
+         kernels::is_row_major(x) && kernels::is_small_gemm(out, x.size(2), x.size(1));
 }
 
 void add_weight_and_bias(const Tensor& dz, const Tensor& x, Gradients inputs) {
@@ -125,9 +125,9 @@ Var linear(const Var& x, const Var& weight, const Var& bias, LinearOptions optio
     const bool is_small = is_small_on_gpu(rows, dy.value.size(-1), inputs);
     const Tensor dz = as_rows(is_small ? contiguous(dy.through_activation())
                                        : through_activation_and_bias(dy, inputs[2], order));
-    add_product(inputs[0], order, dz, matrix);
+    add_gemm(inputs[0], order, dz, matrix);
     if (is_small) return add_weight_and_bias(dz, rows, inputs);
-    add_product(inputs[1], weight_order, dz.transpose(1, 2), rows);
+    add_gemm(inputs[1], weight_order, dz.transpose(1, 2), rows);
   };
   return record({"linear", {}, options.activation}, y, {x, weight, bias}, backward);
 }

@@ -19,7 +19,7 @@ bool has_extension(const fs::path& path, std::initializer_list<std::string_view>
   return std::ranges::find(extensions, lower_case(path.extension())) != extensions.end();
 }
 
-bool is_other_picture(const fs::path& path) {
+bool is_other_image(const fs::path& path) {
   return has_extension(
       path, {".bmp", ".gif", ".webp", ".tif", ".tiff", ".heic", ".avif", ".pgm", ".ppm"});
 }
@@ -51,7 +51,7 @@ bool walk(const fs::path& folder, const std::string& prefix, std::vector<fs::pat
   return true;
 }
 
-// The pictures below one folder, by the folder that comes next in their paths.
+// The images below one folder, by the folder that comes next in their paths.
 struct Level {
   Level(const Files& files, std::size_t prefix_length) : prefix_length_(prefix_length) {
     for (const std::string& file : files) {
@@ -84,8 +84,8 @@ struct Level {
                                [&](const auto& entry) { return lower_case(entry.first) == name; });
   }
 
-  PictureList by_class() const {
-    PictureList list;
+  ImageList by_class() const {
+    ImageList list;
     for (const auto& [name, files] : folders) {
       list.files.insert(list.files.end(), files.begin(), files.end());
       list.class_names.resize(list.files.size(), name);
@@ -100,13 +100,13 @@ struct Level {
   std::size_t prefix_length_;
 };
 
-PictureFolder sort_into_classes(const Level& level, const fs::path& folder) {
+ImageFolder sort_into_classes(const Level& level, const fs::path& folder) {
   if (const auto train = level.with_classes({"train", "training"})) {
     const auto test = level.with_classes({"test", "testing", "val", "valid", "validation"});
-    return {train->by_class(), test ? test->by_class() : PictureList()};
+    return {train->by_class(), test ? test->by_class() : ImageList()};
   }
   if (level.has("train") && level.has("test")) {
-    fail("{}: train/ holds pictures but no folders; put each class in a folder of its own",
+    fail("{}: train/ holds images but no folders; put each class in a folder of its own",
          folder.string());
   }
   if (level.folders.empty()) return {{level.loose}};
@@ -121,47 +121,46 @@ PictureFolder sort_into_classes(const Level& level, const fs::path& folder) {
 }
 
 // A whole folder of them is a class, or a data set, that would go missing.
-void refuse_other_formats(const Files& others, const Files& pictures, const fs::path& folder) {
-  std::set<fs::path> with_pictures;
-  for (const std::string& file : pictures) with_pictures.insert(fs::path(file).parent_path());
+void refuse_other_formats(const Files& others, const Files& images, const fs::path& folder) {
+  std::set<fs::path> with_images;
+  for (const std::string& file : images) with_images.insert(fs::path(file).parent_path());
   for (const fs::path file : others) {
-    if (!is_other_picture(file) || with_pictures.contains(file.parent_path())) continue;
-    if (!pictures.empty() && !file.has_parent_path()) continue;
-    fail("{}: only JPEG and PNG pictures are read, and its folder has none; convert them",
+    if (!is_other_image(file) || with_images.contains(file.parent_path())) continue;
+    if (!images.empty() && !file.has_parent_path()) continue;
+    fail("{}: only JPEG and PNG images are read, and its folder has none; convert them",
          (folder / file).string());
   }
 }
 
 }  // namespace
 
-bool has_picture_name(const fs::path& path) {
+bool has_image_name(const fs::path& path) {
   return has_extension(path, {".jpg", ".jpeg", ".jpe", ".jfif", ".png"});
 }
 
-bool holds_pictures(const fs::path& folder) {
+bool folder_holds_images(const fs::path& folder) {
   return !walk(folder, "", {}, [](const std::string& file) {
-    return !has_picture_name(file) && !is_other_picture(file);
+    return !has_image_name(file) && !is_other_image(file);
   });
 }
 
-PictureFolder list_pictures(const fs::path& folder, bool labelled) {
-  Files pictures;
+ImageFolder list_images(const fs::path& folder, bool labelled) {
+  Files images;
   Files others;
   walk(folder, "", {}, [&](const std::string& file) {
-    (has_picture_name(file) ? pictures : others).push_back(file);
+    (has_image_name(file) ? images : others).push_back(file);
     return true;
   });
-  std::ranges::sort(pictures);
+  std::ranges::sort(images);
   std::ranges::sort(others);
-  refuse_other_formats(others, pictures, folder);
-  if (pictures.empty()) fail("{}: the folder holds no JPEG or PNG pictures", folder.string());
+  refuse_other_formats(others, images, folder);
+  if (images.empty()) fail("{}: the folder holds no JPEG or PNG images", folder.string());
 
-  PictureFolder result =
-      labelled ? sort_into_classes({pictures, 0}, folder) : PictureFolder{{pictures}};
+  ImageFolder result = labelled ? sort_into_classes({images, 0}, folder) : ImageFolder{{images}};
   std::set<std::string_view> used(result.train.files.begin(), result.train.files.end());
   used.insert(result.test.files.begin(), result.test.files.end());
   result.skipped = std::move(others);
-  for (const std::string& file : pictures) {
+  for (const std::string& file : images) {
     if (!used.contains(file)) result.skipped.push_back(file);
   }
   return result;

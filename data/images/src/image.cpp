@@ -22,24 +22,24 @@ bool is_png(std::string_view start) { return start.starts_with("\x89PNG"); }
 
 }  // namespace
 
-bool is_picture_file(const std::filesystem::path& path) {
+bool is_image_file(const std::filesystem::path& path) {
   const std::string start = start_of(InputFile(path));
   return is_jpeg(start) || is_png(start);
 }
 
-Picture read_picture(const std::filesystem::path& path, Decoding decoding) {
+Image read_image(const std::filesystem::path& path, Decoding decoding) {
   InputFile file(path);
-  if (file.size() == 0) fail("{}: not a JPEG or PNG picture: the file is empty", file.name());
+  if (file.size() == 0) fail("{}: not a JPEG or PNG image: the file is empty", file.name());
   const std::string start = start_of(file);
   if (is_jpeg(start)) return turn_upright(read_jpeg(file, decoding));
   if (is_png(start)) return turn_upright(read_png(file, decoding));
-  fail("{}: not a JPEG or PNG picture: it starts with {}", file.name(), excerpt(start));
+  fail("{}: not a JPEG or PNG image: it starts with {}", file.name(), excerpt(start));
 }
 
-void check_size(const InputFile& file, PictureSize size, std::int64_t most_pixels_a_byte) {
+void check_size(const InputFile& file, ImageSize size, std::int64_t most_pixels_a_byte) {
   const std::int64_t pixels = size.height * size.width;
   if (size.height > longest_side || size.width > longest_side || pixels > most_pixels) {
-    fail("{}: the picture claims {} x {} pixels, and the limit is {} a side and {} in all",
+    fail("{}: the image claims {} x {} pixels, and the limit is {} a side and {} in all",
          file.name(), size.width, size.height, longest_side, most_pixels);
   }
   if (pixels / most_pixels_a_byte > file.size()) {

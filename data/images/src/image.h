@@ -1,4 +1,4 @@
-// One picture: decoding it, and bringing it to the size and the channels that a model takes.
+// One image: decoding it, and bringing it to the size and the channels that a model takes.
 #pragma once
 
 #include <cstdint>
@@ -10,16 +10,16 @@
 
 namespace reel {
 
-struct PictureSize {
+struct ImageSize {
   std::int64_t height = 0, width = 0, channels = 0;
 
   std::int64_t bytes() const { return height * width * channels; }
-  bool operator==(const PictureSize&) const = default;
+  bool operator==(const ImageSize&) const = default;
 };
 
 /// Grey or RGB.
-struct Picture {
-  PictureSize size;
+struct Image {
+  ImageSize size;
   std::vector<std::uint8_t> pixels;  ///< [height, width, channels]
   int orientation = 1;               ///< as EXIF numbers them; 1 is upright
 };
@@ -32,22 +32,22 @@ struct Decoding {
 };
 
 /// Whether a file starts as a JPEG or a PNG does.
-bool is_picture_file(const std::filesystem::path& path);
+bool is_image_file(const std::filesystem::path& path);
 /// Upright. Its contents tell the format, not its name. Transparency is dropped.
-Picture read_picture(const std::filesystem::path& path, Decoding decoding = {});
+Image read_image(const std::filesystem::path& path, Decoding decoding = {});
 
-Picture read_jpeg(InputFile& file, Decoding decoding);
-Picture read_png(InputFile& file, Decoding decoding);
+Image read_jpeg(InputFile& file, Decoding decoding);
+Image read_png(InputFile& file, Decoding decoding);
 
 /// Refuses a size past the limits, or with more pixels for each byte of the file than its format
 /// can pack.
-void check_size(const InputFile& file, PictureSize size, std::int64_t most_pixels_a_byte);
+void check_size(const InputFile& file, ImageSize size, std::int64_t most_pixels_a_byte);
 
 /// From the TIFF structure that holds EXIF data; 1 if it has none or is damaged.
 int exif_orientation(std::span<const std::uint8_t> tiff);
-Picture turn_upright(Picture picture);
+Image turn_upright(Image image);
 
 /// Bilinear, with the filter widened when it shrinks, so that fine detail does not alias.
-Picture resize(Picture picture, PictureSize size);
+Image resize(Image image, ImageSize size);
 
 }  // namespace reel

@@ -13,12 +13,12 @@ namespace {
 // The decoder's own shrinking is fast but crude, so the filter gets this much more than it gives.
 constexpr std::int64_t spare_detail = 4;
 
-constexpr std::int64_t most_fingerprinted_pictures = 64;
+constexpr std::int64_t most_fingerprinted_images = 64;
 
 }  // namespace
 
 ImageDataset::ImageDataset(std::filesystem::path folder, std::vector<std::string> files,
-                           std::vector<std::int32_t> classes, PictureSize size, bool keep)
+                           std::vector<std::int32_t> classes, ImageSize size, bool keep)
     : folder_(std::move(folder)),
       files_(std::move(files)),
       classes_(std::move(classes)),
@@ -51,13 +51,13 @@ std::uint64_t ImageDataset::fingerprint() const {
   Fingerprint hash;
   hash.add(to_string(Shape{size_.channels, size_.height, size_.width}));
   hash.add_bytes(std::span(classes_));
-  const std::int64_t step = 1 + size() / most_fingerprinted_pictures;
+  const std::int64_t step = 1 + size() / most_fingerprinted_images;
   for (std::int64_t row = 0; row < size(); ++row) {
     std::error_code missing;
     hash.add(files_[row]);
     hash.add(std::filesystem::file_size(folder_ / files_[row], missing));
     if (row % step != 0) continue;
-    Picture decoded = in_memory() ? Picture() : decode(row);
+    Image decoded = in_memory() ? Image() : decode(row);
     hash.add_bytes(in_memory() ? kept(row) : std::span(decoded.pixels));
   }
   return hash.value();
@@ -69,19 +69,19 @@ void ImageDataset::fill(const Batch& batch, std::span<const std::int64_t> rows) 
     if (in_memory()) {
       scale_bytes(std::as_bytes(kept(rows[i])), out);
     } else {
-      const Picture picture = decode(rows[i]);
-      scale_bytes(std::as_bytes(std::span(picture.pixels)), out);
+      const Image image = decode(rows[i]);
+      scale_bytes(std::as_bytes(std::span(image.pixels)), out);
     }
     if (!classes_.empty()) batch.y.data<std::int64_t>()[i] = classes_[rows[i]];
   }
 }
 
-Picture ImageDataset::decode(std::int64_t row) const {
+Image ImageDataset::decode(std::int64_t row) const {
   const Decoding decoding{.least_side = spare_detail * std::max(size_.height, size_.width)};
   const std::filesystem::path file = folder_ / files_[row];
-  Picture picture = read_picture(file, decoding);
+  Image image = read_image(file, decoding);
   if (!stamps_.empty()) FileStamp::of(file).expect_same(stamps_[row], file);
-  return resize(std::move(picture), size_);
+  return resize(std::move(image), size_);
 }
 
 std::span<std::uint8_t> ImageDataset::kept(std::int64_t row) const {

@@ -12,12 +12,12 @@
 
 namespace reel {
 
-/// Picture files, with a class for each or for none.
+/// Image files, with a class for each or for none.
 class ImageDataset final : public Dataset {
  public:
   /// With `keep`, all are decoded now; otherwise whenever a batch needs them.
   ImageDataset(std::filesystem::path folder, std::vector<std::string> files,
-               std::vector<std::int32_t> classes, PictureSize size, bool keep);
+               std::vector<std::int32_t> classes, ImageSize size, bool keep);
 
   std::int64_t size() const override { return std::ssize(files_); }
   Batch empty_batch(std::int64_t count, Device device) const override;
@@ -27,13 +27,13 @@ class ImageDataset final : public Dataset {
 
  private:
   void fill(const Batch& batch, std::span<const std::int64_t> rows) const override;
-  Picture decode(std::int64_t row) const;
+  Image decode(std::int64_t row) const;
   std::span<std::uint8_t> kept(std::int64_t row) const;
 
   std::filesystem::path folder_;
   std::vector<std::string> files_;
   std::vector<std::int32_t> classes_;
-  PictureSize size_;
+  ImageSize size_;
   Tensor pixels_;                  // uint8 [N, H * W * C]
   std::vector<FileStamp> stamps_;  // of files that are decoded again and again
 };

@@ -15,7 +15,7 @@ namespace reel {
 namespace {
 
 constexpr std::int64_t most_pixels_a_byte = 1024;  // a block of 64 takes a bit at least
-constexpr int most_scans = 500;                    // each is a pass over the whole picture
+constexpr int most_scans = 500;                    // each is a pass over the whole image
 constexpr int exif_marker = JPEG_APP0 + 1;
 
 // NOLINTBEGIN(modernize-avoid-setjmp-longjmp): libjpeg has no other way to report an error
@@ -108,36 +108,36 @@ void cmyk_to_rgb(std::vector<std::uint8_t>& pixels) {
 
 }  // namespace
 
-Picture read_jpeg(InputFile& file, Decoding decoding) {
+Image read_jpeg(InputFile& file, Decoding decoding) {
   JpegDecoder decoder(file);
   jpeg_decompress_struct& jpeg = decoder.jpeg;
   decoder.read_header();
-  Picture picture{.size = {jpeg.image_height, jpeg.image_width, jpeg.num_components == 1 ? 1 : 3},
-                  .orientation = decoder.orientation()};
-  check_size(file, picture.size, most_pixels_a_byte);
+  Image image{.size = {jpeg.image_height, jpeg.image_width, jpeg.num_components == 1 ? 1 : 3},
+              .orientation = decoder.orientation()};
+  check_size(file, image.size, most_pixels_a_byte);
   if (jpeg.out_color_space == JCS_UNKNOWN) {
     fail("{}: the JPEG has {} channels, not 1, 3 or 4", file.name(), jpeg.num_components);
   }
-  if (decoding.header_only) return picture;
+  if (decoding.header_only) return image;
 
-  const std::int64_t side = std::min(picture.size.height, picture.size.width);
+  const std::int64_t side = std::min(image.size.height, image.size.width);
   while (decoding.least_side > 0 && jpeg.scale_denom < 8 &&
          side / (2 * jpeg.scale_denom) >= decoding.least_side) {
     jpeg.scale_denom *= 2;
   }
   decoder.guard([&] { jpeg_start_decompress(&jpeg); });
-  picture.size.height = jpeg.output_height;
-  picture.size.width = jpeg.output_width;
-  const std::int64_t row_bytes = picture.size.width * jpeg.output_components;
-  picture.pixels.resize(picture.size.height * row_bytes);
+  image.size.height = jpeg.output_height;
+  image.size.width = jpeg.output_width;
+  const std::int64_t row_bytes = image.size.width * jpeg.output_components;
+  image.pixels.resize(image.size.height * row_bytes);
   decoder.guard([&] {
     while (jpeg.output_scanline < jpeg.output_height) {
-      JSAMPROW row = &picture.pixels[jpeg.output_scanline * row_bytes];
+      JSAMPROW row = &image.pixels[jpeg.output_scanline * row_bytes];
       jpeg_read_scanlines(&jpeg, &row, 1);
     }
   });
-  if (jpeg.out_color_space == JCS_CMYK) cmyk_to_rgb(picture.pixels);
-  return picture;
+  if (jpeg.out_color_space == JCS_CMYK) cmyk_to_rgb(image.pixels);
+  return image;
 }
 
 }  // namespace reel

@@ -25,24 +25,24 @@ void check(const ImageOptions& options) {
          longest_input_side, options.height, options.width);
   }
   if (options.channels != 0 && options.channels != 1 && options.channels != 3) {
-    fail("open_images: pictures have 1 or 3 channels, not {}", options.channels);
+    fail("open_images: images have 1 or 3 channels, not {}", options.channels);
   }
 }
 
-PictureSize choose_size(const fs::path& folder, const std::vector<std::string>& files,
-                        const ImageOptions& options) {
-  PictureSize size{options.height, options.width, options.channels};
+ImageSize choose_size(const fs::path& folder, const std::vector<std::string>& files,
+                      const ImageOptions& options) {
+  ImageSize size{options.height, options.width, options.channels};
   if (size.bytes() > 0) return size;
 
-  std::vector<PictureSize> sizes(files.size());
+  std::vector<ImageSize> sizes(files.size());
   for_each_file(std::ssize(files), [&](std::int64_t i) {
-    sizes[i] = read_picture(folder / files[i], {.header_only = true}).size;
+    sizes[i] = read_image(folder / files[i], {.header_only = true}).size;
   });
   if (size.channels == 0)
-    size.channels = std::ranges::max(sizes, {}, &PictureSize::channels).channels;
+    size.channels = std::ranges::max(sizes, {}, &ImageSize::channels).channels;
   if (size.height == 0) {
-    const PictureSize first = sizes.front();
-    const bool alike = std::ranges::all_of(sizes, [&](const PictureSize& other) {
+    const ImageSize first = sizes.front();
+    const bool alike = std::ranges::all_of(sizes, [&](const ImageSize& other) {
       return other.height == first.height && other.width == first.width;
     });
     const bool stays = alike && std::max(first.height, first.width) <= usual_side;
@@ -52,7 +52,7 @@ PictureSize choose_size(const fs::path& folder, const std::vector<std::string>& 
   return size;
 }
 
-std::vector<std::string> classes_in(const PictureFolder& found, const ImageOptions& options) {
+std::vector<std::string> classes_in(const ImageFolder& found, const ImageOptions& options) {
   std::set<std::string> distinct(found.train.class_names.begin(), found.train.class_names.end());
   distinct.insert(found.test.class_names.begin(), found.test.class_names.end());
   std::vector<std::string> names(distinct.begin(), distinct.end());
@@ -65,8 +65,8 @@ std::vector<std::string> classes_in(const PictureFolder& found, const ImageOptio
 
 bool holds_images(const fs::path& path) {
   std::error_code error;
-  if (fs::is_directory(path, error)) return holds_pictures(path);
-  return has_picture_name(path) || (fs::is_regular_file(path, error) && is_picture_file(path));
+  if (fs::is_directory(path, error)) return folder_holds_images(path);
+  return has_image_name(path) || (fs::is_regular_file(path, error) && is_image_file(path));
 }
 
 StoredData open_images(const fs::path& path, const ImageOptions& options) {
@@ -74,17 +74,17 @@ StoredData open_images(const fs::path& path, const ImageOptions& options) {
   std::error_code error;
   const bool single = !fs::is_directory(path, error);
   const fs::path folder = single ? path.parent_path() : path;
-  const PictureFolder found = single ? PictureFolder{.train = {.files = {path.filename()}}}
-                                     : list_pictures(path, options.labelled);
+  const ImageFolder found = single ? ImageFolder{.train = {.files = {path.filename()}}}
+                                   : list_images(path, options.labelled);
 
   StoredData data{.class_names = classes_in(found, options),
                   .train_files = found.train.files,
                   .test_files = found.test.files,
                   .skipped_files = found.skipped};
 
-  const PictureSize size = choose_size(folder, found.train.files, options);
-  std::int64_t room = memory_budget(options.memory_bytes) / size.bytes();  // in pictures
-  const auto open = [&](const PictureList& list) {
+  const ImageSize size = choose_size(folder, found.train.files, options);
+  std::int64_t room = memory_budget(options.memory_bytes) / size.bytes();  // in images
+  const auto open = [&](const ImageList& list) {
     const bool keep = std::ssize(list.files) <= room;
     if (keep) room -= std::ssize(list.files);
     return std::make_shared<ImageDataset>(
@@ -97,9 +97,9 @@ StoredData open_images(const fs::path& path, const ImageOptions& options) {
 }
 
 Tensor load_image(const fs::path& path) {
-  const Picture picture = read_picture(path);
-  const auto [height, width, channels] = picture.size;
-  return Tensor::from(picture.pixels, {height, width, channels}).permute({2, 0, 1});
+  const Image image = read_image(path);
+  const auto [height, width, channels] = image.size;
+  return Tensor::from(image.pixels, {height, width, channels}).permute({2, 0, 1});
 }
 
 }  // namespace reel

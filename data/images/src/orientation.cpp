@@ -25,12 +25,12 @@ int exif_orientation(std::span<const std::uint8_t> tiff) {
   return 1;
 }
 
-Picture turn_upright(Picture picture) {
-  const int orientation = picture.orientation;
-  if (orientation == 1) return picture;
-  const auto [height, width, channels] = picture.size;
+Image turn_upright(Image image) {
+  const int orientation = image.orientation;
+  if (orientation == 1) return image;
+  const auto [height, width, channels] = image.size;
 
-  // Where the upright picture starts in the stored one, and its steps down and to the right.
+  // Where the upright image starts in the stored one, and its steps down and to the right.
   std::int64_t first = 0;
   std::int64_t down = width;
   std::int64_t right = 1;
@@ -42,17 +42,17 @@ Picture turn_upright(Picture picture) {
     first += (height - 1) * width;
     down = -down;
   }
-  Picture upright{picture.size, std::vector<std::uint8_t>(picture.pixels.size())};
+  Image upright{image.size, std::vector<std::uint8_t>(image.pixels.size())};
   if (orientation >= 5) {
     std::swap(down, right);
     std::swap(upright.size.height, upright.size.width);
   }
-  if (picture.pixels.empty()) return upright;
+  if (image.pixels.empty()) return upright;
 
   std::uint8_t* out = upright.pixels.data();
   for (std::int64_t y = 0; y < upright.size.height; ++y) {
     for (std::int64_t x = 0; x < upright.size.width; ++x) {
-      out = std::copy_n(&picture.pixels[(first + y * down + x * right) * channels], channels, out);
+      out = std::copy_n(&image.pixels[(first + y * down + x * right) * channels], channels, out);
     }
   }
   return upright;

@@ -71,23 +71,23 @@ class PngDecoder {
 
 }  // namespace
 
-Picture read_png(InputFile& file, Decoding decoding) {
+Image read_png(InputFile& file, Decoding decoding) {
   PngDecoder decoder(file);
   decoder.read_header();
   png_structp png = decoder.png;
   png_infop info = decoder.info;
   const bool colour = (png_get_color_type(png, info) & PNG_COLOR_MASK_COLOR) != 0;
-  Picture picture{
+  Image image{
       .size = {png_get_image_height(png, info), png_get_image_width(png, info), colour ? 3 : 1},
       .orientation = decoder.orientation()};
   const int bits_a_pixel = png_get_bit_depth(png, info) * png_get_channels(png, info);
-  check_size(file, picture.size, most_bits_a_byte / bits_a_pixel);
-  if (decoding.header_only) return picture;
+  check_size(file, image.size, most_bits_a_byte / bits_a_pixel);
+  if (decoding.header_only) return image;
 
-  picture.pixels.resize(picture.size.bytes());
-  std::vector<png_bytep> rows(picture.size.height);
-  for (std::int64_t y = 0; y < picture.size.height; ++y) {
-    rows[y] = &picture.pixels[y * picture.size.width * picture.size.channels];
+  image.pixels.resize(image.size.bytes());
+  std::vector<png_bytep> rows(image.size.height);
+  for (std::int64_t y = 0; y < image.size.height; ++y) {
+    rows[y] = &image.pixels[y * image.size.width * image.size.channels];
   }
   decoder.guard([&] {
     png_set_expand(png);  // palettes, and fewer bits than 8
@@ -95,7 +95,7 @@ Picture read_png(InputFile& file, Decoding decoding) {
     png_set_strip_alpha(png);
     png_read_image(png, rows.data());
   });
-  return picture;
+  return image;
 }
 
 }  // namespace reel

@@ -44,8 +44,8 @@ std::vector<Taps> triangle_taps(std::int64_t from, std::int64_t to) {
 std::uint8_t to_byte(std::int32_t sum) { return std::min(sum >> fraction_bits, 255); }
 
 template <int Channels>
-Picture resize_width(const Picture& in, std::int64_t width) {
-  Picture out{{in.size.height, width, Channels}};
+Image resize_width(const Image& in, std::int64_t width) {
+  Image out{{in.size.height, width, Channels}};
   out.pixels.resize(out.size.bytes());
   const std::vector<Taps> columns = triangle_taps(in.size.width, width);
   std::uint8_t* to = out.pixels.data();
@@ -62,8 +62,8 @@ Picture resize_width(const Picture& in, std::int64_t width) {
   return out;
 }
 
-Picture resize_height(const Picture& in, std::int64_t height) {
-  Picture out{{height, in.size.width, in.size.channels}};
+Image resize_height(const Image& in, std::int64_t height) {
+  Image out{{height, in.size.width, in.size.channels}};
   out.pixels.resize(out.size.bytes());
   std::vector<std::int32_t> sums(in.size.width * in.size.channels);
   std::uint8_t* to = out.pixels.data();
@@ -79,8 +79,8 @@ Picture resize_height(const Picture& in, std::int64_t height) {
 }
 
 // Luma as in ITU-R BT.601, in 16-bit fractions.
-Picture to_grey(const Picture& rgb) {
-  Picture grey{{rgb.size.height, rgb.size.width, 1}};
+Image to_grey(const Image& rgb) {
+  Image grey{{rgb.size.height, rgb.size.width, 1}};
   grey.pixels.resize(grey.size.bytes());
   const std::uint8_t* from = rgb.pixels.data();
   for (std::uint8_t& pixel : grey.pixels) {
@@ -90,8 +90,8 @@ Picture to_grey(const Picture& rgb) {
   return grey;
 }
 
-Picture to_rgb(const Picture& grey) {
-  Picture rgb{{grey.size.height, grey.size.width, 3}};
+Image to_rgb(const Image& grey) {
+  Image rgb{{grey.size.height, grey.size.width, 3}};
   rgb.pixels.resize(rgb.size.bytes());
   std::uint8_t* to = rgb.pixels.data();
   for (const std::uint8_t pixel : grey.pixels) to = std::fill_n(to, 3, pixel);
@@ -100,15 +100,15 @@ Picture to_rgb(const Picture& grey) {
 
 }  // namespace
 
-Picture resize(Picture picture, PictureSize size) {
-  if (picture.size.channels > size.channels) picture = to_grey(picture);
-  if (picture.size.width != size.width) {
-    picture = picture.size.channels == 1 ? resize_width<1>(picture, size.width)
-                                         : resize_width<3>(picture, size.width);
+Image resize(Image image, ImageSize size) {
+  if (image.size.channels > size.channels) image = to_grey(image);
+  if (image.size.width != size.width) {
+    image = image.size.channels == 1 ? resize_width<1>(image, size.width)
+                                     : resize_width<3>(image, size.width);
   }
-  if (picture.size.height != size.height) picture = resize_height(picture, size.height);
-  if (picture.size.channels < size.channels) picture = to_rgb(picture);
-  return picture;
+  if (image.size.height != size.height) image = resize_height(image, size.height);
+  if (image.size.channels < size.channels) image = to_rgb(image);
+  return image;
 }
 
 }  // namespace reel

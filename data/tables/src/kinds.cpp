@@ -150,12 +150,12 @@ Verdict judge_input(const Values& values, std::int64_t column, DataReport& repor
     if (2 * different > census.numbers()) return {Kind::unused, "identifiers", true};
     if (different == 0) return {Kind::numbers};
     report.warnings.push_back(
-        fmt::format("{0} is used as a quantity; if it holds identifiers, pass --categorical {1} or "
+        fmt::format("{0} is used as a number; if it holds identifiers, pass --categorical {1} or "
                     "--ignore {1}",
                     table.title(column), table.argument(column)));
   } else if (is_named_as_date(table, column)) {
     report.warnings.push_back(fmt::format(
-        "{} is used as a quantity; unless the date is meant as an input, pass --ignore {}",
+        "{} is used as a number; unless the date is meant as an input, pass --ignore {}",
         table.title(column), table.argument(column)));
   } else if (census.count(Spelling::plain) == table.rows() && counts_rows(values.numbers(column))) {
     report.warnings.push_back(

@@ -178,8 +178,7 @@ void follow_flags(EncodedTable& encoded, const DataOptions& options) {
     if (column < 0 || (given[column].value_or(kind) == kind && !is_both)) continue;
     const char* taking = kind == Kind::numbers ? "takes numbers from" : "takes categories from";
     fail("{}: the model that training starts from {} {}, and keeps its own reading", table.file,
-         kind == Kind::unused ? "leaves out" : taking,
-         table.title(column));
+         kind == Kind::unused ? "leaves out" : taking, table.title(column));
   }
   const bool has_classes = encoded.target().kind == Kind::categories;
   if (options.task && has_classes != (options.task == Task::classification)) {
@@ -312,9 +311,9 @@ TrainingData open_for_training(const std::filesystem::path& path, const DataOpti
   if (!options.task && values.census(fitter.target()).words() == 0) {
     report.notes.emplace_back(
         target.kind == Kind::numbers
-            ? "the target's numbers are taken as quantities; for classes, pass --task "
+            ? "the target's numbers are taken as regression targets; for classes, pass --task "
               "classification"
-            : "the target's numbers are taken as classes; for quantities, pass --task regression");
+            : "the target's numbers are taken as classes; for regression, pass --task regression");
   }
   return training_data(split, table, std::move(data), options);
 }

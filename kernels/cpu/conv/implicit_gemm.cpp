@@ -167,7 +167,7 @@ class InputGradient final : public Patches<T> {
     patches_ = this->scratch.template add<T>(is_pointwise() ? 0 : block_pixels_ * this->patch_size,
                                              workers);
     product_scratch_ = this->scratch.template add<T>(
-        BlockProduct<T>::scratch_elements(block_pixels_, this->patch_size, this->group_out),
+        BlockedGemm<T>::scratch_elements(block_pixels_, this->patch_size, this->group_out),
         workers);
   }
 
@@ -204,13 +204,13 @@ class InputGradient final : public Patches<T> {
 
   void add_block(T* dx, std::int64_t group, std::int64_t first, std::int64_t count,
                  std::byte* workspace, int worker) const {
-    BlockProduct<T> product{.c = patches_.in(workspace, worker),
-                            .c_stride = this->patch_size,
-                            .a = this->group_columns(gradient_.dy, group).from(first, 0),
-                            .b = this->group_columns(gradient_.filter, group).transposed(),
-                            .rows = count,
-                            .columns = this->patch_size,
-                            .depth = this->group_out};
+    BlockedGemm<T> product{.c = patches_.in(workspace, worker),
+                           .c_stride = this->patch_size,
+                           .a = this->group_columns(gradient_.dy, group).from(first, 0),
+                           .b = this->group_columns(gradient_.filter, group).transposed(),
+                           .rows = count,
+                           .columns = this->patch_size,
+                           .depth = this->group_out};
     if (is_pointwise()) {
       product.c_stride = this->shape.in_channels;
       product.c = dx + first * product.c_stride;

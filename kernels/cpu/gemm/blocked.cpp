@@ -85,7 +85,7 @@ PanelMatrix<T> panels_of(const Panels<T>& panels, Matrix<const T> b, std::int64_
 
 // One block of a, times all the columns. `depth_after` more rows of b are still to come.
 template <class T>
-void multiply_block(const BlockProduct<T>& block, std::int64_t depth_after, T* scratch) {
+void multiply_block(const BlockedGemm<T>& block, std::int64_t depth_after, T* scratch) {
   const Panels<T> panels = Panels<T>::get();
   const Bands<T> a = bands_of(block.a, block.rows, block.columns, block.depth,
                               scratch + room_for_b(block.columns, block.depth));
@@ -127,14 +127,14 @@ void multiply_block(const BlockProduct<T>& block, std::int64_t depth_after, T* s
 }  // namespace
 
 template <class T>
-std::int64_t BlockProduct<T>::scratch_elements(std::int64_t rows, std::int64_t columns,
-                                               std::int64_t depth) {
+std::int64_t BlockedGemm<T>::scratch_elements(std::int64_t rows, std::int64_t columns,
+                                              std::int64_t depth) {
   return room_for_b(columns, depth) + round_up(std::min(rows, block_rows), band_rows) *
                                           (std::min(depth, block_depth) + line_padding);
 }
 
 template <class T>
-void BlockProduct<T>::run(T* scratch) const {
+void BlockedGemm<T>::run(T* scratch) const {
   if (depth == 0 && !accumulate) {
     for (std::int64_t r = 0; r < rows; ++r) std::fill_n(c + r * c_stride, columns, T(0));
     finish_rows(c, c_stride, rows, columns, bias, Activation::none);
@@ -174,8 +174,8 @@ void finish_rows(T* c, std::int64_t c_stride, std::int64_t rows, std::int64_t co
   });
 }
 
-template struct BlockProduct<float>;
-template struct BlockProduct<double>;
+template struct BlockedGemm<float>;
+template struct BlockedGemm<double>;
 template void finish_rows(float*, std::int64_t, std::int64_t, std::int64_t, const float*,
                           Activation);
 template void finish_rows(double*, std::int64_t, std::int64_t, std::int64_t, const double*,

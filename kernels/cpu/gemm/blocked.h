@@ -18,7 +18,7 @@ constexpr std::int64_t block_depth = 384;
 
 /// A matrix product on one thread, blocked for the caches: c = a b, or c += a b.
 template <class T>
-struct BlockProduct {
+struct BlockedGemm {
   T* c;
   std::int64_t c_stride;
   Matrix<const T> a, b;

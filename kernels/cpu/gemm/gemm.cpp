@@ -46,9 +46,9 @@ Matrix<T> matrix_of(const Tensor& batch, std::int64_t index) {
 
 // Makes a band at a time in a buffer, and writes it past the caches. The bits are those of run().
 template <class T>
-void run_streaming(const BlockProduct<T>& block, Activation activation, T* scratch) {
+void run_streaming(const BlockedGemm<T>& block, Activation activation, T* scratch) {
   alignas(64) T buffer[band_rows * most_task_columns];
-  BlockProduct<T> band = block;
+  BlockedGemm<T> band = block;
   band.c = buffer;
   band.c_stride = most_task_columns;
   for (std::int64_t row = 0; row < block.rows; row += band_rows) {
@@ -88,7 +88,7 @@ class Plan {
     if (threads_ > 1) choose_tasks();
     const std::int64_t most_tasks =
         batches_ * deep_slices * ceil_div(rows_, band_rows) * ceil_div(columns_, block_columns);
-    thread_scratch_ = scratch_.add<T>(BlockProduct<T>::scratch_elements(rows_, columns_, depth_),
+    thread_scratch_ = scratch_.add<T>(BlockedGemm<T>::scratch_elements(rows_, columns_, depth_),
                                       workers_for(threads_, most_tasks));
     slice_results_ = scratch_.add<T>(std::min((deep_slices - 1) * results, slices_room));
   }
@@ -100,11 +100,11 @@ class Plan {
   }
 
   void run(std::byte* workspace) const {
-    const WholeProduct<T> first = whole(0);
+    const WholeGemm<T> first = whole(0);
     if (batches_ == 1 && is_thin(first)) return multiply_thin(first, threads_);
     if (may_skip_zeros()) {
-      for (const WholeProduct<T>& product : {first, first.transposed()}) {
-        const SparseProduct<T> method = sparse(product.rows, product.columns);
+      for (const WholeGemm<T>& product : {first, first.transposed()}) {
+        const SparseGemm<T> method = sparse(product.rows, product.columns);
         if (method.pays_for(product.a)) return method.run(product, workspace);
       }
     }
@@ -112,7 +112,7 @@ class Plan {
       const std::int64_t column = task % column_blocks() * task_columns_;
       const std::int64_t row = task / column_blocks() % row_blocks() * task_rows_;
       const std::int64_t matrix = task / column_blocks() / row_blocks();
-      BlockProduct<T> block = block_at(batches_ == 1 ? first : whole(matrix), row, column);
+      BlockedGemm<T> block = block_at(batches_ == 1 ? first : whole(matrix), row, column);
       if (slices_ > 1) narrow_to_slice(block, matrix, row * columns_ + column, workspace);
       T* scratch = thread_scratch_.in(workspace, worker);
       if (streams()) return run_streaming(block, gemm_.activation, scratch);
@@ -124,7 +124,7 @@ class Plan {
   }
 
  private:
-  SparseProduct<T> sparse(std::int64_t rows, std::int64_t columns) const {
+  SparseGemm<T> sparse(std::int64_t rows, std::int64_t columns) const {
     return {rows, columns, depth_, threads_};
   }
 
@@ -134,11 +134,11 @@ class Plan {
   }
 
   bool may_skip_zeros() const {
-    return batches_ == 1 && depth_ >= SparseProduct<T>::least_depth &&
-           std::max(rows_, columns_) >= SparseProduct<T>::least_columns;
+    return batches_ == 1 && depth_ >= SparseGemm<T>::least_depth &&
+           std::max(rows_, columns_) >= SparseGemm<T>::least_columns;
   }
 
-  WholeProduct<T> whole(std::int64_t batch) const {
+  WholeGemm<T> whole(std::int64_t batch) const {
     return {.c = matrix<T>(gemm_.out, batch),
             .a = matrix<const T>(transposed_ ? gemm_.b : gemm_.a, batch),
             .b = matrix<const T>(transposed_ ? gemm_.a : gemm_.b, batch),
@@ -150,8 +150,8 @@ class Plan {
             .activation = gemm_.activation};
   }
 
-  BlockProduct<T> block_at(const WholeProduct<T>& product, std::int64_t row,
-                           std::int64_t column) const {
+  BlockedGemm<T> block_at(const WholeGemm<T>& product, std::int64_t row,
+                          std::int64_t column) const {
     const bool streams_b =
         rows_ <= few_rows && product.b.column_stride == 1 && columns_ >= 4 * block_columns;
     return {.c = product.c.from(row, column).data,
@@ -167,7 +167,7 @@ class Plan {
   }
 
   // The first slice goes into the result itself; the others at `offset` in results of their own.
-  void narrow_to_slice(BlockProduct<T>& block, std::int64_t slice, std::int64_t offset,
+  void narrow_to_slice(BlockedGemm<T>& block, std::int64_t slice, std::int64_t offset,
                        std::byte* workspace) const {
     const std::int64_t step = round_up(ceil_div(depth_, slices_), 16);
     block.a = block.a.from(0, slice * step);

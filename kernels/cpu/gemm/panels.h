@@ -100,7 +100,7 @@ Lookahead lookahead_of(Matrix<T> block, std::int64_t rows, std::int64_t columns,
 /// c = a b, or c += a b. Each element is one chain of multiply-adds in order of depth, so its bits
 /// do not depend on how rows and columns are shared out.
 template <class T, class Left = Matrix<const T>>
-struct PanelProduct {
+struct PanelGemm {
   T* c;
   std::int64_t c_stride;
   Left a;
@@ -117,7 +117,7 @@ struct Panels {
   /// Copies b into `panels`, which is aligned to 64 bytes and holds depth * padded(columns).
   using Pack = PanelMatrix<T> (*)(Matrix<const T> b, std::int64_t depth, std::int64_t columns,
                                   T* panels);
-  using MultiplyOffsets = void (*)(const PanelProduct<T, OffsetMatrix<T>>& product);
+  using MultiplyOffsets = void (*)(const PanelGemm<T, OffsetMatrix<T>>& product);
 
   static Panels get();
   static Pack packer();
@@ -135,7 +135,7 @@ struct Panels {
   std::int64_t lanes;  // of a vector
   std::int64_t width;  // of a panel
   Pack pack;
-  void (*multiply)(const PanelProduct<T>& product);
+  void (*multiply)(const PanelGemm<T>& product);
 };
 
 }  // namespace reel::kernels::cpu

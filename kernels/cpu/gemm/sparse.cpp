@@ -22,8 +22,7 @@ constexpr std::int64_t row_padding = 16;
 }  // namespace
 
 template <class T>
-SparseProduct<T>::SparseProduct(std::int64_t rows, std::int64_t columns, std::int64_t depth,
-                                int threads)
+SparseGemm<T>::SparseGemm(std::int64_t rows, std::int64_t columns, std::int64_t depth, int threads)
     : rows_(rows), columns_(columns), depth_(depth), threads_(threads) {
   if (rows < least_rows || columns < least_columns || depth < least_depth) return;
   block_depth_ = std::min<std::int64_t>(block_bytes / sizeof(T) / strips_.width, most_block_depth);
@@ -41,13 +40,13 @@ SparseProduct<T>::SparseProduct(std::int64_t rows, std::int64_t columns, std::in
       workers_for(threads, ceil_div(rows, group_rows) * ceil_div(columns, strips_.width));
   sums_ = scratch_.add<T>(slot_rows * (strips_.width + row_padding), workers);
   panels_ =
-      scratch_.add<T>(std::max(BlockProduct<T>::scratch_elements(slot_rows, strips_.width, depth),
+      scratch_.add<T>(std::max(BlockedGemm<T>::scratch_elements(slot_rows, strips_.width, depth),
                                std::max(block_depth_, block_columns) * strips_.width),
                       workers);
 }
 
 template <class T>
-bool SparseProduct<T>::pays_for(Matrix<const T> a) const {
+bool SparseGemm<T>::pays_for(Matrix<const T> a) const {
   if (blocks_ == 0 || depth_ > most_depth) return false;
   // Steps of irrational length spread evenly over a square, and meet no pattern.
   constexpr int samples = 256;
@@ -62,7 +61,7 @@ bool SparseProduct<T>::pays_for(Matrix<const T> a) const {
 }
 
 template <class T>
-void SparseProduct<T>::run(const WholeProduct<T>& product, std::byte* workspace) const {
+void SparseGemm<T>::run(const WholeGemm<T>& product, std::byte* workspace) const {
   const std::int64_t step = even_block(rows_, group_rows);
   const std::int64_t strips = ceil_div(columns_, strips_.width);
   for (std::int64_t first = 0; first < rows_; first += groups_at_once_ * step) {
@@ -82,8 +81,7 @@ void SparseProduct<T>::run(const WholeProduct<T>& product, std::byte* workspace)
 }
 
 template <class T>
-SparseRows<T> SparseProduct<T>::nonzeros(Group group, std::int64_t block,
-                                         std::byte* workspace) const {
+SparseRows<T> SparseGemm<T>::nonzeros(Group group, std::int64_t block, std::byte* workspace) const {
   const std::int64_t slot = group.slot * blocks_ + block;
   return {values_.in(workspace, slot), depths_.in(workspace, slot), counts_.in(workspace, slot),
           group.rows + 1};
@@ -91,8 +89,8 @@ SparseRows<T> SparseProduct<T>::nonzeros(Group group, std::int64_t block,
 
 // One more row holds zeros that are not skipped: its sums are NaN where b is not finite.
 template <class T>
-void SparseProduct<T>::find_nonzeros(Matrix<const T> a, Group group, std::int64_t block,
-                                     std::byte* workspace) const {
+void SparseGemm<T>::find_nonzeros(Matrix<const T> a, Group group, std::int64_t block,
+                                  std::byte* workspace) const {
   const auto [values, depths, counts, rows] = nonzeros(group, block, workspace);
   const std::int64_t depth = std::min(block_depth_, depth_ - block * block_depth_);
   std::int64_t found = 0;
@@ -113,8 +111,8 @@ void SparseProduct<T>::find_nonzeros(Matrix<const T> a, Group group, std::int64_
 }
 
 template <class T>
-void SparseProduct<T>::multiply_strip(const WholeProduct<T>& product, Group group,
-                                      std::int64_t column, std::byte* workspace, int worker) const {
+void SparseGemm<T>::multiply_strip(const WholeGemm<T>& product, Group group, std::int64_t column,
+                                   std::byte* workspace, int worker) const {
   const Panels<T> panels = Panels<T>::get();
   const std::int64_t width = strips_.width;
   const std::int64_t first = std::min(column, columns_ - width);  // the last strip overlaps
@@ -143,14 +141,14 @@ void SparseProduct<T>::multiply_strip(const WholeProduct<T>& product, Group grou
   // Zero times infinity is NaN, so then no term may be left out.
   const T* probe = sums + group.rows * stride;
   if (std::any_of(probe, probe + width, [](T sum) { return std::isnan(sum); })) {
-    BlockProduct<T>{sums, stride, product.a.from(group.row, 0), b, group.rows, width, depth_}.run(
+    BlockedGemm<T>{sums, stride, product.a.from(group.row, 0), b, group.rows, width, depth_}.run(
         scratch);
   }
   product.store(group.row, column, {sums + (column - first), stride, 1}, group.rows,
                 first + width - column, scratch);
 }
 
-template class SparseProduct<float>;
-template class SparseProduct<double>;
+template class SparseGemm<float>;
+template class SparseGemm<double>;
 
 }  // namespace reel::kernels::cpu

@@ -12,17 +12,17 @@ namespace reel::kernels::cpu {
 /// A product that skips the zeros of its left-hand matrix. After a ReLU, half of a layer's input is
 /// zero, and so is half of the gradient before one.
 template <class T>
-class SparseProduct {
+class SparseGemm {
  public:
   static constexpr std::int64_t least_rows = 96, least_columns = 512, least_depth = 96;
 
-  SparseProduct(std::int64_t rows, std::int64_t columns, std::int64_t depth, int threads);
+  SparseGemm(std::int64_t rows, std::int64_t columns, std::int64_t depth, int threads);
 
   /// By shape alone; 0 if the product is too small to gain.
   std::int64_t workspace_bytes() const { return scratch_.bytes(); }
   /// Whether the shape suits, and a sample of a's elements has enough zeros.
   bool pays_for(Matrix<const T> a) const;
-  void run(const WholeProduct<T>& product, std::byte* workspace) const;
+  void run(const WholeGemm<T>& product, std::byte* workspace) const;
 
  private:
   /// Rows from `row` on, whose nonzeros have the number `slot` in the workspace.
@@ -33,7 +33,7 @@ class SparseProduct {
   SparseRows<T> nonzeros(Group group, std::int64_t block, std::byte* workspace) const;
   void find_nonzeros(Matrix<const T> a, Group group, std::int64_t block,
                      std::byte* workspace) const;
-  void multiply_strip(const WholeProduct<T>& product, Group group, std::int64_t column,
+  void multiply_strip(const WholeGemm<T>& product, Group group, std::int64_t column,
                       std::byte* workspace, int worker) const;
 
   std::int64_t rows_, columns_, depth_;

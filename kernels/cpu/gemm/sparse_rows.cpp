@@ -16,7 +16,7 @@ constexpr int strip_vectors = 8;  // enough chains to hide the latency of a mult
 
 // Each multiply-add loads its own vector of b, so b must be in the first-level cache.
 template <class T>
-void multiply(const SparseStripProduct<T>& product) {
+void multiply(const SparseStripGemm<T>& product) {
   const hn::ScalableTag<T> d;
   const T* value = product.a.values;
   const std::uint8_t* depth = product.a.depths;

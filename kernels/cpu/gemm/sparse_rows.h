@@ -19,7 +19,7 @@ struct SparseRows {
 /// sums = a b, or sums += a b, for one strip of columns. Each element is one chain of multiply-adds
 /// in order of depth, which goes on from block to block.
 template <class T>
-struct SparseStripProduct {
+struct SparseStripGemm {
   T* sums;  // aligned to 64 bytes, as is each row
   std::int64_t sums_stride;
   SparseRows<T> a;
@@ -34,7 +34,7 @@ struct SparseStrips {
   static SparseStrips get();
 
   std::int64_t width;  // a whole number of panels
-  void (*multiply)(const SparseStripProduct<T>& product);
+  void (*multiply)(const SparseStripGemm<T>& product);
 };
 
 }  // namespace reel::kernels::cpu

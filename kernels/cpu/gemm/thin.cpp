@@ -15,7 +15,7 @@ using Sums = T[most_thin_rows][most_columns];
 
 // b's columns are runs, and so are a's rows.
 template <class T>
-void dot_columns(const WholeProduct<T>& p, std::int64_t first, std::int64_t count, Sums<T>& sums) {
+void dot_columns(const WholeGemm<T>& p, std::int64_t first, std::int64_t count, Sums<T>& sums) {
   for (std::int64_t j = 0; j < count; ++j) {
     const T* b = p.b.from(0, first + j).data;
     for (std::int64_t r = 0; r < p.rows; ++r) {
@@ -27,7 +27,7 @@ void dot_columns(const WholeProduct<T>& p, std::int64_t first, std::int64_t coun
 
 // b's rows are runs. Several go at a time, which shortens each chain of additions.
 template <class T>
-void add_rows(const WholeProduct<T>& p, std::int64_t first, std::int64_t count, Sums<T>& sums) {
+void add_rows(const WholeGemm<T>& p, std::int64_t first, std::int64_t count, Sums<T>& sums) {
   const auto add = [&]<int Together>(std::int64_t k) {
     const Matrix<const T> b = p.b.from(k, first);
     for (std::int64_t r = 0; r < p.rows; ++r) {
@@ -50,7 +50,7 @@ void add_rows(const WholeProduct<T>& p, std::int64_t first, std::int64_t count, 
 }  // namespace
 
 template <class T>
-void multiply_thin(const WholeProduct<T>& product, int threads) {
+void multiply_thin(const WholeGemm<T>& product, int threads) {
   // Whole vectors for each task, so that threads do not move a column into a loop's remainder.
   const std::int64_t tasks = round_up(ceil_div(product.columns, most_columns), threads);
   const std::int64_t step = round_up(ceil_div(product.columns, tasks), 64);
@@ -66,7 +66,7 @@ void multiply_thin(const WholeProduct<T>& product, int threads) {
   });
 }
 
-template void multiply_thin(const WholeProduct<float>&, int);
-template void multiply_thin(const WholeProduct<double>&, int);
+template void multiply_thin(const WholeGemm<float>&, int);
+template void multiply_thin(const WholeGemm<double>&, int);
 
 }  // namespace reel::kernels::cpu

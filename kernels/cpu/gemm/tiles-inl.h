@@ -99,7 +99,7 @@ class Tile {
 
 // A part of a product that tiles of one size cover. The last may end within a vector.
 template <int Rows, int Vectors, class T, class Left>
-void multiply_tiles(const PanelProduct<T, Left>& product) {
+void multiply_tiles(const PanelGemm<T, Left>& product) {
   const std::int64_t b_step = product.b.row_stride;
   for (std::int64_t row = 0; row < product.rows; row += Rows) {
     const T* panel = product.b.data;
@@ -140,7 +140,7 @@ constexpr auto tile_table(std::integer_sequence<int, Index...>) {
 
 // `rows` rows from `first` on, in bands of `band`.
 template <class T, class Left>
-HWY_INLINE void multiply_bands(PanelProduct<T, Left> part, std::int64_t first, std::int64_t rows,
+HWY_INLINE void multiply_bands(PanelGemm<T, Left> part, std::int64_t first, std::int64_t rows,
                                std::int64_t band) {
   static constexpr auto table =
       tile_table<T, Left>(std::make_integer_sequence<int, band_rows * panel_vectors>());
@@ -162,7 +162,7 @@ HWY_INLINE void multiply_bands(PanelProduct<T, Left> part, std::int64_t first, s
 }
 
 template <class T, class Left>
-void multiply(const PanelProduct<T, Left>& product) {
+void multiply(const PanelGemm<T, Left>& product) {
   // A band of one or two rows has too few sums to hide the latency: 8 rows go as 4 + 4.
   std::int64_t rest = product.rows % band_rows;
   const bool halve = product.rows > band_rows && (rest == 1 || rest == 2);

@@ -6,7 +6,7 @@ namespace reel::kernels::cpu {
 namespace {
 
 template <class T>
-void store_runs(const WholeProduct<T>& product, std::int64_t row, std::int64_t column,
+void store_runs(const WholeGemm<T>& product, std::int64_t row, std::int64_t column,
                 Matrix<const T> sums, std::int64_t rows, std::int64_t columns) {
   const Matrix<T> c = product.c.from(row, column);
   vectorized([=, accumulate = product.accumulate] {
@@ -24,8 +24,8 @@ void store_runs(const WholeProduct<T>& product, std::int64_t row, std::int64_t c
 }  // namespace
 
 template <class T>
-void WholeProduct<T>::store(std::int64_t row, std::int64_t column, Matrix<const T> sums,
-                            std::int64_t sum_rows, std::int64_t sum_columns, T* scratch) const {
+void WholeGemm<T>::store(std::int64_t row, std::int64_t column, Matrix<const T> sums,
+                         std::int64_t sum_rows, std::int64_t sum_columns, T* scratch) const {
   if (c.column_stride == 1) return store_runs(*this, row, column, sums, sum_rows, sum_columns);
   const Panels<T> panels = Panels<T>::get();
   for (std::int64_t first = 0; first < sum_rows; first += panels.width) {
@@ -37,7 +37,7 @@ void WholeProduct<T>::store(std::int64_t row, std::int64_t column, Matrix<const 
   }
 }
 
-template struct WholeProduct<float>;
-template struct WholeProduct<double>;
+template struct WholeGemm<float>;
+template struct WholeGemm<double>;
 
 }  // namespace reel::kernels::cpu

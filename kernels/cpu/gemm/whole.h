@@ -10,7 +10,7 @@ namespace reel::kernels::cpu {
 
 /// One matrix of a Gemm: c = activation(a b + bias), or c += a b.
 template <class T>
-struct WholeProduct {
+struct WholeGemm {
   Matrix<T> c;
   Matrix<const T> a, b;
   std::int64_t rows, columns, depth;
@@ -19,7 +19,7 @@ struct WholeProduct {
   Activation activation;
 
   /// The same product, as c' = b' a'.
-  WholeProduct transposed() const {
+  WholeGemm transposed() const {
     return {c.transposed(), b.transposed(), a.transposed(), columns,   rows,
             depth,          accumulate,     bias,           activation};
   }

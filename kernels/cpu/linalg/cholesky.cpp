@@ -73,14 +73,14 @@ class Factoriser {
     for (int64_t k = 0; k < depth; ++k) {
       std::transform(at(first + k, row), at(first + k, row + count), strip.row(k), std::negate());
     }
-    BlockProduct<T>{.c = at(row, row),
-                    .c_stride = n_,
-                    .a = {strip.data, 1, strip.width},
-                    .b = {at(first, row), n_, 1},
-                    .rows = count,
-                    .columns = n_ - row,
-                    .depth = depth,
-                    .accumulate = true}
+    BlockedGemm<T>{.c = at(row, row),
+                   .c_stride = n_,
+                   .a = {strip.data, 1, strip.width},
+                   .b = {at(first, row), n_, 1},
+                   .rows = count,
+                   .columns = n_ - row,
+                   .depth = depth,
+                   .accumulate = true}
         .run(strip.scratch);
   }
 

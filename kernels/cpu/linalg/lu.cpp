@@ -137,14 +137,14 @@ class Factoriser {
     for_each_pair([](T& in_matrix, T in_strip) { in_matrix = -in_strip; });
 
     const int64_t column = first + depth;
-    BlockProduct<T>{.c = lu_.row(row) + column,
-                    .c_stride = n_,
-                    .a = {strip.data, 1, strip.width},
-                    .b = {lu_.row(first) + column, n_, 1},
-                    .rows = count,
-                    .columns = n_ - column,
-                    .depth = depth,
-                    .accumulate = true}
+    BlockedGemm<T>{.c = lu_.row(row) + column,
+                   .c_stride = n_,
+                   .a = {strip.data, 1, strip.width},
+                   .b = {lu_.row(first) + column, n_, 1},
+                   .rows = count,
+                   .columns = n_ - column,
+                   .depth = depth,
+                   .accumulate = true}
         .run(strip.scratch);
   }
 

@@ -30,7 +30,7 @@ class Team {
     const std::int64_t workers =
         shares_batch_ ? threads_ : workers_for(threads_, std::max<std::int64_t>(strips, 1));
     strips_ = scratch_.add<T>(n * width, workers);
-    products_ = scratch_.add<T>(BlockProduct<T>::scratch_elements(n, n, n), workers);
+    products_ = scratch_.add<T>(BlockedGemm<T>::scratch_elements(n, n, n), workers);
     vectors_ = scratch_.add<T>(2 * n, workers);
     indices_ = scratch_.add<std::int64_t>(n, workers);
   }

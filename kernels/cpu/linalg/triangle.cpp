@@ -79,14 +79,14 @@ void Strip<T>::solve_negated(const Triangle<T>& triangle, std::int64_t zero_rows
     return from(late).solve_negated(triangle.block(late, late_rows), zero_rows - early_rows);
   }
   from(early).solve_negated(triangle.block(early, early_rows), zero_rows);
-  BlockProduct<T>{.c = row(late),
-                  .c_stride = width,
-                  .a = triangle.matrix.from(late, early),
-                  .b = {row(early), width, 1},
-                  .rows = late_rows,
-                  .columns = width,
-                  .depth = early_rows,
-                  .accumulate = true}
+  BlockedGemm<T>{.c = row(late),
+                 .c_stride = width,
+                 .a = triangle.matrix.from(late, early),
+                 .b = {row(early), width, 1},
+                 .rows = late_rows,
+                 .columns = width,
+                 .depth = early_rows,
+                 .accumulate = true}
       .run(scratch);
   from(late).solve_negated(triangle.block(late, late_rows));
 }

@@ -42,7 +42,7 @@ struct Strip {
 
   T* data;
   std::int64_t width;  // a multiple of width_unit
-  T* scratch;          // for a BlockProduct
+  T* scratch;          // for a BlockedGemm
 
   T* row(std::int64_t i) const { return data + i * width; }
   Strip from(std::int64_t i) const { return {row(i), width, scratch}; }

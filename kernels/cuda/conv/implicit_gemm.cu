@@ -163,12 +163,12 @@ void convolve_implicitly(const Cuda& cuda, const Conv& conv) {
     const Patches<T> patches(conv.x, shape.window, shape.in_channels);
     const Lines<T> filter(conv.filter.data<T>(), patches.length, shape.out_channels,
                           shape.out_channels);
-    const TileProduct<T> product{.out = conv.y.data<T>(),
-                                 .rows = patches.count,
-                                 .columns = filter.length,
-                                 .depth = patches.length,
-                                 .bias = conv.bias.data<T>(),
-                                 .activation = conv.activation};
+    const TileGemm<T> product{.out = conv.y.data<T>(),
+                              .rows = patches.count,
+                              .columns = filter.length,
+                              .depth = patches.length,
+                              .bias = conv.bias.data<T>(),
+                              .activation = conv.activation};
     multiply_tiles(cuda, product, patches, Transposed<Lines<T>>{filter});
   });
 }
@@ -180,11 +180,11 @@ void convolve_implicitly(const Cuda& cuda, const ConvInputGradient& conv) {
   visit_floating(conv.dy.dtype(), [&]<class T>(T) {
     const Patches<T> patches(conv.dy, window, shape.out_channels);
     const Patches<T> filter(conv.filter, over_filter(shape), shape.out_channels);
-    const TileProduct<T> product{.out = conv.dx.data<T>(),
-                                 .rows = patches.count,
-                                 .columns = filter.count,
-                                 .depth = patches.length,
-                                 .accumulate = conv.accumulate};
+    const TileGemm<T> product{.out = conv.dx.data<T>(),
+                              .rows = patches.count,
+                              .columns = filter.count,
+                              .depth = patches.length,
+                              .accumulate = conv.accumulate};
     multiply_tiles(cuda, product, patches, filter);
   });
 }
@@ -200,7 +200,7 @@ void convolve_implicitly(const Cuda& cuda, const ConvFilterGradient& conv) {
   visit_floating(conv.dy.dtype(), [&]<class T>(T) {
     const Patches<T> patches(conv.x, shape.window, shape.in_channels);
     const Lines<T> dy(conv.dy.data<T>(), patches.count, shape.out_channels, shape.out_channels);
-    const TileProduct<T> product{
+    const TileGemm<T> product{
         .out = parts == 1 ? conv.dfilter.data<T>() : reinterpret_cast<T*>(cuda.workspace),
         .rows = patches.length,
         .columns = dy.length,

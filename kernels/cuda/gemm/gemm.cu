@@ -34,7 +34,7 @@ Lines<T> rows_of(const Tensor& matrix) {
 /// A small linear layer is one launch of our own, where cuBLAS would need an epilogue after it.
 bool is_small_layer(const Gemm& gemm) {
   return (gemm.bias.defined() || gemm.activation != Activation::none) && gemm.out.size(0) == 1 &&
-         is_small_product(gemm.out.size(1), gemm.out.size(2), gemm.a.size(2)) &&
+         is_small_gemm(gemm.out.size(1), gemm.out.size(2), gemm.a.size(2)) &&
          is_row_major(gemm.a) && is_row_major(gemm.b.transpose(1, 2));
 }
 
@@ -42,12 +42,12 @@ void run_small_layer(const Cuda& cuda, const Gemm& gemm) {
   visit_floating(gemm.out.dtype(), [&]<class T>(T) {
     const Lines<T> x = rows_of<T>(gemm.a);
     const Lines<T> weight = rows_of<T>(gemm.b.transpose(1, 2));
-    const TileProduct<T> product{.out = gemm.out.data<T>(),
-                                 .rows = x.count,
-                                 .columns = weight.count,
-                                 .depth = x.length,
-                                 .bias = gemm.bias.data<T>(),
-                                 .activation = gemm.activation};
+    const TileGemm<T> product{.out = gemm.out.data<T>(),
+                              .rows = x.count,
+                              .columns = weight.count,
+                              .depth = x.length,
+                              .bias = gemm.bias.data<T>(),
+                              .activation = gemm.activation};
     multiply_tiles(cuda, product, x, weight);
   });
 }
@@ -79,13 +79,13 @@ void run(const Cuda& cuda, const LinearGradients& linear) {
   visit_floating(linear.dz.dtype(), [&]<class T>(T) {
     const Lines<T> dz = rows_of<T>(linear.dz);
     const Lines<T> x = rows_of<T>(linear.x);
-    const TileProduct<T> product{.out = linear.dweight.data<T>(),
-                                 .rows = dz.length,
-                                 .columns = x.length,
-                                 .depth = x.count,
-                                 .accumulate = linear.accumulate_weight,
-                                 .row_sums = linear.dbias.data<T>(),
-                                 .accumulate_row_sums = linear.accumulate_bias};
+    const TileGemm<T> product{.out = linear.dweight.data<T>(),
+                              .rows = dz.length,
+                              .columns = x.length,
+                              .depth = x.count,
+                              .accumulate = linear.accumulate_weight,
+                              .row_sums = linear.dbias.data<T>(),
+                              .accumulate_row_sums = linear.accumulate_bias};
     multiply_tiles(cuda, product, Transposed<Lines<T>>{dz}, Transposed<Lines<T>>{x});
   });
 }

@@ -121,7 +121,7 @@ struct SlabShare {
 };
 
 template <class T>
-struct TileProduct {
+struct TileGemm {
   T* out;  // dense [parts, rows, columns]
   int rows, columns, depth;
   /// k may be cut into parts, each with a matrix of its own in `out`.
@@ -162,7 +162,7 @@ struct TileProduct {
 };
 
 template <class T, class A, class B>
-__global__ void make_tiles(TileProduct<T> product, A a, B b) {
+__global__ void make_tiles(TileGemm<T> product, A a, B b) {
   __shared__ Slab<T, tile_rows> a_slab;
   __shared__ Slab<T, tile_columns> b_slab;
   const int thread = static_cast<int>(threadIdx.x);
@@ -217,7 +217,7 @@ __global__ void make_tiles(TileProduct<T> product, A a, B b) {
 }
 
 template <class T, class A, class B>
-void multiply_tiles(const Cuda& cuda, TileProduct<T> product, const A& a, const B& b) {
+void multiply_tiles(const Cuda& cuda, TileGemm<T> product, const A& a, const B& b) {
   product.wide = takes_quads(product.out, product.columns);
   const std::int64_t tiles = std::int64_t{product.tiles_down()} * product.tiles_across();
   start(cuda, make_tiles<T, A, B>, Grid{tiles * product.parts, tile_threads}, product, a, b);

@@ -15,7 +15,7 @@ namespace {
 // every rank owns some.
 constexpr std::int64_t largest_chunk = 512 << 10;
 constexpr std::int64_t smallest_chunk = 32 << 10;
-constexpr std::int64_t most_landings = 8;
+constexpr std::int64_t most_receive_buffers = 8;
 constexpr std::int64_t least_sends_under_way = 32;
 
 void add(std::span<std::byte> chunk, const std::byte* more, DType dtype) {
@@ -39,12 +39,13 @@ Exchange::Exchange(Ranks ranks, std::int64_t total_bytes, TensorOptions host)
     : ranks_(std::move(ranks)),
       chunk_bytes_(std::clamp(round_up(total_bytes / ranks_.size() / 2, smallest_chunk),
                               smallest_chunk, largest_chunk)),
-      landings_(Tensor::empty({most_landings, chunk_bytes_ / size_of(host.dtype)}, host)) {}
+      receive_buffers_(
+          Tensor::empty({most_receive_buffers, chunk_bytes_ / size_of(host.dtype)}, host)) {}
 
 void Exchange::start(Route route) {
   route_ = std::move(route);
-  other_givers_ = route_.givers;
-  gives_ = std::erase(other_givers_, ranks_.rank()) > 0;
+  other_senders_ = route_.senders;
+  gives_ = std::erase(other_senders_, ranks_.rank()) > 0;
   chunks_ = sent_ = received_ = 0;
 }
 
@@ -55,10 +56,10 @@ void Exchange::offer(std::span<std::byte> array) {
     const int owner = route_.dealt ? static_cast<int>(chunks_++ % ranks_.size()) : 0;
     if (owner != ranks_.rank()) {
       to_give_.push_back({chunk, owner});
-    } else if (other_givers_.empty()) {
+    } else if (other_senders_.empty()) {
       return_to_all(chunk);
     } else {
-      for (const int giver : other_givers_) to_take_.push_back({chunk, giver});
+      for (const int sender : other_senders_) to_take_.push_back({chunk, sender});
     }
   }
 }
@@ -99,20 +100,20 @@ bool Exchange::give() {
 
 bool Exchange::take() {
   bool moved = false;
-  for (; !to_take_.empty() && std::ssize(taking_) < most_landings; to_take_.pop_front()) {
+  for (; !to_take_.empty() && std::ssize(taking_) < most_receive_buffers; to_take_.pop_front()) {
     const Piece& piece = to_take_.front();
-    std::byte* landing =
-        static_cast<std::byte*>(landings_.raw_data()) + landed_++ % most_landings * chunk_bytes_;
-    taking_.push_back({piece,
-                       mpi::receive(ranks_, {landing, piece.chunk.size()}, piece.peer, share_tag),
-                       landing});
+    std::byte* receive_buffer = static_cast<std::byte*>(receive_buffers_.raw_data()) +
+                                landed_++ % most_receive_buffers * chunk_bytes_;
+    taking_.push_back(
+        {piece, mpi::receive(ranks_, {receive_buffer, piece.chunk.size()}, piece.peer, share_tag),
+         receive_buffer});
     moved = true;
   }
   for (; !taking_.empty() && taking_.front().request.test(); taking_.pop_front(), moved = true) {
     const Transfer& arrived = taking_.front();
-    add(arrived.chunk, arrived.landing, landings_.dtype());
+    add(arrived.chunk, arrived.receive_buffer, receive_buffers_.dtype());
     received_ += std::ssize(arrived.chunk);
-    if (arrived.peer == other_givers_.back()) return_to_all(arrived.chunk);
+    if (arrived.peer == other_senders_.back()) return_to_all(arrived.chunk);
   }
   return moved;
 }

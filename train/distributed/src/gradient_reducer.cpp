@@ -16,9 +16,9 @@ constexpr double seconds_between_looks = 250e-6;
 }  // namespace
 
 // MPI moves data only inside its own calls, so they are made all through the backward pass.
-class Traffic::Listener final : public BackwardListener, ProgressHook {
+class GradientReducer::Listener final : public BackwardListener, ProgressHook {
  public:
-  explicit Listener(Traffic& traffic) : traffic_(traffic) {}
+  explicit Listener(GradientReducer& reducer) : reducer_(reducer) {}
 
   void throw_any_error() const {
     if (error_) std::rethrow_exception(error_);
@@ -27,10 +27,10 @@ class Traffic::Listener final : public BackwardListener, ProgressHook {
  private:
   void begin(std::span<const ParameterId> parameters) override {
     const bool nested = std::exchange(begun_, true);
-    std::vector<bool> reached(traffic_.places_.size());
+    std::vector<bool> reached(reducer_.places_.size());
     for (const ParameterId parameter : parameters) {
-      const auto found = traffic_.places_.find(parameter);
-      if (found == traffic_.places_.end()) continue;
+      const auto found = reducer_.places_.find(parameter);
+      if (found == reducer_.places_.end()) continue;
       if (nested) {
         fail(
             "DataParallel: a backward function runs a tape of its own on the model's parameters, "
@@ -39,13 +39,13 @@ class Traffic::Listener final : public BackwardListener, ProgressHook {
       reached[found->second] = true;
     }
     for (std::size_t i = 0; i < reached.size(); ++i) {
-      if (!reached[i] && !nested) traffic_.complete(i);
+      if (!reached[i] && !nested) reducer_.complete(i);
     }
   }
 
   void complete(ParameterId parameter) override {
-    const auto found = traffic_.places_.find(parameter);
-    if (found != traffic_.places_.end()) traffic_.complete(found->second);
+    const auto found = reducer_.places_.find(parameter);
+    if (found != reducer_.places_.end()) reducer_.complete(found->second);
     poll();
     throw_any_error();
   }
@@ -53,21 +53,21 @@ class Traffic::Listener final : public BackwardListener, ProgressHook {
   void poll() noexcept override {
     if (error_ || since_look_.seconds() < seconds_between_looks) return;
     try {
-      traffic_.advance();
+      reducer_.advance();
     } catch (...) {
       error_ = std::current_exception();
     }
     since_look_.restart();
   }
 
-  Traffic& traffic_;
+  GradientReducer& reducer_;
   bool begun_ = false;
   Stopwatch since_look_;
   std::exception_ptr error_;  // which cannot pass through a kernel
 };
 
-Traffic::Traffic(const Ranks& ranks, const std::vector<Parameter>& parameters,
-                 TensorOptions options, StepMeter& meter)
+GradientReducer::GradientReducer(const Ranks& ranks, const std::vector<Parameter>& parameters,
+                                 TensorOptions options, StepMeter& meter)
     : is_first_rank_(ranks.rank() == 0),
       rehearsed_(mpi::is_rehearsed(options.device)),
       meter_(meter),
@@ -80,7 +80,7 @@ Traffic::Traffic(const Ranks& ranks, const std::vector<Parameter>& parameters,
   }
 }
 
-void Traffic::begin_sum(Exchange::Route route) {
+void GradientReducer::begin_sum(Exchange::Route route) {
   gets_sums_ = route.returns || is_first_rank_;
   exchange_.start(std::move(route));
   part_ = &Parameter::grad;
@@ -89,13 +89,13 @@ void Traffic::begin_sum(Exchange::Route route) {
   ready_ = packed_ = offered_ = 0;
 }
 
-void Traffic::send_during(const std::function<void(BackwardListener*)>& backward) {
+void GradientReducer::send_during(const std::function<void(BackwardListener*)>& backward) {
   Listener listener(*this);
   backward(&listener);
   listener.throw_any_error();
 }
 
-void Traffic::complete(std::size_t parameter) {
+void GradientReducer::complete(std::size_t parameter) {
   if (complete_[parameter]) return;
   complete_[parameter] = true;
   contributes_[parameter] = buckets_.parameters()[parameter].has_grad() ? 1 : 0;
@@ -107,7 +107,7 @@ void Traffic::complete(std::size_t parameter) {
   }
 }
 
-std::vector<double> Traffic::end_backward() {
+std::vector<double> GradientReducer::end_backward() {
   for (std::size_t i = 0; i < complete_.size(); ++i) complete(i);
   std::int64_t moved = 0;
   // Until a GPU has handed over its last bucket, it is still computing.
@@ -120,7 +120,7 @@ std::vector<double> Traffic::end_backward() {
   return contributes_;
 }
 
-void Traffic::end_sum(std::span<const double> contributions) {
+void GradientReducer::end_sum(std::span<const double> contributions) {
   drain();
   meter_.totals.moved += exchange_.bytes_moved();
   if (gets_sums_ && !rehearsed_) {
@@ -133,9 +133,9 @@ void Traffic::end_sum(std::span<const double> contributions) {
   }
 }
 
-void Traffic::send_weights() {
+void GradientReducer::send_weights() {
   if (rehearsed_) return;
-  exchange_.start({.dealt = false, .givers = {}, .returns = true});
+  exchange_.start({.dealt = false, .senders = {}, .returns = true});
   part_ = is_first_rank_ ? &Parameter::value : &Parameter::edit;
   packed_ = buckets_.size();
   for (offered_ = 0; !is_first_rank_ && offered_ < packed_; ++offered_) {
@@ -149,7 +149,7 @@ void Traffic::send_weights() {
   if (!is_first_rank_) buckets_.unpack(part_);
 }
 
-void Traffic::advance() {
+void GradientReducer::advance() {
   if (std::exchange(advancing_, true)) return;  // the exchange's own sums are tasks too
   const Stopwatch clock;
   for (; offered_ < packed_ && buckets_.packed_one(); ++offered_) {
@@ -159,11 +159,11 @@ void Traffic::advance() {
   advancing_ = false;
 }
 
-void Traffic::wait(mpi::Request request) {
+void GradientReducer::wait(mpi::Request request) {
   wait_until([&] { return request.test(); });
 }
 
-void Traffic::wait_until(const std::function<bool()>& done) {
+void GradientReducer::wait_until(const std::function<bool()>& done) {
   const ProfileSection section("waiting");
   StepMeter::Totals& totals = meter_.totals;
   const double communication = totals.communication;
@@ -176,7 +176,7 @@ void Traffic::wait_until(const std::function<bool()>& done) {
 }
 
 // Every rank has all that it is to send by now, so the whole time is the network's.
-void Traffic::drain() {
+void GradientReducer::drain() {
   const ProfileSection section("communication");
   const double communication = meter_.totals.communication;
   const Stopwatch clock;

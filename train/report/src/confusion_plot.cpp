@@ -32,9 +32,9 @@ set cbtics 25 font ',10'
 set cblabel 'share of the true class' font ',10' textcolor rgb '#444444'
 )";
 
-class Picture {
+class Figure {
  public:
-  Picture(const std::vector<std::string>& names, const Counts& counts)
+  Figure(const std::vector<std::string>& names, const Counts& counts)
       : classes_(std::ssize(names)),
         group_(ceil_div(classes_, most_cells)),
         row_totals_(ceil_div(classes_, group_)),
@@ -172,10 +172,10 @@ class Picture {
 
 void ConfusionMatrix::plot(const std::filesystem::path& png, const std::string& title) const {
   if (total_ == 0) fail("cannot draw {}: no samples were counted", png.string());
-  const Picture picture(names_, counts_);
+  const Figure figure(names_, counts_);
   const std::string verdict = fmt::format("accuracy {:.2f}% on {} sample{}", 100 * accuracy(),
                                           total_, total_ == 1 ? "" : "s");
-  gnuplot::draw(png, picture.size(), picture.script(title, verdict));
+  gnuplot::draw(png, figure.size(), figure.script(title, verdict));
 }
 
 }  // namespace reel

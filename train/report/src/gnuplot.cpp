@@ -180,26 +180,26 @@ std::string render(Size size, std::string_view script) {
       << size.height << '\n'
       << script;
   const auto exit = run_process({.words = {"gnuplot", "-d", scratch / "script"},
-                                 .out = scratch / "picture",
+                                 .out = scratch / "plot",
                                  .err = scratch / "errors"},
                                 /*cancel=*/false);
-  std::string picture = scratch.read("picture");
-  if (!exit || !exit->failure.empty() || !picture.ends_with("IEND\xae\x42\x60\x82")) {
+  std::string figure = scratch.read("plot");
+  if (!exit || !exit->failure.empty() || !figure.ends_with("IEND\xae\x42\x60\x82")) {
     scratch.expect_room();
     const std::string reason = last_line(scratch.read("errors"));
     fail("gnuplot failed: {}", reason.empty() ? "it drew nothing" : reason);
   }
-  return picture;
+  return figure;
 }
 
 void draw(const fs::path& png, Size size, std::string_view script) {
-  std::string picture;
+  std::string figure;
   try {
-    picture = render(size, script);
+    figure = render(size, script);
   } catch (const std::runtime_error& error) {
     fail("cannot draw {}: {}", png.string(), error.what());
   }
-  write_file(png, picture);
+  write_file(png, figure);
 }
 
 }  // namespace reel::gnuplot

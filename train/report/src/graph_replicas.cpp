@@ -91,7 +91,7 @@ Graph::Graph(const nn::Model& model, const Tensor& batch, int ranks, Strategy st
     gradients.push_back(builder.add(Kind::op, "replicas", scope, weights));
   }
 
-  // What follows has groups of its own: arrows back into the replicas would tangle the picture.
+  // What follows has groups of its own: arrows back into the replicas would tangle the plot.
   const std::string meeting = has_server ? "server_rank_0" : "allreduce";
   const std::int64_t mean = builder.add(Kind::op, "average_gradients", meeting, gradients);
   builder.add(Kind::op, "optimizer_step", has_server ? meeting : "each_rank", {mean});

@@ -154,7 +154,7 @@ void plot(const fs::path& png, const std::vector<Curve>& curves, const PlotOptio
     script += "unset rmargin\nset tmargin 3.5\nset key rmargin top vertical font ',10'\n";
   }
   if (options.equal_axes) {
-    // A flat figure would otherwise get a sliver of the picture.
+    // A flat figure would otherwise get a sliver of the plot.
     x.stretch_to(y.length());
     y.stretch_to(0.85 * x.length());
     script += "set size ratio -1\n";

@@ -21,17 +21,17 @@ namespace {
 // Combines up a binomial tree and passes the result down again, so all get the same bits.
 class RankPeers final : public BatchPeers {
  public:
-  RankPeers(const Ranks& ranks, std::vector<int> members, Traffic& traffic)
-      : ranks_(ranks), members_(std::move(members)), traffic_(traffic) {}
+  RankPeers(const Ranks& ranks, std::vector<int> members, GradientReducer& reducer)
+      : ranks_(ranks), members_(std::move(members)), reducer_(reducer) {}
 
   void combine(std::span<double> values, Merge merge) override {
     if (mpi::is_rehearsed({})) return merge(values, std::vector(values.begin(), values.end()));
     const auto receive = [&](std::span<double> into, std::size_t from) {
-      traffic_.wait(
+      reducer_.wait(
           mpi::receive(ranks_, std::as_writable_bytes(into), members_[from], statistics_tag));
     };
     const auto send = [&](std::size_t to) {
-      traffic_.wait(mpi::send(ranks_, std::as_bytes(values), members_[to], statistics_tag));
+      reducer_.wait(mpi::send(ranks_, std::as_bytes(values), members_[to], statistics_tag));
     };
     const std::size_t own = std::ranges::find(members_, ranks_.rank()) - members_.begin();
     std::vector<double> more(values.size());
@@ -53,7 +53,7 @@ class RankPeers final : public BatchPeers {
  private:
   const Ranks& ranks_;
   std::vector<int> members_;
-  Traffic& traffic_;
+  GradientReducer& reducer_;
 };
 
 std::uint64_t hash_of(std::string_view text) { return (RandomStream(0) / text).key(); }
@@ -139,12 +139,12 @@ std::uint64_t Replica::follow_freezing() {
   std::string pattern;
   for (const Parameter& parameter : parameters_) pattern += parameter.requires_grad() ? '1' : '0';
   const std::uint64_t frozen = hash_of(pattern);
-  if (!traffic_ || frozen != frozen_) {
+  if (!reducer_ || frozen != frozen_) {
     std::vector<Parameter> learned = parameters_;
     std::erase_if(learned, [](const Parameter& parameter) { return !parameter.requires_grad(); });
-    traffic_.reset();  // its buffers go before the new ones come
-    traffic_ = std::make_unique<Traffic>(ranks_, learned,
-                                         TensorOptions{model_.dtype(), model_.device()}, meter_);
+    reducer_.reset();  // its buffers go before the new ones come
+    reducer_ = std::make_unique<GradientReducer>(
+        ranks_, learned, TensorOptions{model_.dtype(), model_.device()}, meter_);
   }
   return frozen_ = frozen;
 }
@@ -165,22 +165,22 @@ GlobalLoss Replica::backward(const Batch& own, const MeanLoss& mean_loss,
   for (const Portion& portion : portions) rows += portion.rows;
   if (rows == 0) fail("DataParallel: the batch has no rows on any rank");
 
-  if (traffic_) begin_sum(portions);
+  if (reducer_) begin_sum(portions);
   const std::vector<Tensor> losses = run_parts(own, mean_loss, portions, rows);
 
   // One message says which parameters have a gradient anywhere, and what the loss is.
-  std::vector<double> sums = traffic_ ? traffic_->end_backward() : std::vector<double>();
+  std::vector<double> sums = reducer_ ? reducer_->end_backward() : std::vector<double>();
   double& total = sums.emplace_back();
   for (int part = 0; part < parts && !model_.device().is_dry_run(); ++part) {
     total += losses[part].item<double>() * double(Shard{part, parts}.size(own_rows));
   }
   if (connected_) {
-    traffic_->wait(mpi::allreduce(ranks_, mpi::buffer(std::span(sums))));
+    reducer_->wait(mpi::allreduce(ranks_, mpi::buffer(std::span(sums))));
     share_buffers(portions);
-  } else if (traffic_) {
+  } else if (reducer_) {
     std::fill(sums.begin(), sums.end() - 1, 1);  // rehearsed: other ranks may use any parameter
   }
-  if (traffic_) traffic_->end_sum(std::span(sums).first(sums.size() - 1));
+  if (reducer_) reducer_->end_sum(std::span(sums).first(sums.size() - 1));
   return {total / double(rows), rows};
 }
 
@@ -193,7 +193,7 @@ Replica::Portions Replica::gather(Portion own) {
   Portions all(ranks_.size(), {std::max<std::int64_t>(own.rows, 1), own.parts, own.frozen});
   if (has_server()) all[0].rows = all[0].parts = 0;
   all[ranks_.rank()] = own;
-  if (connected_) traffic_->wait(mpi::allgather(ranks_, std::as_writable_bytes(std::span(all))));
+  if (connected_) reducer_->wait(mpi::allgather(ranks_, std::as_writable_bytes(std::span(all))));
 
   if (has_server() && all[0].rows > 0) {
     fail(
@@ -210,12 +210,12 @@ Replica::Portions Replica::gather(Portion own) {
 
 void Replica::begin_sum(const Portions& portions) {
   Exchange::Route route{
-      .dealt = !has_server(), .givers = ranks_with_rows(portions), .returns = !has_server()};
+      .dealt = !has_server(), .senders = ranks_with_rows(portions), .returns = !has_server()};
   // The gradients of earlier calls are sums already, so only one rank may bring them in again.
-  if (ranks_.rank() != (has_server() ? 0 : route.givers.front())) {
+  if (ranks_.rank() != (has_server() ? 0 : route.senders.front())) {
     for (const Parameter& parameter : parameters_) parameter.zero_grad();
   }
-  traffic_->begin_sum(std::move(route));
+  reducer_->begin_sum(std::move(route));
 }
 
 // Returns each part's mean loss, unread, so that the host does not wait for a GPU.
@@ -226,9 +226,9 @@ std::vector<Tensor> Replica::run_parts(const Batch& own, const MeanLoss& mean_lo
   const Portion portion = portions[ranks_.rank()];
 
   SplitBatch::Parts parts = micro_batches(own, static_cast<int>(portion.parts), rows);
-  if (traffic_) {
+  if (reducer_) {
     parts.sum_over_ranks = [&](double weight) {
-      RankPeers(ranks_, ranks_with_rows(portions), *traffic_)
+      RankPeers(ranks_, ranks_with_rows(portions), *reducer_)
           .combine({&weight, 1}, BatchPeers::add);
       return weight;
     };
@@ -240,12 +240,12 @@ std::vector<Tensor> Replica::run_parts(const Batch& own, const MeanLoss& mean_lo
   const auto find_peers = [&](std::int64_t part) {
     std::vector<int> members = peers_in_part(portions, static_cast<int>(part));
     whole.peers =
-        members.size() > 1 ? &peers.emplace(ranks_, std::move(members), *traffic_) : nullptr;
+        members.size() > 1 ? &peers.emplace(ranks_, std::move(members), *reducer_) : nullptr;
   };
   const auto finish = [&](const SplitBatch::Pass& pass) {
     expect_one_number("DataParallel", pass.mean_loss, model_.device());
     losses.push_back(pass.mean_loss.value());
-    if (pass.part + 1 == portion.parts && traffic_) return traffic_->send_during(pass.backward);
+    if (pass.part + 1 == portion.parts && reducer_) return reducer_->send_during(pass.backward);
     pass.backward(nullptr);
   };
   whole.accumulate(rows_before, finish, find_peers);
@@ -288,14 +288,14 @@ void Replica::share_buffers(const Portions& portions) {
     }
   };
   if (ranks_.rank() == source) for_each_buffer(read_bytes);
-  traffic_->wait(mpi::broadcast(ranks_, packed_buffers_, source));
+  reducer_->wait(mpi::broadcast(ranks_, packed_buffers_, source));
   if (ranks_.rank() != source) for_each_buffer(write_bytes);
 }
 
 void Replica::step() {
   meter_.begin_step();
   if (updates()) optimizer_.step();
-  if (has_server()) traffic_->send_weights();
+  if (has_server()) reducer_->send_weights();
   meter_.end_step();
 }
 

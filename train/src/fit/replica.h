@@ -68,8 +68,8 @@ class Replica {
   std::vector<std::byte> packed_buffers_;
 
   StepMeter meter_;
-  std::unique_ptr<Traffic> traffic_;  // with several ranks
-  std::uint64_t frozen_ = 0;          // when that was made
+  std::unique_ptr<GradientReducer> reducer_;  // with several ranks
+  std::uint64_t frozen_ = 0;                  // when that was made
 };
 
 }  // namespace reel

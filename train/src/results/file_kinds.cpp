@@ -61,7 +61,7 @@ bool is_plot(const fs::path& file) {
   return start.starts_with("\x89PNG") && start.ends_with("bKGD");
 }
 
-// Quantities under their fixed header, or a class and then probabilities.
+// Regression targets under their fixed header, or a class and then probabilities.
 bool is_predictions(const fs::path& file) {
   if (start_of(file, 10) != "prediction") return false;
   std::ifstream stream(file);

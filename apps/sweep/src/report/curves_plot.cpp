@@ -98,7 +98,7 @@ std::string panel_of(const SweepResult& result, const CurveSet& set) {
 
 }  // namespace
 
-std::optional<Picture> curves_plot(const SweepResult& result, std::span<const CurveSet> sets) {
+std::optional<PlotScript> curves_plot(const SweepResult& result, std::span<const CurveSet> sets) {
   std::vector<std::string> panels;
   for (const CurveSet& set : sets) {
     if (std::string panel = panel_of(result, set); !panel.empty())
@@ -119,7 +119,7 @@ std::optional<Picture> curves_plot(const SweepResult& result, std::span<const Cu
                                   1 - 14.0 / size.height);
     script += panels[i];
   }
-  return Picture{size, script + "unset multiplot\n"};
+  return PlotScript{size, script + "unset multiplot\n"};
 }
 
 }  // namespace reel::sweeps

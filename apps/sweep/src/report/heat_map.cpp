@@ -55,7 +55,7 @@ class CellMap {
     bottom_ = 80 + slant * 3 / 4;
   }
 
-  Picture picture() const {
+  PlotScript plot_script() const {
     std::string script = frame() + colour_bar(result_, scale_);
     for (const SweepRow& row : result_.rows) script += cell(row);
     // The cells are objects. gnuplot shows the bar only if something is plotted with the palette.
@@ -161,7 +161,7 @@ class CellMap {
   std::int64_t cell_width_ = 0, cell_height_ = 0, left_ = 0, bottom_ = 0;
 };
 
-Picture dot_map(const SweepResult& result, std::size_t across, std::size_t up) {
+PlotScript dot_map(const SweepResult& result, std::size_t across, std::size_t up) {
   constexpr gnuplot::Size size{1100, 760};
   const VariableAxis x(result.variables[across]);
   const VariableAxis y(result.variables[up]);
@@ -208,7 +208,7 @@ Picture dot_map(const SweepResult& result, std::size_t across, std::size_t up) {
 
 }  // namespace
 
-Picture heat_map(const SweepResult& result, std::size_t across, std::size_t up) {
+PlotScript heat_map(const SweepResult& result, std::size_t across, std::size_t up) {
   const std::size_t columns = levels_of(result.variables[across]).size();
   const std::size_t rows = levels_of(result.variables[up]).size();
   if (std::min(columns, rows) == 0 || std::max(columns, rows) > most_levels) {
@@ -216,7 +216,7 @@ Picture heat_map(const SweepResult& result, std::size_t across, std::size_t up) 
   }
   // The longer side lies across, unless that would be too wide for a screen.
   if ((columns < rows) == (std::max(columns, rows) <= 12) && columns != rows) std::swap(across, up);
-  return CellMap(result, across, up).picture();
+  return CellMap(result, across, up).plot_script();
 }
 
 }  // namespace reel::sweeps

@@ -175,7 +175,7 @@ std::string chart_of(const SweepResult& result, std::string_view x_label) {
 
 }  // namespace
 
-std::optional<Picture> line_plot(const SweepResult& result, std::size_t variable) {
+std::optional<PlotScript> line_plot(const SweepResult& result, std::size_t variable) {
   const ObjectiveChart chart(result);
   if (chart.is_empty()) return std::nullopt;
   const VariableAxis x(result.variables[variable]);
@@ -192,13 +192,13 @@ std::optional<Picture> line_plot(const SweepResult& result, std::size_t variable
   if (x.is_numeric() && joined > 1) layers.add(line, "with lines lw 2 lc rgb '#0072b2'");
   chart.add_seeds(layers, place);
   chart.add_trials(layers, place);
-  return Picture{gnuplot::chart_size, chart_of(result, result.variables[variable].name) +
-                                          x.commands('x', 950) + chart.axis_commands(true, 480) +
-                                          layers.script()};
+  return PlotScript{gnuplot::chart_size, chart_of(result, result.variables[variable].name) +
+                                             x.commands('x', 950) + chart.axis_commands(true, 480) +
+                                             layers.script()};
 }
 
-std::optional<Picture> variable_plots(const SweepResult& result,
-                                      std::span<const std::size_t> variables) {
+std::optional<PlotScript> variable_plots(const SweepResult& result,
+                                         std::span<const std::size_t> variables) {
   const ObjectiveChart chart(result);
   if (chart.is_empty()) return std::nullopt;
   const std::int64_t count = std::min<std::int64_t>(std::ssize(variables), 24);
@@ -229,10 +229,10 @@ std::optional<Picture> variable_plots(const SweepResult& result,
                      [&](const SweepRow& each) { return x.place_of(each.values[variable]); });
     script += layers.script();
   }
-  return Picture{size, script + "unset multiplot\n"};
+  return PlotScript{size, script + "unset multiplot\n"};
 }
 
-std::optional<Picture> progress_plot(const SweepResult& result) {
+std::optional<PlotScript> progress_plot(const SweepResult& result) {
   const ObjectiveChart chart(result);
   if (chart.is_empty()) return std::nullopt;
   const Place place = [](const SweepRow& row) { return double(row.run_num); };
@@ -250,8 +250,8 @@ std::optional<Picture> progress_plot(const SweepResult& result) {
   chart.add_trials(layers, place);
   gnuplot::Axis x({place(*rows.front()), place(*rows.back())}, Scale::linear);
   x.add_margins(0.02);
-  return Picture{gnuplot::chart_size, chart_of(result, "run") + x.commands('x') +
-                                          chart.axis_commands(false, 480) + layers.script()};
+  return PlotScript{gnuplot::chart_size, chart_of(result, "run") + x.commands('x') +
+                                             chart.axis_commands(false, 480) + layers.script()};
 }
 
 std::string heading_of(const SweepResult& result) {

@@ -1,4 +1,4 @@
-// A sweep's pictures, as scripts for gnuplot. A variable is given by its place in the result.
+// A sweep's plots, as scripts for gnuplot. A variable is given by its place in the result.
 #pragma once
 
 #include <cstddef>
@@ -13,25 +13,25 @@
 
 namespace reel::sweeps {
 
-struct Picture {
+struct PlotScript {
   gnuplot::Size size;
   std::string script;
 };
 
 /// The objective as a colour: in labelled cells if both variables have few values, else in dots.
-Picture heat_map(const SweepResult& result, std::size_t across, std::size_t up);
+PlotScript heat_map(const SweepResult& result, std::size_t across, std::size_t up);
 
 // Each of these is nothing if there is no value to draw.
 
 /// The objective against the only variable, with its spread over the seeds.
-std::optional<Picture> line_plot(const SweepResult& result, std::size_t variable);
+std::optional<PlotScript> line_plot(const SweepResult& result, std::size_t variable);
 /// The objective against each of several variables, in a small chart each.
-std::optional<Picture> variable_plots(const SweepResult& result,
-                                      std::span<const std::size_t> variables);
+std::optional<PlotScript> variable_plots(const SweepResult& result,
+                                         std::span<const std::size_t> variables);
 /// The objective of each trial in turn, and the best so far.
-std::optional<Picture> progress_plot(const SweepResult& result);
+std::optional<PlotScript> progress_plot(const SweepResult& result);
 /// The best trials' curves in colour, over the others in grey.
-std::optional<Picture> curves_plot(const SweepResult& result, std::span<const CurveSet> sets);
+std::optional<PlotScript> curves_plot(const SweepResult& result, std::span<const CurveSet> sets);
 
 /// "test_loss, lower is better"
 std::string heading_of(const SweepResult& result);

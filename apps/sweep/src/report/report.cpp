@@ -17,10 +17,10 @@ namespace {
 
 struct Planned {
   std::string_view file, caption;
-  std::optional<Picture> picture;
+  std::optional<PlotScript> drawing;
 };
 
-std::vector<Planned> plan_pictures(const SweepResult& result, const RunCurves& curves) {
+std::vector<Planned> plan_plots(const SweepResult& result, const RunCurves& curves) {
   if (result.rows.empty()) return {};
   std::vector<std::size_t> varied;
   bool has_range = false;
@@ -44,16 +44,16 @@ std::vector<Planned> plan_pictures(const SweepResult& result, const RunCurves& c
   return plan;
 }
 
-std::vector<Figure> draw_pictures(const SweepResult& result, const RunCurves& curves,
-                                  std::vector<std::string>& warnings) {
+std::vector<Figure> draw_plots(const SweepResult& result, const RunCurves& curves,
+                               std::vector<std::string>& warnings) {
   std::vector<Figure> figures;
   std::vector<std::string_view> outdated(report_files.begin() + 1, report_files.end());
   std::map<std::string, std::vector<std::string_view>> failures;  // a missing gnuplot is said once
-  for (const auto& [file, caption, picture] : plan_pictures(result, curves)) {
-    if (!picture) continue;
+  for (const auto& [file, caption, drawing] : plan_plots(result, curves)) {
+    if (!drawing) continue;
     std::erase(outdated, file);
     try {
-      figures.push_back({std::string(caption), gnuplot::render(picture->size, picture->script)});
+      figures.push_back({std::string(caption), gnuplot::render(drawing->size, drawing->script)});
       write_file(result.folder / file, figures.back().png);
     } catch (const std::runtime_error& error) {
       failures[error.what()].push_back(file);
@@ -78,7 +78,7 @@ std::vector<std::string> write_report(const SweepResult& result, bool plots) {
   if (plots) {
     curves = read_curves(result);
     if (!curves.warning.empty()) warnings.push_back(curves.warning);
-    figures = draw_pictures(result, curves, warnings);
+    figures = draw_plots(result, curves, warnings);
   }
   write_file(result.folder / report_files.front(), page_of(result, figures, curves.sets));
   return warnings;

@@ -1,4 +1,4 @@
-// Values and numbers, as a sweep's tables and pictures show them.
+// Values and numbers, as a sweep's tables and plots show them.
 #pragma once
 
 #include <string>

@@ -9,7 +9,7 @@
 
 namespace reel {
 
-/// Opens a table, a folder of pictures or arrays, and splits it as split_rows does. Whatever is
+/// Opens a table, a folder of images or arrays, and splits it as split_rows does. Whatever is
 /// learnt from a table, such as a column's mean, is learnt from its training rows.
 TrainingData open_data(const std::filesystem::path& path, DataOptions options = {});
 

@@ -28,7 +28,7 @@ void run(const Cuda&, const SumThroughActivation&);
 std::int64_t workspace_bytes(const Cuda&, const SumThroughActivation&);
 
 /// Whether a product of [m, k] and [k, n] takes about as long as a launch, and is not empty.
-inline bool is_small_product(std::int64_t m, std::int64_t n, std::int64_t k) {
+inline bool is_small_gemm(std::int64_t m, std::int64_t n, std::int64_t k) {
   constexpr std::int64_t longest_sum = 256;
   constexpr std::int64_t most_terms = 1 << 23;
   return m > 0 && n > 0 && k > 0 && k <= longest_sum && m * n <= most_terms / k;

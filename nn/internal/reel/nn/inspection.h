@@ -13,7 +13,7 @@ namespace reel::nn {
 bool is_replayable(const Layer& layer);
 bool is_replayable(const Model& model);
 
-/// While it lives, the model is on its device's dry-run twin, with stand-ins for all its tensors
+/// While it lives, the model is on its device's dry-run twin, with proxies for all its tensors
 /// in the current context. Afterwards its values, gradients and mode are as they were. No other
 /// thread may use the model meanwhile.
 class DryRun {

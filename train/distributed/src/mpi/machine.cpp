@@ -11,42 +11,42 @@
 
 namespace reel::mpi {
 
-Seat Seat::here() {
-  Seat seat{.cores = allowed_cores(), .quotas = cpu_quotas()};
-  if (!(std::ifstream("/proc/sys/kernel/random/boot_id") >> seat.machine)) {
-    seat.machine = host_name();
+Allocation Allocation::here() {
+  Allocation allocation{.cores = allowed_cores(), .quotas = cpu_quotas()};
+  if (!(std::ifstream("/proc/sys/kernel/random/boot_id") >> allocation.machine)) {
+    allocation.machine = host_name();
   }
-  return seat;
+  return allocation;
 }
 
-std::string Seat::text() const {
+std::string Allocation::text() const {
   std::string text = fmt::format("{} {}", machine, quotas.size());
   for (const CpuQuota& quota : quotas) text += fmt::format(" {} {}", quota.group, quota.cores);
   return fmt::format("{} {}", text, fmt::join(cores, " "));
 }
 
-Seat Seat::from_text(const std::string& text) {
+Allocation Allocation::from_text(const std::string& text) {
   std::istringstream words(text);
-  Seat seat;
+  Allocation allocation;
   std::size_t quotas = 0;
-  words >> seat.machine >> quotas;
-  seat.quotas.resize(quotas);
-  for (CpuQuota& quota : seat.quotas) words >> quota.group >> quota.cores;
-  for (int core = 0; words >> core;) seat.cores.push_back(core);
-  return seat;
+  words >> allocation.machine >> quotas;
+  allocation.quotas.resize(quotas);
+  for (CpuQuota& quota : allocation.quotas) words >> quota.group >> quota.cores;
+  for (int core = 0; words >> core;) allocation.cores.push_back(core);
+  return allocation;
 }
 
-Place place_of(int rank, std::span<const Seat> seats) {
-  const Seat& mine = seats[rank];
+Place place_of(int rank, std::span<const Allocation> allocations) {
+  const Allocation& mine = allocations[rank];
   Place place{.local_size = 0};
   std::map<int, int> users;              // of each core
   std::map<std::uint64_t, int> members;  // of each cgroup
-  for (int other = 0; other < std::ssize(seats); ++other) {
-    if (seats[other].machine != mine.machine) continue;
+  for (int other = 0; other < std::ssize(allocations); ++other) {
+    if (allocations[other].machine != mine.machine) continue;
     if (other < rank) ++place.local_rank;
     ++place.local_size;
-    for (const int core : seats[other].cores) ++users[core];
-    for (const CpuQuota& quota : seats[other].quotas) ++members[quota.group];
+    for (const int core : allocations[other].cores) ++users[core];
+    for (const CpuQuota& quota : allocations[other].quotas) ++members[quota.group];
   }
   double share = 0;
   for (const int core : mine.cores) share += 1.0 / users[core];

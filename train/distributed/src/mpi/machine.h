@@ -10,16 +10,16 @@
 namespace reel::mpi {
 
 /// What a process knows of where it runs.
-struct Seat {
+struct Allocation {
   /// The same for all processes under one kernel, whatever their containers call themselves.
   std::string machine;
   /// The cores that it may use.
   std::vector<int> cores;
   std::vector<CpuQuota> quotas;
 
-  static Seat here();
+  static Allocation here();
   std::string text() const;
-  static Seat from_text(const std::string& text);
+  static Allocation from_text(const std::string& text);
 };
 
 struct Place {
@@ -27,8 +27,8 @@ struct Place {
   int local_size = 1;
   int threads = 1;
 };
-/// `seats` has one for each rank.
-Place place_of(int rank, std::span<const Seat> seats);
+/// `allocations` has one for each rank.
+Place place_of(int rank, std::span<const Allocation> allocations);
 
 std::string host_name();
 

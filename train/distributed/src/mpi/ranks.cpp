@@ -47,11 +47,11 @@ Ranks join(mpi::Launch launch, double stall_seconds) {
   mpi::Job& job = mpi::Job::start(*channel, stall_seconds);
   const Ranks unplaced = mpi::Group{channel->split(0), {}}.as_ranks();
   job.set_hosts(unplaced.gather(mpi::host_name()));
-  std::vector<mpi::Seat> seats;
-  for (const std::string& text : unplaced.gather(mpi::Seat::here().text())) {
-    seats.push_back(mpi::Seat::from_text(text));
+  std::vector<mpi::Allocation> allocations;
+  for (const std::string& text : unplaced.gather(mpi::Allocation::here().text())) {
+    allocations.push_back(mpi::Allocation::from_text(text));
   }
-  return mpi::Group{std::move(channel), mpi::place_of(unplaced.rank(), seats)}.as_ranks();
+  return mpi::Group{std::move(channel), mpi::place_of(unplaced.rank(), allocations)}.as_ranks();
 }
 
 // Each string as its length, a colon and its bytes.

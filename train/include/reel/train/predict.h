@@ -18,7 +18,8 @@ struct Predictions {
   std::vector<std::string> class_names;
   /// float64 [rows, classes] probabilities, or [rows, outputs] quantities in the targets' units.
   Tensor values;
-  /// As NewData has them, but quantities are float64 like `values`. Undefined without labels.
+  /// As NewData has them, but regression targets are float64 like `values`. Undefined without
+  /// labels.
   Tensor labels;
 };
 
@@ -48,7 +49,7 @@ PredictionScores score(const nn::Model& model, const ModelInfo& info, const Data
 ConfusionMatrix confusion_matrix(const Predictions& predictions);
 
 /// The column `prediction`, one of probabilities for each class, and `file` if there are `files`.
-/// Several quantities are `prediction_1` and so on.
+/// Several regression targets are `prediction_1` and so on.
 std::string to_csv(const Predictions& predictions, const std::vector<std::string>& files = {});
 
 }  // namespace reel

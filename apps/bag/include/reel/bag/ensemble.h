@@ -10,7 +10,7 @@
 
 namespace reel {
 
-/// How the members' answers become one. Quantities are averaged either way.
+/// How the members' answers become one. Regression targets are averaged either way.
 enum class Voting : std::uint8_t {
   soft,  ///< the mean of their probabilities
   hard,  ///< each class's share of their votes; of classes that tie, the first wins

@@ -1,5 +1,5 @@
 // `probabilities` are as move_probabilities() gives them. PNGs are drawn by gnuplot: if that is
-// missing or fails, it is an Error, and an older picture stays.
+// missing or fails, it is an Error, and an older plot stays.
 #pragma once
 
 #include <filesystem>

@@ -112,7 +112,7 @@ struct Trial {
 };
 
 /// Calls `function` for each trial, on a thread and in a Context of its own. An exception fails
-/// that trial only. Writes results.csv, report.html and pictures in the folder.
+/// that trial only. Writes results.csv, report.html and plots in the folder.
 SweepResult sweep(const std::vector<AnySetting>& settings,
                   const std::function<TrialMetrics(Trial&)>& function, const SweepOptions& options);
 

@@ -1,4 +1,4 @@
-// Data sets of JPEG and PNG pictures, and augmentation for images from any source.
+// Data sets of JPEG and PNG images, and augmentation for images from any source.
 #pragma once
 
 #include <cstdint>
@@ -14,17 +14,17 @@ namespace reel {
 
 /// How open_images reads.
 struct ImageOptions {
-  /// Pictures are stretched to this size. With 0 and 0, pictures that all have one size of at most
+  /// Images are stretched to this size. With 0 and 0, images that all have one size of at most
   /// 64 x 64 keep it, and others become 64 x 64.
   std::int64_t height = 0, width = 0;
-  /// 1 or 3; with 0, it is 1 if every picture is grey.
+  /// 1 or 3; with 0, it is 1 if every image is grey.
   std::int64_t channels = 0;
   /// Number the classes as here, such as a model's; any other class folder is an error. The default
   /// is the folders' names in order, by value if all are numbers.
   std::vector<std::string> class_names = {};
-  /// False takes every picture below the folder, without labels.
+  /// False takes every image below the folder, without labels.
   bool labelled = true;
-  /// Pictures that take more than this as bytes are decoded for each batch, not once. The default
+  /// Images that take more than this as bytes are decoded for each batch, not once. The default
   /// is a quarter of the context's memory limit, or of the machine's memory.
   std::optional<std::int64_t> memory_bytes = {};
   /// Without class_names.
@@ -33,15 +33,15 @@ struct ImageOptions {
   bool new_classes = false;
 };
 
-/// Whether open_images is the reader for this: a picture, or a folder with one somewhere below.
+/// Whether open_images is the reader for this: an image, or a folder with one somewhere below.
 bool holds_images(const std::filesystem::path& path);
 
 /// Opens a folder with one folder for each class, or with train/ and test/ (or val/) that are
-/// such. A folder of pictures, or one picture, has no labels. Batches are [N, C, H, W], from 0 to
+/// such. A folder of images, or one image, has no labels. Batches are [N, C, H, W], from 0 to
 /// 1, and channels last in memory.
 StoredData open_images(const std::filesystem::path& path, const ImageOptions& options = {});
 
-/// One picture as it is, turned upright: uint8 [1 or 3, H, W], channels last in memory.
+/// One image as it is, turned upright: uint8 [1 or 3, H, W], channels last in memory.
 Tensor load_image(const std::filesystem::path& path);
 
 /// What AugmentedImages does to each image.

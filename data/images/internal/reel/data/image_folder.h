@@ -1,4 +1,4 @@
-// Which pictures a folder holds, and what their places in it mean.
+// Which images a folder holds, and what their places in it mean.
 #pragma once
 
 #include <filesystem>
@@ -8,19 +8,19 @@
 namespace reel {
 
 /// Paths are relative to the folder, and in order.
-struct PictureList {
+struct ImageList {
   std::vector<std::string> files;
   /// One for each file, or none.
   std::vector<std::string> class_names;
 };
 
-struct PictureFolder {
-  PictureList train, test;
+struct ImageFolder {
+  ImageList train, test;
   std::vector<std::string> skipped;
 };
 
-bool has_picture_name(const std::filesystem::path& path);
-bool holds_pictures(const std::filesystem::path& folder);
-PictureFolder list_pictures(const std::filesystem::path& folder, bool labelled);
+bool has_image_name(const std::filesystem::path& path);
+bool folder_holds_images(const std::filesystem::path& folder);
+ImageFolder list_images(const std::filesystem::path& folder, bool labelled);
 
 }  // namespace reel

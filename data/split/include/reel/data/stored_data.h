@@ -25,7 +25,7 @@ struct StoredData {
   std::shared_ptr<const Dataset> test;
   /// The name of each class index; empty unless the targets are classes.
   std::vector<std::string> class_names;
-  /// For pictures: each row's file, relative to the folder.
+  /// For images: each row's file, relative to the folder.
   std::vector<std::string> train_files, test_files;
   /// The folder's other files, hidden ones aside, or the file's other arrays, which were not read.
   std::vector<std::string> skipped_files;

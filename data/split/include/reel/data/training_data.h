@@ -15,7 +15,7 @@
 
 namespace reel {
 
-/// Whether targets are classes, numbered from 0, or quantities.
+/// Whether targets are classes, numbered from 0, or regression targets.
 enum class Task : std::uint8_t { classification, regression };
 
 /// How raw data becomes a model's input and targets. A model file keeps it.
@@ -52,7 +52,7 @@ struct DataOptions {
   TableColumns columns = {};
   /// By default the targets tell.
   std::optional<Task> task = {};
-  /// Without a task, a table's target of numbers is a quantity, however few its values.
+  /// Without a task, a table's target of numbers is a regression target, however few its values.
   bool prefer_regression = false;
 
   /// Read in the same way as the training data.
@@ -69,10 +69,10 @@ struct DataOptions {
   std::int64_t most_rows = 0;
   std::uint64_t seed = 0;
 
-  /// The shape to give a sample. Pictures are stretched to [C, H, W], with 1 or 3 channels; other
+  /// The shape to give a sample. Images are stretched to [C, H, W], with 1 or 3 channels; other
   /// samples must have as many numbers already.
   Shape input = {};
-  /// Without `input`, pictures are stretched to a square of this side; 0 leaves it to open_images.
+  /// Without `input`, images are stretched to a square of this side; 0 leaves it to open_images.
   std::int64_t image_size = 0;
   /// Training images are mirrored at random, and shifted by up to so many pixels.
   bool flip = false;
@@ -100,7 +100,7 @@ struct TrainingData {
   /// The shape of one sample.
   Shape input;
   Task task = Task::classification;
-  /// The number of classes, or of quantities.
+  /// The number of classes, or of regression targets.
   std::int64_t outputs = 0;
   std::vector<std::string> class_names;
   Preprocessing preprocessing;
@@ -119,12 +119,12 @@ struct NewData {
   /// y is undefined without labels. For a row that lacks its label it is -1 or NaN, and a class
   /// that the model does not know is the number of classes.
   std::shared_ptr<const Dataset> rows;
-  /// For pictures: each row's file.
+  /// For images: each row's file.
   std::vector<std::string> files;
   DataReport report;
 };
 
-/// A quantity in its own units is `mean + scale * y`, for a target or a model's output y.
+/// A regression target in its own units is `mean + scale * y`, for a target or a model's output y.
 struct TargetScale {
   double mean = 0;
   double scale = 1;

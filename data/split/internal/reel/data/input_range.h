@@ -19,10 +19,10 @@ void store_ranges(Preprocessing& preprocessing, std::vector<Range> ranges);
 /// What new inputs are clamped to: a quarter more at each end. So a constant stays constant.
 Range bounds_of(Range training);
 
-/// Notes whether a model's arrays or pictures were bytes, which are divided by 255.
+/// Notes whether a model's arrays or images were bytes, which are divided by 255.
 void store_number_type(Preprocessing& preprocessing, bool are_bytes);
 
-/// Arrays or pictures in the model's scale: the numbers of a file mean what they meant in its
+/// Arrays or images in the model's scale: the numbers of a file mean what they meant in its
 /// training data, whatever their type. With `bound`, they are also clamped.
 std::shared_ptr<const Dataset> in_model_scale(std::shared_ptr<const Dataset> rows, bool are_bytes,
                                               const Preprocessing& preprocessing, bool bound,

@@ -24,7 +24,7 @@ class Exchange {
     /// Whether the ranks own the chunks in turn; else rank 0 owns all.
     bool dealt = true;
     /// The ranks that have something to add, ascending. An owner's own values count in any case.
-    std::vector<int> givers;
+    std::vector<int> senders;
     /// Whether the owners send the sums to all the others.
     bool returns = true;
   };
@@ -52,7 +52,7 @@ class Exchange {
   };
   struct Transfer : Piece {
     mpi::Request request;
-    const std::byte* landing = nullptr;  // where a peer's share of an own chunk arrives
+    const std::byte* receive_buffer = nullptr;  // where a peer's share of an own chunk arrives
   };
 
   bool give();
@@ -62,11 +62,11 @@ class Exchange {
 
   Ranks ranks_;
   std::int64_t chunk_bytes_;
-  Tensor landings_;  // a ring of chunks
+  Tensor receive_buffers_;  // a ring of chunks
 
   Route route_;
   bool gives_ = false;
-  std::vector<int> other_givers_;
+  std::vector<int> other_senders_;
   std::int64_t chunks_ = 0, landed_ = 0, sent_ = 0, received_ = 0;
 
   // Each queue keeps the order of the chunks, which is what matches a message with its receive.

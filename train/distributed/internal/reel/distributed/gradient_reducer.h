@@ -18,10 +18,10 @@ namespace reel {
 /// Buckets leave in the reverse order of the list, each as soon as backward has finished it and
 /// those before it. So the order is the same on every rank, whatever its tape holds. In a rehearsal
 /// the gradients get their memory, and nothing moves.
-class Traffic {
+class GradientReducer {
  public:
-  Traffic(const Ranks& ranks, const std::vector<Parameter>& parameters, TensorOptions options,
-          StepMeter& meter);
+  GradientReducer(const Ranks& ranks, const std::vector<Parameter>& parameters,
+                  TensorOptions options, StepMeter& meter);
 
   // A sum of gradients is these calls in this order. A rank without rows leaves out the second.
 

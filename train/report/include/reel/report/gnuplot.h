@@ -28,7 +28,7 @@ std::string quote(std::string_view text);
 /// `('text' place, ...)`, for `set xtics`.
 std::string tic_list(const std::vector<Mark>& tics);
 
-/// A place, or a size, given in pixels from the picture's bottom left.
+/// A place, or a size, given in pixels from the plot's bottom left.
 std::string at_pixel(Size size, std::int64_t x, std::int64_t y);
 /// The commands that put the plotting area between these pixels.
 std::string margins(Size size, std::int64_t left, std::int64_t right, std::int64_t bottom,
@@ -48,7 +48,7 @@ struct Drawing {
 Drawing drawing(const std::vector<Curve>& curves, std::string_view block = "curve",
                 OnTop on_top = OnTop::last);
 
-/// Runs a script that draws one picture, and returns that as the bytes of a PNG file.
+/// Runs a script that draws one plot, and returns that as the bytes of a PNG file.
 std::string render(Size size, std::string_view script);
 /// Replaces `png` with what render() returns. An Error says why not.
 void draw(const std::filesystem::path& png, Size size, std::string_view script);

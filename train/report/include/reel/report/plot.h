@@ -48,12 +48,12 @@ struct PlotOptions {
   std::optional<double> y_min, y_max;
   /// If not empty, these label the horizontal axis, instead of round numbers.
   std::vector<Mark> x_ticks;
-  /// Dashed lines across the picture, such as a limit. The axis grows to show them.
+  /// Dashed lines across the plot, such as a limit. The axis grows to show them.
   std::vector<Mark> x_marks, y_marks;
 };
 
 /// Draws a PNG with gnuplot; later curves lie over earlier ones. If gnuplot is missing or fails,
-/// that is an Error, and an older picture stays.
+/// that is an Error, and an older plot stays.
 void plot(const std::filesystem::path& png, const std::vector<Curve>& curves,
           const PlotOptions& options = {});
 

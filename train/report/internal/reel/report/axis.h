@@ -22,10 +22,10 @@ class Axis {
        std::optional<double> max = {});
 
   double length() const { return high_ - low_; }
-  /// Where the picture shows a value: 0 at the low end, 1 at the high one.
+  /// Where the plot shows a value: 0 at the low end, 1 at the high one.
   double share_at(double value) const;
 
-  /// Widens it at each end by a share of its length, as the picture shows it.
+  /// Widens it at each end by a share of its length, as the plot shows it.
   void add_margins(double share);
   void stretch_to(double wanted);
 
