@@ -82,6 +82,12 @@ Var::Var(const Parameter& parameter) : node_(detail::Access::node(parameter)) {
 
 bool Var::is_relu_output() const { return requires_grad_ && node_->activation == Activation::relu; }
 
+std::size_t Vars::checked(std::size_t place) const {
+  if (place < size()) return place;
+  fail("input, output or target number {} is used, counting from 0, but there are only {}", place,
+       size());
+}
+
 void swap_parameters(const Parameter& a, const Parameter& b) noexcept {
   std::swap(*detail::Access::node(a), *detail::Access::node(b));
 }

@@ -111,7 +111,7 @@ TEST(Machine, CoresAreSharedWhateverTheBinding) {
                              const std::vector<CpuQuota>& quotas = {}) {
     std::vector<int> cores(count);
     std::iota(cores.begin(), cores.end(), first);
-    return mpi::Allocation::from_text(mpi::Allocation{machine, cores, quotas}.text());
+    return mpi::Allocation::decode(mpi::Allocation{machine, cores, quotas}.encode());
   };
   const mpi::Allocation whole = allocation("a", 0, 12);
   EXPECT_THAT(threads_of(std::vector(6, whole)), ::testing::Each(2));

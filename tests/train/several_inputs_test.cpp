@@ -69,10 +69,19 @@ TEST(SeveralInputs, AreRefusedByAModelOrALossThatTakesOne) {
               fails_with("[3] and [2]"));
 }
 
+TEST(SeveralInputs, AreMissedWithAnError) {
+  const nn::Model model(two_towers);
+  EXPECT_THAT([&] { model(ones({2, 3})); }, fails_with("number 1", "only 1"));
+}
+
 TEST(SeveralInputs, TellCopiesApartByAllOfThem) {
   const Tensor same = ones({4, 300});
   const Tensor other = Tensor::from(std::vector<float>{1, 2, 1, 3}).view({4, 1});
   EXPECT_THAT(groups_of(TensorDataset({.x = same, .more_x = {other}})),
+              ::testing::ElementsAre(0, 1, 0, 3));
+  // Repeats of a flag alone would be chance.
+  const Tensor image = contiguous(other.expand({4, 300}));
+  EXPECT_THAT(groups_of(TensorDataset({.x = ones({4, 1}), .more_x = {image}})),
               ::testing::ElementsAre(0, 1, 0, 3));
 }
 

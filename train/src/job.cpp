@@ -1,5 +1,7 @@
 #include "reel/train/job.h"
 
+#include <algorithm>
+
 #include "reel/train/memory.h"
 #include "reel/train/validation_options.h"
 
@@ -16,10 +18,10 @@ FitOptions with_evaluation(const TrainingJob& job, const Loss& loss) {
     watch_validation(options, job.validation != nullptr);
   }
   if (!holds_rows_out) return options;
-  const std::int64_t at_once = options.micro_batch_size * workers_of(options.parallel);
-  const EvaluateOptions evaluation{.batch_size = at_once > 0 ? at_once : options.batch_size,
-                                   .classification = job.classification,
-                                   .parallel = options.parallel};
+  const std::int64_t at_once =
+      std::min(rows_at_once(options) * workers_of(options.parallel), options.batch_size);
+  const EvaluateOptions evaluation{
+      .batch_size = at_once, .classification = job.classification, .parallel = options.parallel};
   options.evaluate = [&job, &loss, evaluation](const nn::Model& model) {
     const auto scores_on = [&](const std::shared_ptr<const Dataset>& rows) {
       return rows ? job.evaluate(model, loss, *rows, evaluation) : Scores();

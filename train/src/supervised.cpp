@@ -22,8 +22,7 @@ void check_regression(const Recipe& recipe, const TrainingData& data, const Shap
   if (recipe.loss == "cross-entropy" && data.outputs == 1) {
     fail(
         "cross-entropy is for classes, but the target is taken as a number to predict; use --loss "
-        "mse, or "
-        "--task classification");
+        "mse, or --task classification");
   }
   const auto [mean, scale] = target_scale(data.preprocessing);
   if ((mean != 0 || scale != 1) && (recipe.loss != "mse" || output != nn::Output::logits)) {

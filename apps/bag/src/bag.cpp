@@ -70,7 +70,7 @@ BaggingResult lead(const Ranks& ranks, const Members& members) {
   Failure failure;
   WorkerPool pool(members, failure);
   const MemberFolder folder(members);
-  std::optional<Context> unlimited(std::in_place);  // the pool has left room for the ensemble
+  std::optional<Context> unlimited(std::in_place);  // the workers have left room for the ensemble
   const auto stop_if_asked = [&] {
     if (pool.must_stop()) failure.rethrow();
   };

@@ -27,7 +27,7 @@ class Votes {
   std::vector<std::string> class_names_;
   std::int64_t width_ = 0;
   std::vector<double> sums_;    // [rows, width]
-  std::vector<double> labels_;  // [rows] classes, [rows, width] quantities, or none
+  std::vector<double> labels_;  // [rows] classes, [rows, width] values, or none
 };
 
 }  // namespace reel::bagging

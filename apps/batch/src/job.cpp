@@ -48,8 +48,8 @@ void rehearse_at(TrainingJob job, Device device, std::int64_t batch_size, std::i
   job.options.batch_size = batch_size;
   job.options.micro_batch_size = part;
   job.options.observer = nullptr;
-  shorten(job.validation, part > 0 ? part : batch_size, device);
-  shorten(job.test, part > 0 ? part : batch_size, device);
+  shorten(job.validation, rows_at_once(job.options), device);
+  shorten(job.test, rows_at_once(job.options), device);
   rehearse(job, device);
 }
 

@@ -73,7 +73,7 @@ std::vector<Curve> memory_curves(const BatchSearch& search, double unit) {
            .style = Style::dashes}};
 }
 
-// One plot between two heights of the plot, with its legend over it.
+// One panel between two heights of the plot, with its legend over it.
 std::string panel(const std::vector<Curve>& curves, std::string_view label, double bottom,
                   double top) {
   double highest = 0;

@@ -111,6 +111,12 @@ TrainingJob job_for(const Recipe& recipe, const Workload& workload) {
   TrainingJob job = job_without_games(recipe, sample->planes());
   job.train = resized(workload.train_positions);
   job.validation = resized(workload.test_positions);
+  job.evaluate = [sample](const nn::Model& model, const Loss&, const Dataset& data,
+                          const EvaluateOptions& options) {
+    const std::int64_t rows =
+        std::min(data.size(), options.batch_size);  // no later batch is larger
+    return evaluate(model, ResizedDataset(sample, rows), rows);
+  };
   job.rehearse_afterwards = [sample, games = workload.games](nn::Model& model) {
     if (games == 0) return;
     const std::int64_t rows = std::min(games, most_games_at_once);
@@ -143,7 +149,7 @@ Scores evaluate(const nn::Model& model, const Dataset& data, std::int64_t batch_
     const Tensor outputs = log_odds(model, x).to(host);
     const std::int64_t rows = x.size(0);
     const Var loss = binary_cross_entropy_with_logits(outputs, y);
-    if (host.is_dry_run()) return {};  // no later batch is larger
+    if (host.is_dry_run()) return {};
     tally.loss += loss.item<double>() * double(rows);
     for (std::int64_t row = 0; row < rows; ++row) {
       tally.add_position(row_of(outputs, row), row_of(y, row));

@@ -9,10 +9,10 @@
 #include "reel/io/folders.h"
 #include "reel/io/input_file.h"
 #include "reel/io/log_file.h"
-#include "reel/io/process.h"
 #include "reel/io/shell.h"
 
 #include "output.h"
+#include "process.h"
 #include "schedule.h"
 #include "worker.h"
 

@@ -46,7 +46,7 @@ Var convolve(std::string_view op, const Var& x, const Var& weight, const Var& bi
                                             .bias = contiguous_if_defined(bias.value()),
                                             .activation = activation});
 
-  const Tensor mask = x.is_relu_output() && y.device().is_cpu() ? images : Tensor();
+  const Tensor mask = x.is_relu_output() && kernels::takes_mask(y.device()) ? images : Tensor();
   const auto backward = [shape, images = keep_for(weight, images), filter = keep_for(x, filter),
                          mask](OutputGradient& dy, Gradients inputs) {
     const Dims order = channels_last_order(dy.value.dim());

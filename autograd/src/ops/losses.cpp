@@ -43,8 +43,9 @@ Var compare(std::string_view op, const Var& x, const Var& target, Reduction redu
 template <class Loss, class LossGradient>
 Var compare(std::string_view op, const Var& x, const Var& target, Reduction reduction,
             kernels::PairLoss kind) {
-  if (!x.device().is_cuda() || !makes_gradient_at_once(x, reduction) || target.requires_grad() ||
-      !is_dense(x.value()) || !has_order(target.value(), memory_order(x.value()))) {
+  if (!kernels::has_fused_kernels(x.device()) || !makes_gradient_at_once(x, reduction) ||
+      target.requires_grad() || !is_dense(x.value()) ||
+      !has_order(target.value(), memory_order(x.value()))) {
     return compare<Loss, LossGradient>(op, x, target, reduction);
   }
   const kernels::PairLossWithGradient fused{.kind = kind,

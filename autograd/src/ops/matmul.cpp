@@ -56,7 +56,7 @@ void add_gemm(const Gradient& gradient, const Dims& order, const Tensor& a, cons
 
 // Whether a GPU makes the gradients of a layer's weight and bias in one launch. `x` is as_rows().
 bool is_small_on_gpu(const Tensor& x, std::int64_t out, Gradients inputs) {
-  return inputs[1].needed() && inputs[2].needed() && x.device().is_cuda() &&
+  return inputs[1].needed() && inputs[2].needed() && kernels::has_fused_kernels(x.device()) &&
          kernels::is_row_major(x) && kernels::is_small_gemm(out, x.size(2), x.size(1));
 }
 

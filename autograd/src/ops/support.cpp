@@ -23,8 +23,9 @@ Tensor channel_rows(const Tensor& tensor) {
 }
 
 Tensor through_activation_and_bias(OutputGradient& dy, const Gradient& bias, const Dims& order) {
-  const bool is_fused = dy.value.device().is_cuda() && dy.activation != Activation::none &&
-                        bias.needed() && has_order(dy.value, order);
+  const bool is_fused = kernels::has_fused_kernels(dy.value.device()) &&
+                        dy.activation != Activation::none && bias.needed() &&
+                        has_order(dy.value, order);
   Tensor dz = is_fused ? empty_like(dy.output) : kernels::in_order(dy.through_activation(), order);
   bias.write({0}, [&](const Gradient::Target& to) {
     const std::int64_t columns = to.tensor.numel();

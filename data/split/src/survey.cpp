@@ -54,6 +54,20 @@ Range range_of(std::span<const float> values) {
   return range;
 }
 
+// Row after row, each with the numbers of all its inputs.
+std::vector<double> inputs_of(const Dataset& data, std::span<const std::int64_t> rows) {
+  std::vector<std::vector<double>> inputs;
+  for (const Tensor& input : data.batch(rows).inputs()) inputs.push_back(input.to_vector<double>());
+  std::vector<double> values;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (const std::vector<double>& input : inputs) {
+      const std::size_t width = input.size() / rows.size();
+      std::copy_n(input.data() + row * width, width, std::back_inserter(values));
+    }
+  }
+  return values;
+}
+
 // How likely a sample is to turn up among the different ones, were the columns independent.
 class Chance {
  public:
@@ -61,7 +75,7 @@ class Chance {
     Rows sample(std::min(std::ssize(different), most_sampled_rows));
     const std::size_t count = sample.size();
     for (std::size_t i = 0; i < count; ++i) sample[i] = different[i * different.size() / count];
-    const std::vector<double> values = data.batch(sample).x.to_vector<double>();
+    const std::vector<double> values = inputs_of(data, sample);
     shares_.resize(values.size() / count);
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (!std::isnan(values[i])) shares_[i % shares_.size()][values[i]] += 1 / double(count);
@@ -136,8 +150,7 @@ Rows first_places(std::span<const std::uint64_t> keys) {
 
 Rows originals(const Dataset& data, std::span<const std::uint64_t> hashes) {
   Rows first = first_places(hashes);
-  const Tensor x = batch_layout(data).x;
-  if (!is_short(x)) return first;
+  if (!std::ranges::all_of(batch_layout(data).inputs(), is_short)) return first;
   Rows different;
   for (std::int64_t row = 0; row < std::ssize(first); ++row) {
     if (first[row] == row) different.push_back(row);
@@ -159,7 +172,7 @@ Rows originals(const Dataset& data, std::span<const std::uint64_t> hashes) {
   for (std::int64_t row = 0; row < std::ssize(first); ++row) {
     if (first[row] == row) continue;
     const auto [entry, is_new] = is_chance.try_emplace(first[row]);
-    if (is_new) entry->second = chance.of(data.batch({&row, 1}).x.to_vector<double>()) >= enough;
+    if (is_new) entry->second = chance.of(inputs_of(data, {&row, 1})) >= enough;
     if (entry->second) first[row] = row;
   }
   return first;

@@ -94,8 +94,8 @@ EncodingFitter::EncodingFitter(const Values& values, const DataOptions& options,
 
   std::optional<Task> task = options.task;
   if (!task && given[target_] == Kind::categories) task = Task::classification;
-  const bool may_be_quantity = options.prefer_regression && values.census(target_).words() == 0;
-  if (!task && (given[target_] == Kind::numbers || may_be_quantity)) task = Task::regression;
+  const bool may_be_regression = options.prefer_regression && values.census(target_).words() == 0;
+  if (!task && (given[target_] == Kind::numbers || may_be_regression)) task = Task::regression;
   unscaled_target_.kind = given[target_] == Kind::categories && task == Task::classification
                               ? Kind::categories
                               : judge_target(values, target_, task);

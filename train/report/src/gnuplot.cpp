@@ -8,12 +8,15 @@
 #include <sstream>
 #include <system_error>
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <gnuplot-iostream.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "reel/core/fail.h"
 #include "reel/io/atomic_file.h"
-#include "reel/io/process.h"
 
 namespace reel::gnuplot {
 namespace {
@@ -50,6 +53,29 @@ class ScratchFolder {
  private:
   std::string path_;
 };
+
+// From the folder's "script" to its "plot" and "errors". Unlike a fork, this suits a process that
+// is large or uses MPI.
+bool run_gnuplot(const ScratchFolder& scratch) {
+  posix_spawn_file_actions_t files;
+  ::posix_spawn_file_actions_init(&files);
+  ::posix_spawn_file_actions_addopen(&files, 0, (scratch / "script").c_str(), O_RDONLY, 0);
+  ::posix_spawn_file_actions_addopen(&files, 1, (scratch / "plot").c_str(), O_WRONLY | O_CREAT,
+                                     0600);
+  ::posix_spawn_file_actions_addopen(&files, 2, (scratch / "errors").c_str(), O_WRONLY | O_CREAT,
+                                     0600);
+  std::array<std::string, 2> words{"gnuplot", "-d"};
+  std::array<char*, 3> arguments{words[0].data(), words[1].data(), nullptr};
+  pid_t child = 0;
+  const int error =
+      ::posix_spawnp(&child, arguments[0], &files, nullptr, arguments.data(), environ);
+  ::posix_spawn_file_actions_destroy(&files);
+  if (error == ENOENT) fail("gnuplot is not installed (Debian's package is gnuplot-nox)");
+  if (error != 0) throw std::system_error(error, std::generic_category(), "gnuplot");
+  int status = 0;
+  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+  return status == 0;
+}
 
 std::string last_line(std::string text) {
   text.erase(text.find_last_not_of(" \r\n") + 1);
@@ -172,19 +198,15 @@ Drawing drawing(const std::vector<Curve>& curves, std::string_view block, OnTop 
 }
 
 std::string render(Size size, std::string_view script) {
-  if (!can_run("gnuplot")) fail("gnuplot is not installed (Debian's package is gnuplot-nox)");
   const ScratchFolder scratch;
   Gnuplot(">" + (scratch / "script").string())
       << "set encoding utf8\n"
       << "set terminal pngcairo noenhanced font 'DejaVu Sans,12' size " << size.width << ','
       << size.height << '\n'
       << script;
-  const auto exit = run_process({.words = {"gnuplot", "-d", scratch / "script"},
-                                 .out = scratch / "plot",
-                                 .err = scratch / "errors"},
-                                /*cancel=*/false);
+  const bool has_succeeded = run_gnuplot(scratch);
   std::string figure = scratch.read("plot");
-  if (!exit || !exit->failure.empty() || !figure.ends_with("IEND\xae\x42\x60\x82")) {
+  if (!has_succeeded || !figure.ends_with("IEND\xae\x42\x60\x82")) {
     scratch.expect_room();
     const std::string reason = last_line(scratch.read("errors"));
     fail("gnuplot failed: {}", reason.empty() ? "it drew nothing" : reason);

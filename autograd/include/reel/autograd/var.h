@@ -93,7 +93,17 @@ class Var {
 };
 
 /// The inputs, outputs or targets of a model that has several.
-using Vars = std::vector<Var>;
+struct Vars : std::vector<Var> {
+  using vector::vector;
+  Vars(std::vector<Var> vars) : vector(std::move(vars)) {}
+
+  /// A place past the end is an error.
+  const Var& operator[](std::size_t place) const { return at(checked(place)); }
+  Var& operator[](std::size_t place) { return at(checked(place)); }
+
+ private:
+  std::size_t checked(std::size_t place) const;
+};
 
 /// Prints the value.
 std::ostream& operator<<(std::ostream& stream, const Var& var);

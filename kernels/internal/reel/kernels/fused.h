@@ -10,7 +10,9 @@
 
 namespace reel::kernels {
 
-/// Like launch(), for a GPU or its dry run.
+inline bool has_fused_kernels(Device device) { return device.is_cuda(); }
+
+/// Like launch(), for a device that has_fused_kernels().
 template <class Kernel>
 void launch_fused(Device device, [[maybe_unused]] const Kernel& kernel) {
   const detail::Launch scope(device, typeid(Kernel));

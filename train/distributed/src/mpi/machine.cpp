@@ -4,10 +4,11 @@
 #include <array>
 #include <fstream>
 #include <map>
-#include <sstream>
 
 #include <fmt/format.h>
 #include <unistd.h>
+
+#include "reel/io/message.h"
 
 namespace reel::mpi {
 
@@ -19,20 +20,16 @@ Allocation Allocation::here() {
   return allocation;
 }
 
-std::string Allocation::text() const {
-  std::string text = fmt::format("{} {}", machine, quotas.size());
-  for (const CpuQuota& quota : quotas) text += fmt::format(" {} {}", quota.group, quota.cores);
-  return fmt::format("{} {}", text, fmt::join(cores, " "));
+std::string Allocation::encode() const {
+  nlohmann::json shares = nlohmann::json::array();
+  for (const CpuQuota& quota : quotas) shares.push_back({quota.group, quota.cores});
+  return to_message({machine, cores, shares});
 }
 
-Allocation Allocation::from_text(const std::string& text) {
-  std::istringstream words(text);
-  Allocation allocation;
-  std::size_t quotas = 0;
-  words >> allocation.machine >> quotas;
-  allocation.quotas.resize(quotas);
-  for (CpuQuota& quota : allocation.quotas) words >> quota.group >> quota.cores;
-  for (int core = 0; words >> core;) allocation.cores.push_back(core);
+Allocation Allocation::decode(const std::string& text) {
+  const nlohmann::json fields = from_message(text);
+  Allocation allocation{fields[0], fields[1]};
+  for (const auto& share : fields[2]) allocation.quotas.push_back({share[0], share[1]});
   return allocation;
 }
 

@@ -18,8 +18,8 @@ struct Allocation {
   std::vector<CpuQuota> quotas;
 
   static Allocation here();
-  std::string text() const;
-  static Allocation from_text(const std::string& text);
+  std::string encode() const;
+  static Allocation decode(const std::string& text);
 };
 
 struct Place {

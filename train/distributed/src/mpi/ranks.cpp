@@ -48,13 +48,12 @@ Ranks join(mpi::Launch launch, double stall_seconds) {
   const Ranks unplaced = mpi::Group{channel->split(0), {}}.as_ranks();
   job.set_hosts(unplaced.gather(mpi::host_name()));
   std::vector<mpi::Allocation> allocations;
-  for (const std::string& text : unplaced.gather(mpi::Allocation::here().text())) {
-    allocations.push_back(mpi::Allocation::from_text(text));
+  for (const std::string& text : unplaced.gather(mpi::Allocation::here().encode())) {
+    allocations.push_back(mpi::Allocation::decode(text));
   }
   return mpi::Group{std::move(channel), mpi::place_of(unplaced.rank(), allocations)}.as_ranks();
 }
 
-// Each string as its length, a colon and its bytes.
 // Empty if there are none.
 std::string differences(Settings first, Settings other, int rank) {
   for (const auto& entry : first) other.try_emplace(entry.first, "not given");

@@ -16,7 +16,7 @@ namespace reel {
 struct Predictions {
   /// Empty for regression.
   std::vector<std::string> class_names;
-  /// float64 [rows, classes] probabilities, or [rows, outputs] quantities in the targets' units.
+  /// float64 [rows, classes] probabilities, or [rows, outputs] values in the targets' units.
   Tensor values;
   /// As NewData has them, but regression targets are float64 like `values`. Undefined without
   /// labels.

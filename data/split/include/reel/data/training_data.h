@@ -15,7 +15,7 @@
 
 namespace reel {
 
-/// Whether targets are classes, numbered from 0, or regression targets.
+/// Whether targets are classes, numbered from 0, or numbers to predict.
 enum class Task : std::uint8_t { classification, regression };
 
 /// How raw data becomes a model's input and targets. A model file keeps it.
@@ -92,7 +92,7 @@ inline constexpr double default_test_ratio = 0.2;
 /// The share that is held out for validation, where something chooses and none is given.
 inline constexpr double default_validation_ratio = 0.15;
 
-/// In a batch, x is float32, and y is int64 [N] classes or float32 [N, outputs] quantities.
+/// In a batch, x is float32, and y is int64 [N] classes or float32 [N, outputs] values.
 struct TrainingData {
   std::shared_ptr<const Dataset> train;
   /// Null if nothing is held out.

@@ -24,7 +24,7 @@ struct Range {
 Range joined(std::span<const Range> ranges);
 
 struct Survey {
-  /// Of each row's x.
+  /// Of each row's inputs.
   std::vector<std::uint64_t> hashes;
   /// Of float32 inputs: one for each of a short, flat sample, and else one for all.
   std::vector<Range> ranges;

@@ -2,7 +2,7 @@
 // The kernel signals it when the caller dies, and as a "subreaper" it inherits every descendant
 // whose parent has gone, so it can end them all. The caller has threads, so the guard makes only
 // system calls, and never allocates.
-#include "reel/io/process.h"
+#include "process.h"
 
 #include <algorithm>
 #include <array>
@@ -27,7 +27,7 @@
 #include "reel/core/fail.h"
 #include "reel/core/stopwatch.h"
 
-namespace reel {
+namespace reel::sweeps {
 namespace {
 
 // From SIGTERM to SIGKILL: for a program that is asked to stop, and may save its state; and for
@@ -291,4 +291,4 @@ bool can_run(const std::string& program) {
   return false;
 }
 
-}  // namespace reel
+}  // namespace reel::sweeps

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace reel {
+namespace reel::sweeps {
 
 struct ProcessOptions {
   /// The program, which is looked for in PATH, and its arguments.
@@ -36,4 +36,4 @@ std::optional<ProcessExit> run_process(const ProcessOptions& options,
 /// Whether run_process would find an executable file of this name.
 bool can_run(const std::string& program);
 
-}  // namespace reel
+}  // namespace reel::sweeps
