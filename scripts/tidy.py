@@ -102,7 +102,9 @@ def passes(unit: Unit, build: Path) -> bool:
         return f"{source}:{number}"
 
     if run.returncode != 0:
-        print(re.sub(rf"{re.escape(str(file))}:(\d+)", origin, run.stdout or run.stderr), flush=True)
+        print(
+            re.sub(rf"{re.escape(str(file))}:(\d+)", origin, run.stdout or run.stderr), flush=True
+        )
     return run.returncode == 0
 
 

@@ -178,8 +178,10 @@ TEST_F(Tables, LeaveOutIdentifiersAndDatesAloud) {
               ElementsAre(HasSubstr("column 1 is left out"), HasSubstr("'PatientId' is left out"),
                           HasSubstr("'name' is left out"), HasSubstr("dates"),
                           HasSubstr("'step' is left out")));
-  EXPECT_THAT(open_whole("Date,y\n45292,a\n45299,b\n").report.warnings, ElementsAre(HasSubstr("'Date'")));
-  EXPECT_EQ(open_whole(text, {.columns = {.categorical = {"day"}, .numeric = {"2"}}}).input, Shape{5});
+  EXPECT_THAT(open_whole("Date,y\n45292,a\n45299,b\n").report.warnings,
+              ElementsAre(HasSubstr("'Date'")));
+  EXPECT_EQ(open_whole(text, {.columns = {.categorical = {"day"}, .numeric = {"2"}}}).input,
+            Shape{5});
   EXPECT_THAT(opening(text, {.columns = {.target = "name"}}),
               fails_with("identifiers", "--target"));
 }
@@ -198,7 +200,8 @@ TEST_F(Tables, ChooseColumnsByNameOrNumber) {
   EXPECT_THAT(open_whole(pets, {.columns = {.target = "Colour"}}).class_names,
               ElementsAre("blue", "red"));
   EXPECT_EQ(open_whole(pets, {.columns = {.target = "2", .ignore = {"kind"}}}).input, Shape{1});
-  EXPECT_THAT(open_whole(pets, {.columns = {.ignore = {"3"}}}).class_names, ElementsAre("blue", "red"));
+  EXPECT_THAT(open_whole(pets, {.columns = {.ignore = {"3"}}}).class_names,
+              ElementsAre("blue", "red"));
   EXPECT_THAT(opening(pets, {.columns = {.ignore = {"size,2"}}}), fails_with("no column is left"));
   EXPECT_THAT(opening(pets, {.columns = {.target = "3", .ignore = {"2-3"}}}), fails_with("target"));
   EXPECT_THAT(opening(pets, {.columns = {.target = "4"}}),

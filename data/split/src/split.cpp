@@ -112,7 +112,8 @@ std::vector<bool> draw_groups(const Dataset& data, const Rows& first, double rat
     }
   }
   std::multimap<std::int64_t, std::int64_t> by_size;
-  for (std::size_t i = 0; taken == 0 && i < order.size(); ++i) by_size.emplace(sizes[order[i]], order[i]);
+  for (std::size_t i = 0; taken == 0 && i < order.size(); ++i)
+    by_size.emplace(sizes[order[i]], order[i]);
   for (const auto& [size, group] : by_size) {
     if (taken == 0) try_to_draw(group);
   }

@@ -1,5 +1,7 @@
 #include "reel/nn/optimizer.h"
 
+#include <fmt/format.h>
+
 #include "reel/core/capture.h"
 #include "reel/core/fail.h"
 #include "reel/kernels/profile_section.h"
@@ -7,7 +9,6 @@
 #include "optimizer/group.h"
 #include "optimizer/parameters.h"
 #include "optimizer/settings.h"
-#include <fmt/format.h>
 
 namespace reel::nn {
 namespace {
