@@ -54,8 +54,14 @@ const std::vector<int>& cores_of_places() {
 }
 
 // GNU's OpenMP binds the first thread to one place as it is loaded, and every thread and child
-// process would inherit that.
-[[gnu::constructor]] void unbind_first_thread() { run_on(cores_of_places()); }
+// process would inherit that. Without a reason, LLVM's is not started before main: it writes a
+// file.
+[[gnu::constructor]] void unbind_first_thread() {
+  const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
+  if (std::ranges::any_of(std::array{"OMP_PLACES", "OMP_PROC_BIND", "GOMP_CPU_AFFINITY"}, is_set)) {
+    run_on(cores_of_places());
+  }
+}
 
 }  // namespace
 
