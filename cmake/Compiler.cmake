@@ -12,6 +12,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# The build folder is laid out as an installation is, so programs find the libraries in both.
+file(RELATIVE_PATH REEL_BIN_TO_LIB ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+cmake_path(SET CMAKE_LIBRARY_OUTPUT_DIRECTORY NORMALIZE ${PROJECT_BINARY_DIR}/bin/${REEL_BIN_TO_LIB})
+if(REEL_SHARED)
+  list(APPEND CMAKE_INSTALL_RPATH $ORIGIN/${REEL_BIN_TO_LIB})
+endif()
+
 # Alone, a small file spends most of its time on the headers and templates that all of them share.
 set(CMAKE_UNITY_BUILD ${REEL_UNITY})
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)

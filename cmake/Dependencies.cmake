@@ -1,4 +1,4 @@
-# The libraries that reel's archives call into. The installed package reads this file too, since a
+# The libraries that reel's archives call into. A static installation reads this file too, since a
 # program must link them. Those that are only headers are found by the layer that includes them.
 
 find_package(Boost REQUIRED CONFIG COMPONENTS filesystem iostreams)
@@ -15,12 +15,7 @@ pkg_check_modules(REEL_LIBZIP REQUIRED QUIET IMPORTED_TARGET libzip>=1.2)
 pkg_check_modules(REEL_ZSTD REQUIRED QUIET IMPORTED_TARGET libzstd)
 
 if(REEL_HAS_CUDA)
-  # For a project that requires 3.25, CMake 3.25.1 deprecates a library that newer toolkits lack,
-  # and fails on it.
-  set(reel_minimum_cmake ${CMAKE_MINIMUM_REQUIRED_VERSION})
-  set(CMAKE_MINIMUM_REQUIRED_VERSION 3.24)
-  find_package(CUDAToolkit REQUIRED)
-  set(CMAKE_MINIMUM_REQUIRED_VERSION ${reel_minimum_cmake})
+  include(CudaToolkit)
   # cuBLAS is loaded at first use. A run path lets the loader find the toolkit's copy, after those
   # in LD_LIBRARY_PATH.
   if(NOT TARGET reel::cublas_path)

@@ -1,8 +1,11 @@
 # Installed with reel, for programs that bring kernels of their own.
 
+set(reel_cmake_folder ${CMAKE_CURRENT_LIST_DIR} CACHE INTERNAL "")
+
 # A macro, because a language must be enabled in the caller's own scope.
 macro(reel_enable_cuda)
   if(NOT CMAKE_CUDA_COMPILER)
+    include(${reel_cmake_folder}/CudaToolkit.cmake)
     set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
   endif()
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
@@ -34,7 +37,15 @@ endmacro()
 macro(reel_kernel_sources target)
   target_sources(${target} PRIVATE ${ARGN})
   # Giving up errno and traps changes no value, and lets loops with sqrt or a comparison vectorise.
-  if(REEL_HAS_CUDA)
+  if(REEL_SIMULATOR)
+    # The simulator takes the compiler's hooks for threads, to find races and stray accesses.
+    set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS
+      --include=${reel_standin}/as_nvcc.h -O1 -g1 -fno-strict-aliasing -fsanitize=thread
+      -Wno-unknown-pragmas $<IF:$<CXX_COMPILER_ID:GNU>,-fno-tree-loop-im,-Wno-pass-failed>)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY INCLUDE_DIRECTORIES ${reel_standin})
+    target_include_directories(${target} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  elseif(REEL_HAS_CUDA)
     reel_enable_cuda()
     set_target_properties(${target} PROPERTIES
       CUDA_STANDARD 20 CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
@@ -46,4 +57,22 @@ macro(reel_kernel_sources target)
     set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS
       -fno-math-errno -fno-trapping-math $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
   endif()
+endmacro()
+
+# reel_add_plugin(<name> <file>...)
+#
+# Builds lib<name>.so for --plugin. One of the files has REEL_PLUGIN(), and each may have kernels.
+macro(reel_add_plugin name)
+  get_target_property(reel_type reel::reel TYPE)
+  if(NOT reel_type STREQUAL SHARED_LIBRARY)
+    message(FATAL_ERROR "A plugin needs reel as a shared library; build reel with -DREEL_SHARED=ON.")
+  endif()
+  add_library(${name} MODULE)
+  reel_kernel_sources(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE reel::reel)
+  # Two plugins may then give one name to different types.
+  set_target_properties(${name} PROPERTIES
+    CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
+  # Without a build type, CMake would not optimise at all.
+  target_compile_options(${name} PRIVATE $<$<CONFIG:>:-O3>)
 endmacro()

@@ -7,20 +7,18 @@ set(CPACK_PACKAGE_CONTACT "The reel project" CACHE STRING "The maintainer that p
 set(CPACK_PACKAGE_DESCRIPTION
   "Programs that train, sweep and bag neural networks, and the C++20 library\nthat they are built on.")
 set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
-set(CPACK_STRIP_FILES ON)
+# Nothing is stripped: the simulator reads its own symbol table.
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 # Depends comes from what the programs link. CUDA is not among that: its runtime is linked
 # statically, and the driver and cuBLAS are loaded only when a GPU is used.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 set(recommends "gnuplot-nox | gnuplot" fonts-dejavu-core fonts-unifont dataset-fashion-mnist)
-# To build against the library: those of Dependencies.cmake.
-set(suggests g++ cmake pkg-config libboost-filesystem-dev libboost-iostreams-dev libcsv-dev
-  libfmt-dev libhwy-dev libjpeg-dev libpng-dev libzip-dev libzstd-dev)
+set(suggests g++ cmake libfmt-dev)  # to build against the library
 if(REEL_HAS_MPI)
   list(APPEND recommends openmpi-bin)
-  list(APPEND suggests libopenmpi-dev)
 endif()
 list(JOIN recommends ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
 list(JOIN suggests ", " CPACK_DEBIAN_PACKAGE_SUGGESTS)

@@ -23,3 +23,7 @@ foreach(name custom_activation custom_op custom_optimizer)
   reel_kernel_sources(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE reel::reel)
 endforeach()
+
+if(REEL_SHARED)
+  reel_add_plugin(gated_plugin gated_plugin.cpp)
+endif()

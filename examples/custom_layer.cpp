@@ -1,4 +1,4 @@
-// A layer made of existing ops, and a word for it in model descriptions.
+// A layer made of existing ops, and a layer type for it in model descriptions.
 #include <iostream>
 
 #include <reel/reel.h>

@@ -64,7 +64,7 @@ def make_pack(build: Path, pack: Path, rehearsal: bool) -> None:
         strip = "--strip-debug" if rehearsal else "--strip-all"
         stripped = pack / "libexec" / name
         output_of("strip", strip, "-o", stripped, program)
-        # Each program holds all of the kernels, so together they would pass the limit.
+        # The tests hold all of the kernels once more, and would bring the pack near its limit.
         stripped.with_suffix(".gz").write_bytes(gzip.compress(stripped.read_bytes(), 3))
         stripped.unlink()
         (pack / "bin" / name).write_text(WRAPPER)

@@ -3,11 +3,13 @@ find_package(GTest REQUIRED)
 # Tests run for seconds and compile for minutes, so they are built with little optimisation.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+set(CMAKE_INSTALL_RPATH ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
 
 # All that a test of the upper layers may use.
 add_library(reel_testing INTERFACE)
 target_include_directories(reel_testing INTERFACE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(reel_testing INTERFACE reel::reel reel_train_internal GTest::gmock)
+target_link_libraries(reel_testing INTERFACE reel_static reel_train_internal GTest::gmock)
 
 # reel_test(<layer> [<source>...]): one program, <layer>_tests, that sees the layer's internals. By
 # default it has all of the folder's sources.
@@ -30,6 +32,12 @@ endif()
 foreach(folder core kernels autograd ops nn data pytorch train chess batch bag sweep formats fuzz apps)
   add_subdirectory(${folder})
 endforeach()
+if(REEL_BENCH)
+  add_subdirectory(bench)
+endif()
+if(REEL_SHARED)
+  add_subdirectory(plugins)
+endif()
 if(REEL_HAS_CUDA)
   add_subdirectory(cuda)
 endif()

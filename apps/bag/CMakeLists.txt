@@ -1,3 +1,2 @@
 reel_layer(bag USES train)
 target_link_libraries(reel_bag PRIVATE OpenMP::OpenMP_CXX)
-reel_program(bag cli reel_bag reel_sweep)

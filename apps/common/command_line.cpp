@@ -14,6 +14,7 @@
 #include "reel/core/config.h"
 #include "reel/core/fail.h"
 #include "reel/distributed/mpi.h"
+#include "reel/train/load_plugin.h"
 
 #include "common/config_file.h"
 #include "common/process.h"
@@ -36,11 +37,12 @@ void declare(CLI::App& app, const Flag& flag, const Command& command) {
   CLI::Option* option = app.add_option(names)->group(flag.group)->take_all();
   option->description(shown.empty() ? flag.help
                                     : fmt::format("{} [default: {}]", flag.help, shown));
-  if (flag.kind == Flag::Kind::list) option->expected(1, -1)->allow_extra_args();
+  const bool is_greedy = flag.kind == Flag::Kind::list && flag.is_greedy;
+  if (is_greedy) option->expected(1, -1)->allow_extra_args();
   if (flag.kind == Flag::Kind::positional) {
     option->option_text(" ");
   } else {
-    option->option_text(flag.placeholder + (flag.kind == Flag::Kind::list ? "..." : ""));
+    option->option_text(flag.placeholder + (is_greedy ? "..." : ""));
   }
 }
 
@@ -61,6 +63,11 @@ void take_given(const CLI::App& app, const std::vector<Flag>& flags, Settings& s
     if (option == nullptr || option->empty()) continue;
     std::vector<std::string> values = option->results();
     if (flag.kind != Flag::Kind::list) values = {values.back()};
+    // A common flag may stand both before a subcommand and after it.
+    if (flag.kind == Flag::Kind::list && settings.contains(flag.name)) {
+      const std::vector<std::string>& earlier = settings.at(flag.name).values;
+      values.insert(values.begin(), earlier.begin(), earlier.end());
+    }
     settings[flag.name] = {values, flag.spelling()};
   }
 }
@@ -81,6 +88,11 @@ void add_config(const std::vector<Flag>& flags, const Command& command, Settings
     const auto flag = std::ranges::find(flags, name, &Flag::name);
     if (flag == flags.end() || name == "config") {
       fail("{}: unknown key; the keys are the flags that --help lists", setting.origin);
+    }
+    // Whoever wrote the file could otherwise run anything.
+    if (name == "plugin" && !given.contains(name) && !setting.values.empty()) {
+      fail("{}: a configuration loads no code by itself; if you trust the plugin, pass{}",
+           setting.origin, plugin_flags({setting.values.begin(), setting.values.end()}));
     }
     if (!given.contains(flag->rival)) settings.try_emplace(name, setting);
   }
@@ -131,15 +143,16 @@ std::string parse(CLI::App& app, int argc, char** argv) {
   return answer.str();
 }
 
-// A command whose flags' variables have their values.
+// A command, with what the command line gives its flags.
 struct Invocation {
   const Command* command;
   std::string name;  // "reel-chess train"
   std::vector<Flag> flags;
+  Settings settings;
 };
 
-Invocation read_flags(const CLI::App& app, const Command& program, const std::vector<Flag>& common,
-                      Settings settings) {
+Invocation invocation_of(const CLI::App& app, const Command& program,
+                         const std::vector<Flag>& common, Settings settings) {
   Invocation chosen{&program, program.name, {}};
   const CLI::App* innermost = &app;
   std::vector<std::string> names;
@@ -154,10 +167,21 @@ Invocation read_flags(const CLI::App& app, const Command& program, const std::ve
   chosen.flags.insert(chosen.flags.end(), common.begin(), common.end());
 
   take_given(app, chosen.flags, settings);
-  take_given(*innermost, chosen.flags, settings);
-  if (settings.contains("config")) add_config(chosen.flags, *chosen.command, settings);
-  for (const Flag& flag : chosen.flags) set_variable(flag, settings);
+  if (innermost != &app) take_given(*innermost, chosen.flags, settings);
+  chosen.settings = std::move(settings);
   return chosen;
+}
+
+// Before any other flag is read, since that may name something of a plugin's.
+void load_plugins(const Settings& given) {
+  if (!given.contains("plugin")) return;
+  for (const std::string& file : given.at("plugin").values) load_plugin(file);
+}
+
+void set_variables(Invocation& chosen) {
+  if (chosen.settings.contains("config"))
+    add_config(chosen.flags, *chosen.command, chosen.settings);
+  for (const Flag& flag : chosen.flags) set_variable(flag, chosen.settings);
 }
 
 Ranks join_ranks(const Command& program, const CommonFlags& common) {
@@ -190,7 +214,7 @@ int run_program(const Command& program, int argc, char** argv) {
     return status;
   };
 
-  CommonFlags common;
+  CommonFlags common{.device = program.device};
   const std::vector<Flag> common_flags = common.declare(program.launched == Launched::as_ranks);
   CLI::App app(program.help, program.name);
   try {
@@ -205,7 +229,11 @@ int run_program(const Command& program, int argc, char** argv) {
       print(answer);
       return 0;
     }
-    const Invocation chosen = read_flags(app, program, common_flags, trailing);
+    Invocation chosen = invocation_of(app, program, common_flags, trailing);
+    status = 1;
+    load_plugins(chosen.settings);
+    status = 2;
+    set_variables(chosen);
 
     status = 1;
     Run run(chosen.name, common, chosen.flags, join_ranks(program, common));

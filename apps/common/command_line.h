@@ -30,6 +30,8 @@ struct Command {
   std::vector<Command> subcommands;
   /// More spellings of a flag, a common one too, by its name: {"threads", {"-c", "--cores"}}.
   std::map<std::string, std::vector<std::string>> aliases;
+  /// The default of --device.
+  std::string device = "auto";
   /// Only the program's counts, not a subcommand's.
   Launched launched = Launched::refused;
 };

@@ -34,10 +34,13 @@ std::vector<Flag> CommonFlags::declare(bool for_ranks) {
              "Replace an earlier run's results, once this one has succeeded")
           .unsaved(),
       flag("config", config, formats::path(), "TOML file with these names; flags win").unsaved(),
+      list("plugin", plugins, formats::path(),
+           "Load layers, losses and more from this library, which is code; it may be repeated"),
       toggle("json", json, "Print the summary as one JSON object").unsaved(),
       toggle("no-plots", no_plots, "Draw no plots"),
       toggle("quiet", quiet, "Show no progress").unsaved(),
   };
+  named(flags, "plugin").is_greedy = false;
   if (for_ranks) {
     flags.push_back(flag("stall-limit", stall_limit, formats::duration(),
                          "Under mpiexec: end the job when a rank keeps the others waiting so long")

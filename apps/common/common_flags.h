@@ -20,6 +20,7 @@ struct CommonFlags {
   std::optional<std::int64_t> threads;
   std::uint64_t seed = 0;
   std::filesystem::path out, config;
+  std::vector<std::filesystem::path> plugins;
   bool overwrite = false;
   bool json = false;
   bool no_plots = false;

@@ -7,6 +7,8 @@
 
 #include "reel/core/fail.h"
 #include "reel/io/input_file.h"
+#include "reel/io/shell.h"
+#include "reel/io/text.h"
 
 namespace reel::apps {
 namespace {
@@ -132,9 +134,18 @@ Settings read_config(const std::filesystem::path& path, const std::string& comma
   return settings;
 }
 
+std::string plugin_flags(const std::vector<std::filesystem::path>& plugins) {
+  std::string text;
+  for (const auto& file : plugins) text += " --plugin " + shell_word(printable(file.native()));
+  return text;
+}
+
 std::string config_text(std::span<const Flag> flags, const std::string& invocation) {
-  std::string text = fmt::format("{}{} --config config.toml\n{} = {}\n", config_heading, invocation,
-                                 version_key, version);
+  const auto plugin = std::ranges::find(flags, "plugin", &Flag::name);
+  std::vector<std::filesystem::path> plugins = plugin->paths();
+  for (std::filesystem::path& file : plugins) file = absolute(file);
+  std::string text = fmt::format("{}{} --config config.toml{}\n{} = {}\n", config_heading,
+                                 invocation, plugin_flags(plugins), version_key, version);
   for (const Flag& flag : flags) {
     const std::string value = flag.saved ? flag.toml() : "";
     if (!value.empty()) text += fmt::format("{} = {}\n", flag.name, value);

@@ -30,4 +30,7 @@ inline constexpr const char* config_heading = "# To run this again: ";
 /// The flags' present values, as a file that read_config takes.
 std::string config_text(std::span<const Flag> flags, const std::string& invocation);
 
+/// " --plugin FILE" for each, as a shell takes it.
+std::string plugin_flags(const std::vector<std::filesystem::path>& plugins);
+
 }  // namespace reel::apps

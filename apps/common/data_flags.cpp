@@ -12,24 +12,6 @@ namespace fs = std::filesystem;
 
 constexpr const char* fashion_mnist = "/usr/share/datasets/fashion-mnist";
 
-// "3,32,32" or "3x32x32"
-Format<Shape> shape_format() {
-  const auto read = [](std::string_view text) {
-    Shape shape;
-    for (std::size_t start = 0; start <= text.size();) {
-      const std::string_view size = text.substr(start, text.find_first_of(",x", start) - start);
-      shape.push_back(formats::integer(1, 1 << 30).read(size));
-      start += size.size() + 1;
-    }
-    if (shape.size() == Shape::max_rank || shape.numel() > 1 << 30) fail("the shape is too large");
-    return shape;
-  };
-  const auto write = [](const Shape& shape) {
-    return fmt::format("\"{}\"", fmt::join(shape, ","));
-  };
-  return {"C,H,W", read, write};
-}
-
 Format<char> separator_format() {
   const auto names = formats::choice<char>(
       {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"space", ' '}, {"pipe", '|'}});
@@ -92,12 +74,13 @@ std::vector<Flag> DataFlags::declare() {
   const std::vector<Flag> flags = in_group(
       "Data",
       {
-          flag("data", data, path_or_fake("PATH|fake"),
+          flag("data", data, formats::data("PATH|fake"),
                "A CSV or TSV file, a folder with one of images for each class, .npz,\n"
                ".safetensors, .npy, or IDX files [default: Fashion-MNIST]"),
-          flag("test-data", options.test_data, path("PATH"), "Test on this, and hold nothing out"),
+          flag("test-data", options.test_data, formats::data("PATH"),
+               "Test on this, and hold nothing out"),
           flag("test-labels", options.test_labels, path(), "The labels of --test-data"),
-          flag("validation-data", options.validation_data, path("PATH"),
+          flag("validation-data", options.validation_data, formats::data("PATH"),
                "What --patience, plateau and sweeps choose on"),
           flag("validation-labels", options.validation_labels, path(),
                "The labels of --validation-data"),
@@ -117,7 +100,7 @@ std::vector<Flag> DataFlags::declare() {
                    {{"numeric", ClassOrder::numeric}, {"alphabetical", ClassOrder::alphabetical}}),
                "Of class folders that are numbers; torchvision's is alphabetical [default: "
                "numeric]"),
-          flag("input-shape", input_shape, shape_format(),
+          flag("input-shape", input_shape, shape(),
                "Of a sample: images are stretched to it, and other data is reshaped"),
           flag("classes", classes, integer(1, 1'000'000),
                "Of fake data [default: the model's own, or 10]"),
@@ -128,10 +111,12 @@ std::vector<Flag> DataFlags::declare() {
   return joined({flags, declare_read_flags(options.read)});
 }
 
-// Squared error on a model's raw outputs asks for regression targets.
+// A loss of values on a model's raw outputs asks for regression targets.
 void DataFlags::take_hints_of_regression(std::string_view model,
                                          const std::optional<std::string>& loss) {
-  if (loss != "mse" || model.ends_with("softmax") || model.ends_with("sigmoid")) return;
+  if (!loss || loss_kind(*loss) != LossKind::values || model.ends_with("softmax") ||
+      model.ends_with("sigmoid"))
+    return;
   options.prefer_regression = true;
   if (!options.task && model.ends_with("linear(1)")) options.task = Task::regression;
 }

@@ -10,6 +10,7 @@
 
 #include "reel/core/fail.h"
 #include "reel/core/parse_number.h"
+#include "reel/data/registered.h"
 
 namespace reel::apps {
 namespace {
@@ -153,12 +154,41 @@ Format<fs::path> path(std::string placeholder) {
   return {std::move(placeholder), text("").read, write};
 }
 
-Format<fs::path> path_or_fake(std::string placeholder) {
+Format<fs::path> data(std::string placeholder) {
   Format<fs::path> format = path(std::move(placeholder));
-  format.write = [as_path = format.write](const fs::path& data) {
-    return data == "fake" ? R"("fake")" : as_path(data);
+  format.write = [as_path = format.write](const fs::path& name) {
+    return name == "fake" || is_registered_data(name) ? toml_string(name) : as_path(name);
   };
   return format;
+}
+
+Format<std::string> registered(std::vector<std::string> (*names)()) {
+  Format<std::string> format = choice(names());
+  format.read = [names](std::string_view text) {
+    try {
+      return choice(names()).read(text);
+    } catch (const Error& error) {
+      fail("{}; for a plugin's, pass --plugin", error.what());
+    }
+  };
+  return format;
+}
+
+Format<Shape> shape() {
+  const auto read = [](std::string_view text) {
+    Shape shape;
+    for (std::size_t start = 0; start <= text.size();) {
+      const std::string_view size = text.substr(start, text.find_first_of(",x", start) - start);
+      shape.push_back(integer(1, 1 << 30).read(size));
+      start += size.size() + 1;
+    }
+    if (shape.size() == Shape::max_rank || shape.numel() > 1 << 30) fail("the shape is too large");
+    return shape;
+  };
+  const auto write = [](const Shape& shape) {
+    return fmt::format("\"{}\"", fmt::join(shape, ","));
+  };
+  return {"C,H,W", read, write};
 }
 
 }  // namespace formats

@@ -13,6 +13,8 @@
 #include <utility>
 #include <vector>
 
+#include "reel/core/shape.h"
+
 namespace reel::apps {
 
 /// How a value is read from text and written as TOML.
@@ -41,8 +43,12 @@ Format<std::string> text(std::string placeholder);
 Format<std::string> choice(const std::vector<std::string>& names);
 /// Written as an absolute path, so that a saved configuration works from any folder.
 Format<std::filesystem::path> path(std::string placeholder = "FILE");
-/// The same, but the word "fake" stays as it is.
-Format<std::filesystem::path> path_or_fake(std::string placeholder);
+/// The same, but "fake" and the name of registered data stay as they are.
+Format<std::filesystem::path> data(std::string placeholder);
+/// A choice among the names of a registry, which plugins add to after the flags are declared.
+Format<std::string> registered(std::vector<std::string> (*names)());
+/// "3,32,32" or "3x32x32"
+Format<Shape> shape();
 
 /// A choice among names that stand for values.
 template <class T>
@@ -85,7 +91,8 @@ struct Flag {
   std::string group = "Options";
   bool required = false;
   bool is_output = false;
-  bool saved = true;  ///< whether it goes into a run's config.toml
+  bool is_greedy = true;  ///< whether a list takes all the words that follow it, or one each time
+  bool saved = true;      ///< whether it goes into a run's config.toml
 
   /// "--lr", or "MODEL" for a positional one.
   std::string spelling() const {

@@ -8,6 +8,7 @@
 #include "reel/data/open.h"
 #include "reel/io/message.h"
 #include "reel/train/fit_fields.h"
+#include "reel/train/model_format.h"
 #include "reel/train/validation.h"
 
 namespace reel::apps {
@@ -27,7 +28,8 @@ void merge(std::optional<T>& flag, Setting& setting) {
 }
 
 void warn_of_unused(const OptimizerSettings& settings, const Run& run) {
-  const bool adam = settings.name.starts_with("adam");
+  const bool adam = settings.name == "adam" || settings.name == "adamw";
+  if (!adam && settings.name != "sgd" && settings.name != "rmsprop") return;  // a plugin's
   const auto unused = [&](const char* flag) {
     run.warn(fmt::format("{} has no effect on {}", flag, settings.name));
   };
@@ -77,7 +79,7 @@ FitOptions TrainingFlags::with_fields(FitOptions options) const {
   return options;
 }
 
-std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
+std::vector<Flag> TrainingFlags::declare(const Format<std::string>& losses,
                                          double default_test_ratio,
                                          double default_validation_ratio) {
   using namespace formats;
@@ -93,9 +95,8 @@ std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
       flag("steps", steps, integer(1, 1'000'000'000'000), "The same, in steps")
           .instead_of("epochs"),
       flag("batch-size", batch_size, integer(1, 1'000'000'000), "Samples a step [default: 64]"),
-      flag("loss", loss, choice(losses), "What to minimise [default: " + losses.front() + "]"),
-      flag("optimizer", optimizer, choice({"sgd", "adam", "adamw", "rmsprop"}),
-           "Update rule [default: adam]"),
+      flag("loss", loss, losses, "What to minimise [default: the model's own, or bce]"),
+      flag("optimizer", optimizer, registered(optimizer_names), "Update rule [default: adam]"),
       flag("lr", lr, number(), "Peak learning rate [default: 0.001; 0.01 for rmsprop]"),
       flag("momentum", momentum, number(), "For sgd and rmsprop [default: 0]"),
       toggle("nesterov", nesterov, "For sgd with momentum"),
@@ -133,7 +134,7 @@ std::vector<Flag> TrainingFlags::declare(const std::vector<std::string>& losses,
 
 std::vector<Flag> TrainingFlags::declare_for_any_data() {
   std::vector<Flag> flags =
-      declare({"cross-entropy", "bce", "mse"}, default_test_ratio, default_validation_ratio);
+      declare(formats::registered(loss_names), default_test_ratio, default_validation_ratio);
   named(flags, "loss").help =
       "What to minimise [default: cross-entropy for classes, mse for regression]";
   return flags;
@@ -150,6 +151,7 @@ SplitNeeds TrainingFlags::split_needs() const {
 std::optional<ModelInfo> TrainingFlags::read_init(const Run& run) const {
   nlohmann::json fields;
   if (const auto info = run.is_first() && !init.empty() ? load_model_info(init) : std::nullopt) {
+    model_format::naming(init, [&] { model_format::expect_plugins(*info, nn::standard_words()); });
     const auto& [text, input, classes] = info->description;
     fields = nlohmann::json::array({text, std::vector(input.begin(), input.end()), classes,
                                     info->preprocessing, info->class_names});

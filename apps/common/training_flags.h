@@ -32,8 +32,8 @@ struct TrainingFlags {
   std::filesystem::path init;
   SplitFlags split;
 
-  /// `losses` are the names that --loss takes; the ratios are for the help.
-  std::vector<Flag> declare(const std::vector<std::string>& losses, double default_test_ratio,
+  /// `losses` is what --loss takes; the ratios are for the help.
+  std::vector<Flag> declare(const Format<std::string>& losses, double default_test_ratio,
                             double default_validation_ratio);
   /// The same, for a command that also takes DataFlags.
   std::vector<Flag> declare_for_any_data();

@@ -41,7 +41,7 @@ struct Predict {
         flag("model", model, path("MODEL"),
              "The file of a model or an ensemble, or the folder of its run")
             .positional(),
-        flag("data", data, path("DATA"), "Data of the kind that the model was trained on")
+        flag("data", data, formats::data("DATA"), "Data of the kind that the model was trained on")
             .positional(),
         flag("output", output, path(), "Write the CSV here, not to standard output")
             .with_letter("o")

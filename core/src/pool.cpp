@@ -8,6 +8,7 @@
 
 #include "reel/core/error.h"
 #include "reel/core/integers.h"
+#include "reel/core/poison.h"
 #include "reel/core/units.h"
 
 namespace reel {
@@ -115,6 +116,16 @@ MemoryUse Pool::use() const {
   const std::scoped_lock lock(mutex_);
   return use_;
 }
+
+void Pool::poison_cached() {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [size, blocks] : cached_) {
+    const std::vector<std::uint8_t> ones(size, 0xFF);
+    for (void* block : blocks) backend_->upload(block, ones.data(), size);
+  }
+}
+
+void poison_cached_memory(Device device) { pool_of(device)->poison_cached(); }
 
 void Pool::reset_peak() {
   const std::scoped_lock lock(mutex_);

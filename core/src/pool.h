@@ -35,6 +35,7 @@ class Pool {
 
   MemoryUse use() const;
   void reset_peak();
+  void poison_cached();
 
  private:
   friend class Reservation;

@@ -9,6 +9,7 @@
 #include "reel/data/hold_out.h"
 #include "reel/data/images.h"
 #include "reel/data/open_table.h"
+#include "reel/data/registered.h"
 #include "reel/data/reshaped.h"
 #include "reel/data/survey.h"
 #include "reel/io/format_version.h"
@@ -23,6 +24,7 @@ namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
 
 Source source_of(const fs::path& path) {
+  if (is_registered_data(path)) return Source::registered;
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (!fs::exists(status)) fail("cannot read {}: {}", path.string(), error.message());

@@ -95,6 +95,14 @@ const DataSchema* reader_of(const DataOptions& options) {
 StoredData open_stored(const fs::path& path, Source source, const DataOptions& options) {
   const DataSchema* init = reader_of(options);
   const Names classes = options.init ? options.init->class_names : Names();
+  if (source == Source::registered) {
+    StoredData stored = open_registered(path);
+    const bool has_classes = !stored.class_names.empty();
+    if (options.task && has_classes != (options.task == Task::classification)) {
+      fail("{} decides its own task; leave --task out", path.string());
+    }
+    return stored;
+  }
   if (source == Source::arrays) {
     ArrayOptions arrays{.labels = options.read.labels,
                         .channels_last = options.read.channels_last,
@@ -164,6 +172,14 @@ void hold_out(TrainingData& data, const DataOptions& options, bool has_test_set)
 // Labels must be among `classes`, or with none of those, regression targets.
 StoredData open_stored_for_model(const fs::path& path, Source source, const Shape& shape,
                                  const Names& classes, const ReadOptions& options, bool labelled) {
+  if (source == Source::registered) {
+    StoredData stored = open_registered(path);
+    if (has_labels(*stored.train) && stored.class_names != classes) {
+      fail("{} has the classes [{}], but the model has [{}]", path.string(),
+           list_of(stored.class_names, 5), list_of(classes, 5));
+    }
+    return stored;
+  }
   if (source == Source::images) {
     ImageOptions images = stretched_to(shape, path);
     images.class_names = classes;
@@ -186,8 +202,8 @@ TrainingData open_stored_for_training(const fs::path& path, Source source,
   const StoredData stored = open_stored(path, source, options);
   if (!has_labels(*stored.train)) {
     fail("{} has no labels; {}", path.string(),
-         source == Source::arrays ? "give their file with --labels"
-                                  : "put each class's images in a folder of its own");
+         source == Source::images ? "put each class's images in a folder of its own"
+                                  : "give their file with --labels");
   }
   TrainingData data{.train = stored.train, .class_names = stored.class_names};
   const Shape shape = sample_shape(*data.train);
@@ -200,7 +216,7 @@ TrainingData open_stored_for_training(const fs::path& path, Source source,
   data.report.notes.push_back(
       fmt::format("{}: {} of shape {}", path.string(),
                   count_of(stored.train->size() + (stored.test ? stored.test->size() : 0),
-                           source == Source::arrays ? "sample" : "image"),
+                           source == Source::images ? "image" : "sample"),
                   to_string(shape)));
   if (!stored.class_names.empty()) {
     data.report.notes.push_back("classes: " + list_of(stored.class_names, 12));

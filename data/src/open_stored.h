@@ -1,4 +1,4 @@
-// What open_data and open_new_data do for arrays and images.
+// What open_data and open_new_data do for arrays, images and registered data.
 #pragma once
 
 #include "reel/data/open.h"
@@ -8,8 +8,11 @@ namespace reel {
 /// Where Preprocessing keeps the shape in which a sample was read, as "3,64,64".
 inline constexpr const char* shape_key = "shape";
 
-enum class Source : std::uint8_t { table, arrays, images };
+enum class Source : std::uint8_t { table, arrays, images, registered };
 enum class Purpose : std::uint8_t { test, prediction };
+
+/// By a name for which is_registered_data holds.
+StoredData open_registered(const std::string& text);
 
 /// With all but test_data and validation_data.
 TrainingData open_stored_for_training(const std::filesystem::path& path, Source source,

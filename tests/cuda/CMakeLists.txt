@@ -12,11 +12,7 @@ add_test(NAME cuda COMMAND cuda_tests --gtest_brief=1)
 set_tests_properties(cuda PROPERTIES SKIP_RETURN_CODE 77)
 
 add_library(cuda_simulator_cases OBJECT simulator_test.cpp)
-target_link_libraries(cuda_simulator_cases PRIVATE cuda_cases)
-
-get_target_property(cuda_sources reel_kernels REEL_CUDA_SOURCES)
-reel_simulated(cuda_kernels ${cuda_sources} ${PROJECT_SOURCE_DIR}/core/src/cuda/probe.cu
-  INCLUDES ${PROJECT_SOURCE_DIR}/kernels USES reel_kernels reel_kernels_internal)
+target_link_libraries(cuda_simulator_cases PRIVATE cuda_cases reel_simulator)
 
 # The table's other checks mostly repeat the launches of MatchesTheReference, so they run only once.
 string(JOIN : in_every_mode *.MatchesTheReference *EdgeCase.* *Kernel.* Backend.* SmallGpu.*

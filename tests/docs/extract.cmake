@@ -26,6 +26,7 @@ foreach(page IN LISTS PAGES)
     set(code "#line ${line} \"${page}\"\n${block}")
     if(block MATCHES "int main\\(")
       string(APPEND program "${code}")
+    elseif(block MATCHES "REEL_PLUGIN")  # tests/plugins builds it
     elseif(block MATCHES "^(struct |class |Var [a-z_]+\\(const )")
       string(APPEND fragments "${code}")
     else()

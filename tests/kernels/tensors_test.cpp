@@ -7,6 +7,7 @@
 
 #include "reel/core/layout.h"
 #include "reel/kernels/elementwise.h"
+#include "reel/kernels/fma_chains.h"
 #include "reel/kernels/packed.h"
 
 #include "support/device.h"
@@ -162,6 +163,16 @@ TEST_F(Tensors, UnpackBits) {
 }
 
 TEST_F(LargeTensors, GatherColumns) { expect_gathered_columns(19, 4096, 4099, {.device = device}); }
+
+TEST_F(Tensors, FmaChainsDoAllTheirSteps) {
+  for_each_target(device, [&] {
+    const kernels::FmaChains chains{counting({32}).to(device), 0.5F, 3};
+    std::vector<double> expected = values_of(chains.values);
+    for (double& x : expected) x = (12 * x + 66) / 8 + 12 * 1.75;
+    kernels::launch(device, chains);
+    EXPECT_EQ(values_of(chains.values), expected);
+  });
+}
 
 }  // namespace
 }  // namespace reel::testing

@@ -117,7 +117,7 @@ TEST(Description, TakesAProgramsOwnWords) {
   EXPECT_EQ(shapes_of(model), Shapes({{"0.gain", {2}}, {"0.0.gain", {2}}}));
   EXPECT_THAT(values_of(model(floats({2, 4}, {1, 2})).value()), are({0.5, 0}));
   EXPECT_THAT([&] { build("gate(nan)[relu]", {2}, words); }, fails_with("'start'", "'nan'"));
-  EXPECT_THAT(building("gate[relu]"), fails_with("unknown word 'gate'"));
+  EXPECT_THAT(building("gate[relu]"), fails_with("unknown layer type 'gate'"));
 }
 
 TEST(Description, SyntaxErrorsGiveTheColumn) {

@@ -1,75 +1,15 @@
 #include "trial.h"
 
-#include <algorithm>
-#include <array>
-#include <cstring>
-
 #include <gtest/gtest.h>
 
 #include "reel/autograd/tape.h"
-#include "reel/core/backend.h"
 #include "reel/core/context.h"
+#include "reel/core/poison.h"
 
 namespace reel::testing {
 namespace {
 
 using std::int64_t;
-
-struct Placement {
-  Strides strides;
-  int64_t offset;
-  int64_t storage;  // in elements
-};
-
-/// The dimensions from the slowest in memory to the fastest.
-Dims order_of(const Shape& shape, Layout layout) {
-  Dims order = reference::all_dims(shape);
-  if (shape.size() < 2) return order;
-  if (layout == Layout::filter && shape.size() == 4) return {2, 3, 1, 0};
-  if (layout == Layout::transposed || layout == Layout::filter) {
-    std::iter_swap(order.end() - 2, order.end() - 1);
-  }
-  if (layout == Layout::reversed) std::ranges::reverse(order);
-  if (layout == Layout::channels_last)
-    std::rotate(order.begin() + 1, order.begin() + 2, order.end());
-  return order;
-}
-
-Placement place(const Shape& shape, Layout layout) {
-  const Dims order = order_of(shape, layout);
-  Placement placement = {.strides = shape, .offset = layout == Layout::misaligned ? 1 : 0};
-  int64_t stride = layout == Layout::stepped ? 2 : 1;
-  for (int i = order.size() - 1; i >= 0; --i) {
-    placement.strides[order[i]] = stride;
-    stride *= std::max<int64_t>(shape[order[i]], 1);
-    if (layout == Layout::stepped) stride += 1;
-    if (layout == Layout::padded && i == order.size() - 1) stride += 3;
-  }
-  if (layout == Layout::broadcast && !shape.empty()) placement.strides[0] = 0;
-  placement.storage = shape.numel() == 0 ? 0 : placement.offset + stride;
-  return placement;
-}
-
-/// Bytes of all ones are NaN as floats, and -1 as integers.
-std::vector<std::uint8_t> garbage(int64_t bytes) { return std::vector<std::uint8_t>(bytes, 0xFF); }
-
-void upload(const Tensor& to, const std::vector<std::uint8_t>& bytes) {
-  if (!bytes.empty())
-    backend_of(to.device()).upload(to.raw_data(), bytes.data(), std::ssize(bytes));
-}
-
-template <class T>
-std::vector<std::uint8_t> scatter(const Values& values, const Placement& placement) {
-  std::vector<std::uint8_t> bytes = garbage(placement.storage * int64_t{sizeof(T)});
-  auto next = values.elements.begin();
-  reference::for_each_index(values.shape, [&](const reference::Index& index) {
-    int64_t offset = placement.offset;
-    for (int d = 0; d < index.size(); ++d) offset += index[d] * placement.strides[d];
-    const auto element = static_cast<T>(*next++);
-    std::memcpy(&bytes[offset * sizeof(T)], &element, sizeof(T));
-  });
-  return bytes;
-}
 
 Values read(const Tensor& tensor) {
   if (tensor.device().is_dry_run()) return {tensor.shape(), {}};
@@ -108,21 +48,8 @@ bool is_intact(const Tensor& tensor, const Values& values) {
 
 }  // namespace
 
-std::string to_string(Layout layout) {
-  constexpr std::array names{"packed",        "transposed", "padded",  "reversed", "misaligned",
-                             "channels last", "filter",     "stepped", "broadcast"};
-  return names.at(static_cast<int>(layout));
-}
-
 Tensor make_tensor(const Values& values, TensorOptions options, Layout layout) {
-  const Placement placement = place(values.shape, layout);
-  const Tensor storage = Tensor::empty({placement.storage}, options);
-  if (!options.device.is_dry_run()) {
-    if (options.dtype == DType::float32) upload(storage, scatter<float>(values, placement));
-    if (options.dtype == DType::float64) upload(storage, scatter<double>(values, placement));
-    if (options.dtype == DType::int64) upload(storage, scatter<int64_t>(values, placement));
-  }
-  return storage.as_strided(values.shape, placement.strides, placement.offset);
+  return laid_out(values.elements, values.shape, options, layout);
 }
 
 Outcome run_trial(const Case& op_case, const Problem& problem, const Trial& trial) {
@@ -183,9 +110,10 @@ std::int64_t poison_pool(const Case& op_case, const Problem& problem, const Tria
       bytes = block + 1;
     } else {
       held.push_back(Tensor::empty({block}, {DType::uint8, trial.device}));
-      upload(held.back(), garbage(block));
     }
   }
+  held.clear();
+  poison_cached_memory(trial.device);
   return peak;
 }
 

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "reel/kernels/layouts.h"
+
 #include "cases.h"
 
 namespace reel::testing {
@@ -26,18 +28,7 @@ struct Outcome {
   std::vector<Values> gradients;  ///< one for each input; without elements for a constant
 };
 
-enum class Layout : std::uint8_t {
-  packed,
-  transposed,  ///< the last two dimensions
-  padded,      ///< with a gap after each row
-  reversed,    ///< the first dimension is the fastest
-  misaligned,
-  channels_last,
-  filter,     ///< as convolutions want their weights, or else transposed
-  stepped,    ///< every other element of every dimension
-  broadcast,  ///< needs values that repeat along the first dimension
-};
-std::string to_string(Layout layout);
+using checks::Layout;
 
 enum class Repeat : std::uint8_t {
   once,

@@ -55,9 +55,9 @@ endif()
 # The examples' own CUDA kernels, in the simulator.
 if(REEL_HAS_CUDA)
   foreach(example custom_activation custom_op custom_optimizer)
-    reel_simulated(${example} ${PROJECT_SOURCE_DIR}/examples/${example}.cpp AS_NVCC USES reel::reel)
+    reel_simulated(${example} ${PROJECT_SOURCE_DIR}/examples/${example}.cpp AS_NVCC USES reel_static)
     add_executable(${example}_simulated $<TARGET_OBJECTS:${example}_plain_objects>)
-    target_link_libraries(${example}_simulated PRIVATE cuda_kernels_plain reel::reel)
+    target_link_libraries(${example}_simulated PRIVATE cuda_kernels_plain reel_static)
     reel_example_test(example_${example}_simulated ${example}
       $<TARGET_FILE:${example}_simulated> cuda)
   endforeach()

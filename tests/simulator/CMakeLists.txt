@@ -1,40 +1,24 @@
-find_package(Boost REQUIRED COMPONENTS context)
-find_package(Threads REQUIRED)
-# The reference implementation itself, not whichever BLAS the system prefers.
-find_library(REEL_REFERENCE_BLAS libblas.a
-  PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/blas NO_DEFAULT_PATH REQUIRED)
+# The samples are linked as reel is: nvcc's build and NVIDIA's runtime stand behind the simulated one.
+add_library(simulator_samples_nvcc STATIC kernels.cu)
+set_target_properties(simulator_samples_nvcc PROPERTIES CUDA_ARCHITECTURES 75-virtual CUDA_STANDARD 17)
+target_compile_definitions(simulator_samples_nvcc PRIVATE REEL_CUBLAS_LIBRARY="libcublas.so.13")
+target_link_libraries(simulator_samples_nvcc PUBLIC CUDA::cudart_static)
+reel_simulated(simulator_samples kernels.cu)
 
-# The headers, and the libraries that the simulator's objects need.
-add_library(reel_simulator INTERFACE)
-target_include_directories(reel_simulator INTERFACE ${PROJECT_SOURCE_DIR}/tests)
-target_include_directories(reel_simulator SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(reel_simulator INTERFACE
-  Boost::context fmt::fmt Threads::Threads ${REEL_REFERENCE_BLAS} ${CMAKE_DL_LIBS})
+add_library(simulator_cases OBJECT cublas_test.cpp kernel_test.cpp runtime_test.cpp)
+target_link_libraries(simulator_cases PUBLIC reel_simulator GTest::gmock GTest::gtest_main)
 
-add_library(reel_simulator_runtime OBJECT
-  src/access_checker.cpp
-  src/block_scheduler.cpp
-  src/cublas.cpp
-  src/cublas_api.cpp
-  src/device_access.cpp
-  src/device_memory.cpp
-  src/diagnosis.cpp
-  src/fiber.cpp
-  src/gemm.cpp
-  src/launcher.cpp
-  src/runtime_api.cpp
-  src/simulator.cpp
-  src/streams.cpp
-  src/symbols.cpp
-  src/transfers.cpp)
-add_library(reel_simulator_hooks OBJECT src/tsan_hooks.cpp)
-foreach(target reel_simulator_runtime reel_simulator_hooks)
-  target_link_libraries(${target} PRIVATE reel_simulator)
-  target_compile_options(${target} PRIVATE -fno-sanitize=all)
+foreach(mode IN LISTS REEL_SIMULATOR_MODES)
+  add_executable(simulator_${mode}_tests)
+  target_link_libraries(simulator_${mode}_tests PRIVATE
+    simulator_cases simulator_samples_${mode} simulator_samples_nvcc)
+  reel_simulated_test(simulator_${mode} simulator_${mode}_tests --gtest_brief=1)
 endforeach()
-# These run for every CUDA thread, access or allocation.
-set_source_files_properties(src/access_checker.cpp src/block_scheduler.cpp src/device_memory.cpp
-  src/fiber.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
-include(Simulated.cmake)
-add_subdirectory(tests)
+add_library(simulator_unmodelled_call OBJECT unmodelled_call.cpp)
+target_link_libraries(simulator_unmodelled_call PRIVATE reel_simulator)
+add_test(NAME simulator_refuses_unmodelled_calls COMMAND_EXPAND_LISTS COMMAND ${CMAKE_CXX_COMPILER}
+  $<TARGET_OBJECTS:simulator_unmodelled_call> $<TARGET_OBJECTS:reel_simulator_runtime>
+  $<TARGET_FILE:CUDA::cudart_static> -o unmodelled_call)
+set_tests_properties(simulator_refuses_unmodelled_calls PROPERTIES
+  PASS_REGULAR_EXPRESSION "(multiple definition of|duplicate symbol:) .?cudaMalloc")

@@ -1,10 +1,13 @@
 #include "reel/train/model_file.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <span>
 
 #include "reel/io/json.h"
+#include "reel/io/shell.h"
+#include "reel/io/text.h"
 #include "reel/train/model_format.h"
 
 namespace reel {
@@ -81,7 +84,8 @@ Metadata metadata_of(const ModelInfo& info) {
   const Shape& input = info.description.input;
   // Version 2 has preprocessing that an earlier reader would pass over.
   const bool is_plain =
-      !info.preprocessing.contains("range") && !info.preprocessing.contains("seen");
+      std::ranges::none_of(std::array{"range", "seen", "loss_kind"},
+                           [&](const char* key) { return info.preprocessing.contains(key); });
   Metadata metadata{{"format", "pt"},
                     {version_key, std::to_string(is_plain ? 1 : format_version)},
                     {"description", info.description.text},
@@ -90,6 +94,9 @@ Metadata metadata_of(const ModelInfo& info) {
   try {
     metadata["preprocessing"] = json(info.preprocessing).dump();
     if (!info.class_names.empty()) metadata["class_names"] = json(info.class_names).dump();
+    if (!info.plugins.empty()) {
+      metadata["plugins"] = json(info.plugins).dump(-1, ' ', false, json::error_handler_t::replace);
+    }
   } catch (const json::type_error&) {
     fail("class names and preprocessing must be UTF-8 text to be saved");
   }
@@ -108,7 +115,17 @@ ModelInfo info_from(const Metadata& metadata) {
   if (metadata.contains("class_names")) {
     info.class_names = json_field(metadata, "class_names", as<std::vector<std::string>>);
   }
+  if (metadata.contains("plugins")) info.plugins = json_field(metadata, "plugins", as<Metadata>);
   return info;
+}
+
+void expect_plugins(const ModelInfo& info, const nn::Vocabulary& words) {
+  for (const auto& [type, plugin] : info.plugins) {
+    if (words.contains(type)) continue;
+    const std::string name = std::filesystem::path(plugin).filename();
+    fail("its layer type {} is a plugin's, and a model loads no code by itself; pass --plugin {}",
+         quote(type), shell_word(shortened(name, 100)));
+  }
 }
 
 nn::Model model_with(const Weights& weights,
@@ -138,6 +155,7 @@ SavedModel load_model(const std::filesystem::path& path, Device device,
   return naming(path, [&] {
     expect_one_model(file.metadata);
     const ModelInfo info = info_from(file.metadata);
+    expect_plugins(info, words);
     const auto build = [&](nn::ModelOptions options) {
       return nn::build_model(info.description, options, words);
     };

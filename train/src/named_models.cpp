@@ -4,6 +4,7 @@
 
 #include "reel/core/fail.h"
 #include "reel/core/integers.h"
+#include "reel/core/registry.h"
 #include "reel/nn/output_plan.h"
 
 namespace reel {
@@ -131,10 +132,10 @@ Recipe chess_conv(const TrainingData& /*data*/) {
 
 struct Entry {
   NamedModel model;
-  Recipe (*recipe)(const TrainingData&);
+  std::function<Recipe(const TrainingData&)> recipe;
 };
 
-std::vector<Entry> entries() {
+std::vector<Entry> built_in_models() {
   const Shape board{7, 8, 8};
   return {
       {{"mlp", "two hidden layers; the default for tables", {144}, 10}, mlp},
@@ -151,17 +152,20 @@ std::vector<Entry> entries() {
   };
 }
 
+Registry<Entry>& models() {
+  static Registry<Entry> registry("model", [] {
+    std::vector<Registry<Entry>::Entry> entries;
+    for (const Entry& entry : built_in_models()) entries.push_back({entry.model.name, entry});
+    return entries;
+  }());
+  return registry;
+}
+
 // Nothing for a description. A single word must be a name or a layer.
 std::optional<Entry> find_entry(std::string_view text, const nn::Vocabulary& words) {
-  std::string names;
-  for (const Entry& entry : entries()) {
-    if (entry.model.name == text) return entry;
-    names += entry.model.name + ", ";
-  }
-  if (text.find_first_of(" \t\n([{") == std::string_view::npos && !words.contains(text)) {
-    fail("unknown model '{}'; use {}or a description", text, names);
-  }
-  return std::nullopt;
+  const bool is_description =
+      text.find_first_of(" \t\n([{") != std::string_view::npos || words.contains(text);
+  return is_description ? models().find(text) : models().at(text);
 }
 
 // A model that starts with a linear layer is meant for flat samples, not for an image's rows.
@@ -189,9 +193,13 @@ std::int64_t natural_epochs(const Recipe& recipe, const TrainingData& data) {
 }  // namespace
 
 std::vector<NamedModel> named_models() {
-  std::vector<NamedModel> models;
-  for (const Entry& entry : entries()) models.push_back(entry.model);
-  return models;
+  std::vector<NamedModel> all;
+  for (const auto& entry : models().entries()) all.push_back(entry.value.model);
+  return all;
+}
+
+void register_model(const NamedModel& model, std::function<Recipe(const TrainingData&)> recipe) {
+  models().add(model.name, {model, std::move(recipe)});
 }
 
 std::string default_model(const TrainingData& data) {
@@ -202,10 +210,12 @@ std::string default_model(const TrainingData& data) {
 }
 
 std::string model_like(const std::string& description, const TrainingData& data) {
-  for (const Entry& entry : entries()) {
-    const bool needs_images = entry.model.input.size() == 3;
-    if (needs_images && data.input.size() != 3) continue;
-    if (entry.recipe(data).description == description) return entry.model.name;
+  for (const auto& entry : models().entries()) {
+    try {
+      if (entry.value.recipe(data).description == description) return entry.name;
+    } catch (const Error&) {
+      continue;  // it is not for such data
+    }
   }
   return description;
 }
@@ -222,7 +232,7 @@ Recipe recipe_for(std::string_view name_or_description, const TrainingData& data
     const OutputPlan plan = plan_output({recipe.description, recipe.input, data.outputs}, words);
     recipe.loss = natural_loss(plan, data.task);
   }
-  recipe.fit.epochs = natural_epochs(recipe, data);
+  if (recipe.fit.epochs == FitOptions().epochs) recipe.fit.epochs = natural_epochs(recipe, data);
   return recipe;
 }
 

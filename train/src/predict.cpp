@@ -24,7 +24,8 @@ namespace {
 
 // What the model was trained to make of its logits.
 nn::Output link_of(const nn::Model& model, const ModelInfo& info) {
-  const auto loss = info.preprocessing.find(stored_loss_key);
+  auto loss = info.preprocessing.find(stored_loss_kind_key);
+  if (loss == info.preprocessing.end()) loss = info.preprocessing.find(stored_loss_key);
   if (loss == info.preprocessing.end() || loss->second == "mse") {
     const bool is_unknown = loss == info.preprocessing.end() && !info.class_names.empty();
     return is_unknown && model.output() == nn::Output::logits ? nn::Output::softmax

@@ -1,7 +1,7 @@
 #include "reel/train/recipe.h"
 
 #include "reel/autograd/functional.h"
-#include "reel/core/fail.h"
+#include "reel/core/registry.h"
 #include "reel/train/replay.h"
 
 namespace reel {
@@ -25,26 +25,61 @@ Options options_from(const OptimizerSettings& settings) {
   return options;
 }
 
-}  // namespace
-
-nn::Optimizer make_optimizer(const nn::Model& model, const OptimizerSettings& settings) {
-  const std::string& name = settings.name;
-  const std::vector<Parameter> parameters = model.parameters();
-  if (name == "sgd") return nn::Sgd(parameters, options_from<nn::SgdOptions>(settings));
-  if (name == "adam") return nn::Adam(parameters, options_from<nn::AdamOptions>(settings));
-  if (name == "adamw") return nn::AdamW(parameters, options_from<nn::AdamWOptions>(settings));
-  if (name == "rmsprop") return nn::Rmsprop(parameters, options_from<nn::RmspropOptions>(settings));
-  fail("unknown optimizer '{}'; use sgd, adam, adamw or rmsprop", name);
+template <class Optimizer, class Options>
+nn::Optimizer optimizer_with(std::vector<Parameter> parameters, const OptimizerSettings& settings) {
+  return Optimizer(std::move(parameters), options_from<Options>(settings));
 }
 
+Registry<OptimizerType>& optimizers() {
+  static Registry<OptimizerType> registry(
+      "optimizer", {{"sgd", optimizer_with<nn::Sgd, nn::SgdOptions>},
+                    {"adam", optimizer_with<nn::Adam, nn::AdamOptions>},
+                    {"adamw", optimizer_with<nn::AdamW, nn::AdamWOptions>},
+                    {"rmsprop", optimizer_with<nn::Rmsprop, nn::RmspropOptions>}});
+  return registry;
+}
+
+struct LossType {
+  LossKind kind;
+  Loss loss;
+};
+
+Registry<LossType>& losses() {
+  using enum LossKind;
+  static Registry<LossType> registry("loss", {{"cross-entropy", {softmax, cross_entropy}},
+                                              {"bce", {sigmoid, binary_cross_entropy_with_logits}},
+                                              {"mse", {values, mse_loss}},
+                                              {"mae", {values, l1_loss}}});
+  return registry;
+}
+
+}  // namespace
+
+void register_optimizer(const std::string& name, OptimizerType make) {
+  optimizers().add(name, std::move(make));
+}
+
+std::vector<std::string> optimizer_names() { return optimizers().names(); }
+
+nn::Optimizer make_optimizer(const nn::Model& model, const OptimizerSettings& settings) {
+  return optimizers().at(settings.name)(model.parameters(), settings);
+}
+
+void register_loss(const std::string& name, LossKind kind, Loss loss) {
+  losses().add(name, {kind, std::move(loss)});
+}
+
+std::vector<std::string> loss_names() { return losses().names(); }
+
+LossKind loss_kind(std::string_view name) { return losses().at(name).kind; }
+
 Loss make_loss(std::string_view name, nn::Output output) {
-  if (name == "cross-entropy") return cross_entropy;
-  if (name == "bce") return binary_cross_entropy_with_logits;
-  if (name != "mse") fail("unknown loss '{}'; use cross-entropy, bce or mse", name);
-  return replayable([output](const Var& logits, const Var& target) {
-    if (output == nn::Output::logits) return mse_loss(logits, target);
-    return mse_loss(output == nn::Output::sigmoid ? sigmoid(logits) : softmax(logits), target);
-  });
+  const LossType type = losses().at(name);
+  if (type.kind != LossKind::values || output == nn::Output::logits) return type.loss;
+  const Loss of_outputs = [loss = type.loss, output](const Var& logits, const Var& target) {
+    return loss(output == nn::Output::sigmoid ? sigmoid(logits) : softmax(logits), target);
+  };
+  return type.loss.is_replayable() ? replayable(of_outputs) : of_outputs;
 }
 
 }  // namespace reel

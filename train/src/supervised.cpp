@@ -5,6 +5,7 @@
 #include "reel/data/split.h"
 #include "reel/data/subset.h"
 #include "reel/kernels/tensors.h"
+#include "reel/nn/layer_origins.h"
 #include "reel/nn/output_plan.h"
 #include "reel/train/replay.h"
 #include "reel/train/supervised_loss.h"
@@ -19,13 +20,15 @@ void check_regression(const Recipe& recipe, const TrainingData& data, const Shap
     fail("the model gives {} for a sample, but the targets are {}; end it with linear(classes)",
          to_string(sample), to_string(Shape{data.outputs}));
   }
-  if (recipe.loss == "cross-entropy" && data.outputs == 1) {
+  const LossKind kind = loss_kind(recipe.loss);
+  if (kind == LossKind::softmax && data.outputs == 1) {
     fail(
-        "cross-entropy is for classes, but the target is taken as a number to predict; use --loss "
-        "mse, or --task classification");
+        "{} is for classes, but the target is taken as a number to predict; use --loss "
+        "mse, or --task classification",
+        recipe.loss);
   }
   const auto [mean, scale] = target_scale(data.preprocessing);
-  if ((mean != 0 || scale != 1) && (recipe.loss != "mse" || output != nn::Output::logits)) {
+  if ((mean != 0 || scale != 1) && (kind != LossKind::values || output != nn::Output::logits)) {
     fail(
         "a table's target is standardised, so it needs --loss mse and a model without a last "
         "sigmoid or softmax; or pass --task classification");
@@ -47,7 +50,8 @@ void check_classification(const Recipe& recipe, const TrainingData& data, const 
         "linear(classes){}",
         data.outputs, sample[0], sample[0] == 1 ? ", or pass --task regression" : "");
   }
-  if (recipe.loss != "bce" && (recipe.loss != "mse" || output != nn::Output::sigmoid)) {
+  const LossKind kind = loss_kind(recipe.loss);
+  if (kind != LossKind::sigmoid && (kind != LossKind::values || output != nn::Output::sigmoid)) {
     fail("a single output for two classes needs --loss bce; or end the model with linear(classes)");
   }
 }
@@ -64,19 +68,20 @@ TrainingData with_validation(TrainingData data, const FitOptions& options) {
 }  // namespace
 
 Loss loss_for(const Recipe& recipe, nn::Output output) {
-  const bool takes_indices = recipe.loss == "cross-entropy";
-  return replayable(
-      [takes_indices, loss = make_loss(recipe.loss, output)](const Var& logits, const Var& target) {
-        const Tensor& outputs = logits.value();
-        if (is_floating(target.value().dtype())) {
-          return loss(logits, reshape(target.value(), outputs.shape()));
-        }
-        if (takes_indices) return loss(logits, target);
-        const Var column = target.value().unsqueeze(1);
-        const std::int64_t width = outputs.size(1);
-        const Var hot = width == 1 ? column : column == Var(arange(width, outputs.device()));
-        return loss(logits, cast(hot.value(), outputs.dtype()));
-      });
+  const bool takes_indices = loss_kind(recipe.loss) == LossKind::softmax;
+  const Loss loss = make_loss(recipe.loss, output);
+  const Loss with_targets = [takes_indices, loss](const Var& logits, const Var& target) {
+    const Tensor& outputs = logits.value();
+    if (is_floating(target.value().dtype())) {
+      return loss(logits, reshape(target.value(), outputs.shape()));
+    }
+    if (takes_indices) return loss(logits, target);
+    const Var column = target.value().unsqueeze(1);
+    const std::int64_t width = outputs.size(1);
+    const Var hot = width == 1 ? column : column == Var(arange(width, outputs.device()));
+    return loss(logits, cast(hot.value(), outputs.dtype()));
+  };
+  return loss.is_replayable() ? replayable(with_targets) : with_targets;
 }
 
 nn::Model make_model(const Recipe& recipe, const TrainingData& data, nn::ModelOptions options,
@@ -98,7 +103,7 @@ TrainingJob training_job(const Recipe& recipe, const TrainingData& data,
                          const nn::Vocabulary& words) {
   const TrainingData parts = with_validation(data, recipe.fit);
   // Fake targets are as the loss takes them, so that a step has nothing to convert.
-  const bool takes_indices = recipe.loss == "cross-entropy";
+  const bool takes_indices = loss_kind(recipe.loss) == LossKind::softmax;
   return {.make_model =
               [=](Device device) { return make_model(recipe, data, {.device = device}, words); },
           .make_optimizer =
@@ -128,6 +133,9 @@ ModelInfo model_info(const Recipe& recipe, const TrainingData& data) {
   ModelInfo info{
       {recipe.description, recipe.input, data.outputs}, data.preprocessing, data.class_names};
   info.preprocessing[stored_loss_key] = recipe.loss;
+  const std::string example = loss_examples.at(static_cast<int>(loss_kind(recipe.loss)));
+  if (example != recipe.loss) info.preprocessing[stored_loss_kind_key] = example;
+  info.plugins = nn::plugins_of(recipe.description);
   return info;
 }
 

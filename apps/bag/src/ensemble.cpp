@@ -93,7 +93,9 @@ Ensemble load_ensemble(const std::filesystem::path& path, Device device,
                        const nn::Vocabulary& words) {
   TensorFile file = read_known_version(path);
   return naming(path, [&] {
-    const nn::Description description = info_from(file.metadata).description;
+    const ModelInfo info = info_from(file.metadata);
+    expect_plugins(info, words);
+    const nn::Description& description = info.description;
     if (description.text.empty()) {
       fail("its model is written in C++, and has no description; pass load_ensemble its maker");
     }

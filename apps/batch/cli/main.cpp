@@ -67,9 +67,10 @@ struct Search {
         flag("max", options.max, integer(1, options.max), "The largest size to try"),
         toggle("largest-only", largest_only, "Skip the timing")};
     flags = joined({flags, source.declare(), in_group("Chess", games.declare()),
-                    training.declare({"cross-entropy", "bce", "bce+cross-entropy", "mse"},
-                                     default_test_ratio, default_validation_ratio)});
+                    training.declare(registered(chess::loss_names), default_test_ratio,
+                                     default_validation_ratio)});
     unused_size.extend(flags);
+    named(flags, "loss").help = "What to minimise [default: as they do]";
     named(flags, "data").help = "What reel-train or reel-chess train takes [default: as they do]";
     named(flags, "batch-size").help =
         "Has no effect, so that a training run's flags can be given as they are";

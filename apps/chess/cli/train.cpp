@@ -52,12 +52,12 @@ void warn_of_other_output(const Run& run, std::string_view loss, nn::Output outp
 Command Train::command() {
   const std::vector<Flag> own{
       flag("model", model, formats::text("MODEL"), model_help()),
-      flag("data", data, formats::path_or_fake("FILE|fake"),
+      flag("data", data, formats::data("FILE|fake"),
            "Games from `generate`, or random numbers for timing [default: new random games]"),
   };
   std::vector<Flag> flags =
       joined({own, source.declare(),
-              training.declare({"bce", "cross-entropy", "bce+cross-entropy", "mse"},
+              training.declare(formats::registered(chess::loss_names),
                                chess::default_held_out_ratio, chess::default_held_out_ratio)});
   batch_size.extend(flags);
   return {

@@ -129,12 +129,20 @@ TrainingJob job_for(const Recipe& recipe, const Workload& workload) {
 
 }  // namespace
 
+std::vector<std::string> loss_names() {
+  std::vector<std::string> names = reel::loss_names();
+  names.emplace_back("bce+cross-entropy");
+  return names;
+}
+
 Loss legal_move_loss(std::string_view name, nn::Output output) {
   if (name == "bce+cross-entropy") return replayable(bce_and_cross_entropy);
-  if (name == "cross-entropy") {
-    return replayable([](const Var& logits, const Var& target) {
-      return cross_entropy(logits, uniform_over_legal(target));
-    });
+  if (loss_kind(name) == LossKind::softmax) {
+    const Loss loss = make_loss(name);
+    const Loss on_legal = [loss](const Var& logits, const Var& target) {
+      return loss(logits, uniform_over_legal(target));
+    };
+    return loss.is_replayable() ? replayable(on_legal) : on_legal;
   }
   // Play takes the sigmoid of the logits, whether or not the description says so.
   return make_loss(name, output == nn::Output::logits ? nn::Output::sigmoid : output);

@@ -187,8 +187,13 @@ struct Sweep {
     run.expect_to_adopt_folder();
     add_own_folder_to_path();
 
+    SweepCommand command = trial;  // which config.toml keeps as it was given
+    for (const fs::path& plugin : run.common().plugins) {
+      command.words.insert(command.words.end(), {"--plugin", fs::absolute(plugin)});
+    }
+
     const StopOnSignal signals;
-    const SweepResult result = sweep(settings, trial, options);
+    const SweepResult result = sweep(settings, command, options);
     const std::string remedy =
         run.how_to_continue("--out") + (options.overwrite ? ", without --overwrite" : "");
     if (StopOnSignal::requested()) fail("interrupted; {}", remedy);

@@ -110,7 +110,7 @@ DataWatch::Looks DataWatch::before(const std::vector<std::string>& words,
   Digests digests;
   for (const auto& [path, flag] : named_paths(words)) {
     const bool is_folder = fs::is_directory(path);
-    const bool has_data_flag = matches("@(*data*|*labels|init|config|f|file)", flag);
+    const bool has_data_flag = matches("@(*data*|*labels|init|config|plugin|f|file)", flag);
     const bool is_data = has_data_flag || (!is_folder && has_data_name(path));
     if (!is_data || lies_in(path, own_folder)) continue;
     Look look = look_at(path);

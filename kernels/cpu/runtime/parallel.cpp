@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #include "reel/core/progress_hook.h"
+#include "reel/kernels/scrambled_tasks.h"
 
 #include "cpu/runtime/flush_denormals.h"
 #include "cpu/runtime/thread_team.h"
@@ -17,6 +18,7 @@ namespace {
 // Of this thread's team. It outlives the team, and reading it never allocates.
 enum class State : std::uint8_t { absent, free, busy };
 thread_local State state = State::absent;
+thread_local bool is_scrambled = false;
 
 struct EndTeam {
   void operator()(ThreadTeam* team) const {
@@ -50,6 +52,12 @@ void parallel_for(int threads, std::int64_t tasks, FunctionRef<void(std::int64_t
     }
     return;
   }
+  if (is_scrambled) {
+    const FlushDenormals flush;
+    const ScopedValue nested(state, State::busy);
+    for (std::int64_t task = tasks - 1; task >= 0; --task) body(task, int(task % threads));
+    return;
+  }
   if (!team || team->threads() < threads) team.reset(new ThreadTeam(threads));
   state = State::busy;
   team->run(threads, tasks, body);
@@ -57,3 +65,6 @@ void parallel_for(int threads, std::int64_t tasks, FunctionRef<void(std::int64_t
 }
 
 }  // namespace reel::kernels::cpu
+
+reel::checks::ScrambledTasks::ScrambledTasks() { kernels::cpu::is_scrambled = true; }
+reel::checks::ScrambledTasks::~ScrambledTasks() { kernels::cpu::is_scrambled = false; }

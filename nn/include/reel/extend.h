@@ -9,6 +9,7 @@
 #include "reel/core/error.h"
 #include "reel/core/visit_dtype.h"
 #include "reel/kernels/cpu.h"
+#include "reel/kernels/detail/for_each.h"
 #include "reel/kernels/detail/map_cpu.h"
 #include "reel/kernels/detail/update_cpu.h"
 #include "reel/kernels/launch.h"

@@ -67,14 +67,16 @@ class ModelBuilder {
 
   Layer sequence(std::span<const ParsedWord> words, const Scope& scope, Shape shape);
 
-  const Vocabulary::mapped_type& look_up(const ParsedWord& word) const {
+  const LayerType& look_up(const ParsedWord& word) const {
     if (const auto found = vocabulary_.find(word.name); found != vocabulary_.end()) {
       return found->second;
     }
     std::string known;
     for (const auto& [name, make] : vocabulary_) known += (known.empty() ? "" : ", ") + name;
-    throw DescriptionError(word.column,
-                           fmt::format("unknown word '{}'; the words are {}", word.name, known));
+    throw DescriptionError(
+        word.column,
+        fmt::format("unknown layer type '{}'; use one of {}, or pass the --plugin that has it",
+                    word.name, known));
   }
 
   Shape output_shape(const Layer& layer, Shape sample) const {

@@ -181,6 +181,10 @@ class Parser {
 DescriptionError::DescriptionError(std::size_t column, std::string_view cause)
     : Error(fmt::format("model description, column {}: {}", column, cause)) {}
 
+bool is_layer_name(std::string_view text) {
+  return !text.empty() && is_letter(text.front()) && std::ranges::all_of(text, in_name);
+}
+
 std::vector<ParsedWord> parse_description(std::string_view text) {
   if (text.size() > most_characters) {
     fail("model description: {} characters is more than the limit of {}", text.size(),

@@ -32,6 +32,8 @@ class DescriptionError : public Error {
   DescriptionError(std::size_t column, std::string_view cause);
 };
 
+bool is_layer_name(std::string_view text);
+
 /// The words, with repeats written out.
 std::vector<ParsedWord> parse_description(std::string_view text);
 

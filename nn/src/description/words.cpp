@@ -1,3 +1,5 @@
+#include "words.h"
+
 #include "reel/core/fail.h"
 #include "reel/kernels/check_values.h"
 #include "reel/kernels/tensors.h"
@@ -127,13 +129,13 @@ Layer softplus_word(Word& word) {
 }
 
 /// A word without arguments or state.
-Vocabulary::mapped_type plain(Var (*layer)(const Var&)) {
+LayerType plain(Var (*layer)(const Var&)) {
   return [layer](Word&) { return layer; };
 }
 
 }  // namespace
 
-Vocabulary standard_words() {
+Vocabulary built_in_words() {
   Vocabulary words{
       {"linear", linear_word},
       {"conv", conv_word},

@@ -28,6 +28,7 @@ constexpr std::pair<const char*, const char*> beginnings[] = {
     {"graph.dot", "digraph model {\n  graph \\[fontname=\"DejaVu Sans\"*"},
     {"profile.txt", "phase       name *calls    total ms*"},
     {"trace.json", R"({"traceEvents":*"args":{"name":"reel"}*)"},
+    {"bench.json", R"({*"context": {*"reel_bench_version": *)"},
     {"games.pgn", "\\[Event \"Network against *"},
     {"report.html", "<!doctype html>*content=\"default-src 'none'; img-src data:;*"},
     {"*.games", "reel games\n"},
@@ -101,7 +102,7 @@ bool looks_like(const fs::path& file, const std::string& name) {
   if (name.ends_with(".png")) return is_plot(file);
   if (name == "predictions.csv") return is_predictions(file);
   return std::ranges::any_of(beginnings, [&](const auto& kind) {
-    return matches(kind.first, name) && matches(kind.second, start_of(file, 512));
+    return matches(kind.first, name) && matches(kind.second, start_of(file, 4096));
   });
 }
 

@@ -136,7 +136,7 @@ struct MoveHead {
 }  // namespace
 
 nn::Vocabulary words() {
-  nn::Vocabulary all = nn::standard_words();
+  nn::Vocabulary all;
   all["boardmax"] = [](nn::Word& word) {
     return nn::replayable(BoardMax(word.scope(), board_channels(word)));
   };
@@ -148,6 +148,10 @@ nn::Vocabulary words() {
     if (signals < 1) fail("'signals' must be at least 1, got {}", signals);
     return nn::replayable(Sight(word.scope(), board_channels(word), signals));
   };
+  for (auto& [name, make] : nn::standard_words()) {
+    if (all.emplace(name, std::move(make)).second) continue;
+    fail("the layer type '{}' is registered twice; reel's chess has it already", name);
+  }
   return all;
 }
 

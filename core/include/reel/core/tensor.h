@@ -32,13 +32,13 @@ class Tensor {
   /// A CPU tensor with a copy of `values`, in row-major order.
   template <class T>
   static Tensor from(const std::vector<T>& values, const Shape& shape) {
-    Tensor tensor = empty({std::ssize(values)}, {.dtype = dtype_of<T>()});
+    Tensor tensor = empty(Shape{std::ssize(values)}, {.dtype = dtype_of<T>()});
     std::copy(values.begin(), values.end(), tensor.data<T>());
     return tensor.view(shape);
   }
   template <class T>
   static Tensor from(const std::vector<T>& values) {
-    return from(values, {-1});
+    return from(values, Shape{-1});
   }
 
   /// As in PyTorch. Strides count elements.

@@ -42,13 +42,14 @@ class Word {
   virtual Activation fold_activation() = 0;
 };
 
-/// The registry of layer types and architectures. A program adds its own to a copy.
-///
-/// An architecture is described by its name and a JSON object, `resnet {"depths": [2, 2]}`. Its
-/// arguments are the members, and its scope is the root, so it can keep upstream's weight names.
-using Vocabulary = std::map<std::string, std::function<Layer(Word&)>, std::less<>>;
+/// Makes the layer for one use of its name. An architecture is described by its name and a JSON
+/// object, `resnet {"depths": [2, 2]}`. Its arguments are the members, and its scope is the root,
+/// so it can keep upstream's weight names.
+using LayerType = std::function<Layer(Word&)>;
+/// Layer types by name.
+using Vocabulary = std::map<std::string, LayerType, std::less<>>;
 
-/// linear, conv, the poolings and norms, dropout, embedding, the activations, flatten and residual.
+/// A copy of the layer registry: reel's own types, and those that have been registered.
 Vocabulary standard_words();
 
 /// All that build_model needs to know of a model.
@@ -65,3 +66,12 @@ Model build_model(const Description& description, ModelOptions options = {},
                   const Vocabulary& words = standard_words());
 
 }  // namespace reel::nn
+
+namespace reel {
+
+/// Adds a layer type or an architecture for the whole process. A name that is taken is an error.
+void register_layer(const std::string& name, nn::LayerType make);
+/// A layer type without arguments or state, whose host code does the same at every call.
+void register_activation(const std::string& name, nn::Layer function);
+
+}  // namespace reel

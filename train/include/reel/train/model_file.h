@@ -18,6 +18,9 @@ struct ModelInfo {
   /// How raw data becomes the model's input, such as {"planes", "full"}.
   std::map<std::string, std::string> preprocessing;
   std::vector<std::string> class_names;
+  /// The layer types that came from plugins, each with its plugin's file name. It serves only to
+  /// tell the user what to load: a model file never loads code.
+  std::map<std::string, std::string> plugins = {};
 };
 
 /// What load_model gives.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,8 +23,12 @@ struct NamedModel {
   std::int64_t classes = 0;
 };
 
-/// Those for images and tables; chess has its own.
+/// Those for images and tables, and those that are registered; chess has its own.
 std::vector<NamedModel> named_models();
+
+/// For recipe_for and --model. `recipe` gives at least a description, which may use registered
+/// layer types and architectures. A name that is taken is an error.
+void register_model(const NamedModel& model, std::function<Recipe(const TrainingData&)> recipe);
 
 /// The name of the model that suits the kind and size of the data.
 std::string default_model(const TrainingData& data);

@@ -21,6 +21,8 @@ inline constexpr const char* ensemble_version_key = "reel_ensemble_version";
 
 Metadata metadata_of(const ModelInfo& info);
 ModelInfo info_from(const Metadata& metadata);
+/// Fails, with the flag to pass, if `words` lack a layer type that the model had from a plugin.
+void expect_plugins(const ModelInfo& info, const nn::Vocabulary& words);
 
 // A field that is missing or malformed is an error.
 const std::string& text_field(const Metadata& metadata, const std::string& key);

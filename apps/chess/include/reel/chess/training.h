@@ -19,6 +19,7 @@ Recipe recipe_for(std::string_view name_or_description, std::optional<Planes> pl
 /// make_loss's names, and "bce+cross-entropy". Targets mark the legal moves; cross-entropy takes
 /// them as a uniform distribution.
 Loss legal_move_loss(std::string_view name, nn::Output output = nn::Output::logits);
+std::vector<std::string> loss_names();
 
 /// On a LegalMoveDataset, in evaluation mode. A move counts as predicted if its probability is
 /// above 0.5.
