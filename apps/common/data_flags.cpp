@@ -24,6 +24,15 @@ Format<char> separator_format() {
   return {"CHAR", read, write};
 }
 
+// For a variable that is empty while the flag is not given.
+Format<std::string> optional_text(const char* placeholder) {
+  Format<std::string> format = formats::text(placeholder);
+  format.write = [quoted = format.write](const std::string& text) {
+    return text.empty() ? text : quoted(text);
+  };
+  return format;
+}
+
 Format<bool> yes_or_no() {
   Format<bool> format = formats::choice<bool>({{"yes", true}, {"no", false}});
   format.read = [by_name = format.read](std::string_view text) {
@@ -61,16 +70,23 @@ std::vector<Flag> declare_read_flags(ReadOptions& options) {
           flag("skip-lines", table.skip_lines, integer(0), "Lines to pass over above a table"),
           list("missing", table.missing, text("WORD"),
                "Stands for a missing value, as NA and an empty cell do"),
+          list("not-missing", table.not_missing, text("WORD"),
+               "Is a category, although it reads as missing, as NA does"),
+          flag("day-first", table.day_first, yes_or_no(),
+               "Whether 01/02/2024 is the first of February"),
+          flag("encoding", table.encoding, optional_text("NAME"),
+               "Of a table that is not UTF-8, such as windows-1252"),
+          toggle("skip-unreadable", options.skip_unreadable,
+                 "Pass over images that cannot be decoded"),
+          toggle("top-classes", options.top_classes,
+                 "The top folders are the classes, whatever they hold"),
       });
 }
 
 std::vector<Flag> DataFlags::declare() {
   using namespace formats;
   TableColumns& columns = options.columns;
-  Format<std::string> one_column = text("COLUMN");
-  one_column.write = [quoted = one_column.write](const std::string& name) {
-    return name.empty() ? name : quoted(name);
-  };
+  const Format<std::string> one_column = optional_text("COLUMN");
   const std::vector<Flag> flags = in_group(
       "Data",
       {
@@ -151,6 +167,10 @@ TrainingData DataFlags::open(const Run& run, std::optional<std::string>& model,
   all.version = split.version;
   all.input = input_shape.value_or(Shape());
   all.image_size = image_size_for(model.value_or(""));
+  all.tokens = model.value_or(init ? init->description.text : "").starts_with("embedding");
+  if (split.version == 1 && rows_under_version_1)
+    options.most_rows = all.most_rows = *rows_under_version_1;
+  settled = all;
   TrainingData opened = open_data(data, all);
   if (init && split.version > 1 && !model && !init->description.text.empty()) {
     model = model_like(init->description.text, opened);

@@ -25,6 +25,10 @@ struct DataFlags {
   DataOptions options;
   std::optional<Shape> input_shape;
   std::optional<std::int64_t> classes;
+  /// The default of options.most_rows for work that was begun under version 1 of the data's rules.
+  std::optional<std::int64_t> rows_under_version_1;
+  /// What open() has read the data with.
+  DataOptions settled;
 
   std::vector<Flag> declare();
 

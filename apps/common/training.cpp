@@ -9,6 +9,7 @@
 #include "reel/report/graph.h"
 #include "reel/report/profiler.h"
 #include "reel/report/resource_monitor.h"
+#include "reel/train/foreign_weights.h"
 #include "reel/train/stop_on_signal.h"
 
 namespace reel::apps {
@@ -17,10 +18,11 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path open_folder(Run& run, bool resume, std::vector<std::string> results) {
-  results.insert(results.begin(),
-                 {checkpoint_name, model_name, "metrics.csv", "resources.csv", "graph.dot",
-                  "profile.txt", "trace.json", "loss.png", "accuracy.png", "resources.png",
-                  "ranks.csv", "tensorboard/events.out.tfevents.+([0-9]).reel"});
+  results.insert(
+      results.begin(),
+      {checkpoint_name, model_name, "metrics.csv", "resources.csv", "graph.dot", "profile.txt",
+       "trace.json", "loss.png", "accuracy.png", "resources.png", "ranks.csv",
+       "checkpoint.safetensors.history", "tensorboard/events.out.tfevents.+([0-9]).reel"});
   return run.open_folder(results, checkpoint_name, resume);
 }
 
@@ -95,8 +97,10 @@ void show_resources(Run& run, ResourceMonitor& resources) {
 // An older checkpoint has the file's name, and only the first rank needs the file.
 std::string init_setting(const Run& run, const fs::path& init) {
   if (run.resumes_with("init", init.filename().native())) return init.filename();
-  return "a file with the digest " +
-         run.ranks().broadcast(run.is_first() ? digest_of_file(init) : "");
+  std::string digests;
+  for (const fs::path& file : run.is_first() ? weight_files(init) : Paths())
+    digests += digest_of_file(file);
+  return "a file with the digest " + run.ranks().broadcast(digests);
 }
 
 FitResult train(Run& run, const TrainingFlags& flags, Recipe recipe, const TrainingJob& job) {
@@ -118,6 +122,7 @@ FitResult train(Run& run, const TrainingFlags& flags, Recipe recipe, const Train
     checkpoint.resume = flags.resume;
     checkpoint.settings = job.settings;
     checkpoint.settings.merge(settings_of(run, recipe, flags));
+    checkpoint.settings.merge(loss_settings(recipe));
     for (const auto& [name, value] : job.former_settings) {
       if (run.resumes_with(name, value)) checkpoint.settings[name] = value;
     }

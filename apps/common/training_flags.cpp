@@ -7,8 +7,11 @@
 #include "reel/core/fail.h"
 #include "reel/data/open.h"
 #include "reel/io/message.h"
+#include "reel/io/text.h"
+#include "reel/nn/layers.h"
 #include "reel/train/fit_fields.h"
 #include "reel/train/model_format.h"
+#include "reel/train/supervised.h"
 #include "reel/train/validation.h"
 
 namespace reel::apps {
@@ -38,6 +41,27 @@ void warn_of_unused(const OptimizerSettings& settings, const Run& run) {
   if (!adam && settings.beta2) unused("--beta2");
   if (settings.name == "sgd" && settings.eps) unused("--eps");
   if (settings.name != "sgd" && settings.nesterov) unused("--nesterov");
+}
+
+std::vector<double> weights_in(std::string_view text) {
+  std::vector<double> weights;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::string_view weight = text.substr(start, text.find(',', start) - start);
+    weights.push_back(formats::number().read(weight));
+    start += weight.size() + 1;
+  }
+  if (std::ranges::min(weights) == 0)
+    fail("a weight must be above 0; leave such rows out of the data");
+  return weights;
+}
+
+Format<Kind> schedule_kind() {
+  return formats::choice<Kind>({{"constant", Kind::constant},
+                                {"linear", Kind::linear},
+                                {"cosine", Kind::cosine},
+                                {"step", Kind::step},
+                                {"one-cycle", Kind::one_cycle},
+                                {"plateau", Kind::plateau}});
 }
 
 bool is_better_higher(std::string_view score) {
@@ -83,12 +107,6 @@ std::vector<Flag> TrainingFlags::declare(const Format<std::string>& losses,
                                          double default_test_ratio,
                                          double default_validation_ratio) {
   using namespace formats;
-  const auto kind = choice<Kind>({{"constant", Kind::constant},
-                                  {"linear", Kind::linear},
-                                  {"cosine", Kind::cosine},
-                                  {"step", Kind::step},
-                                  {"one-cycle", Kind::one_cycle},
-                                  {"plateau", Kind::plateau}});
   const std::vector<Flag> flags{
       flag("epochs", epochs, integer(1, 1'000'000'000), "Length of the schedule [default: 1]")
           .instead_of("steps"),
@@ -104,7 +122,7 @@ std::vector<Flag> TrainingFlags::declare(const Format<std::string>& losses,
       flag("beta1", beta1, share(), "For adam and adamw [default: 0.9]"),
       flag("beta2", beta2, share(), "For adam and adamw [default: 0.999]"),
       flag("eps", eps, number(), "For adam, adamw and rmsprop [default: 1e-8]"),
-      flag("schedule", schedule, kind, "How the rate changes [default: constant]"),
+      flag("schedule", schedule, schedule_kind(), "How the rate changes [default: constant]"),
       flag("warmup", warmup, share(),
            "Share of the steps over which the rate rises [default: 0; 0.3 for one-cycle]"),
       flag("min-lr", min_lr, number(),
@@ -116,7 +134,7 @@ std::vector<Flag> TrainingFlags::declare(const Format<std::string>& losses,
            "Evaluations without progress that plateau puts up with [default: 10]"),
       flag("monitor", monitor, text("SCORE"),
            "What --patience and plateau watch [default: validation_loss, or else train_loss]"),
-      flag("init", init, path(),
+      flag("init", init, path("MODEL"),
            "Start from this model and its preprocessing, or from PyTorch's weights"),
       flag("memory-limit", memory_limit, bytes(), "The most memory for tensors, such as 2GiB"),
       flag("workers", workers, integer(0, 1024),
@@ -132,12 +150,22 @@ std::vector<Flag> TrainingFlags::declare(const Format<std::string>& losses,
                           split.declare(default_test_ratio, default_validation_ratio)}));
 }
 
-std::vector<Flag> TrainingFlags::declare_for_any_data() {
-  std::vector<Flag> flags =
-      declare(formats::registered(loss_names), default_test_ratio, default_validation_ratio);
+std::vector<Flag> TrainingFlags::declare_for_any_data(const Format<std::string>& losses) {
+  std::vector<Flag> flags = declare(losses, default_test_ratio, default_validation_ratio);
   named(flags, "loss").help =
       "What to minimise [default: cross-entropy for classes, mse for regression]";
-  return flags;
+  Format<std::string> weights = formats::text("balanced|W,W,...");
+  weights.read = [](std::string_view text) {
+    if (text != "balanced") weights_in(text);
+    return std::string(text);
+  };
+  return joined(
+      {flags,
+       in_group(flags.front().group,
+                {flag("class-weights", class_weights, weights,
+                      "Of each class in the loss, in their sorted order"),
+                 flag("label-smoothing", label_smoothing, formats::share(),
+                      "The share of a target that is spread over all classes [default: 0]")})});
 }
 
 SplitNeeds TrainingFlags::split_needs() const {
@@ -254,8 +282,55 @@ Recipe TrainingFlags::settle(Recipe recipe, const Run& run) {
   return recipe;
 }
 
+Recipe TrainingFlags::settle(Recipe recipe, const TrainingData& data, const Run& run) {
+  if (class_weights) {
+    recipe.class_weights =
+        *class_weights == "balanced" ? balanced_class_weights(data) : weights_in(*class_weights);
+  }
+  recipe.label_smoothing = label_smoothing.value_or(recipe.label_smoothing);
+  recipe.tracks_all_scores = split.is_swept && split.version > 1;  // any may be its objective
+  return settle(std::move(recipe), run);
+}
+
+std::map<std::string, std::string> loss_settings(const Recipe& recipe) {
+  std::map<std::string, std::string> settings;
+  if (!recipe.class_weights.empty())
+    settings["class weights"] = fmt::format("{}", fmt::join(recipe.class_weights, ","));
+  if (recipe.label_smoothing != 0)
+    settings["label smoothing"] = fmt::to_string(recipe.label_smoothing);
+  return settings;
+}
+
+// As the flags that would give it, with the optimizer's own defaults filled in.
 void tell(const Run& run, const Recipe& recipe) {
+  const FitOptions& fit = recipe.fit;
+  std::string flags = fmt::format("--loss {} --optimizer {}", recipe.loss, recipe.optimizer.name);
+  const nn::Model any([](const nn::Scope& scope) { return nn::Linear(scope, 1, 1); },
+                      {.device = Device().dry_run()});
+  for (const auto& [name, value] : make_optimizer(any, recipe.optimizer).settings()) {
+    constexpr std::array known{"lr", "momentum", "weight_decay", "beta1", "beta2", "eps"};
+    if (std::ranges::count(known, name) > 0)
+      flags += fmt::format(" --{} {}", name == "weight_decay" ? "weight-decay" : name, value);
+  }
+  if (recipe.optimizer.nesterov) flags += " --nesterov";
+  std::string schedule = schedule_kind().write(fit.schedule.kind);
+  std::erase(schedule, '"');
+  flags += fmt::format(" --schedule {} --warmup {} --batch-size {} --{} {}", schedule,
+                       fit.schedule.warmup, fit.batch_size, fit.steps > 0 ? "steps" : "epochs",
+                       fit.steps > 0 ? fit.steps : fit.epochs);
+  FitOptions fields = fit;
+  for_each_field(fields, [&]<class T>(const FitField& field, T value) {
+    if (field.flag.empty() || value == field.default_value<T>()) return;
+    flags += " --" + field.flag + (std::is_same_v<T, bool> ? "" : fmt::format(" {}", value));
+  });
+  if (!recipe.class_weights.empty()) {
+    flags += " --class-weights " +
+             shortened(fmt::format("{:.4g}", fmt::join(recipe.class_weights, ",")), 200);
+  }
+  if (recipe.label_smoothing != 0)
+    flags += fmt::format(" --label-smoothing {}", recipe.label_smoothing);
   run.say("model: " + (recipe.name.empty() ? "" : recipe.name + " = ") + recipe.description);
+  run.say("recipe: " + flags);
 }
 
 }  // namespace reel::apps

@@ -21,7 +21,8 @@ namespace reel::apps {
 /// One that is left out gets its value from the model's recipe.
 struct TrainingFlags {
   std::optional<std::int64_t> epochs, steps, batch_size, memory_limit, workers;
-  std::optional<std::string> optimizer, loss;
+  std::optional<std::string> optimizer, loss, class_weights;
+  std::optional<double> label_smoothing;
   std::optional<double> lr, momentum, weight_decay, beta1, beta2, eps;
   bool nesterov = false;
   std::optional<ScheduleOptions::Kind> schedule;
@@ -36,7 +37,8 @@ struct TrainingFlags {
   std::vector<Flag> declare(const Format<std::string>& losses, double default_test_ratio,
                             double default_validation_ratio);
   /// The same, for a command that also takes DataFlags.
-  std::vector<Flag> declare_for_any_data();
+  std::vector<Flag> declare_for_any_data(
+      const Format<std::string>& losses = formats::registered(loss_names));
 
   /// `options`, with what the flags of fit_fields() say.
   FitOptions with_fields(FitOptions options = {}) const;
@@ -52,6 +54,8 @@ struct TrainingFlags {
   /// The recipe as these flags change it. The flags then hold all of its settings, so that the
   /// run's config.toml does too.
   Recipe settle(Recipe recipe, const Run& run);
+  /// The same, for a command that also takes DataFlags.
+  Recipe settle(Recipe recipe, const TrainingData& data, const Run& run);
 
  private:
   /// The value of a field's flag, by its type.
@@ -66,7 +70,10 @@ struct TrainingFlags {
   bool watches_training_loss_ = false;
 };
 
-/// Says which model it is.
+/// What a resumed run must share with the first, of the loss's settings that the recipe has.
+std::map<std::string, std::string> loss_settings(const Recipe& recipe);
+
+/// Says which model it is, and how it is trained.
 void tell(const Run& run, const Recipe& recipe);
 
 }  // namespace reel::apps

@@ -4,6 +4,7 @@
 #include "reel/bag/ensemble.h"
 #include "reel/core/fail.h"
 #include "reel/io/atomic_file.h"
+#include "reel/sweep/sweep.h"
 
 #include "common/command_line.h"
 #include "common/data_flags.h"
@@ -37,19 +38,22 @@ struct Predict {
 
   Command command() {
     using namespace formats;
-    const std::vector<Flag> flags{
+    std::vector<Flag> flags{
         flag("model", model, path("MODEL"),
-             "The file of a model or an ensemble, or the folder of its run")
+             "The file of a model or an ensemble, or the folder of its run or sweep")
             .positional(),
         flag("data", data, formats::data("DATA"), "Data of the kind that the model was trained on")
             .positional(),
         flag("output", output, path(), "Write the CSV here, not to standard output")
             .with_letter("o")
             .output(),
+        list("keep", read.table.keep, text("COLUMN"),
+             "Columns of a table to copy into the output, such as id,name"),
         flag("batch-size", batch_size, integer(1, 1'000'000'000), "Samples at a time"),
         flag("voting", voting, choice<Voting>({{"soft", Voting::soft}, {"hard", Voting::hard}}),
              "Of an ensemble: the mean probabilities, or a vote each [default: as it was saved]"),
     };
+    named(flags, "keep").is_greedy = false;
     return {
         .name = "reel-predict",
         .help = "Prints a trained model's predictions as CSV, and its score if there are labels.",
@@ -60,9 +64,9 @@ struct Predict {
   }
 
   void operator()(Run& run) const {
-    if (!output.empty()) run.expect_output(output, csv_name);
+    if (!output.empty() && read.table.keep.empty()) run.expect_output(output, csv_name);
     const Device device = run.choose_device();
-    Ensemble ensemble = load_ensemble(model_file(), device);
+    Ensemble ensemble = load_ensemble(model_file(run), device);
     ensemble.voting = voting.value_or(ensemble.voting);
     const ModelInfo& info = ensemble.info;
     const NewData rows =
@@ -70,7 +74,10 @@ struct Predict {
     tell(run, rows.report);
 
     const Predictions predictions = predict(ensemble, *rows.rows, batch_size);
-    const std::string csv = to_csv(predictions, rows.files);
+    const std::string csv = to_csv(predictions, rows.files, rows.kept);
+    if (rows.kept.empty() && !read.table.keep.empty()) fail("--keep is for the columns of a table");
+    if (!output.empty() && !rows.kept.empty())
+      run.expect_output(output, csv.substr(0, csv.find('\n') + 1));
     const bool prints_csv = output.empty() && !run.common().json;
     const fs::path file = save(run, predictions, csv);
     const PredictionScores scores = score(predictions);
@@ -82,15 +89,18 @@ struct Predict {
     run.report("labelled_rows", scores.labelled_rows);
     for (const auto& [name, value] : by_name(scores)) run.report(name, value);
     report_baselines(run, scores);
+    report_classes(run, scores, info.class_names, "");
     run.report("output", file.string());
   }
 
-  fs::path model_file() const {
+  fs::path model_file(const Run& run) const {
     if (!fs::is_directory(model)) return model;
-    fs::path ensemble = model / ensemble_name;
-    if (!fs::exists(ensemble)) return model / model_name;
-    if (fs::exists(model / model_name)) {
-      fail("{} holds both a model and an ensemble; name the file", model.string());
+    const fs::path folder = best_run_in(model).value_or(model);
+    if (folder != model) run.say("the sweep's best run: " + folder.string());
+    fs::path ensemble = folder / ensemble_name;
+    if (!fs::exists(ensemble)) return folder / model_name;
+    if (fs::exists(folder / model_name)) {
+      fail("{} holds both a model and an ensemble; name the file", folder.string());
     }
     return ensemble;
   }
@@ -99,12 +109,15 @@ struct Predict {
   fs::path save(Run& run, const Predictions& predictions, const std::string& csv) const {
     const bool keeps_csv = output.empty() && (!run.common().out.empty() || run.common().json);
     if (keeps_csv || !run.common().out.empty()) {
-      std::vector<std::string> results{plot_name};
+      std::vector<std::string> results = score_files();
+      results.emplace_back(plot_name);
       if (keeps_csv) results.emplace_back(csv_name);
       run.open_folder(results);
       if (score(predictions).accuracy) {
         run.draw(plot_name, [&](const fs::path& png) { confusion_matrix(predictions).plot(png); });
       }
+      draw_scores(run, predictions);
+      save_classes(run, score(predictions), predictions.class_names);
     }
     if (keeps_csv) write_file(run.folder() / csv_name, csv);
     if (!output.empty()) write_file(output, csv);

@@ -15,6 +15,7 @@
 #include "common/data_flags.h"
 #include "common/scores.h"
 #include "common/training.h"
+#include "train/fold_flags.h"
 #include "train/parallel_flags.h"
 
 namespace reel::apps {
@@ -80,12 +81,18 @@ void examine(Run& run, const nn::Model& model, const Recipe& recipe, const Train
     if (evaluated.contains(accuracy)) scores.accuracy = evaluated.at(accuracy);  // as in the curves
     return scores;
   };
-  report_scores(run, scores_on(data.test.get(), "test_accuracy"),
-                scores_on(data.validation.get(), "validation_accuracy"));
-  if (!data.test || data.task == Task::regression) return;
-  run.draw("confusion.png", [&](const fs::path& png) {
-    confusion_matrix(predict(model, info, *data.test, batch_size)).plot(png);
-  });
+  const PredictionScores test = scores_on(data.test.get(), "test_accuracy");
+  report_scores(run, test, scores_on(data.validation.get(), "validation_accuracy"));
+  report_classes(run, test, data.class_names, "test_");
+  save_classes(run, test, data.class_names);
+  if (!data.test || !run.is_first() || run.common().no_plots) return;
+  if (data.task == Task::classification) {
+    run.draw("confusion.png", [&](const fs::path& png) {
+      confusion_matrix(model, info, *data.test, batch_size).plot(png);
+    });
+  }
+  if (std::ssize(data.class_names) <= most_curves)
+    draw_scores(run, predict(model, info, *data.test, batch_size));
 }
 
 struct Train {
@@ -94,15 +101,17 @@ struct Train {
   ParallelFlags parallel;
   TrainingFlags training;
   AutoBatchSize batch_size;
+  FoldFlags folds;
 
   Command command() {
     std::vector<Flag> flags = joined({{flag("model", model, formats::text("MODEL"), model_help())},
                                       source.declare(),
                                       training.declare_for_any_data(),
+                                      folds.declare(),
                                       parallel.declare()});
     batch_size.extend(flags);
     named(flags, "epochs").help =
-        "Length of the schedule [default: 5, and up to 100 for little data]";
+        "Length of the schedule [default: by the model and the size of the data]";
     return {.name = "reel-train",
             .help = "Trains a model on a table, on images or on arrays.",
             .examples = {"reel-train --data penguins.csv --target species --out runs/penguins",
@@ -117,29 +126,46 @@ struct Train {
   void operator()(Run& run) {
     run.limit_memory(training.memory_limit.value_or(0));
     const Device device = run.choose_device();
-    TrainingData data = source.open(run, model, training, training.split_needs());
+    const SplitNeeds needs = folds.settle(source, training);
+    TrainingData data = source.open(run, model, training, needs);
     require_same_data(run.ranks(), data);
     if (!model) model = default_model(data);
-    Recipe recipe = training.settle(recipe_for(*model, data), run);
+    Recipe recipe = training.settle(recipe_for(*model, data), data, run);
     recipe.fit.parallel = parallel.settle(run);
     reshape_samples(data, recipe.input);
     batch_size.settle(run, training, recipe, batch_job(recipe, data), device);
 
-    nn::Model network = make_model(recipe, data, {.seed = run.common().seed, .device = device});
-    // The other ranks get the weights from the first.
-    if (!training.init.empty() && run.is_first()) load_weights(training.init, network);
+    const auto start = [&](const Recipe& how, const TrainingData& on) {
+      nn::Model fresh = make_model(how, on, {.seed = run.common().seed, .device = device});
+      // The other ranks get the weights from the first.
+      if (!training.init.empty() && run.is_first()) load_weights(training.init, fresh);
+      return fresh;
+    };
+    nn::Model network = start(recipe, data);
     describe(run, network, recipe);
 
     const ModelInfo info = model_info(recipe, data);
-    TrainingJob job{.model = network, .results = {"confusion.png"}, .settings = settings_of(data)};
+    TrainingJob job{.model = network, .results = score_files(), .settings = settings_of(data)};
+    job.results.insert(job.results.end(), {"confusion.png", folds_name});
     job.fit = [&](const Recipe& whole) { return reel::train(network, whole, data); };
     job.save_model = [&](const fs::path& file) { save_model(file, network, info); };
     const FitResult result = train(run, training, recipe, job);
 
     run.report("model", *model);
     run.report("batch_size", recipe.fit.batch_size);
-    examine(run, network, recipe, data, result.scores);
-    report_training(run, network, result, {"test_loss", "validation_loss"});
+    if (folds.count) {
+      folds.run(run, source, [&](TrainingData part) {
+        Recipe its = training.settle(recipe_for(*model, part), part, run);
+        its.fit.parallel = recipe.fit.parallel;
+        its.fit.show_progress = false;
+        reshape_samples(part, its.input);
+        return Fold{start(its, part), its, part};
+      });
+      report_training(run, network, result, {});
+    } else {
+      examine(run, network, recipe, data, result.scores);
+      report_training(run, network, result, {"test_loss", "validation_loss"});
+    }
     parallel.report(run, result);
   }
 };

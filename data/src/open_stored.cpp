@@ -12,6 +12,7 @@
 #include "reel/data/images.h"
 #include "reel/data/input_range.h"
 #include "reel/data/reshaped.h"
+#include "reel/io/json.h"
 #include "reel/io/text.h"
 
 namespace reel {
@@ -19,6 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
+
+constexpr const char* levels_key = "levels";
 
 Shape stored_shape(const Preprocessing& preprocessing, const Shape& input) {
   const auto entry = preprocessing.find(shape_key);
@@ -44,12 +47,32 @@ bool has_labels(const Dataset& data) {
 
 void tell_of_skipped(const fs::path& path, Source source, const StoredData& stored,
                      DataReport& report) {
-  if (stored.skipped_files.empty()) return;
-  report.warnings.push_back(source == Source::arrays
-                                ? fmt::format("{}: passed over the arrays {}", path.string(),
-                                              list_of(stored.skipped_files, 8))
-                                : fmt::format("{}: passed over what is not JPEG or PNG: {}",
-                                              path.string(), list_of(stored.skipped_files, 3)));
+  std::ranges::copy(stored.warnings, std::back_inserter(report.warnings));
+  const auto tell = [&](std::string_view what, const Names& names) {
+    if (names.empty()) return;
+    report.warnings.push_back(fmt::format("{}: passed over {} {}", path.string(), what,
+                                          list_of(names, source == Source::images ? 3 : 8)));
+  };
+  if (source != Source::images) return tell("the arrays", stored.skipped_files);
+  Names images;
+  Names others;
+  std::ranges::partition_copy(stored.skipped_files, std::back_inserter(images),
+                              std::back_inserter(others), has_image_name);
+  tell("what is not JPEG or PNG:", others);
+  tell("the images that are in none of the classes:", images);
+}
+
+// As the model's training images were read; one from before these rules has no such entry.
+void read_as_before(ImageOptions& images, const Preprocessing& preprocessing) {
+  const auto entry = preprocessing.find(levels_key);
+  images.levels = Levels();
+  if (entry == preprocessing.end()) {
+    images.version = 1;
+    return;
+  }
+  images.levels = read_json(entry->second, "damaged preprocessing", [](const nlohmann::json& pair) {
+    return Levels{whole_number(pair.at(0)), whole_number(pair.at(1))};
+  });
 }
 
 // Bytes that stand for black and white shrink to 0 and 0.004, on which little is learnt.
@@ -127,6 +150,10 @@ StoredData open_stored(const fs::path& path, Source source, const DataOptions& o
   images.class_names = classes;
   images.class_order = options.class_order.value_or(ClassOrder::numeric);
   images.new_classes = true;
+  images.skip_unreadable = options.read.skip_unreadable;
+  images.top_classes = options.read.top_classes;
+  images.version = options.version;
+  if (init != nullptr) read_as_before(images, init->preprocessing);
   StoredData stored = open_images(path, images);
   if (options.init && classes.empty() && !options.class_order &&
       !std::ranges::is_sorted(stored.class_names)) {
@@ -150,12 +177,14 @@ void expect_shape(const fs::path& path, const Dataset& rows, const Shape& shape)
 }
 
 // From all of data.train, which also teaches the preprocessing.
-void hold_out(TrainingData& data, const DataOptions& options, bool has_test_set) {
+void hold_out(TrainingData& data, const fs::path& path, const DataOptions& options,
+              bool has_test_set) {
   const std::shared_ptr<const Dataset> all = data.train;
   Survey found;
   std::vector<std::int64_t> groups;
   if (options.version > 1) {
     found = survey(*all);
+    expect_finite(found, path.string());
     groups = originals(*all, found.hashes);
   }
   const std::vector<Use> uses =
@@ -171,7 +200,8 @@ void hold_out(TrainingData& data, const DataOptions& options, bool has_test_set)
 
 // Labels must be among `classes`, or with none of those, regression targets.
 StoredData open_stored_for_model(const fs::path& path, Source source, const Shape& shape,
-                                 const Names& classes, const ReadOptions& options, bool labelled) {
+                                 const Preprocessing& preprocessing, const Names& classes,
+                                 const ReadOptions& options, bool labelled) {
   if (source == Source::registered) {
     StoredData stored = open_registered(path);
     if (has_labels(*stored.train) && stored.class_names != classes) {
@@ -184,6 +214,9 @@ StoredData open_stored_for_model(const fs::path& path, Source source, const Shap
     ImageOptions images = stretched_to(shape, path);
     images.class_names = classes;
     images.labelled = labelled && !classes.empty();
+    images.skip_unreadable = options.skip_unreadable;
+    images.top_classes = options.top_classes;
+    read_as_before(images, preprocessing);
     return open_images(path, images);
   }
   using Targets = ArrayOptions::Targets;
@@ -199,7 +232,12 @@ StoredData open_stored_for_model(const fs::path& path, Source source, const Shap
 TrainingData open_stored_for_training(const fs::path& path, Source source,
                                       const DataOptions& options) {
   refuse_columns(path, options.columns);
-  const StoredData stored = open_stored(path, source, options);
+  StoredData stored = open_stored(path, source, options);
+  if (options.tokens && source == Source::arrays && stored.train_bytes) {
+    stored.train = undivided(stored.train);
+    if (stored.validation) stored.validation = undivided(stored.validation);
+    stored.train_bytes = false;
+  }
   if (!has_labels(*stored.train)) {
     fail("{} has no labels; {}", path.string(),
          source == Source::images ? "put each class's images in a folder of its own"
@@ -213,6 +251,14 @@ TrainingData open_stored_for_training(const fs::path& path, Source source,
                                 /*bound=*/false, path, data.report);
   }
   data.preprocessing[shape_key] = fmt::format("{}", fmt::join(shape, ","));
+  if (source == Source::images && options.version > 1 && reader_of(options) == nullptr) {
+    data.preprocessing[levels_key] =
+        fmt::format("[{},{}]", stored.levels.black, stored.levels.white);
+  }
+  if (stored.levels != Levels()) {
+    data.report.notes.push_back(fmt::format("16-bit values go from {}, as black, to {}, as white",
+                                            stored.levels.black, stored.levels.white));
+  }
   data.report.notes.push_back(
       fmt::format("{}: {} of shape {}", path.string(),
                   count_of(stored.train->size() + (stored.test ? stored.test->size() : 0),
@@ -225,10 +271,18 @@ TrainingData open_stored_for_training(const fs::path& path, Source source,
   if (source == Source::arrays) warn_of_binary_bytes(path, *data.train, data.report);
 
   limit_rows(data, options);
-  hold_out(data, options, stored.test != nullptr);
+  const bool takes_validation = stored.validation && options.validation_data.empty();
+  DataOptions splitting = options;
+  if (takes_validation) splitting.validation_ratio = 0;
+  hold_out(data, path, splitting, stored.test != nullptr);
   data.held_out = held_out_rows(data);
   if (options.version > 1) store_number_type(data.preprocessing, stored.train_bytes);
-  if (stored.test && options.test_ratio.value_or(0) == 0 && options.test_data.empty()) {
+  if (takes_validation) {
+    data.validation = in_model_scale(stored.validation, stored.train_bytes, data.preprocessing,
+                                     /*bound=*/true, path, data.report);
+  }
+  if (stored.test && options.test_ratio.value_or(0) == 0 && options.test_data.empty() &&
+      options.folds == 0) {
     data.test = in_model_scale(stored.test, stored.test_bytes, data.preprocessing, /*bound=*/true,
                                path, data.report);
   }
@@ -242,19 +296,19 @@ NewData open_stored_again(const fs::path& path, Source source, const Shape& inpu
   NewData data;
   StoredData stored;
   try {
-    stored = open_stored_for_model(path, source, shape, classes, options, true);
+    stored = open_stored_for_model(path, source, shape, preprocessing, classes, options, true);
   } catch (const OutOfMemory&) {
     throw;
   } catch (const Error& error) {
     // Folders or labels that are not the model's classes cost the accuracy, not the predictions.
     if (purpose == Purpose::test || !options.labels.empty()) throw;
-    stored = open_stored_for_model(path, source, shape, classes, options, false);
+    stored = open_stored_for_model(path, source, shape, preprocessing, classes, options, false);
     data.report.warnings.push_back(fmt::format("the labels are not used: {}", error.what()));
   }
   // So do images that lie beside the class folders.
   if (purpose == Purpose::prediction && source == Source::images && !stored.test &&
       std::ranges::any_of(stored.skipped_files, has_image_name)) {
-    stored = open_stored_for_model(path, source, shape, classes, options, false);
+    stored = open_stored_for_model(path, source, shape, preprocessing, classes, options, false);
     data.report.warnings.emplace_back("the labels are not used: some images are in no class");
   }
   tell_of_skipped(path, source, stored, data.report);

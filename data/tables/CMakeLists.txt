@@ -1,2 +1,1 @@
 reel_layer(tables USES split)
-target_link_libraries(reel_tables PRIVATE LibCSV::LibCSV)

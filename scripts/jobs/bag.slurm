@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Trains an ensemble on the tasks of a SLURM job.
 #
-#     sbatch scripts/jobs/bag.slurm -f MNIST_mini.dat -n 256 -s 0
+#     sbatch scripts/jobs/bag.slurm -f MNIST_mini.dat -n 256
 #     sbatch --nodes=2 --ntasks-per-node=4 --gpus-per-node=4 scripts/jobs/bag.slurm --config a.toml
 #
 # The arguments go to reel-bag, which is taken from REEL_BIN, build/bin or the PATH. One task a node

@@ -82,7 +82,7 @@ TEST_F(ReelBag, EveryMemberHasAnOutputForAClassThatItsBagLacks) {
   summary("-f table.csv -n 3 -b 2 -e 2 -t 1 --voting hard --no-plots --out run");
   const TensorFile file = load_safetensors(folder / "run/ensemble.safetensors");
   for (int member = 0; member < 3; ++member) {
-    EXPECT_EQ(file.tensors.at(fmt::format("members.{}.4.bias", member)).numel(), 3);
+    EXPECT_EQ(file.tensors.at(fmt::format("members.{}.head.bias", member)).numel(), 3);
   }
   predict("run table.csv -o answers.csv");
   EXPECT_THAT(folder.read("answers.csv"), ::testing::ContainsRegex("^prediction,'?-1,0,1\n"));

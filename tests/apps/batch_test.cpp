@@ -41,7 +41,7 @@ class ReelBatch : public Program {
 
 TEST_F(ReelBatch, AgreesWithTraining) {
   expect_exact("--model digits-mlp --data fake --memory-limit 1MiB", REEL_TRAIN);
-  expect_exact("--data table.csv --memory-limit 400KiB", REEL_TRAIN);
+  expect_exact("--data table.csv --memory-limit 1500KiB", REEL_TRAIN);
   program = REEL_CHESS;
   summary("generate --games 4 -o some.games");
   expect_exact(

@@ -26,7 +26,7 @@ Program::Summary Program::summary(const std::string& arguments) const {
     if (value.is_null()) numbers[key] = NAN;
     if (value.is_number()) numbers[key] = value;
     for (std::size_t i = 0; value.is_array() && i < value.size(); ++i) {
-      numbers[key + '.' + std::to_string(i)] = value[i];
+      numbers[key + '.' + std::to_string(i)] = value[i].is_null() ? NAN : value[i].get<double>();
     }
   }
   return numbers;

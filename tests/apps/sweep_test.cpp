@@ -116,7 +116,7 @@ TEST_F(ReelSweep, TheLastJsonObjectHoldsTheMetrics) {
   EXPECT_EQ(best["loss"], 0.1);
   EXPECT_EQ(best["test.top"], 0.5);
   EXPECT_EQ(best["fine"], 1);
-  EXPECT_THAT(statuses(), ElementsAre("ok", "diverged", "diverged", "failed", "failed"));
+  EXPECT_THAT(statuses(), ElementsAre("ok", "diverged", "failed", "failed", "failed"));
   EXPECT_THAT(result.err, AllOf(HasSubstr("no JSON object"), HasSubstr("there are los")));
 }
 

@@ -48,7 +48,7 @@ TEST_F(ReelTrain, ClassifiesATableAndPredictsForNewRows) {
   EXPECT_EQ(trained.at("test_accuracy"), 1);
   EXPECT_THAT(folder.read("stderr"), ContainsRegex("colour +2 categories"));
   EXPECT_THAT(folder.read("stderr"), HasSubstr("'id' is left out"));
-  EXPECT_THAT(folder.read("stderr"), HasSubstr("model: mlp"));
+  EXPECT_THAT(folder.read("stderr"), HasSubstr("model: tabular"));
   for (const char* name : {"loss", "accuracy", "confusion", "resources"}) {
     EXPECT_TRUE(is_picture(fmt::format("run/{}.png", name))) << name;
   }

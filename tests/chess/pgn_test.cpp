@@ -145,7 +145,6 @@ TEST(ReadPgn, NamesWhatIsNoPgn) {
                            "{\"error\": 404}", "# Steps\n1. Install it\n"}) {
     EXPECT_THAT(reading(text), fails_with("games.pgn", "no PGN games")) << text;
   }
-  EXPECT_THAT(reading("\xff\xfe[\0E\0v\0"s), fails_with("UTF-16", "UTF-8"));
   EXPECT_THAT(reading("\0[\0E\0v"s), fails_with("UTF-16"));
   EXPECT_THAT(reading("\x89PNG\r\n\x1a\n\0\0\0\rIHDR"s), fails_with("binary"));
 }

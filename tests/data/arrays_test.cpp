@@ -7,6 +7,7 @@
 #include <zip.h>
 
 #include "reel/core/context.h"
+#include "reel/data/open.h"
 #include "reel/io/safetensors.h"
 
 #include "data/all_rows.h"
@@ -353,6 +354,46 @@ TEST_F(Arrays, DamageThatOnlyAChecksumShowsIsFound) {
   std::string packed = gzip(idx({2, 3}, "abcdef"));
   packed[packed.size() - 6] ^= 1;
   EXPECT_THAT(opening("x.gz", packed), fails_with("x.gz", "damaged"));
+}
+
+TEST_F(Arrays, StringsAreClasses) {
+  const fs::path x = saved("x.npy", counting({3, 2}));
+  const std::vector<char32_t> names{U'é', U'b', U'a', 0, U'é', U'b'};
+  for (const std::string& labels :
+       {npy("<U2", "3,", bytes_of(names)), npy(">U2", "3,", bytes_of(names, true)),
+        npy("|S3", "3,", "éba\0\0éb"s)}) {
+    const StoredData data = open_arrays(x, {.labels = folder.write("y.npy", labels)});
+    EXPECT_THAT(data.class_names, ElementsAre("a", "éb"));
+    EXPECT_THAT(all_rows(*data.train).y.to_vector<std::int64_t>(), ElementsAre(1, 0, 1));
+    EXPECT_THAT([&] { load_npy(folder / "y.npy"); }, fails_with("strings"));
+    EXPECT_THAT([&] { open_arrays(folder / "y.npy"); }, fails_with("strings"));
+  }
+}
+
+TEST_F(Arrays, AnInputThatIsNoNumberIsRefusedWithItsRow) {
+  const Tensor x = counting({6, 300});
+  x.data<float>()[4 * 300 + 7] = NAN;
+  save_safetensors(folder / "d.safetensors",
+                   {{{"x", x}, {"y", Tensor::from(Integers{0, 1, 0, 1, 0, 1})}}});
+  EXPECT_THAT([&] { open_data(folder / "d.safetensors"); }, fails_with("row 4", "NaN"));
+}
+
+TEST_F(Arrays, BytesMayBeTokensAndValidationArraysAreTaken) {
+  const Tensor x = Tensor::from<std::uint8_t>({7, 255}, {2, 1});
+  const Tensor y = Tensor::from(Integers{0, 1});
+  save_safetensors(folder / "d.safetensors", {{{"x_train", x},
+                                               {"y_train", y},
+                                               {"x_val", x},
+                                               {"y_val", y},
+                                               {"x_test", x},
+                                               {"y_test", y},
+                                               {"other", Tensor::from<std::int32_t>({1})}}});
+  std::string bytes = folder.read("d.safetensors");
+  bytes.replace(bytes.find("I32"), 3, "U32");
+  const TrainingData data = open_data(folder.write("d.safetensors", bytes), {.tokens = true});
+  for (const auto& rows : {data.train, data.validation, data.test}) {
+    EXPECT_THAT(all_rows(*rows).x.to_vector(), ElementsAre(7, 255));
+  }
 }
 
 }  // namespace

@@ -120,9 +120,9 @@ TEST_F(Images, EveryImageGetsAPrediction) {
 }
 
 TEST_F(Images, EveryKindOfPngBecomesGreyOrRgbBytes) {
-  EXPECT_THAT(decoded(png(2, 1, PNG_FORMAT_RGBA, Bytes{1, 2, 3, 0, 4, 5, 6, 9}.data())),
+  EXPECT_THAT(decoded(png(2, 1, PNG_FORMAT_RGBA, Bytes{1, 2, 3, 255, 4, 5, 6, 255}.data())),
               ElementsAre(1, 4, 2, 5, 3, 6));
-  EXPECT_THAT(decoded(png(2, 1, PNG_FORMAT_GA, Bytes{7, 0, 8, 9}.data())), ElementsAre(7, 8));
+  EXPECT_THAT(decoded(png(2, 1, PNG_FORMAT_GA, Bytes{7, 0, 8, 255}.data())), ElementsAre(255, 8));
   EXPECT_THAT(decoded(png(2, 1, PNG_FORMAT_RGB_COLORMAP, Bytes{1, 0}.data(), {1, 2, 3, 4, 5, 6})),
               ElementsAre(4, 1, 5, 2, 6, 3));
   const std::uint16_t deep[] = {100 * 257, 65535};
@@ -295,6 +295,95 @@ TEST(AugmentedImages, DoesNotDependOnTheMemoryOrder) {
   const AugmentOptions options{.flip = true, .crop_padding = 2};
   EXPECT_EQ(variants(last, options),
             variants(Tensor::from(last.to_vector(), last.shape()), options));
+}
+
+TEST_F(Images, SplitsAreToldByTheirFolders) {
+  for (const char* split : {"Training_Set/Training_Set", "seg_test", "valid"}) {
+    for (const char* name : {"/cat/1.png", "/dog/1.png"}) write_dot("a/"s + split + name);
+  }
+  const StoredData three = open_images(folder / "a");
+  EXPECT_THAT(three.class_names, ElementsAre("cat", "dog"));
+  EXPECT_THAT(three.test_files, Each(::testing::StartsWith("seg_test")));
+  EXPECT_EQ(open_data(folder / "a", {.validation_ratio = 0.5}).validation->size(), 2);
+
+  for (const char* name : {"train/cat", "train/dog", "test/unsorted"})
+    write_dot("b/"s + name + "/1.png");
+  EXPECT_THAT(open_images(folder / "b").class_names, ElementsAre("cat", "dog"));
+  EXPECT_EQ(open_images(folder / "b").test, nullptr);
+
+  for (const char* name : {"lernen/cat", "lernen/dog", "probe/cat", "probe/dog"})
+    write_dot("c/"s + name + "/1.png");
+  EXPECT_THAT([&] { open_images(folder / "c"); }, fails_with("--test-data", "--top-classes"));
+  EXPECT_THAT(open_images(folder / "c", {.top_classes = true}).class_names,
+              ElementsAre("lernen", "probe"));
+
+  for (const char* name : {"train", "valley", "contest"}) write_dot("d/"s + name + "/1.png");
+  EXPECT_EQ(open_images(folder / "d").class_names.size(), 3);
+}
+
+TEST_F(Images, ADrawingShowsOnATransparentGround) {
+  const auto drawn = [](std::uint8_t ink) {
+    return png(3, 1, PNG_FORMAT_GA, Bytes{ink, 0, ink, 255, ink, 51}.data());
+  };
+  EXPECT_THAT(resized(drawn(0), {}), are({255, 0, 204}));
+  EXPECT_THAT(resized(drawn(255), {}), are({0, 255, 51}));
+  EXPECT_THAT(resized(drawn(0), {.version = 1}), are({0, 0, 0}));
+
+  // A stored model reads as it was trained to.
+  const auto for_model = [&](const Preprocessing& preprocessing) {
+    return values_of(
+        all_rows(
+            *open_new_data(write("new.png", drawn(0)), {1, 1, 3}, preprocessing, {"a", "b"}).rows)
+            .x);
+  };
+  EXPECT_THAT(for_model({{"shape", "1,1,3"}}), are({0, 0, 0}));
+  EXPECT_EQ(for_model({{"shape", "1,1,3"}, {"levels", "[0,65535]"}})[0], 1);
+}
+
+TEST_F(Images, DimScansAreStretchedAlike) {
+  const auto scan = [](std::vector<std::uint16_t> pixels) {
+    return png(2, 1, PNG_FORMAT_LINEAR_Y, pixels.data());
+  };
+  write("scans/a/1.png", scan({1000, 1020}));
+  write("scans/b/1.png", scan({1040, 1100}));
+  const TrainingData data = open_data(folder / "scans", {.test_ratio = 0});
+  EXPECT_THAT(values_of(all_rows(*data.train).x),
+              ::testing::Pointwise(::testing::DoubleNear(1e-6), {0.0, 0.2, 0.4, 1.0}));
+  const NewData fresh = open_new_data(write("new.png", scan({900, 1040})), data.input,
+                                      data.preprocessing, data.class_names);
+  EXPECT_NEAR(values_of(all_rows(*fresh.rows).x)[1], 0.4, 1e-6);
+}
+
+TEST_F(Images, ALargeJpegOfAnySizeIsNotStretched) {
+  constexpr int side = 257;
+  Bytes pixels(side * side);
+  for (int i = 0; i < side * side; ++i) pixels[i] = i % side < 200 ? 0 : 255;
+  const ImageOptions small{.height = 8, .width = 8};
+  EXPECT_THAT(
+      resized(jpeg(side, 1, pixels), small),
+      ::testing::Pointwise(::testing::DoubleNear(1), resized(grey_png(side, pixels), small)));
+}
+
+TEST_F(Images, ExifMayFollowThePixelsOfAPng) {
+  const std::string chunk = "eXIfMM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0\2\0\0\0\0\0\0"s;
+  const auto big_endian = [](std::uint32_t n) {
+    return std::string{char(n >> 24), char(n >> 16), char(n >> 8), char(n)};
+  };
+  boost::crc_32_type crc;
+  crc.process_bytes(chunk.data(), chunk.size());
+  std::string file = grey_png(2, {10, 20});
+  file.insert(file.size() - 12, big_endian(chunk.size() - 4) + chunk + big_endian(crc.checksum()));
+  EXPECT_THAT(decoded(file), are({20, 10}));
+}
+
+TEST_F(Images, AnUnreadableFileCanBePassedOver) {
+  write_dot("a/1.png");
+  write_dot("b/1.png");
+  write("a/2.jpg", "RIFF....WEBPVP8 ");
+  EXPECT_THAT([&] { open_images(folder.path()); }, fails_with("2.jpg", "--skip-unreadable"));
+  const StoredData data = open_images(folder.path(), {.skip_unreadable = true});
+  EXPECT_THAT(data.train_files, ElementsAre("a/1.png", "b/1.png"));
+  EXPECT_THAT(data.warnings, ElementsAre(::testing::HasSubstr("2.jpg")));
 }
 
 }  // namespace

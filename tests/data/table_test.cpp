@@ -167,17 +167,16 @@ TEST_F(Tables, MarkMissingValues) {
   EXPECT_THAT(data.report.warnings, ElementsAre(HasSubstr("t.csv:6")));
 }
 
-TEST_F(Tables, LeaveOutIdentifiersAndDatesAloud) {
+TEST_F(Tables, LeaveOutIdentifiersAloud) {
   const std::string text = ",PatientId,name,day,step,x,y\n" + lines(30, [](int i) {
                              return fmt::format("{0},{1},p{0},2024-01-{2:02},{0},{3},{4}", i, 7 * i,
                                                 i % 3 + 1, i % 7, i % 2);
                            });
   const TrainingData data = open_whole(text);
-  EXPECT_EQ(data.input, Shape{1});
+  EXPECT_EQ(data.input, Shape{10});  // x, and the day with its cycles
   EXPECT_THAT(data.report.warnings,
               ElementsAre(HasSubstr("column 1 is left out"), HasSubstr("'PatientId' is left out"),
-                          HasSubstr("'name' is left out"), HasSubstr("dates"),
-                          HasSubstr("'step' is left out")));
+                          HasSubstr("'name' is left out"), HasSubstr("'step' is left out")));
   EXPECT_THAT(open_whole("Date,y\n45292,a\n45299,b\n").report.warnings,
               ElementsAre(HasSubstr("'Date'")));
   EXPECT_EQ(open_whole(text, {.columns = {.categorical = {"day"}, .numeric = {"2"}}}).input,
@@ -186,13 +185,13 @@ TEST_F(Tables, LeaveOutIdentifiersAndDatesAloud) {
               fails_with("identifiers", "--target"));
 }
 
-TEST_F(Tables, KeepTheCommonestCategoriesAndPointOutSlips) {
+TEST_F(Tables, KeepManyCategoriesAndPointOutSlips) {
   const auto town = [](int i) { return fmt::format("t{},{}", i % 300, i % 2); };
-  EXPECT_EQ(open_whole(lines(900, town)).input, Shape{256});
+  EXPECT_EQ(open_whole(lines(900, town)).input, Shape{300});
 
   const auto row = [](int i) { return fmt::format("{},{}", i % 5, i % 2 == 0 ? "a" : "A"); };
-  const TrainingData data = open_whole(lines(40, row) + "1,a.\n");
-  EXPECT_THAT(data.class_names, ElementsAre("A", "a", "a."));
+  const TrainingData data = open_whole(lines(40, row) + "1,aa\n");
+  EXPECT_THAT(data.class_names, ElementsAre("A", "a", "aa"));
   EXPECT_THAT(data.report.warnings, ElementsAre(HasSubstr("t.csv:41")));
 }
 

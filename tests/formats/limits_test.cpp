@@ -211,8 +211,11 @@ TEST_F(Limits, WhatMemoryCannotHoldStreamsOrIsNamed) {
 
 TEST_F(Limits, ATableWhoseInputsWouldNotFitIsNamed) {
   const Context small({.threads = 1, .memory_limit = 1 << 20});
-  std::string text = "word,y\n";
-  for (int row = 0; row < 2000; ++row) text += fmt::format("w{},{}\n", row % 250, row % 2);
+  std::string text;
+  for (int row = 0; row < 2000; ++row) {
+    for (int column = 0; column < 250; ++column) text += fmt::format("{}.5,", row % 7);
+    text += row % 2 == 0 ? "a\n" : "b\n";
+  }
   EXPECT_THAT(opening("a.csv", text), fails_with("a.csv", "250 inputs a row", "memory is left"));
 }
 

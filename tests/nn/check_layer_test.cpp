@@ -130,6 +130,7 @@ TEST(CheckLayer, TakesALayerThatHasOnlyFloat32) {
 TEST(CheckLayer, PassesTheBuiltInLayers) {
   for (const char* text :
        {"linear(7) relu", "batchnorm", "layernorm", "dropout(0.3)", "residual[gelu] softmax",
+        R"(tabular {"embedded": [4, 9], "bins": 3, "width": 5, "outputs": 3})",
         "hardtanh leakyrelu softplus logsigmoid tanh silu logsoftmax"}) {
     EXPECT_NO_THROW(check_layer(text, {6, 20}, on_cpu)) << text;
   }

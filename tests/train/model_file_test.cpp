@@ -88,5 +88,38 @@ TEST_F(ModelFile, BareWeightsStartAModelButAreNone) {
   EXPECT_EQ(other(x).value().to_vector(), model(x).value().to_vector());
 }
 
+TEST_F(ModelFile, WeightsLoadAsPyTorchProgramsSaveThem) {
+  const auto expect_loaded = [&](const std::filesystem::path& file) {
+    nn::Model other = nn::build_model(info.description, {.seed = 8});
+    other.eval();
+    load_weights(file, other);
+    EXPECT_EQ(other(x).to_vector(), model(x).to_vector()) << file;
+  };
+  std::array<TensorFile, 2> shards;
+  TensorFile wrapped;
+  for (const auto& [name, tensor] : model.state_dict()) {
+    if (name.ends_with("num_batches_tracked")) continue;
+    wrapped.tensors["module._orig_mod." + name] = tensor;
+    shards[name < "1" ? 0 : 1].tensors[name] = tensor;
+  }
+  save_safetensors(folder / "wrapped", wrapped);
+  expect_loaded(folder / "wrapped");
+
+  std::filesystem::remove(path);
+  save_safetensors(folder / "a", shards[0]);
+  save_safetensors(folder / "b", shards[1]);
+  expect_loaded(folder.write("model.safetensors.index.json",
+                             R"({"weight_map": {"0.weight": "a", "3.bias": "b"}})"));
+  expect_loaded(folder.path());
+  EXPECT_THAT(
+      [&] { load_weights(folder.write("i.json", R"({"weight_map": {"w": "../a"}})"), model); },
+      fails_with("not in its folder"));
+
+  nn::Model tied = nn::build_model({"2*[linear(1, bias=false)]", {1}});
+  save_safetensors(folder / "tied", {{{"0.weight", full({1, 1}, 3)}}, {{"1.weight", "0.weight"}}});
+  load_weights(folder / "tied", tied);
+  EXPECT_EQ(tied(ones({1, 1})).item(), 9);
+}
+
 }  // namespace
 }  // namespace reel

@@ -52,7 +52,7 @@ TEST(NamedModels, FakeDataTakesADescriptionsOwnOutputs) {
 }
 
 TEST(NamedModels, TheDefaultSuitsTheKindAndSizeOfTheData) {
-  EXPECT_EQ(default_model(blank_data({30}, 100)), "mlp");
+  EXPECT_EQ(default_model(blank_data({30}, 100)), "tabular");
   EXPECT_EQ(default_model(blank_data({1, 28, 28}, 60'000)), "small-cnn");
   EXPECT_EQ(default_model(blank_data({3, 64, 64}, 500)), "cnn");
   EXPECT_EQ(recipe_for("mlp", blank_data({30}, 100)).fit.epochs, 100);

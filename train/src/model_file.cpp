@@ -8,6 +8,7 @@
 #include "reel/io/json.h"
 #include "reel/io/shell.h"
 #include "reel/io/text.h"
+#include "reel/train/foreign_weights.h"
 #include "reel/train/model_format.h"
 
 namespace reel {
@@ -164,7 +165,7 @@ SavedModel load_model(const std::filesystem::path& path, Device device,
 }
 
 std::optional<ModelInfo> load_model_info(const std::filesystem::path& path) {
-  const Metadata metadata = load_safetensors_metadata(path);
+  const Metadata metadata = load_safetensors_metadata(weight_files(path).front());
   if (!metadata.contains(version_key)) return std::nullopt;
   return naming(path, [&] { return info_from(metadata); });
 }
@@ -176,12 +177,14 @@ DataSchema schema_of(const std::optional<ModelInfo>& info) {
 
 nn::LoadReport load_weights(const std::filesystem::path& path, nn::Model& model,
                             const nn::LoadOptions& options) {
-  const TensorFile file = load_safetensors(path);
+  const TensorFile file = load_weight_files(path);
   return naming(path, [&] {
     expect_one_model(file.metadata);
     if (file.metadata.contains(version_key)) expect_model_version(file.metadata);
     expect_numbers(file.tensors);
-    return model.load_state_dict(file.tensors, options);
+    return model.load_state_dict(
+        options.renames.empty() ? unwrapped(file.tensors, model.state_dict()) : file.tensors,
+        options);
   });
 }
 

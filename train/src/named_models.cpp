@@ -7,6 +7,8 @@
 #include "reel/core/registry.h"
 #include "reel/nn/output_plan.h"
 
+#include "tabular.h"
+
 namespace reel {
 namespace {
 
@@ -48,19 +50,22 @@ class Stack {
   std::int64_t side_;
 };
 
-// Few rows are seen many times over, and need the stronger decay.
 Recipe mlp(const TrainingData& data) {
   const bool is_large = rows_of(data) >= 20'000;
+  const double weight_decay = is_large || data.version > 1 ? 0.01 : 0.5;
   return {.description = fmt::format("2*[linear({}) silu] linear(classes)", is_large ? 256 : 128),
-          .optimizer = {.name = "adamw", .lr = 0.001, .weight_decay = is_large ? 0.01 : 0.5},
+          .optimizer = {.name = "adamw", .lr = 0.001, .weight_decay = weight_decay},
           .fit = {.batch_size = is_large ? 128 : 32}};
 }
 
 Recipe cnn(const TrainingData& data) {
   Stack stack("cnn", data.input);
   std::int64_t channels = stack.side() > 32 ? 16 : 32;
+  // In few steps, the running statistics would not get away from their first values.
+  const bool is_short = data.version > 1 && rows_of(data) > 0 && rows_of(data) < 500;
+  const char* norm = is_short ? "batchnorm(momentum=0.4)" : "batchnorm";
   do {
-    stack.add(fmt::format("conv({}, padding=1, bias=false) batchnorm relu", channels)).pool(2);
+    stack.add(fmt::format("conv({}, padding=1, bias=false) {} relu", channels, norm)).pool(2);
     channels = std::min<std::int64_t>(2 * channels, 128);
   } while (stack.side() > 4);
   return {.description = stack.end("dropout(0.3) linear(classes)"),
@@ -138,7 +143,9 @@ struct Entry {
 std::vector<Entry> built_in_models() {
   const Shape board{7, 8, 8};
   return {
-      {{"mlp", "two hidden layers; the default for tables", {144}, 10}, mlp},
+      {{"tabular", "embeddings and a small ensemble; the default for tables", {144}, 10},
+       std::bind_front(tabular_recipe, "tabular")},
+      {{"mlp", "two hidden layers", {144}, 10}, mlp},
       {{"cnn", "a stage with batch norm for each halving; the default for images", {3, 64, 64}, 10},
        cnn},
       {{"small-cnn", "two convolutions; the default for many small grey images", {1, 28, 28}, 10},
@@ -204,6 +211,9 @@ void register_model(const NamedModel& model, std::function<Recipe(const Training
 
 std::string default_model(const TrainingData& data) {
   const Shape& input = data.input;
+  const bool has_numbers = input.size() == 1 && !(data.preprocessing.contains("numbers") &&
+                                                  data.preprocessing.at("numbers") == "bytes");
+  if (has_numbers && data.version > 1) return "tabular";
   if (input.size() != 3 || std::min(input[1], input[2]) < 8) return "mlp";
   const bool is_small_and_grey = input[0] == 1 && std::max(input[1], input[2]) <= 32;
   return is_small_and_grey && rows_of(data) >= 20'000 ? "small-cnn" : "cnn";
@@ -226,6 +236,8 @@ Recipe recipe_for(std::string_view name_or_description, const TrainingData& data
   if (const std::optional<Entry> entry = find_entry(name_or_description, words)) {
     recipe = entry->recipe(data);
     recipe.name = entry->model.name;
+  } else if (is_tabular(name_or_description)) {
+    recipe = tabular_recipe(name_or_description, data);
   }
   recipe.input = input_for(recipe.description, data.input);
   if (recipe.loss.empty()) {

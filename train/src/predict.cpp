@@ -151,7 +151,8 @@ Predictions predict(const nn::Model& model, const ModelInfo& info, const Dataset
   return predictions;
 }
 
-std::string to_csv(const Predictions& predictions, const std::vector<std::string>& files) {
+std::string to_csv(const Predictions& predictions, const std::vector<std::string>& files,
+                   const std::vector<KeptColumn>& kept) {
   const std::int64_t rows = predictions.values.size(0);
   if (!files.empty() && std::ssize(files) != rows) {
     fail("to_csv: {} files for {} rows", files.size(), rows);
@@ -159,9 +160,18 @@ std::string to_csv(const Predictions& predictions, const std::vector<std::string
   std::vector<std::string> names(predictions.class_names.size());
   std::ranges::transform(predictions.class_names, names.begin(), csv_text);
 
-  std::string csv = csv_header(predictions) + (files.empty() ? "\n" : ",file\n");
+  std::string csv;
+  for (const KeptColumn& column : kept) {
+    if (std::ssize(column.cells) != rows)
+      fail("to_csv: {} kept cells for {} rows", column.cells.size(), rows);
+    const bool is_taken =
+        column.name == "prediction" || std::ranges::count(predictions.class_names, column.name) > 0;
+    csv += csv_text((is_taken ? "input_" : "") + column.name) + ',';
+  }
+  csv += csv_header(predictions) + (files.empty() ? "\n" : ",file\n");
   for (std::int64_t row = 0; row < rows; ++row) {
     const Row values = row_of(predictions.values, row);
+    for (const KeptColumn& column : kept) csv += csv_text(column.cells[row]) + ',';
     if (names.empty()) {
       fmt::format_to(std::back_inserter(csv), "{:.9g}", fmt::join(values, ","));
     } else {

@@ -49,7 +49,8 @@ Registry<LossType>& losses() {
   static Registry<LossType> registry("loss", {{"cross-entropy", {softmax, cross_entropy}},
                                               {"bce", {sigmoid, binary_cross_entropy_with_logits}},
                                               {"mse", {values, mse_loss}},
-                                              {"mae", {values, l1_loss}}});
+                                              {"mae", {values, l1_loss}},
+                                              {"huber", {values, huber_loss}}});
   return registry;
 }
 

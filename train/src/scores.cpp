@@ -4,8 +4,10 @@
 #include <functional>
 #include <numeric>
 
+#include "reel/core/context.h"
 #include "reel/core/fail.h"
 #include "reel/data/subset.h"
+#include "reel/io/csv_text.h"
 #include "reel/train/predict.h"
 
 #include "prediction_rows.h"
@@ -37,6 +39,7 @@ struct Choices {
   std::vector<std::int64_t> labels, chosen;
 
   void add(const Predictions& predictions) {
+    if (predictions.class_names.empty() || !predictions.labels.defined()) return;
     for (const std::int64_t label : predictions.labels.to_vector<std::int64_t>()) {
       labels.push_back(label);
     }
@@ -62,6 +65,13 @@ PredictionScores score_classes(const Choices& choices, std::int64_t known) {
     classes[chosen].right += chosen == labels[row] ? 1 : 0;
   }
   if (scores.labelled_rows == 0) return scores;
+  const auto share = [](double part, double whole) {
+    return whole > 0 ? std::optional(part / whole) : std::nullopt;
+  };
+  for (const auto [labelled, chosen, right] : std::span(classes).first(known)) {
+    scores.classes.push_back({std::llround(labelled), share(right, chosen), share(right, labelled),
+                              share(2 * right, labelled + chosen)});
+  }
 
   double right = 0;
   double recalls = 0;
@@ -120,6 +130,34 @@ PredictionScores score_regression(const Predictions& predictions) {
   return scores;
 }
 
+Choices choices_of(const nn::Model& model, const ModelInfo& info, const Dataset& rows,
+                   std::int64_t batch_size) {
+  constexpr std::int64_t most_probabilities = 1 << 20;
+  const std::int64_t step =
+      batch_size * (1 + most_probabilities / std::ssize(info.class_names) / batch_size);
+  Choices choices;
+  for (std::int64_t first = 0; first < rows.size(); first += step) {
+    std::vector<std::int64_t> part(std::min(step, rows.size() - first));
+    std::iota(part.begin(), part.end(), first);
+    choices.add(predict(model, info, Subset(rows, part), batch_size));
+  }
+  return choices;
+}
+
+ConfusionMatrix confusion_of(const Choices& choices, const std::vector<std::string>& names) {
+  if (choices.labels.empty()) fail("confusion_matrix: it needs classes, and rows with labels");
+  ConfusionMatrix matrix(names);
+  Choices known;
+  for (std::size_t row = 0; row < choices.labels.size(); ++row) {
+    if (choices.labels[row] < 0 || choices.labels[row] >= matrix.classes()) continue;
+    known.labels.push_back(choices.labels[row]);
+    known.chosen.push_back(choices.chosen[row]);
+  }
+  const Context unlimited({.threads = 1});
+  if (!known.labels.empty()) matrix.add(Tensor::from(known.chosen), Tensor::from(known.labels));
+  return matrix;
+}
+
 }  // namespace
 
 PredictionScores score(const Predictions& predictions) {
@@ -137,33 +175,44 @@ PredictionScores score(const nn::Model& model, const ModelInfo& info, const Data
                        std::int64_t batch_size) {
   const std::int64_t classes = std::ssize(info.class_names);
   if (classes <= 2) return score(predict(model, info, rows, batch_size));
-  constexpr std::int64_t most_probabilities = 1 << 20;
-  const std::int64_t step = batch_size * (1 + most_probabilities / classes / batch_size);
-  Choices choices;
-  for (std::int64_t first = 0; first < rows.size(); first += step) {
-    std::vector<std::int64_t> part(std::min(step, rows.size() - first));
-    std::iota(part.begin(), part.end(), first);
-    const Predictions predictions = predict(model, info, Subset(rows, part), batch_size);
-    if (predictions.labels.defined()) choices.add(predictions);
+  return score_classes(choices_of(model, info, rows, batch_size), classes);
+}
+
+std::vector<std::pair<std::string, std::optional<double>>> by_name(const PredictionScores& scores) {
+  return {{"accuracy", scores.accuracy},
+          {"balanced_accuracy", scores.balanced_accuracy},
+          {"f1", scores.f1},
+          {"auc", scores.auc},
+          {"rmse", scores.rmse},
+          {"mae", scores.mae},
+          {"r2", scores.r2}};
+}
+
+std::string classes_csv(const PredictionScores& scores,
+                        const std::vector<std::string>& class_names) {
+  const auto cell = [](std::optional<double> value) {
+    return value ? fmt::format("{:.6g}", *value) : "";
+  };
+  std::string csv = "class,rows,precision,recall,f1\n";
+  for (std::size_t i = 0; i < scores.classes.size(); ++i) {
+    const auto& [rows, precision, recall, f1] = scores.classes[i];
+    csv += fmt::format("{},{},{},{},{}\n", csv_text(class_names.at(i)), rows, cell(precision),
+                       cell(recall), cell(f1));
   }
-  return score_classes(choices, classes);
+  return csv;
 }
 
 ConfusionMatrix confusion_matrix(const Predictions& predictions) {
-  if (predictions.class_names.empty() || !predictions.labels.defined()) {
-    fail("confusion_matrix: it needs classes, and rows with labels");
-  }
-  ConfusionMatrix matrix(predictions.class_names);
-  const std::vector<std::int64_t> labels = predictions.labels.to_vector<std::int64_t>();
-  std::vector<std::int64_t> known;
-  std::vector<std::int64_t> chosen;
-  for (std::int64_t row = 0; row < std::ssize(labels); ++row) {
-    if (labels[row] < 0 || labels[row] >= matrix.classes()) continue;
-    known.push_back(labels[row]);
-    chosen.push_back(most_probable(row_of(predictions.values, row)));
-  }
-  if (!known.empty()) matrix.add(Tensor::from(chosen), Tensor::from(known));
-  return matrix;
+  Choices choices;
+  choices.add(predictions);
+  return confusion_of(choices, predictions.class_names);
+}
+
+ConfusionMatrix confusion_matrix(const nn::Model& model, const ModelInfo& info, const Dataset& rows,
+                                 std::int64_t batch_size) {
+  return confusion_of(
+      info.class_names.empty() ? Choices() : choices_of(model, info, rows, batch_size),
+      info.class_names);
 }
 
 }  // namespace reel

@@ -1,13 +1,15 @@
 #include "reel/train/supervised.h"
 
-#include "reel/autograd/ops.h"
+#include "reel/core/context.h"
 #include "reel/core/fail.h"
+#include "reel/core/integers.h"
 #include "reel/data/split.h"
 #include "reel/data/subset.h"
-#include "reel/kernels/tensors.h"
+#include "reel/distributed/mpi.h"
+#include "reel/io/text.h"
 #include "reel/nn/layer_origins.h"
 #include "reel/nn/output_plan.h"
-#include "reel/train/replay.h"
+#include "reel/train/predict.h"
 #include "reel/train/supervised_loss.h"
 #include "reel/train/validation.h"
 
@@ -65,23 +67,50 @@ TrainingData with_validation(TrainingData data, const FitOptions& options) {
   return data;
 }
 
+void check_class_settings(const Recipe& recipe, const TrainingData& data) {
+  const std::vector<double>& weights = recipe.class_weights;
+  if (data.task != Task::classification && (!weights.empty() || recipe.label_smoothing != 0)) {
+    fail(
+        "class weights and label smoothing are for classes, but the target is a number; see "
+        "--task");
+  }
+  if (!weights.empty() && std::ssize(weights) != data.outputs) {
+    fail("there are {} class weights for the {} classes {}", weights.size(), data.outputs,
+         list_of(data.class_names, 8));
+  }
+}
+
+bool needs_all_scores(const Recipe& recipe) {
+  const std::string twin = validation_twin(recipe.fit.monitor.score);
+  return recipe.tracks_all_scores || std::ranges::any_of(by_name({}), [&](const auto& score) {
+           return score.first != "accuracy" && twin == "validation_" + score.first;
+         });
+}
+
+Scores evaluate_fully(const ModelInfo& info, const nn::Model& model, const Loss& loss,
+                      const Dataset& rows, const EvaluateOptions& options) {
+  Scores scores = evaluate(model, loss, rows, options);
+  if (model.device().is_dry_run()) return scores;
+  const std::int64_t batch_size = ceil_div(options.batch_size, options.parallel.ranks.size());
+  const mpi::KeepAlive alive;
+  for (const auto& [name, value] : by_name(score(model, info, rows, batch_size))) {
+    if (value) scores.try_emplace(options.split + '_' + name, *value);
+  }
+  return scores;
+}
+
 }  // namespace
 
-Loss loss_for(const Recipe& recipe, nn::Output output) {
-  const bool takes_indices = loss_kind(recipe.loss) == LossKind::softmax;
-  const Loss loss = make_loss(recipe.loss, output);
-  const Loss with_targets = [takes_indices, loss](const Var& logits, const Var& target) {
-    const Tensor& outputs = logits.value();
-    if (is_floating(target.value().dtype())) {
-      return loss(logits, reshape(target.value(), outputs.shape()));
-    }
-    if (takes_indices) return loss(logits, target);
-    const Var column = target.value().unsqueeze(1);
-    const std::int64_t width = outputs.size(1);
-    const Var hot = width == 1 ? column : column == Var(arange(width, outputs.device()));
-    return loss(logits, cast(hot.value(), outputs.dtype()));
-  };
-  return loss.is_replayable() ? replayable(with_targets) : with_targets;
+std::vector<double> balanced_class_weights(const TrainingData& data) {
+  std::vector<double> weights(data.class_names.size());
+  if (!data.train || weights.empty())
+    fail("balanced class weights need training rows with classes");
+  for (std::int64_t row = 0; row < data.train->size(); ++row)
+    ++weights.at(data.train->class_of(row).value_or(0));
+  const double mean =
+      double(data.train->size()) / double(std::ssize(weights) - std::ranges::count(weights, 0));
+  for (double& weight : weights) weight = weight > 0 ? mean / weight : 1;
+  return weights;
 }
 
 nn::Model make_model(const Recipe& recipe, const TrainingData& data, nn::ModelOptions options,
@@ -96,7 +125,13 @@ nn::Model make_model(const Recipe& recipe, const TrainingData& data, nn::ModelOp
   const OutputPlan plan = plan_output(description, words);
   const auto check = data.task == Task::regression ? check_regression : check_classification;
   check(recipe, data, plan.shape, plan.output);
-  return nn::build_model(description, options, words);
+  check_class_settings(recipe, data);
+  nn::Model model = nn::build_model(description, options, words);
+  if (!recipe.buffers.empty()) {
+    const Context scratch({.threads = 1});  // they only pass through
+    model.load_state_dict(recipe.buffers, {.strict = false});
+  }
+  return model;
 }
 
 TrainingJob training_job(const Recipe& recipe, const TrainingData& data,
@@ -104,18 +139,22 @@ TrainingJob training_job(const Recipe& recipe, const TrainingData& data,
   const TrainingData parts = with_validation(data, recipe.fit);
   // Fake targets are as the loss takes them, so that a step has nothing to convert.
   const bool takes_indices = loss_kind(recipe.loss) == LossKind::softmax;
-  return {.make_model =
-              [=](Device device) { return make_model(recipe, data, {.device = device}, words); },
-          .make_optimizer =
-              [=](const nn::Model& model) { return make_optimizer(model, recipe.optimizer); },
-          .make_loss = [=](const nn::Model& model) { return loss_for(recipe, model.output()); },
-          .options = recipe.fit,
-          .train = parts.train,
-          .validation = parts.validation,
-          .test = parts.test,
-          .fake = {recipe.input, takes_indices ? data.outputs : 0, data.outputs},
-          .version = data.version,
-          .classification = data.task == Task::classification};
+  TrainingJob job{
+      .make_model =
+          [=](Device device) { return make_model(recipe, data, {.device = device}, words); },
+      .make_optimizer =
+          [=](const nn::Model& model) { return make_optimizer(model, recipe.optimizer); },
+      .make_loss = [=](const nn::Model& model) { return loss_for(recipe, model.output()); },
+      .options = recipe.fit,
+      .train = parts.train,
+      .validation = parts.validation,
+      .test = parts.test,
+      .fake = {recipe.input, takes_indices ? data.outputs : 0, data.outputs},
+      .version = data.version,
+      .classification = data.task == Task::classification};
+  if (data.train && needs_all_scores(recipe))
+    job.evaluate = std::bind_front(evaluate_fully, model_info(recipe, data));
+  return job;
 }
 
 FitResult train(nn::Model& model, const Recipe& recipe, const TrainingData& data) {

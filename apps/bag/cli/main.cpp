@@ -72,6 +72,8 @@ void report(Run& run, const BaggingResult& result, const Dataset* validation) {
   run.show(table_of(result));
   report_scores(run, test,
                 validation ? score(predict(result.ensemble, *validation)) : PredictionScores());
+  report_classes(run, test, result.ensemble.info.class_names, "test_");
+  save_classes(run, test, result.ensemble.info.class_names);
   run.report("oob_accuracy", out_of_bag.accuracy);
   run.report("member_accuracies", of_each(result, &BaggingScores::test, &Measures::accuracy));
   run.report("member_oob_accuracies",
@@ -88,7 +90,8 @@ void report(Run& run, const BaggingResult& result, const Dataset* validation) {
 
 struct Bag {
   std::optional<std::string> model;
-  DataFlags source{.options = {.most_rows = 5000}};
+  DataFlags source;
+  std::optional<std::int64_t> data_size;
   TrainingFlags training;
   BaggingOptions options;
   std::int64_t at_once = 0;
@@ -100,10 +103,10 @@ struct Bag {
     return {
         flag("model", model, text("MODEL"),
              "A name or a description, as for reel-train [default: digits-mlp for images, else "
-             "mlp]"),
+             "as there]"),
         flag("network-count", options.members, integer(1, 10'000), "Members of the ensemble"),
-        flag("data-size", source.options.most_rows, integer(0),
-             "Rows to use, for training and test together; 0 for all"),
+        flag("data-size", data_size, integer(0),
+             "Rows to use, for training and test together [default: 0, for all]"),
         flag("bag-size", options.bag_size, integer(0, 1'000'000'000),
              "Rows that each member draws, with replacement; 0 for the data size"),
         training_ratio_flag(training.split.test_ratio),
@@ -145,7 +148,7 @@ struct Bag {
         .help = "Trains an ensemble: each member on its own bootstrap sample of the rows.",
         .examples = {"reel-bag -f MNIST_mini.dat -n 15 -s 15000 -b 12000 --out runs/digits",
                      "reel-bag --config runs/digits/config.toml -n 30 --out runs/digits --resume",
-                     "mpiexec -n 4 reel-bag -n 64 -s 0", "reel-bag -n 16 -s 0 --scaling"},
+                     "mpiexec -n 4 reel-bag -n 64", "reel-bag -n 16 --scaling"},
         .flags = joined({own_flags(), source.declare(), training_flags(), scaling.declare()}),
         .run = std::ref(*this),
         .aliases = {{"data", {"-f", "--file"}},
@@ -164,8 +167,10 @@ struct Bag {
     options.device = run.choose_device();
     TrainingData data = open_data(run);
     if (!model) model = data.input.size() == 3 ? "digits-mlp" : default_model(data);
-    if (!training.steps) training.epochs = training.epochs.value_or(30);
-    const Recipe recipe = training.settle(recipe_for(*model, data), run);
+    if (model == "tabular") model = R"(tabular {"members": 1})";  // the ensemble is this one
+    if (!training.steps && !model->starts_with("tabular"))
+      training.epochs = training.epochs.value_or(30);
+    const Recipe recipe = training.settle(recipe_for(*model, data), data, run);
     reshape_samples(data, recipe.input);
     const Learner learner = make_learner(recipe, data);
     if (scaling.asked) {
@@ -176,6 +181,7 @@ struct Bag {
 
     tell(run, recipe);
     open_folder(run);
+    options.settings = loss_settings(recipe);
     if (!training.init.empty()) options.settings["init"] = init_setting(run, training.init);
     const BaggingResult result = train(run, learner, data);
     if (!run.is_first()) return;
@@ -190,9 +196,13 @@ struct Bag {
   TrainingData open_data(const Run& run) {
     if (source.data == "fake") fail("--data fake has no rows to draw bags from; give real data");
     // A member stops by the rows that it did not draw, and needs none held out for that.
-    return source.open(
-        run, model, training,
-        {.stored = training.resume ? members_name : "", .stored_files = member_files});
+    source.options.most_rows = data_size.value_or(0);
+    if (!data_size) source.rows_under_version_1 = 5000;
+    TrainingData data =
+        source.open(run, model, training,
+                    {.stored = training.resume ? members_name : "", .stored_files = member_files});
+    data_size = source.options.most_rows;
+    return data;
   }
 
   Learner make_learner(const Recipe& recipe, const TrainingData& data) const {
@@ -218,9 +228,12 @@ struct Bag {
       output.clear();
     }
     if (!output.empty()) run.expect_output(output, confusion_name, training.resume);
-    run.open_folder({ensemble_name, member_files, "members.csv", "metrics.csv", confusion_name,
-                     "validation.png", "ensemble_size.png"},
-                    member_files, training.resume);
+    std::vector<std::string> results{
+        ensemble_name,    member_files,       "members/+([0-9]).checkpoint.history",
+        "members.csv",    "metrics.csv",      confusion_name,
+        "validation.png", "ensemble_size.png"};
+    std::ranges::copy(score_files(), std::back_inserter(results));
+    run.open_folder(results, member_files, training.resume);
   }
 
   BaggingResult train(const Run& run, const Learner& learner, const TrainingData& data) const {
@@ -251,6 +264,7 @@ struct Bag {
     const bool is_tested = result.scores.test.labelled_rows > 0;
     if (!is_tested && result.scores.out_of_bag.labelled_rows == 0) return;
     run.draw("ensemble_size.png", [&](const fs::path& png) { plot_ensemble_size(png, result); });
+    draw_scores(run, is_tested ? result.test : result.out_of_bag);
     if (!result.ensemble.info.class_names.empty()) {
       run.draw(confusion_name, [&](const fs::path& png) {
         confusion_matrix(is_tested ? result.test : result.out_of_bag)

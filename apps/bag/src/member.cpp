@@ -10,6 +10,7 @@
 #include "reel/core/integers.h"
 #include "reel/data/split.h"
 #include "reel/data/subset.h"
+#include "reel/io/json.h"
 #include "reel/train/memory.h"
 #include "reel/train/plan.h"
 #include "reel/train/supervised.h"
@@ -87,8 +88,7 @@ Learner learner_for(const Recipe& recipe, const TrainingData& data, const nn::Vo
   const nn::Model twin = make_model(recipe, data, {.device = Device::cpu().dry_run()}, words);
   const ModelInfo info = model_info(recipe, data);
   return {
-      .model = [description = info.description, words](
-                   nn::ModelOptions options) { return build_model(description, options, words); },
+      .model = [=](nn::ModelOptions options) { return make_model(recipe, data, options, words); },
       .optimizer = [settings = recipe.optimizer](
                        const nn::Model& model) { return make_optimizer(model, settings); },
       .loss = loss_for(recipe, twin.output()),
@@ -149,7 +149,12 @@ std::map<std::string, std::string> Members::find_settings() const {
     settings[name] = fmt::to_string(value);
   };
   Preprocessing preprocessing = info_.preprocessing;  // less what the data's fingerprint implies
-  for (const char* key : {"seen", "range", "numbers"}) preprocessing.erase(key);
+  for (const char* key : {"seen", "range", "numbers", "levels"}) preprocessing.erase(key);
+  if (const auto table = preprocessing.find("table"); table != preprocessing.end()) {
+    nlohmann::json encoding = parse_json(table->second);
+    for (const char* key : {"version", "not_missing"}) encoding.erase(key);
+    table->second = encoding.dump();
+  }
   const std::string input =
       fmt::format("{} {} {}", to_string(info_.description.input), preprocessing, info_.class_names);
   add("model", info_.description.text);

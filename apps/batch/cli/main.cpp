@@ -67,8 +67,7 @@ struct Search {
         flag("max", options.max, integer(1, options.max), "The largest size to try"),
         toggle("largest-only", largest_only, "Skip the timing")};
     flags = joined({flags, source.declare(), in_group("Chess", games.declare()),
-                    training.declare(registered(chess::loss_names), default_test_ratio,
-                                     default_validation_ratio)});
+                    training.declare_for_any_data(registered(chess::loss_names))});
     unused_size.extend(flags);
     named(flags, "loss").help = "What to minimise [default: as they do]";
     named(flags, "data").help = "What reel-train or reel-chess train takes [default: as they do]";
@@ -107,7 +106,7 @@ struct Search {
   BatchJob supervised_job(Run& run) {
     TrainingData data = source.open(run, model, training, training.split_needs());
     if (!model) model = default_model(data);
-    const Recipe recipe = training.settle(recipe_for(*model, data), run);
+    const Recipe recipe = training.settle(recipe_for(*model, data), data, run);
     reshape_samples(data, recipe.input);
     return batch_job(recipe, data);
   }

@@ -70,6 +70,7 @@
 #include "reel/sweep/scaling.h"
 #include "reel/sweep/settings.h"
 #include "reel/sweep/sweep.h"
+#include "reel/train/cross_validation.h"
 #include "reel/train/data_parallel.h"
 #include "reel/train/evaluate.h"
 #include "reel/train/fit.h"

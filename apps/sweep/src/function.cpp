@@ -33,7 +33,7 @@ Outcome call(const Function& function, Trial& trial, const std::atomic<bool>& ca
 
 void draw_curves(const Trial& trial) {
   ObserverPlotOptions options{.title = fmt::format("trial {}, seed {}", trial.run_num, trial.seed)};
-  for (const History::Series& series : parse_history(trial.observer.history()).series) {
+  for (const History::Series& series : parse_history({}, trial.observer.history()).series) {
     if (series.name != "epoch" && series.name != "lr") options.names.push_back(series.name);
   }
   try {

@@ -21,7 +21,7 @@ std::optional<double> number_in(std::string_view word) {
   double value = NAN;  // and so it stays for one that is too large
   const bool is_number =
       !word.empty() && std::from_chars(word.begin(), word.end(), value).ptr == word.end();
-  return is_number || word == "null" ? std::optional(value) : std::nullopt;
+  return is_number ? std::optional(value) : std::nullopt;
 }
 
 // Each method takes its part off the front of `rest`, or returns false. A JSON library would not
@@ -68,7 +68,7 @@ struct Parser {
     } else {
       const std::string_view word = rest.substr(0, rest.substr(0, 400).find_first_of(",]} \t\r\n"));
       number = word.size() < 400 ? number_in(word) : std::nullopt;
-      if (!number) return false;
+      if (!number && word != "null") return false;
       rest.remove_prefix(word.size());
     }
     if (name && number) metrics[*name] = *number;

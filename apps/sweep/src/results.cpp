@@ -7,8 +7,10 @@
 
 #include <fmt/format.h>
 
+#include "reel/core/fail.h"
 #include "reel/io/atomic_file.h"
 #include "reel/io/csv_text.h"
+#include "reel/sweep/sweep.h"
 
 #include "folder.h"
 
@@ -183,7 +185,6 @@ SweepResult summarize(const State& state, const Schedule& round,
   for (std::int64_t index = 0; index < std::ssize(state.trials); ++index) {
     SweepRow row = row_of(index + 1, state, round.pruned[index], folder);
     for (const TrialRun& run : row.runs) {
-      // A program may print null for all that it did not measure.
       for (const auto& [name, value] : run.metrics) {
         if (!std::isnan(value) && name != definition.objective) names.insert(name);
       }
@@ -217,3 +218,14 @@ void write_tables(const SweepResult& result) {
 }
 
 }  // namespace reel::sweeps
+
+std::optional<std::filesystem::path> reel::best_run_in(const std::filesystem::path& folder) {
+  if (!std::filesystem::is_directory(folder / "journal")) return {};
+  const sweeps::Journal journal(folder / "journal", /*worker=*/"");
+  const sweeps::State& state = journal.state();
+  if (state.is_defined()) {
+    const SweepResult result = summarize(state, schedule(state, /*all_chosen=*/false), folder);
+    if (const SweepRow* best = result.best()) return best->runs.front().folder;
+  }
+  fail("{}: no run of this sweep has succeeded", folder.string());
+}

@@ -98,7 +98,13 @@ Outcome judged(Outcome outcome, const Definition& definition) {
   const std::optional<double> objective = objective_of(outcome, definition);
   if (!objective) {
     std::string names;
-    for (const auto& metric : outcome.metrics) names += (names.empty() ? "" : ", ") + metric.first;
+    const std::string kin = definition.objective.substr(0, definition.objective.find('_'));
+    for (const bool is_kin : {true, false}) {  // the list may be cut
+      for (const auto& metric : outcome.metrics) {
+        if (metric.first.starts_with(kin) == is_kin)
+          names += (names.empty() ? "" : ", ") + metric.first;
+      }
+    }
     const char* nothing = definition.command.words.empty()
                               ? "it returned no metrics"
                               : "it printed no JSON object with numbers";

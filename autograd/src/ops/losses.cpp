@@ -78,6 +78,16 @@ Var absolute_error(const Var& x, const Var& target, const LossOptions& options) 
       "l1_loss", x, target, options.reduction, kernels::PairLoss::absolute_error);
 }
 
+Var huber(const Var& x, const Var& target, const HuberOptions& options) {
+  check_pair("huber_loss", {"the input", x.value()}, target);
+  if (!(options.delta > 0)) fail("huber_loss: delta must be positive, got {}", options.delta);
+  const Var difference = x - target;
+  const Var slope = detach(clamp(difference, -options.delta, options.delta));
+  const Var losses = slope * (difference - slope / 2);
+  if (options.reduction == Reduction::none) return losses;
+  return options.reduction == Reduction::mean ? mean(losses) : sum(losses);
+}
+
 Var bce_of_probabilities(const Var& x, const Var& target, const BceOptions& options) {
   constexpr std::string_view op = "binary_cross_entropy";
   const Operand input{"the input", x.value()};
@@ -123,6 +133,7 @@ Var bce_of_logits(const Var& x, const Var& target, const BceWithLogitsOptions& o
 
 constinit const LossFunction<LossOptions> mse_loss(squared_error);
 constinit const LossFunction<LossOptions> l1_loss(absolute_error);
+constinit const LossFunction<HuberOptions> huber_loss(huber);
 constinit const LossFunction<BceOptions> binary_cross_entropy(bce_of_probabilities);
 constinit const LossFunction<BceWithLogitsOptions> binary_cross_entropy_with_logits(bce_of_logits);
 

@@ -28,10 +28,10 @@ void convert_integers(Element element, std::span<const std::byte> from, T* to) {
 }  // namespace
 
 void make_native(Element element, std::span<std::byte> bytes) {
-  if (!element.big_endian || element.bytes == 1) return;
-  for (auto first = bytes.begin(); first != bytes.end(); first += element.bytes) {
-    std::reverse(first, first + element.bytes);
-  }
+  if (!element.big_endian || element.kind == Element::Kind::bytes) return;
+  const std::int64_t unit = element.is_text() ? 4 : element.bytes;
+  for (auto first = bytes.begin(); first != bytes.end(); first += unit)
+    std::reverse(first, first + unit);
 }
 
 template <class T>

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <map>
+
+#include <boost/nowide/utf/convert.hpp>
 
 #include "reel/core/fail.h"
 #include "reel/data/class_names.h"
@@ -103,6 +106,50 @@ class Scan {
   std::vector<std::vector<std::int32_t>> of_rows_;
 };
 
+std::string text_in(Element element, std::span<const std::byte> stored) {
+  if (element.kind == Element::Kind::bytes) {
+    const std::string_view text(reinterpret_cast<const char*>(stored.data()), stored.size());
+    return std::string(text.substr(0, text.find('\0')));
+  }
+  std::u32string text(stored.size() / 4, 0);
+  std::memcpy(text.data(), stored.data(), stored.size());
+  return boost::nowide::utf::convert_string<char>(
+      text.c_str(), text.c_str() + std::min(text.find(U'\0'), text.size()));
+}
+
+Classes named_classes(const std::vector<Rows>& labels, const ArrayOptions& options) {
+  std::map<std::string, std::int32_t> numbers;  // as they first appear
+  std::vector<std::string> found;
+  Classes classes;
+  std::vector<std::byte> scratch;
+  for (const Rows& array : labels) {
+    const StoredArray& stored = array.array();
+    if (!stored.element.is_text() || array.row_elements() != 1) {
+      fail("{}: expected one string for each row, as a class's name", stored.name());
+    }
+    std::vector<std::int32_t>& of_rows = classes.of_rows.emplace_back();
+    for (std::int64_t row = 0; row < array.size(); ++row) {
+      const auto [entry, is_new] = numbers.try_emplace(
+          text_in(stored.element, array.bytes(row, row + 1, scratch)), found.size());
+      if (is_new) found.push_back(entry->first);
+      if (std::ssize(found) > most_classes)
+        fail("{}: over {} classes occur", stored.name(), most_classes);
+      of_rows.push_back(entry->second);
+    }
+  }
+  classes.names = found;
+  sort_class_names(classes.names);
+  if (const std::vector<std::string>& known = options.class_names; !known.empty()) {
+    classes.names = options.new_classes ? with_new_classes(known, classes.names) : known;
+  }
+  const std::vector<std::int32_t> indices =
+      match_classes(found, classes.names, labels.front().array().name());
+  for (std::vector<std::int32_t>& of_rows : classes.of_rows) {
+    for (std::int32_t& number : of_rows) number = indices[number];
+  }
+  return classes;
+}
+
 void expect_finite(const Rows& array) {
   if (!array.array().element.is_floating()) return;
   scan_rows(array, [&](std::int64_t row, std::span<const Label> values) {
@@ -135,6 +182,11 @@ std::optional<Classes> scan_for_classes(const std::vector<Rows>& labels,
 
 std::optional<Classes> find_classes(const std::vector<Rows>& labels, const ArrayOptions& options) {
   if (labels.empty()) return {};
+  if (options.targets != ArrayOptions::Targets::values &&
+      labels.front().array().element.is_text()) {
+    return named_classes(labels, options);
+  }
+  for (const Rows& array : labels) expect_numbers(array.array());
   if (options.targets != ArrayOptions::Targets::values) {
     if (std::optional<Classes> classes = scan_for_classes(labels, options)) return classes;
   }

@@ -48,7 +48,7 @@ Element element_of(const safetensors::StoredType& type) {
   if (type.name == "BF16") return {bfloat, type.bytes};
   if (is_floating(type.dtype)) return {floating, type.bytes};
   if (type.dtype == DType::boolean) return {boolean, type.bytes};
-  return {type.dtype == DType::uint8 ? unsigned_integer : signed_integer, type.bytes};
+  return {type.name.starts_with('U') ? unsigned_integer : signed_integer, type.bytes};
 }
 
 class TensorInFile final : public ByteSource {
@@ -74,6 +74,7 @@ NamedArrays open_safetensors(const std::filesystem::path& path) {
   for (const safetensors::Entry& entry : header.entries) {
     const std::int64_t offset = file->size() - header.entries.back().end + entry.begin;
     arrays[entry.name] = [=] {
+      if (entry.type.support == safetensors::Support::none) safetensors::refuse_type(*file, entry);
       return StoredArray{std::make_shared<TensorInFile>(file, entry.name), offset,
                          element_of(entry.type), entry.shape};
     };
@@ -87,9 +88,11 @@ ArraySets pick_arrays(NamedArrays arrays, const std::filesystem::path& path, int
   std::optional<ArrayPair> train =
       take_pair(arrays, version == 1 ? Names{"", "train"} : Names{"train", ""});
   std::optional<ArrayPair> test = take_pair(arrays, {"test", "val", "valid", "validation"});
+  const std::optional<ArrayPair> validation =
+      train && version > 1 ? take_pair(arrays, {"val", "valid", "validation"}) : std::nullopt;
   if (!train && !test && arrays.size() == 1) return {{arrays.begin()->second()}};
   for (const auto& entry : arrays) left.push_back(entry.first);
-  if (train) return {*train, test};
+  if (train) return {*train, test, validation};
   if (test) return {*test};
   fail("{}: expected arrays named x and y, but it holds {}", path.string(),
        left.empty() ? "none" : list_of(left, 6));

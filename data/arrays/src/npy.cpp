@@ -68,6 +68,7 @@ std::string_view descr_of(DType dtype) {
 
 Tensor load_npy(const std::filesystem::path& path) {
   const StoredArray array = open_npy(open_bytes(path));
+  expect_numbers(array);
   Dims order = natural_order(array.shape.size());
   if (array.fortran_order) std::ranges::reverse(order);
   return contiguous(

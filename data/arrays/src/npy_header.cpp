@@ -3,6 +3,7 @@
 #include <set>
 
 #include "reel/core/fail.h"
+#include "reel/core/parse_number.h"
 #include "reel/io/text.h"
 
 #include "formats.h"
@@ -18,7 +19,14 @@ Element parse_element(std::string_view descr) {
     type.remove_prefix(1);
   }
   if (type.starts_with('O')) {
-    fail("it holds pickled Python objects; convert the array to numbers with .astype()");
+    fail("it holds pickled Python objects; convert the array with .astype(float) or .astype(str)");
+  }
+  if (type.starts_with('U') || type.starts_with('S')) {
+    const int length = parse_number<int>(type.substr(1)).value_or(0);
+    if (length < 1 || length > 4096)
+      fail("the dtype {} is not a string of 1 to 4096 letters", excerpt(descr));
+    return type[0] == 'U' ? Element{Element::Kind::utf32, 4 * length, descr.starts_with('>')}
+                          : Element{Element::Kind::bytes, length};
   }
   const std::set<std::string_view> known = {"f2", "f4", "f8", "i1", "i2", "i4",
                                             "i8", "u1", "u2", "u4", "u8", "b1"};

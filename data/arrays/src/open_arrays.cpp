@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "reel/core/fail.h"
 #include "reel/data/arrays.h"
@@ -62,6 +63,7 @@ void expect_rows(const StoredArray& array) {
 
 void check(const ArrayPair& pair) {
   expect_rows(pair.x);
+  expect_numbers(pair.x);
   if (!pair.y) return;
   expect_rows(*pair.y);
   if (pair.x.shape[0] != pair.y->shape[0]) {
@@ -77,7 +79,7 @@ void expect_alike(const StoredArray& train, const StoredArray& test) {
        test.name(), to_string(test.shape));
 }
 
-// The training set and then, if there is one that can be scored like it, the test set.
+// The training set and then, as far as they can be scored like it, the test and validation sets.
 std::vector<ArrayPair> checked_pairs(const fs::path& path, const ArrayOptions& options,
                                      std::vector<std::string>& left) {
   ArraySets sets = find_arrays(path, options.version, left);
@@ -94,6 +96,12 @@ std::vector<ArrayPair> checked_pairs(const fs::path& path, const ArrayOptions& o
   if (train.y && test.y) expect_alike(*train.y, *test.y);
   if (!train.y && test.y) fail("{} has no labels, though the test set has", train.x.name());
   if (train.y && !test.y) pairs.pop_back();
+  if (sets.validation && sets.validation->y && train.y) {
+    check(*sets.validation);
+    expect_alike(train.x, sets.validation->x);
+    expect_alike(*train.y, *sets.validation->y);
+    pairs.push_back(*sets.validation);
+  }
   return pairs;
 }
 
@@ -112,7 +120,10 @@ StoredData open_arrays(const fs::path& path, const ArrayOptions& options) {
   StoredData data;
   const std::vector<ArrayPair> pairs = checked_pairs(path, options, data.skipped_files);
   data.train_bytes = pairs.front().x.element.is_byte();
-  data.test_bytes = pairs.back().x.element.is_byte();
+  data.test_bytes = pairs[pairs.size() > 1 ? 1 : 0].x.element.is_byte();
+  if (pairs.size() > 2 && pairs[2].x.element.is_byte() != data.train_bytes) {
+    fail("{} and {} must both hold bytes, or neither", pairs[0].x.name(), pairs[2].x.name());
+  }
   std::int64_t budget = memory_budget(options.memory_bytes);
   std::vector<Rows> labels;
   for (const ArrayPair& pair : pairs) {
@@ -126,7 +137,7 @@ StoredData open_arrays(const fs::path& path, const ArrayOptions& options) {
     labels.clear();
   }
   for (std::size_t i = 0; i < pairs.size(); ++i) {
-    (i == 0 ? data.train : data.test) = std::make_shared<ArrayDataset>(
+    *std::array{&data.train, &data.test, &data.validation}[i] = std::make_shared<ArrayDataset>(
         Rows(pairs[i].x, budget), options.channels_last,
         classes ? std::move(classes->of_rows[i]) : std::vector<std::int32_t>(),
         labels.empty() ? std::optional<Rows>() : labels[i]);

@@ -68,6 +68,11 @@ void ByteSource::check_size(std::int64_t expected, std::int64_t actual) const {
        expected > actual ? "truncated" : "too long", expected, actual);
 }
 
+void expect_numbers(const StoredArray& array) {
+  if (array.element.is_text())
+    fail("{}: it holds strings, where numbers are expected", array.name());
+}
+
 std::shared_ptr<ByteSource> open_bytes(const std::filesystem::path& path) {
   InputFile file(path);
   const std::int64_t size = file.size();

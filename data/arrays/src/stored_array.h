@@ -56,6 +56,8 @@ struct StoredArray {
   std::int64_t bytes() const { return shape.numel() * element.bytes; }
 };
 
+void expect_numbers(const StoredArray& array);
+
 /// Inputs and, if there are any, their labels.
 struct ArrayPair {
   StoredArray x;
@@ -65,6 +67,7 @@ struct ArrayPair {
 struct ArraySets {
   ArrayPair train;
   std::optional<ArrayPair> test;
+  std::optional<ArrayPair> validation = {};
 };
 
 }  // namespace reel

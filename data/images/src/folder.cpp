@@ -3,6 +3,8 @@
 #include <optional>
 #include <set>
 
+#include <fnmatch.h>
+
 #include "reel/core/fail.h"
 #include "reel/data/image_folder.h"
 #include "reel/io/text.h"
@@ -68,20 +70,16 @@ struct Level {
     return {folders.at(name), prefix_length_ + name.size() + 1};
   }
 
-  // The first of these folders, in any letter case, that has class folders in it.
-  std::optional<Level> with_classes(std::initializer_list<std::string_view> names) const {
-    for (const std::string_view name : names) {
-      for (const auto& entry : folders) {
-        if (lower_case(entry.first) != name) continue;
-        if (Level level = inside(entry.first); !level.folders.empty()) return level;
-      }
-    }
-    return {};
+  // Without the folders that only wrap the rest, as those of an archive do.
+  Level unwrapped() const {
+    if (folders.size() != 1 || !loose.empty()) return *this;
+    const Level inner = inside(folders.begin()->first);
+    return inner.folders.empty() ? *this : inner.unwrapped();
   }
 
-  bool has(std::string_view name) const {
-    return std::ranges::any_of(folders,
-                               [&](const auto& entry) { return lower_case(entry.first) == name; });
+  bool shares_a_folder_with(const Level& other) const {
+    return std::ranges::any_of(
+        folders, [&](const auto& entry) { return other.folders.contains(entry.first); });
   }
 
   ImageList by_class() const {
@@ -100,14 +98,76 @@ struct Level {
   std::size_t prefix_length_;
 };
 
-ImageFolder sort_into_classes(const Level& level, const fs::path& folder) {
-  if (const auto train = level.with_classes({"train", "training"})) {
-    const auto test = level.with_classes({"test", "testing", "val", "valid", "validation"});
-    return {train->by_class(), test ? test->by_class() : ImageList()};
+enum class Split : std::uint8_t { none, train, validation, test };
+
+// By a word of the name: "train", "seg_train", "Training Set", "testset". Not "trains" or "valley".
+Split split_named(const std::string& name) {
+  const auto has = [lower = lower_case(name)](const std::string& words) {
+    const std::string pattern = "?(*[^a-z])@(" + words + ")?(set|data|images)?([^a-z]*)";
+    return fnmatch(pattern.c_str(), lower.c_str(), FNM_EXTMATCH) == 0;
+  };
+  if (has("train|training")) return Split::train;
+  if (has("test|testing")) return Split::test;
+  return has("val|valid|validation|dev|eval") ? Split::validation : Split::none;
+}
+
+// A split holds class folders, and shares them with the training set. Its name tells only which it
+// is.
+std::optional<ImageFolder> sort_into_splits(const Level& level, const fs::path& folder,
+                                            int version) {
+  std::map<Split, std::string> names;
+  for (const auto& entry : level.folders) {
+    const Split split = split_named(entry.first);
+    const bool is_new = names.try_emplace(split, entry.first).second;
+    if (is_new || split == Split::none || !names.contains(Split::train)) continue;
+    fail("{}: both {}/ and {}/ sound like one split; name the folders with --data and --test-data",
+         folder.string(), names.at(split), entry.first);
   }
-  if (level.has("train") && level.has("test")) {
-    fail("{}: train/ holds images but no folders; put each class in a folder of its own",
-         folder.string());
+  if (!names.contains(Split::train)) return {};
+  const Level train = level.inside(names.at(Split::train)).unwrapped();
+  if (train.folders.empty()) {
+    if (!names.contains(Split::test)) return {};  // a class of trains
+    fail("{}: {}/ holds images but no folders; put each class in a folder of its own",
+         folder.string(), names.at(Split::train));
+  }
+  const auto labelled = [&](Split split) {
+    if (!names.contains(split)) return ImageList();
+    const Level other = level.inside(names.at(split)).unwrapped();
+    return version == 1 || other.shares_a_folder_with(train) ? other.by_class() : ImageList();
+  };
+  ImageFolder splits{train.by_class(), labelled(Split::test), labelled(Split::validation)};
+  if (splits.test.files.empty()) std::swap(splits.test, splits.validation);
+  if (version == 1) splits.validation = {};
+  return splits;
+}
+
+// They may be splits with other names, or classes that are sorted further.
+void refuse_twins(const Level& level, const fs::path& folder) {
+  const auto names_in = [&](const std::string& name) {
+    Files names;
+    const Level inner = level.inside(name).unwrapped();
+    for (const auto& entry : inner.folders) names.push_back(entry.first);
+    return inner.loose.empty() ? names : Files();
+  };
+  const Files inner = names_in(level.folders.begin()->first);
+  const auto is_twin = [&](const auto& entry) { return names_in(entry.first) == inner; };
+  const auto is_split = [](const std::string& name) { return split_named(name) != Split::none; };
+  if (level.folders.size() > 3 || inner.size() < 2 ||
+      !std::ranges::all_of(level.folders, is_twin) || std::ranges::any_of(inner, is_split)) {
+    return;
+  }
+  fail(
+      "{}: each of its folders holds {}; if those are the classes, name the splits with --data and "
+      "--test-data, and else pass --top-classes",
+      folder.string(), list_of(inner, 4));
+}
+
+ImageFolder sort_into_classes(const Level& level, const fs::path& folder,
+                              const ImageOptions& options) {
+  if (!options.top_classes) {
+    if (auto splits = sort_into_splits(level, folder, options.version)) return *splits;
+    if (level.folders.size() > 1 && options.class_names.empty() && options.version > 1)
+      refuse_twins(level, folder);
   }
   if (level.folders.empty()) return {{level.loose}};
   if (level.folders.size() > 1) return {level.by_class()};
@@ -117,7 +177,7 @@ ImageFolder sort_into_classes(const Level& level, const fs::path& folder) {
   if (level.loose.size() >= files.size()) return {{level.loose}};
   const Level inner = level.inside(name);
   if (inner.folders.empty()) return {level.by_class()};
-  return sort_into_classes(inner, folder);
+  return sort_into_classes(inner, folder, options);
 }
 
 // A whole folder of them is a class, or a data set, that would go missing.
@@ -144,7 +204,7 @@ bool folder_holds_images(const fs::path& folder) {
   });
 }
 
-ImageFolder list_images(const fs::path& folder, bool labelled) {
+ImageFolder list_images(const fs::path& folder, const ImageOptions& options) {
   Files images;
   Files others;
   walk(folder, "", {}, [&](const std::string& file) {
@@ -156,12 +216,15 @@ ImageFolder list_images(const fs::path& folder, bool labelled) {
   refuse_other_formats(others, images, folder);
   if (images.empty()) fail("{}: the folder holds no JPEG or PNG images", folder.string());
 
-  ImageFolder result = labelled ? sort_into_classes({images, 0}, folder) : ImageFolder{{images}};
-  std::set<std::string_view> used(result.train.files.begin(), result.train.files.end());
-  used.insert(result.test.files.begin(), result.test.files.end());
-  result.skipped = std::move(others);
+  ImageFolder result =
+      options.labelled ? sort_into_classes({images, 0}, folder, options) : ImageFolder{{images}};
+  std::set<std::string_view> used;
+  for (const ImageList* list : {&result.train, &result.test, &result.validation}) {
+    used.insert(list->files.begin(), list->files.end());
+  }
+  result.others = std::move(others);
   for (const std::string& file : images) {
-    if (!used.contains(file)) result.skipped.push_back(file);
+    if (!used.contains(file)) result.unplaced.push_back(file);
   }
   return result;
 }

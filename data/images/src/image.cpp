@@ -36,6 +36,14 @@ Image read_image(const std::filesystem::path& path, Decoding decoding) {
   fail("{}: not a JPEG or PNG image: it starts with {}", file.name(), excerpt(start));
 }
 
+Image read_listed_image(const std::filesystem::path& path, Decoding decoding) {
+  try {
+    return read_image(path, decoding);
+  } catch (const Error& error) {
+    fail("{}; --skip-unreadable passes over such files", error.what());
+  }
+}
+
 void check_size(const InputFile& file, ImageSize size, std::int64_t most_pixels_a_byte) {
   const std::int64_t pixels = size.height * size.width;
   if (size.height > longest_side || size.width > longest_side || pixels > most_pixels) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "reel/data/stored_data.h"
 #include "reel/io/input_file.h"
 
 namespace reel {
@@ -29,12 +30,20 @@ struct Decoding {
   bool header_only = false;
   /// A JPEG may come at a half, quarter or eighth of its size, if both sides stay this long.
   std::int64_t least_side = 0;
+  Levels levels = {};
+  /// Of the data's rules.
+  int version = data_version;
+  /// If not null, the values of a 16-bit image are counted here, and no other image is decoded.
+  std::vector<std::int64_t>* histogram = nullptr;
 };
 
 /// Whether a file starts as a JPEG or a PNG does.
 bool is_image_file(const std::filesystem::path& path);
-/// Upright. Its contents tell the format, not its name. Transparency is dropped.
+/// Upright. Its contents tell the format, not its name.
 Image read_image(const std::filesystem::path& path, Decoding decoding = {});
+
+/// The same for one of a data set, whose error says how to go on without it.
+Image read_listed_image(const std::filesystem::path& path, Decoding decoding);
 
 Image read_jpeg(InputFile& file, Decoding decoding);
 Image read_png(InputFile& file, Decoding decoding);

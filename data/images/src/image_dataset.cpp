@@ -18,11 +18,14 @@ constexpr std::int64_t most_fingerprinted_images = 64;
 }  // namespace
 
 ImageDataset::ImageDataset(std::filesystem::path folder, std::vector<std::string> files,
-                           std::vector<std::int32_t> classes, ImageSize size, bool keep)
+                           std::vector<std::int32_t> classes, ImageSize size, Decoding decoding,
+                           bool keep)
     : folder_(std::move(folder)),
       files_(std::move(files)),
       classes_(std::move(classes)),
-      size_(size) {
+      size_(size),
+      decoding_(decoding) {
+  decoding_.least_side = spare_detail * std::max(size.height, size.width);
   if (!keep) {
     stamps_.resize(files_.size());
     for_each_file(std::ssize(files_),
@@ -77,9 +80,8 @@ void ImageDataset::fill(const Batch& batch, std::span<const std::int64_t> rows) 
 }
 
 Image ImageDataset::decode(std::int64_t row) const {
-  const Decoding decoding{.least_side = spare_detail * std::max(size_.height, size_.width)};
   const std::filesystem::path file = folder_ / files_[row];
-  Image image = read_image(file, decoding);
+  Image image = read_listed_image(file, decoding_);
   if (!stamps_.empty()) FileStamp::of(file).expect_same(stamps_[row], file);
   return resize(std::move(image), size_);
 }

@@ -2,6 +2,7 @@
 #include <csetjmp>
 #include <cstdio>
 #include <cstring>
+#include <numeric>
 
 #include <jpeglib.h>
 // It needs jpeglib.h first.
@@ -118,10 +119,13 @@ Image read_jpeg(InputFile& file, Decoding decoding) {
   if (jpeg.out_color_space == JCS_UNKNOWN) {
     fail("{}: the JPEG has {} channels, not 1, 3 or 4", file.name(), jpeg.num_components);
   }
-  if (decoding.header_only) return image;
+  if (decoding.header_only || decoding.histogram != nullptr) return image;
 
   const std::int64_t side = std::min(image.size.height, image.size.width);
-  while (decoding.least_side > 0 && jpeg.scale_denom < 8 &&
+  // A side that is rounded up would stretch the image.
+  const std::int64_t unit =
+      decoding.version > 1 ? std::gcd(image.size.height, image.size.width) : 8;
+  while (decoding.least_side > 0 && jpeg.scale_denom < 8 && unit % (2 * jpeg.scale_denom) == 0 &&
          side / (2 * jpeg.scale_denom) >= decoding.least_side) {
     jpeg.scale_denom *= 2;
   }

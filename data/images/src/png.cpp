@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdio>
 #include <new>
 
@@ -53,6 +54,12 @@ class PngDecoder {
     return png_get_eXIf_1(png, info, &size, &exif) == 0 ? 1 : exif_orientation({exif, size});
   }
 
+  // EXIF data may follow the pixels. Damage there costs the image nothing.
+  int last_orientation() {
+    if (setjmp(png_jmpbuf(png)) == 0) png_read_end(png, info);
+    return orientation();
+  }
+
   png_structp png;
   png_infop info;
 
@@ -69,6 +76,39 @@ class PngDecoder {
 };
 // NOLINTEND(modernize-avoid-setjmp-longjmp)
 
+// From 16 bits to 8. A pixel has `samples` of them, which may end in its opacity.
+void apply_levels(Image& image, std::int64_t samples, const Decoding& decoding) {
+  const auto count = std::ssize(image.pixels) / 2;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const int value = image.pixels[2 * i] | image.pixels[2 * i + 1] << 8;
+    const bool is_opacity = i % samples == image.size.channels;
+    if (decoding.histogram != nullptr && !is_opacity) ++(*decoding.histogram)[value];
+    const auto [black, white] = is_opacity ? Levels() : decoding.levels;
+    image.pixels[i] =
+        std::clamp<std::int64_t>(((value - black) * 510 / (white - black) + 1) / 2, 0, 255);
+  }
+  image.pixels.resize(count);
+}
+
+// On white, as viewers show it, unless all that is drawn is white too.
+void lay_on_ground(Image& image) {
+  const std::int64_t colours = image.size.channels;
+  std::vector<std::uint8_t>& pixels = image.pixels;
+  int ground = 0;
+  for (std::size_t at = 0; at < pixels.size() && ground == 0; at += colours + 1) {
+    const int darkest = *std::min_element(&pixels[at], &pixels[at + colours]);
+    if ((255 - darkest) * pixels[at + colours] > 32 * 255) ground = 255;
+  }
+  std::size_t to = 0;
+  for (std::size_t at = 0; at < pixels.size(); at += colours + 1) {
+    const int opacity = pixels[at + colours];
+    for (int i = 0; i < colours; ++i) {
+      pixels[to++] = (pixels[at + i] * opacity + ground * (255 - opacity) + 127) / 255;
+    }
+  }
+  pixels.resize(to);
+}
+
 }  // namespace
 
 Image read_png(InputFile& file, Decoding decoding) {
@@ -82,19 +122,29 @@ Image read_png(InputFile& file, Decoding decoding) {
       .orientation = decoder.orientation()};
   const int bits_a_pixel = png_get_bit_depth(png, info) * png_get_channels(png, info);
   check_size(file, image.size, most_bits_a_byte / bits_a_pixel);
-  if (decoding.header_only) return image;
+  const bool is_deep = png_get_bit_depth(png, info) == 16;
+  if (decoding.header_only || (decoding.histogram != nullptr && !is_deep)) return image;
 
-  image.pixels.resize(image.size.bytes());
-  std::vector<png_bytep> rows(image.size.height);
-  for (std::int64_t y = 0; y < image.size.height; ++y) {
-    rows[y] = &image.pixels[y * image.size.width * image.size.channels];
-  }
+  const bool keeps_depth =
+      is_deep && (decoding.levels != Levels() || decoding.histogram != nullptr);
   decoder.guard([&] {
-    png_set_expand(png);  // palettes, and fewer bits than 8
-    png_set_scale_16(png);
-    png_set_strip_alpha(png);
-    png_read_image(png, rows.data());
+    png_set_expand(png);  // palettes, transparent colours, and fewer bits than 8
+    if (keeps_depth) png_set_swap(png);
+    if (!keeps_depth) png_set_scale_16(png);
+    if (decoding.version == 1) png_set_strip_alpha(png);
+    png_set_interlace_handling(png);
+    png_read_update_info(png, info);
   });
+  const std::size_t row_bytes = png_get_rowbytes(png, info);
+  image.pixels.resize(image.size.height * row_bytes);
+  std::vector<png_bytep> rows(image.size.height);
+  for (std::int64_t y = 0; y < image.size.height; ++y) rows[y] = &image.pixels[y * row_bytes];
+  decoder.guard([&] { png_read_image(png, rows.data()); });
+  if (decoding.version > 1) image.orientation = decoder.last_orientation();
+
+  const std::int64_t samples = png_get_channels(png, info);
+  if (keeps_depth) apply_levels(image, samples, decoding);
+  if (samples > image.size.channels) lay_on_ground(image);
   return image;
 }
 

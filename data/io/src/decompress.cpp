@@ -156,6 +156,17 @@ std::unique_ptr<ByteStream> open_decompressed(const std::filesystem::path& path)
   if (is_gzip(start)) return std::make_unique<GzipStream>(std::move(file));
   if (is_zstd(start)) return std::make_unique<ZstdStream>(std::move(file));
 
+  const auto is_zip_with = [&](std::string_view entry) {
+    return start.starts_with("PK\x03\x04") && start.find(entry) != std::string_view::npos;
+  };
+  if (is_zip_with("xl/") || is_zip_with("opendocument.spreadsheet") ||
+      start.starts_with("\xd0\xcf\x11\xe0")) {
+    fail("{}: this is an Excel or OpenDocument workbook; save its sheet as CSV", file->name());
+  }
+  if (start.starts_with("PAR1\x15") || start.starts_with(std::string_view("ARROW1\0", 7))) {
+    fail("{}: this is a {} file; convert it to CSV, as with pandas' to_csv(index=False)",
+         file->name(), start.front() == 'P' ? "Parquet" : "Feather");
+  }
   constexpr std::pair<std::string_view, std::string_view> other_archives[] = {{"PK\x03\x04", "zip"},
                                                                               {"BZh", "bzip2"},
                                                                               {"\3757zXZ", "xz"},

@@ -4,12 +4,14 @@
 
 #include "reel/core/fail.h"
 
+#include "decode.h"
+
 namespace reel {
 
-LineReader::LineReader(const std::filesystem::path& path)
+LineReader::LineReader(const std::filesystem::path& path, const std::string& encoding)
     : name_(path.string()),
       known_bytes_(look_ahead(path)),
-      stream_(open_decompressed(path)),
+      stream_(decoded(open_decompressed(path), encoding, name_)),
       buffer_(1 << 16, '\0') {}
 
 bool LineReader::fill() {
@@ -45,8 +47,10 @@ std::optional<std::string_view> LineReader::next() {
 
 void LineReader::refuse_if_not_text() const {
   if (line_.find('\0') == std::string::npos) return;
-  fail("{}:{}: expected text, but found a zero byte, as in binary data or UTF-16; save it as UTF-8",
-       name_, number_);
+  fail(
+      "{}:{}: expected text, but found a zero byte, as in binary data or in UTF-16 without a "
+      "byte-order mark; save it as UTF-8",
+      name_, number_);
 }
 
 }  // namespace reel

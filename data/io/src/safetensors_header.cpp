@@ -20,10 +20,22 @@ using Event = Json::parse_event_t;
 constexpr std::string_view metadata_key = "__metadata__";
 constexpr std::int64_t max_values_in_entry = 100'000;
 
-constexpr StoredType stored_types[] = {{"F64", 8, DType::float64}, {"F32", 4, DType::float32},
-                                       {"I64", 8, DType::int64},   {"I32", 4, DType::int32},
-                                       {"U8", 1, DType::uint8},    {"BOOL", 1, DType::boolean},
-                                       {"F16", 2, DType::float32}, {"BF16", 2, DType::float32}};
+constexpr StoredType stored_types[] = {{"F64", 8, DType::float64},
+                                       {"F32", 4, DType::float32},
+                                       {"I64", 8, DType::int64},
+                                       {"I32", 4, DType::int32},
+                                       {"U8", 1, DType::uint8},
+                                       {"BOOL", 1, DType::boolean},
+                                       {"F16", 2, DType::float32},
+                                       {"BF16", 2, DType::float32},
+                                       {"I8", 1, DType::int64, Support::data_set},
+                                       {"I16", 2, DType::int64, Support::data_set},
+                                       {"U16", 2, DType::int64, Support::data_set},
+                                       {"U32", 4, DType::int64, Support::data_set},
+                                       {"U64", 8, DType::int64, Support::data_set},
+                                       {"F8_E4M3", 1, DType::float32, Support::none},
+                                       {"F8_E5M2", 1, DType::float32, Support::none},
+                                       {"C64", 8, DType::float32, Support::none}};
 
 StoredType parse_type(const Json& entry) {
   const auto found = entry.find("dtype");

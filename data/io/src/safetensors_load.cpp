@@ -7,6 +7,7 @@
 #include "reel/io/memory_budget.h"
 #include "reel/io/safetensors.h"
 #include "reel/io/safetensors_header.h"
+#include "reel/io/text.h"
 
 namespace reel {
 namespace {
@@ -48,6 +49,13 @@ std::string_view diagnose(std::string_view start) {
 
 }  // namespace
 
+void safetensors::refuse_type(const InputFile& file, const Entry& entry) {
+  fail(
+      "{}: tensor {}: the dtype {} is not supported; convert it to F64, F32, F16, BF16, I64, I32, "
+      "U8 or BOOL",
+      file.name(), excerpt(entry.name), excerpt(entry.type.name));
+}
+
 safetensors::Header safetensors::read_header(InputFile& file) {
   const std::int64_t size = file.size();
   std::array<char, 9> start{};  // the length, and the header's first byte
@@ -84,6 +92,7 @@ TensorFile load_safetensors(const std::filesystem::path& path) {
   safetensors::Header header = safetensors::read_header(file);
   std::int64_t bytes = 0;
   for (const safetensors::Entry& entry : header.entries) {
+    if (entry.type.support != safetensors::Support::tensor) safetensors::refuse_type(file, entry);
     bytes += entry.shape.numel() * size_of(entry.type.dtype);
   }
   expect_host_room(bytes, file.name() + ": the file", "it is loaded whole");

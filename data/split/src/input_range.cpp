@@ -98,6 +98,22 @@ void store_ranges(Preprocessing& preprocessing, std::vector<Range> ranges) {
   preprocessing[range_key] = list.dump();
 }
 
+std::pair<double, double> bulk_of(std::vector<double> numbers) {
+  const std::int64_t count = std::ssize(numbers);
+  const std::int64_t few =
+      count < 30 ? 0 : count / 1000 + std::clamp<std::int64_t>(count / 100, 1, 5);
+  const auto nth = [&](std::int64_t place) {
+    std::ranges::nth_element(numbers, numbers.begin() + place);
+    return numbers[place];
+  };
+  const double low = nth(few);
+  const double high = nth(count - 1 - few);
+  const double reach = high > low ? 4 * (high - low) : HUGE_VAL;
+  std::erase_if(numbers, [&](double x) { return x < low - reach || x > high + reach; });
+  const auto [least, most] = std::ranges::minmax(numbers);
+  return {least, most};
+}
+
 Range bounds_of(Range training) {
   const float margin = training.high / 4 - training.low / 4;
   return {training.low - margin, training.high + margin};
@@ -105,6 +121,10 @@ Range bounds_of(Range training) {
 
 void store_number_type(Preprocessing& preprocessing, bool are_bytes) {
   preprocessing.try_emplace(type_key, are_bytes ? "bytes" : "plain");
+}
+
+std::shared_ptr<const Dataset> undivided(std::shared_ptr<const Dataset> rows) {
+  return std::make_shared<Rescaled>(std::move(rows), Scaling::undivide, std::vector{unbounded});
 }
 
 std::shared_ptr<const Dataset> in_model_scale(std::shared_ptr<const Dataset> rows, bool are_bytes,
@@ -117,7 +137,9 @@ std::shared_ptr<const Dataset> in_model_scale(std::shared_ptr<const Dataset> row
   const bool were_bytes = type->second == "bytes";
   if (are_bytes && were_bytes) return rows;
 
-  std::vector<Range> found = survey(*rows).ranges;
+  const Survey surveyed = survey(*rows);
+  expect_finite(surveyed, path.string());
+  std::vector<Range> found = surveyed.ranges;
   if (found.size() != trained.size()) {
     trained = {joined(trained)};
     found = {joined(found)};

@@ -157,6 +157,19 @@ void spread_over_groups(std::vector<Use>& uses, std::span<const std::int64_t> gr
   for (std::size_t row = 0; row < first.size(); ++row) uses[row] = uses[first[row]];
 }
 
+// Each fold is drawn from the rows that the earlier ones have left, and the last takes the rest.
+Rows draw_fold(const Dataset& rows, Rows left, std::span<const std::int64_t> groups, Shares shares,
+               std::uint64_t seed) {
+  for (std::int64_t fold = 0; fold + 1 < shares.folds && !left.empty(); ++fold) {
+    const RowSplit split =
+        draw_rows(Subset(rows, left), pick(groups, left), 1 / double(shares.folds - fold),
+                  (RandomStream(seed) / fold).key());
+    if (fold == shares.fold) return pick<std::int64_t>(left, split.test);
+    left = pick<std::int64_t>(left, split.train);
+  }
+  return left;
+}
+
 void check(double ratio, std::string_view name) {
   if (ratio >= 0 && ratio < 1) return;
   fail("the {} ratio must be 0 or more and below 1, got {}", name, ratio);
@@ -239,7 +252,16 @@ std::vector<Use> assign_rows(const Dataset& rows, std::span<const std::int64_t> 
     return !drawn.empty();
   };
   auto& [notes, warnings] = data.report;
-  if (!hold_out(Use::none, Use::none, shares.test * available, seed) && shares.test > 0) {
+  if (shares.folds > 0) {
+    const Rows unseen =
+        rows_where(count, [&](std::int64_t row) { return earlier[row] == Use::none; });
+    const Rows fold = draw_fold(rows, unseen, groups, shares, seed);
+    if (fold.empty() || std::ssize(fold) == count) {
+      fail("there are too few rows or groups for {} folds, or an earlier model has seen them",
+           shares.folds);
+    }
+    for (const std::int64_t row : fold) uses[row] = Use::none;
+  } else if (!hold_out(Use::none, Use::none, shares.test * available, seed) && shares.test > 0) {
     warnings.push_back(
         fmt::format("no test rows are held out, since {}; to measure the model, give --test-data",
                     data.is_known ? "the earlier model has seen all rows"
@@ -309,10 +331,19 @@ void limit_rows(TrainingData& data, const DataOptions& options) {
 }
 
 Shares shares_for(const DataOptions& options, bool has_test_set) {
-  const Shares shares{options.test_data.empty()
-                          ? options.test_ratio.value_or(has_test_set ? 0 : default_test_ratio)
-                          : 0,
-                      options.validation_data.empty() ? options.validation_ratio : 0};
+  Shares shares{options.test_data.empty()
+                    ? options.test_ratio.value_or(has_test_set ? 0 : default_test_ratio)
+                    : 0,
+                options.validation_data.empty() ? options.validation_ratio : 0};
+  if (options.folds != 0) {
+    if (options.folds < 2 || options.fold < 0 || options.fold >= options.folds) {
+      fail("there is no fold {} of {}; they count from 0, and are 2 or more", options.fold,
+           options.folds);
+    }
+    if (!options.test_data.empty())
+      fail("cross-validation draws its own test rows; give no test data");
+    shares = {1 / double(options.folds), shares.validation, options.folds, options.fold};
+  }
   check(shares.test, "test");
   check(shares.validation, "validation");
   if (shares.test + shares.validation >= 1) {

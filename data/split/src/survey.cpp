@@ -10,6 +10,7 @@
 #include <xxhash.h>
 
 #include "reel/core/context.h"
+#include "reel/core/fail.h"
 #include "reel/data/batches.h"
 #include "reel/data/loader.h"
 #include "reel/kernels/cpu.h"
@@ -52,6 +53,16 @@ Range range_of(std::span<const float> values) {
   });
   for (const float value : values.last(values.size() % lanes)) range.add(value);
   return range;
+}
+
+bool are_finite(std::span<const float> values) {
+  int bad = 0;
+  kernels::cpu::vectorized([&bad, values] {
+    int found = 0;
+    for (const float value : values) found |= int(!std::isfinite(value));
+    bad = found;
+  });
+  return bad == 0;
 }
 
 // Row after row, each with the numbers of all its inputs.
@@ -122,6 +133,11 @@ Survey survey(const Dataset& data) {
       add_rows(std::span(result.hashes).last(x.size(0)), input);
     if (x.dtype() != DType::float32) continue;
     const std::span<const float> values(x.data<float>(), x.numel());
+    if (!result.bad_row && !are_finite(values)) {
+      const auto bad = std::ranges::find_if_not(values, [](float v) { return std::isfinite(v); });
+      result.bad_row =
+          std::ssize(result.hashes) - x.size(0) + (bad - values.begin()) / row_elements(x);
+    }
     result.ranges.resize(is_short(x) ? row_elements(x) : 1);
     if (!is_short(x)) result.ranges.front().add(range_of(values));
     for (std::size_t at = 0; is_short(x) && at < values.size();) {
@@ -132,6 +148,14 @@ Survey survey(const Dataset& data) {
     }
   }
   return result;
+}
+
+void expect_finite(const Survey& found, std::string_view source) {
+  if (!found.bad_row) return;
+  fail(
+      "{}: row {} (from 0) of the inputs holds NaN, or a number too large for float32; fill in or "
+      "drop such values, or save the data as CSV, where cells may be empty",
+      source, *found.bad_row);
 }
 
 Rows first_places(std::span<const std::uint64_t> keys) {

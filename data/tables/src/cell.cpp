@@ -14,7 +14,9 @@ using Words = std::span<const std::string_view>;
 
 constexpr std::string_view spaces[] = {" ", "\t", "\u00a0", "\u202f"};
 constexpr std::string_view minus_signs[] = {"-", "\u2212"};
-constexpr std::string_view currencies[] = {"$", "€", "£", "¥"};
+constexpr std::string_view currencies[] = {"$",  "€",   "£",   "¥",   "₹",   "₩",   "₽",
+                                           "₺",  "US$", "CA$", "AU$", "NZ$", "HK$", "A$",
+                                           "C$", "R$",  "USD", "EUR", "GBP", "CHF"};
 constexpr std::string_view group_marks[] = {",", ".", " ", "'", "\u00a0", "\u202f", "\u2019"};
 
 constexpr std::size_t longest_number = 120;
@@ -46,20 +48,24 @@ bool take_suffix(std::string_view& text, Words suffixes) {
 
 // Strips what may stand around the digits, and returns the factor that it stands for.
 double take_signs(std::string_view& text) {
-  const bool in_brackets = text.starts_with('(') && text.ends_with(')');  // as accountants write
-  if (in_brackets) text = text.substr(1, text.size() - 2);
-  bool negative = in_brackets || take_prefix(text, minus_signs);
-  if (!negative && text.starts_with('+')) text.remove_prefix(1);
   double factor = 1;
-  if (take_prefix(text, currencies)) {
-    negative = negative || take_prefix(text, minus_signs);
-  } else if (text.ends_with('%')) {
+  bool has_unit = false;
+  const auto take_minus = [&] {
+    const bool in_brackets = text.starts_with('(') && text.ends_with(')');  // as accountants write
+    if (in_brackets) text = text.substr(1, text.size() - 2);
+    return in_brackets || take_prefix(text, minus_signs);
+  };
+  bool negative = take_minus();
+  if (!negative && text.starts_with('+')) text.remove_prefix(1);
+  if (text.ends_with('%')) {
     text.remove_suffix(1);
     factor = 0.01;
   } else {
-    take_suffix(text, currencies);
+    has_unit = take_suffix(text, currencies) || take_prefix(text, currencies);
   }
   text = trim(text);
+  negative = negative || (has_unit && take_minus());
+  if (has_unit && negative && text.empty()) text = "0";  // their zero is a dash
   return negative ? -factor : factor;
 }
 
@@ -91,30 +97,6 @@ std::optional<double> parse_digits(std::string_view text, char decimal) {
   const auto [stop, error] = std::from_chars(plain.data(), end, value);
   if (error != std::errc() || stop != end || value > largest_number) return std::nullopt;
   return value;
-}
-
-// Four digits become "Y" and any other run "9"; a month becomes "M" and any other word "a".
-std::string outline(std::string_view cell) {
-  constexpr std::string_view months[] = {"january",   "february", "march",    "april",
-                                         "may",       "june",     "july",     "august",
-                                         "september", "october",  "november", "december"};
-  std::string result;
-  while (!cell.empty()) {
-    std::size_t length = 1;
-    if (is_digit(cell.front())) {
-      length = std::ranges::find_if_not(cell, is_digit) - cell.begin();
-      result += length == 4 ? 'Y' : '9';
-    } else if (is_letter(cell.front())) {
-      length = std::ranges::find_if_not(cell, is_letter) - cell.begin();
-      const std::string word = lower_case(std::string(cell.substr(0, length)));
-      const auto begins = [&](std::string_view month) { return month.starts_with(word); };
-      result += length >= 3 && std::ranges::any_of(months, begins) ? 'M' : 'a';
-    } else {
-      result += cell.front();
-    }
-    cell.remove_prefix(length);
-  }
-  return result;
 }
 
 }  // namespace
@@ -166,19 +148,12 @@ Spelling spelling_of(std::string_view cell) {
   return with_point ? Spelling::point : Spelling::word;
 }
 
-bool is_date_or_time(std::string_view cell) {
-  constexpr std::string_view starts[] = {"Y-9", "Y/9", "Y.9.9",  "9-9-9", "9-9-Y", "9/9/", "9.9.Y",
-                                         "9/Y", "9:9", "9 M",    "9-M",   "9. M",  "M 9",  "M Y",
-                                         "M-9", "M-Y", "a, 9 M", "a M 9", "a, M 9"};
-  const std::string shape = outline(cell);
-  std::string_view rest = shape;
-  return shape == "9.9.9" || take_prefix(rest, starts);
-}
-
-bool is_number_with_unit(std::string_view cell) {
-  const std::size_t last_digit = cell.find_last_of("0123456789");
-  if (last_digit == std::string_view::npos || last_digit + 1 == cell.size()) return false;
-  return is_number(spelling_of(cell.substr(0, last_digit + 1)));
+std::string_view unit_of(std::string_view cell) {
+  const std::size_t end = cell.find_last_of("0123456789") + 1;
+  const std::string_view unit = trim(cell.substr(end));
+  const bool is_short = unit.size() <= 8 && unit.find(' ') == std::string_view::npos;
+  const bool is_tied = unit.find_first_of(".-_") == 0;  // as in the name of a file
+  return is_short && !is_tied && is_number(spelling_of(cell.substr(0, end))) ? unit : "";
 }
 
 }  // namespace reel::table

@@ -32,9 +32,7 @@ enum class Spelling : std::uint8_t {
 Spelling spelling_of(std::string_view cell);
 constexpr bool is_number(Spelling spelling) { return spelling >= Spelling::plain; }
 
-/// "2024-01-31", "31.1.24 12:00", "Jan 31, 2024", "12:30"
-bool is_date_or_time(std::string_view cell);
-/// "12 kg", "3.5mm"
-bool is_number_with_unit(std::string_view cell);
+/// The "kg" of "12 kg"; empty if the cell is no number with a short word behind it.
+std::string_view unit_of(std::string_view cell);
 
 }  // namespace reel::table

@@ -10,27 +10,28 @@
 #include "reel/io/memory_budget.h"
 #include "reel/io/text.h"
 
+#include "dates.h"
+
 namespace reel::table {
 namespace {
 
 // NaN stays NaN.
-std::vector<float> standardise(const ColumnEncoding& encoding, const Values& values,
-                               std::int64_t column) {
+std::vector<float> standardise(const ColumnEncoding& encoding, const std::vector<double>& numbers,
+                               const Table& table, std::int64_t column) {
   constexpr double farthest = 1e18;  // float32 still holds its square
-  const std::vector<double> numbers = values.numbers(column);
   std::vector<float> result(numbers.size());
   for (std::int64_t row = 0; row < std::ssize(numbers); ++row) {
     const double value = (numbers[row] - encoding.mean) / encoding.scale;
     if (std::abs(value) > farthest) {
       fail("{} has {}, which is too far from the training rows' mean of {:.6g}",
-           values.table().place(row, column), numbers[row], encoding.mean);
+           table.place(row, column), numbers[row], encoding.mean);
     }
     result[row] = static_cast<float>(value);
   }
   return result;
 }
 
-// The inputs that come from one column: `to[row * stride + i]`, which start as zeros.
+// The codes that come from one column: `to[row * stride + i]`, which start as zeros.
 struct Slots {
   float* to;
   std::int64_t stride;
@@ -38,21 +39,33 @@ struct Slots {
 
 void write_numbers(const ColumnEncoding& encoding, const Values& values, std::int64_t column,
                    Slots slots, DataReport& report) {
-  const std::vector<float> numbers = standardise(encoding, values, column);
+  const Table& table = values.table();
+  const bool has_dates = encoding.kind == Kind::dates;
+  const auto read = has_dates ? values.dates(column, encoding.day_first) : values.numbers(column);
+  if (!read)
+    fail("{}: the dates of {} fit two orders; pass --day-first yes or no", table.file,
+         table.title(column));
+  const std::vector<double>& raw = *read;
+  const std::vector<float> numbers = standardise(encoding, raw, table, column);
+  std::vector<std::int64_t> odd_rows;
   for (std::int64_t row = 0; row < std::ssize(numbers); ++row) {
-    if (!std::isnan(numbers[row])) {
-      slots.to[row * slots.stride] = numbers[row];
-    } else if (encoding.marks_missing) {
-      slots.to[row * slots.stride + 1] = 1;
+    float* to = slots.to + row * slots.stride;
+    if (std::isnan(numbers[row])) {
+      if (encoding.marks_missing) to[1] = 1;
+      if (!encoding.marks_missing || !is_missing_number(table.columns[column][row]))
+        odd_rows.push_back(row);
+      continue;
     }
+    *to = numbers[row];
+    if (has_dates) std::ranges::copy(cycles_of(raw[row]), to + 1 + int(encoding.marks_missing));
   }
-  const Census& census = values.census(column);
-  if (const std::int64_t missing = census.count(Spelling::missing);
-      missing > 0 && !encoding.marks_missing) {
-    report.warnings.push_back(fmt::format(
-        "{} has no value, which no training row lacked; the mean stands in, for {}",
-        values.table().place(census.first(Spelling::missing), column), count_of(missing, "row")));
-  }
+  if (odd_rows.empty()) return;
+  const std::string_view cell = table.columns[column][odd_rows.front()];
+  report.warnings.push_back(
+      fmt::format("{} has {}; the mean stands in, for {}", table.place(odd_rows.front(), column),
+                  is_missing_number(cell) ? "no value, which no training row lacked"
+                                          : quote(cell) + ", which is no date",
+                  count_of(std::ssize(odd_rows), "row")));
 }
 
 void write_categories(const ColumnEncoding& encoding, const Values& values, std::int64_t column,
@@ -64,7 +77,7 @@ void write_categories(const ColumnEncoding& encoding, const Values& values, std:
     if (found.of_row[row] < 0) continue;
     const std::int64_t index = indices[found.of_row[row]];
     if (index < encoding.inputs()) {
-      slots.to[row * slots.stride + index] = 1;
+      slots.to[row * slots.stride] = float(index + 1);
     } else {
       strange_rows.push_back(row);
     }
@@ -80,16 +93,16 @@ void write_categories(const ColumnEncoding& encoding, const Values& values, std:
 }  // namespace
 
 std::int64_t ColumnEncoding::inputs() const {
-  if (kind == Kind::numbers) return marks_missing ? 2 : 1;
-  return std::ssize(categories);
+  if (kind == Kind::dates) return 1 + int(marks_missing) + std::ssize(Cycles());
+  return kind == Kind::numbers ? 1 + int(marks_missing) : std::ssize(categories);
 }
 
-std::int64_t Encoding::inputs() const {
-  std::int64_t count = 0;
+std::vector<std::int64_t> Encoding::widths() const {
+  std::vector<std::int64_t> all;
   for (std::int64_t i = 0; i < std::ssize(columns); ++i) {
-    if (is_input(i)) count += columns[i].inputs();
+    if (is_input(i)) all.insert(all.end(), columns[i].codes(), std::ssize(columns[i].categories));
   }
-  return count;
+  return all;
 }
 
 std::vector<std::string> Encoding::names() const {
@@ -101,31 +114,34 @@ std::vector<std::string> Encoding::names() const {
 }
 
 std::vector<std::int64_t> match(const Categories& found, const std::vector<std::string>& known) {
-  std::unordered_map<std::string, std::int64_t> index_of;
-  for (std::int64_t i = 0; i < std::ssize(known); ++i) index_of[category_key(known[i])] = i;
-  std::vector<std::int64_t> indices;
-  for (const Category& category : found.all) {
-    const auto entry = index_of.find(category_key(category.name));
-    indices.push_back(entry == index_of.end() ? std::ssize(known) : entry->second);
+  std::vector<std::int64_t> indices(found.all.size(), std::ssize(known));
+  const auto same = [](std::string_view text) { return std::string(text); };
+  for (const auto key : {loose_key, category_key, +same}) {  // the closest match comes last
+    std::unordered_map<std::string, std::int64_t> index_of;
+    for (std::int64_t i = 0; i < std::ssize(known); ++i) index_of[key(known[i])] = i;
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      const auto entry = index_of.find(key(found.all[i].name));
+      if (entry != index_of.end()) indices[i] = entry->second;
+    }
   }
   return indices;
 }
 
 Tensor encode_inputs(const Encoding& encoding, const Values& values, const Places& places,
                      DataReport& report) {
-  const Shape shape{values.table().rows(), encoding.inputs()};
+  const Shape shape{values.table().rows(), std::ssize(encoding.widths())};
   expect_room(shape.numel() * size_of(DType::float32),
               fmt::format("{}: the table, with {} inputs a row,", values.table().file, shape[1]),
-              "--ignore columns of many categories, or use fewer rows");
+              "--ignore columns, or use fewer rows");
   const Tensor x = Tensor::empty(shape);
   std::fill_n(x.data<float>(), x.numel(), 0.0F);
   Slots slots{x.data<float>(), x.size(1)};
   for (std::int64_t i = 0; i < std::ssize(places); ++i) {
     if (!encoding.is_input(i)) continue;
     const ColumnEncoding& column = encoding.columns[i];
-    const auto write = column.kind == Kind::numbers ? write_numbers : write_categories;
+    const auto write = column.kind == Kind::categories ? write_categories : write_numbers;
     write(column, values, places[i], slots, report);
-    slots.to += column.inputs();
+    slots.to += column.codes();
   }
   return x;
 }
@@ -138,7 +154,10 @@ void bound_inputs(const Tensor& x, std::span<const Range> ranges, const Encoding
     fail("damaged preprocessing: {} ranges for {} inputs", ranges.size(), width);
   }
   std::vector<Range> bounds(width);
-  std::ranges::transform(ranges, bounds.begin(), bounds_of);
+  std::ranges::transform(ranges, encoding.widths(), bounds.begin(),
+                         [](Range range, std::int64_t categories) {
+                           return categories > 0 ? Range{0, float(categories)} : bounds_of(range);
+                         });
   std::vector<std::int64_t> counts(width);
   std::vector<std::int64_t> first_rows(width);
   auto* value = x.data<float>();
@@ -155,7 +174,7 @@ void bound_inputs(const Tensor& x, std::span<const Range> ranges, const Encoding
   for (std::int64_t i = 0, slot = 0; i < std::ssize(places); ++i) {
     if (!encoding.is_input(i)) continue;
     const ColumnEncoding& column = encoding.columns[i];
-    const std::int64_t at = std::exchange(slot, slot + column.inputs());
+    const std::int64_t at = std::exchange(slot, slot + column.codes());
     if (column.kind != Kind::numbers || counts[at] == 0 || ++far_columns > most_named) continue;
     const auto raw = [&](float input) {  // without float32's noise around 0
       const double number = column.mean + column.scale * input;
@@ -179,7 +198,8 @@ void bound_inputs(const Tensor& x, std::span<const Range> ranges, const Encoding
 
 Tensor encode_target(const ColumnEncoding& target, const Values& values, std::int64_t column) {
   if (target.kind == Kind::numbers)
-    return Tensor::from(standardise(target, values, column), {-1, 1});
+    return Tensor::from(standardise(target, values.numbers(column), values.table(), column),
+                        {-1, 1});
   Categories found = values.categories(column);
   const std::vector<std::int64_t> indices = match(found, target.categories);
   for (std::int64_t& index : found.of_row) {

@@ -15,23 +15,26 @@
 
 namespace reel::table {
 
-/// The commonest so many of a column's categories get an input each.
-inline constexpr std::int64_t max_categories = 256;
+/// Of classes, and of the commonest categories of a column that get an input each.
 inline constexpr std::int64_t max_classes = 10'000;
 
 struct ColumnEncoding {
   /// Empty without a header.
   std::string name;
   Kind kind = Kind::unused;
-  /// A number becomes (value - mean) / scale, and a missing one 0.
+  /// A number, or a date in days, becomes (value - mean) / scale, and a missing one 0.
   double mean = 0;
   double scale = 1;
   /// Whether a second input is 1 where the number is missing.
   bool marks_missing = false;
   /// One input for each. They are all 0 for a missing value or any other category.
   std::vector<std::string> categories;
+  /// Of dates, if those of training showed it. A date also gives its cycles.
+  std::optional<bool> day_first = {};
 
   std::int64_t inputs() const;
+  /// As TableRows keeps the inputs: a category as one number.
+  std::int64_t codes() const { return categories.empty() ? inputs() : 1; }
 };
 
 struct Encoding {
@@ -39,12 +42,14 @@ struct Encoding {
   std::vector<ColumnEncoding> columns;
   std::int64_t target = 0;
   /// As in TableFormat.
-  std::vector<std::string> missing;
+  std::vector<std::string> missing, not_missing;
+  int version = 1;  ///< of the data's rules
 
   bool is_input(std::int64_t column) const {
     return column != target && columns[column].kind != Kind::unused;
   }
-  std::int64_t inputs() const;
+  /// For each code of a row: the categories that it stands for, or 0 if it is an input itself.
+  std::vector<std::int64_t> widths() const;
   /// Empty if the table had no header.
   std::vector<std::string> names() const;
 };
@@ -63,11 +68,11 @@ Places find_places(const Encoding& encoding, const Values& values, DataReport& r
 /// For each category of a table, its index among the `known`, or their number if it is new.
 std::vector<std::int64_t> match(const Categories& found, const std::vector<std::string>& known);
 
-/// float32 [rows, inputs]
+/// float32 [rows, codes]
 Tensor encode_inputs(const Encoding& encoding, const Values& values, const Places& places,
                      DataReport& report);
 
-/// Clamps the inputs from encode_inputs to the bounds of these ranges, and names the columns.
+/// Clamps the codes from encode_inputs to the bounds of these ranges, and names the columns.
 void bound_inputs(const Tensor& x, std::span<const Range> ranges, const Encoding& encoding,
                   const Table& table, const Places& places, DataReport& report);
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "reel/core/fail.h"
+#include "reel/data/input_range.h"
 #include "reel/io/text.h"
 
 #include "serial_numbers.h"
@@ -14,7 +15,7 @@ namespace {
 
 using RowSpan = std::span<const std::int64_t>;
 
-ColumnEncoding fit_categories(const Categories& categories, RowSpan rows) {
+ColumnEncoding fit_categories(const Categories& categories, RowSpan rows, int version) {
   std::vector<std::int64_t> counts(categories.all.size());
   for (const std::int64_t row : rows) {
     if (categories.of_row[row] >= 0) ++counts[categories.of_row[row]];
@@ -23,7 +24,7 @@ ColumnEncoding fit_categories(const Categories& categories, RowSpan rows) {
   std::iota(kept.begin(), kept.end(), 0);
   std::erase_if(kept, [&](std::int64_t index) { return counts[index] == 0; });
   std::ranges::sort(kept, {}, [&](std::int64_t index) { return std::pair(-counts[index], index); });
-  kept.resize(std::min(std::ssize(kept), max_categories));
+  kept.resize(std::min(std::ssize(kept), version > 1 ? max_classes : 256));
   std::ranges::sort(kept);
 
   ColumnEncoding encoding{.kind = Kind::categories};
@@ -56,13 +57,17 @@ std::vector<std::optional<Kind>> given_kinds(const Table& table, const TableColu
   return kinds;
 }
 
-ColumnEncoding fit_numbers(const std::vector<double>& numbers, RowSpan rows) {
+ColumnEncoding fit_numbers(const std::vector<double>& numbers, RowSpan rows, int version) {
   std::vector<double> present;
   for (const std::int64_t row : rows) {
     if (!std::isnan(numbers[row])) present.push_back(numbers[row]);
   }
   ColumnEncoding encoding{.kind = Kind::numbers, .marks_missing = present.size() < rows.size()};
   if (present.empty()) return encoding;
+  if (version > 1) {
+    const auto bulk = bulk_of(present);
+    std::erase_if(present, [&](double value) { return value < bulk.first || value > bulk.second; });
+  }
 
   // Offsets from one of the values are exactly zero in a constant column.
   const auto count = static_cast<double>(present.size());
@@ -100,26 +105,28 @@ EncodingFitter::EncodingFitter(const Values& values, const DataOptions& options,
                               ? Kind::categories
                               : judge_target(values, target_, task);
   if (unscaled_target_.kind == Kind::categories) read_classes();
-  judge_inputs(given, options.version);
+  judge_inputs(given);
 }
 
-void EncodingFitter::judge_inputs(const std::vector<std::optional<Kind>>& given, int version) {
+void EncodingFitter::judge_inputs(const std::vector<std::optional<Kind>>& given) {
   // What is tabulated against one variable has nothing else to learn from.
   const bool is_function = table_.width() == 2;
   for (std::int64_t column = 0; column < table_.width(); ++column) {
     const std::optional<Kind> kind = column == target_ ? unscaled_target_.kind : given[column];
     DataReport doubts;
     Verdict verdict = kind ? Verdict{*kind} : judge_input(values_, column, doubts);
-    if (!kind && verdict.kind == Kind::numbers && version > 1 && !is_function &&
+    if (!kind && verdict.kind == Kind::numbers && values_.version() > 1 && !is_function &&
         holds_serial_numbers(values_, column, target_, unscaled_target_.kind)) {
       verdict = {Kind::unused, "serial numbers", true};
     }
     std::vector<std::string>& warnings = report_.warnings;
     if (verdict.is_guess) {
-      warnings.push_back(fmt::format("{0} is left out, since it holds {1}; --{2} {3} would use it",
-                                     table_.title(column), verdict.reason,
-                                     values_.census(column).words() > 0 ? "categorical" : "numeric",
-                                     table_.argument(column)));
+      if (verdict.remedy.empty()) {
+        verdict.remedy = (values_.census(column).words() > 0 ? "--categorical " : "--numeric ") +
+                         table_.argument(column);
+      }
+      warnings.push_back(fmt::format("{} is left out, since it holds {}; {} would use it",
+                                     table_.title(column), verdict.reason, verdict.remedy));
     } else {
       warnings.insert(warnings.end(), doubts.warnings.begin(), doubts.warnings.end());
     }
@@ -151,7 +158,7 @@ Encoding EncodingFitter::fit(RowSpan training_rows) const {
     encoding.columns.push_back(fit_column(column, training_rows));
     if (!table_.names.empty()) encoding.columns.back().name = table_.names[column];
   }
-  if (encoding.inputs() == 0) {
+  if (encoding.widths().empty()) {
     const auto guess = std::ranges::find_if(verdicts_, &Verdict::is_guess);
     fail("{}: no column is left as an input{}", table_.summary(),
          guess == verdicts_.end()
@@ -166,11 +173,18 @@ Encoding EncodingFitter::fit(RowSpan training_rows) const {
 ColumnEncoding EncodingFitter::fit_column(std::int64_t column, RowSpan rows) const {
   const Kind kind = verdicts_[column].kind;
   if (kind == Kind::unused) return {};
-  if (kind == Kind::numbers) return fit_numbers(values_.numbers(column), rows);
+  if (kind == Kind::numbers) return fit_numbers(values_.numbers(column), rows, values_.version());
+  if (kind == Kind::dates) {
+    ColumnEncoding encoding =
+        fit_numbers(values_.dates(column).value_or(std::vector<double>()), rows, values_.version());
+    encoding.kind = Kind::dates;
+    encoding.day_first = values_.day_first(column);
+    return encoding;
+  }
   if (column == target_) return unscaled_target_;
   const Categories categories = values_.categories(column);
   warn_of_slips(column, categories);
-  return fit_categories(categories, rows);
+  return fit_categories(categories, rows, values_.version());
 }
 
 // A spelling in another case has been merged. Any other slip shows as a category of one row.
@@ -178,9 +192,9 @@ void EncodingFitter::warn_of_slips(std::int64_t column, const Categories& catego
   const std::vector<Category>& all = categories.all;
   const auto has_other_case = [](const Category& each) { return !each.other_case.empty(); };
   if (const auto merged = std::ranges::find_if(all, has_other_case); merged != all.end()) {
-    report_.warnings.push_back(fmt::format("{}: letter case is ignored, so {} is {}",
-                                           table_.title(column), quote(merged->other_case),
-                                           quote(merged->name)));
+    report_.warnings.push_back(
+        fmt::format("{}: letter case and a last full stop are ignored, so {} is {}",
+                    table_.title(column), quote(merged->other_case), quote(merged->name)));
   }
   const std::int64_t lone = std::ranges::count(all, 1, &Category::count);
   if (lone == 0 || lone > 3 || table_.rows() < 10 * std::ssize(all)) return;
@@ -199,7 +213,10 @@ std::string EncodingFitter::describe(std::int64_t column, const ColumnEncoding& 
   const Census& census = values_.census(column);
   std::string text;
   std::int64_t missing = census.count(Spelling::missing);
-  if (encoding.kind == Kind::numbers) {
+  if (encoding.kind == Kind::dates) {
+    text = fmt::format("dates{}: the time, and its cycles",
+                       encoding.day_first == true ? ", day first" : "");
+  } else if (encoding.kind == Kind::numbers) {
     const bool with_comma =
         values_.decimal(column) == ',' && census.numbers() > census.count(Spelling::plain);
     text = fmt::format("numbers{}, mean {:.5g}, scale {:.5g}",

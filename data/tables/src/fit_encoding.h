@@ -15,8 +15,9 @@ std::vector<std::optional<Kind>> given_kinds(const Table& table, const TableColu
 /// The one column that `entry` stands for. `flag` is for the error.
 std::int64_t find_one(const Table& table, const std::string& entry, std::string_view flag);
 
-/// The deviation is the population's. A constant column is only centred.
-ColumnEncoding fit_numbers(const std::vector<double>& numbers, std::span<const std::int64_t> rows);
+/// The deviation is the population's, without gross outliers. A constant column is only centred.
+ColumnEncoding fit_numbers(const std::vector<double>& numbers, std::span<const std::int64_t> rows,
+                           int version);
 
 /// Decides what each column is for, which takes all rows, and then learns from the training rows.
 class EncodingFitter {
@@ -35,7 +36,7 @@ class EncodingFitter {
 
  private:
   void read_classes();
-  void judge_inputs(const std::vector<std::optional<Kind>>& given, int version);
+  void judge_inputs(const std::vector<std::optional<Kind>>& given);
   ColumnEncoding fit_column(std::int64_t column, std::span<const std::int64_t> rows) const;
   void warn_of_slips(std::int64_t column, const Categories& categories) const;
   std::string describe(std::int64_t column, const ColumnEncoding& encoding) const;

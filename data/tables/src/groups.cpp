@@ -33,7 +33,7 @@ Groups groups_by_column(const Values& values, std::int64_t column, const Rows& r
 // Equal for equal values.
 void write_codes(const Values& values, std::int64_t column, Kind kind, const Rows& rows,
                  std::int32_t* codes) {
-  if (kind == Kind::categories) {
+  if (kind != Kind::numbers) {
     const Rows indices = values.categories(column).of_row;
     for (const std::int64_t row : rows) *codes++ = static_cast<std::int32_t>(indices[row]);
     return;

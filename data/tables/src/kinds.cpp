@@ -7,6 +7,8 @@
 #include "reel/core/fail.h"
 #include "reel/io/text.h"
 
+#include "dates.h"
+
 namespace reel::table {
 namespace {
 
@@ -42,11 +44,6 @@ std::map<double, std::int64_t> count_whole_numbers(const std::vector<double>& nu
   return counts;
 }
 
-bool counts_rows(const std::vector<double>& numbers) {
-  const auto jumps = [](double a, double b) { return b != a + 1; };
-  return numbers.size() >= 8 && std::ranges::adjacent_find(numbers, jumps) == numbers.end();
-}
-
 // "id", "Index", "customer_id", "PassengerId", or the blank above a data frame's index.
 bool is_named_as_identifier(const Table& table, std::int64_t column) {
   if (table.names.empty()) return false;
@@ -68,47 +65,66 @@ bool is_named_as_date(const Table& table, std::int64_t column) {
          name.ends_with(" date");
 }
 
+// A few words among numbers are marks or slips. Many different ones with digits make them all
+// codes.
 void refuse_stray_word(const Values& values, std::int64_t column, const Categories& categories) {
   const Census& census = values.census(column);
-  const auto is_word = [](const Category& each) {
-    return spelling_of(each.name) == Spelling::word;
-  };
-  const std::int64_t words = std::ranges::count_if(categories.all, is_word);
+  std::int64_t words = 0;
+  bool has_rare_word = false;
+  for (const Category& each : categories.all) {
+    if (spelling_of(each.name) != Spelling::word) continue;
+    ++words;
+    has_rare_word = has_rare_word || each.count < 5 || 20 * each.count < census.numbers();
+  }
   const std::int64_t numbers = std::ssize(categories.all) - words;
-  const bool many_numbers = 4 * numbers > words && numbers > few_values;
-  if (census.numbers() < census.words() && !many_numbers) return;
-
-  const auto is_rare_word = [&](const Category& each) {
-    return is_word(each) && (each.count < 5 || 20 * each.count < census.numbers());
+  if (census.numbers() < census.words() && (4 * numbers <= words || numbers <= few_values)) return;
+  if (numbers + words <= few_values && !has_rare_word) return;
+  const auto is_code = [](const Category& each) {
+    return std::isalpha(static_cast<unsigned char>(each.name.front())) != 0 &&
+           each.name.find_first_of("0123456789") != std::string::npos;
   };
-  if (numbers + words <= few_values && std::ranges::none_of(categories.all, is_rare_word)) return;
+  if (2 * std::ranges::count_if(categories.all, is_code) > std::max(words, few_values)) return;
 
   const Table& table = values.table();
   const std::int64_t row = census.first(Spelling::word);
-  const std::string word = quote(table.columns[column][row]);
   fail(
       "{0} has {1} among its numbers; correct it, or pass --missing {1}, --categorical {2} or "
       "--ignore {2}",
-      table.place(row, column), word, table.argument(column));
+      table.place(row, column), quote(table.columns[column][row]), table.argument(column));
 }
 
+// Measurements share a few units, whereas identifiers end in all sorts of letters.
 void refuse_units(const Table& table, std::int64_t column, const Categories& categories) {
-  if (std::ssize(categories.all) <= few_values ||
-      !holds_for_most(categories, is_number_with_unit)) {
-    return;
-  }
-  const auto& example = *std::ranges::find_if(categories.all, is_number_with_unit, &Category::name);
+  std::map<std::string_view, std::int64_t> units;
+  for (const Category& each : categories.all) units[unit_of(each.name)] += each.count;
+  const auto is_measured = [&, cells = filled_cells(categories)](std::string_view cell) {
+    return !unit_of(cell).empty() && 5 * units[unit_of(cell)] > cells;
+  };
+  if (std::ssize(categories.all) <= few_values || !holds_for_most(categories, is_measured)) return;
+  const auto& example = *std::ranges::find_if(categories.all, is_measured, &Category::name);
   fail(
       "{0} has numbers with units, such as {1}; remove the units, or pass --categorical {2} or "
       "--ignore {2}",
       table.place(example.first_row, column), quote(example.name), table.argument(column));
 }
 
+Verdict judge_dates(const Values& values, std::int64_t column) {
+  if (values.version() == 1) return {Kind::unused, "dates or times", true};
+  if (values.dates(column)) return {Kind::dates};
+  return {Kind::unused, "dates that may start with the day or the month", true,
+          "--day-first yes or no"};
+}
+
 Verdict judge_words(const Values& values, std::int64_t column) {
   const Categories categories = values.categories(column);
-  if (holds_for_most(categories, is_date_or_time)) return {Kind::unused, "dates or times", true};
-  if (values.census(column).numbers() > 0) refuse_stray_word(values, column, categories);
-  refuse_units(values.table(), column, categories);
+  const auto is_date = [](std::string_view cell) {
+    return parse_date(cell, true) || parse_date(cell, false);
+  };
+  if (holds_for_most(categories, is_date)) return judge_dates(values, column);
+  if (!is_named_as_identifier(values.table(), column)) {
+    if (values.census(column).numbers() > 0) refuse_stray_word(values, column, categories);
+    refuse_units(values.table(), column, categories);
+  }
   const std::int64_t cells = filled_cells(categories);
   if (!hardly_repeats(std::ssize(categories.all), cells)) return {Kind::categories};
   return {Kind::unused,
@@ -157,10 +173,6 @@ Verdict judge_input(const Values& values, std::int64_t column, DataReport& repor
     report.warnings.push_back(fmt::format(
         "{} is used as a number; unless the date is meant as an input, pass --ignore {}",
         table.title(column), table.argument(column)));
-  } else if (census.count(Spelling::plain) == table.rows() && counts_rows(values.numbers(column))) {
-    report.warnings.push_back(
-        fmt::format("{} only counts the rows; unless that is meant as an input, pass --ignore {}",
-                    table.title(column), table.argument(column)));
   }
   return {Kind::numbers};
 }
@@ -177,8 +189,9 @@ Kind judge_target(const Values& values, std::int64_t column, std::optional<Task>
     const bool classes = task ? task == Task::classification : are_classes(values, column);
     return classes ? Kind::categories : Kind::numbers;
   }
-  const Verdict verdict =
+  Verdict verdict =
       census.words() > 0 ? judge_words(values, column) : Verdict{Kind::unused, "no values"};
+  if (verdict.kind == Kind::dates) verdict = {Kind::unused, "dates or times", true};
   if (verdict.kind == Kind::unused && !(verdict.is_guess && task == Task::classification)) {
     fail("{}: the target, {}, holds {}; choose another with --target{}", table.file,
          table.title(column), verdict.reason,

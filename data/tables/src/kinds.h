@@ -11,7 +11,7 @@
 
 namespace reel::table {
 
-enum class Kind : std::uint8_t { numbers, categories, unused };
+enum class Kind : std::uint8_t { numbers, categories, dates, unused };
 
 struct Verdict {
   Kind kind;
@@ -19,6 +19,8 @@ struct Verdict {
   std::string reason;
   /// Whether the user may have meant something else.
   bool is_guess = false;
+  /// What would have it used, if not --categorical or --numeric.
+  std::string remedy = {};
 };
 
 /// Numbers with a stray word among them are an error.

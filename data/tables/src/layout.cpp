@@ -69,10 +69,11 @@ class HeaderSearch {
     if (is_promised) return best != nullptr ? best : &*first_untitled();
     if (best == nullptr || best->size() < width_) return nullptr;
     if (numeric_.empty()) {
-      const bool is_header = known_names ? has_any(*best, *known_names) : !recurs(*best);
+      const bool is_header = known_names ? has_any(*best, *known_names) : sounds_like_names(*best);
       return is_header ? best : nullptr;
     }
-    if (is_numbering(*best) || (words(*best) > numbers(*best) && !recurs(*best))) return best;
+    if (is_numbering(*best) || (words(*best) > numbers(*best) && sounds_like_names(*best)))
+      return best;
     const auto is_word = [&](std::int64_t at) { return spelling_at(*best, at) == Spelling::word; };
     const std::int64_t column = *std::ranges::find_if(numeric_, is_word);
     fail(
@@ -88,7 +89,8 @@ class HeaderSearch {
 
   // As below a header: "mm, mm, kg".
   bool is_units(const Record& record) const {
-    return numeric_.size() >= 2 && words(record) > 0 && numbers(record) == 0 && !recurs(record);
+    return numeric_.size() >= 2 && words(record) > 0 && numbers(record) == 0 &&
+           recurring(record) == 0;
   }
 
  private:
@@ -134,7 +136,7 @@ class HeaderSearch {
     if (!counts_up(names) || counts_up(next)) return false;
     const auto has_fraction = [](double value) { return value != std::floor(value); };
     const bool has_name =
-        words(record) > 0 || (!textual_.empty() && records_.size() >= 5 && !recurs(record));
+        words(record) > 0 || (!textual_.empty() && records_.size() >= 5 && recurring(record) == 0);
     const bool is_long = names.size() >= 4;
     if (names.front() >= 1900 && names.back() <= 2100) return is_long || has_name;
     if (has_name) return names.front() == 0 || (is_long && names.front() == 1);
@@ -142,16 +144,31 @@ class HeaderSearch {
            (is_long || (names.size() == 3 && std::ranges::all_of(next, has_fraction)));
   }
 
-  // Whether one of its words comes again in its column, in a row that is no copy of it.
-  bool recurs(const Record& record) const {
-    const auto shares_a_word = [&](const Record& other) {
-      if (&other <= &record || other.cells == record.cells) return false;
-      return std::ranges::any_of(textual_, [&](std::int64_t at) {
-        return at < std::min(record.size(), other.size()) && !is_missing(record.cells[at]) &&
-               record.cells[at] == other.cells[at];
-      });
+  // Whether its word comes again below, in a row that is no copy of it.
+  bool recurs(const Record& record, std::int64_t column) const {
+    if (column >= record.size() || is_missing(record.cells[column])) return false;
+    return std::any_of(&record + 1, records_.data() + records_.size(), [&](const Record& other) {
+      return column < other.size() && other.cells[column] == record.cells[column] &&
+             other.cells != record.cells;
+    });
+  }
+  std::int64_t recurring(const Record& record) const {
+    return std::ranges::count_if(textual_, [&](std::int64_t at) { return recurs(record, at); });
+  }
+
+  // A name may be one of its column's values, as `spam` is. So the cells vote: for a header those
+  // that are unlike the rows below, and against it those that are like them.
+  bool sounds_like_names(const Record& record) const {
+    const Record& typical = later_half(records_).front();
+    const auto is_new = [&](std::int64_t at) {
+      return spelling_at(record, at) == Spelling::word && !recurs(record, at) &&
+             recurs(typical, at);
     };
-    return std::ranges::any_of(records_, shares_a_word);
+    // Among a few rows, any word may be new.
+    const std::int64_t new_words =
+        records_.size() >= 8 ? std::ranges::count_if(textual_, is_new) : 0;
+    return recurring(record) == 0 ||
+           words(record) + new_words >= recurring(record) + 2 * numbers(record);
   }
 
   static bool has_any(const Record& record, const std::vector<std::string>& names) {

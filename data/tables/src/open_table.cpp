@@ -12,6 +12,7 @@
 
 #include "fit_encoding.h"
 #include "groups.h"
+#include "table_rows.h"
 
 namespace reel::table {
 namespace {
@@ -42,9 +43,13 @@ Rows expect_targets(const Tensor& y, const Table& table, std::int64_t column, Da
   if (std::ssize(rows) < table.rows()) {
     std::int64_t first = 0;
     while (first < std::ssize(rows) && rows[first] == first) ++first;
-    report.warnings.push_back(fmt::format("{} has no value; left out {} without a target",
-                                          table.place(first, column),
-                                          count_of(table.rows() - std::ssize(rows), "row")));
+    const std::string_view cell = table.columns[column][first];
+    report.warnings.push_back(
+        fmt::format("{} has no value; left out {} without a target{}", table.place(first, column),
+                    count_of(table.rows() - std::ssize(rows), "row"),
+                    cell.empty() || is_floating(y.dtype())
+                        ? ""
+                        : fmt::format("; if {0} is a class, pass --not-missing {0}", quote(cell))));
   }
   return rows;
 }
@@ -99,11 +104,10 @@ struct SplitTable {
   }
 };
 
-Table read_like(const Encoding& encoding, const std::filesystem::path& path, TableFormat format,
-                bool every_row) {
-  const std::vector<std::string> names = encoding.names();
-  format.missing.insert(format.missing.end(), encoding.missing.begin(), encoding.missing.end());
-  return read_table(path, format, &names, every_row);
+TableFormat format_like(const Encoding& encoding, TableFormat format) {
+  std::ranges::copy(encoding.missing, std::back_inserter(format.missing));
+  std::ranges::copy(encoding.not_missing, std::back_inserter(format.not_missing));
+  return format;
 }
 
 // A table that is encoded as the training table was.
@@ -111,8 +115,9 @@ struct EncodedTable {
   EncodedTable(const std::filesystem::path& path, const Preprocessing& preprocessing,
                const TableFormat& format, bool every_row)
       : encoding(encoding_from_json(preprocessing.at(preprocessing_key))),
-        table(read_like(encoding, path, format, every_row)),
-        values(table, format.decimal),
+        names(encoding.names()),
+        table(read_table(path, format_like(encoding, format), encoding.version, &names, every_row)),
+        values(table, format_like(encoding, format), encoding.version),
         report(report_on(table)),
         places(find_places(encoding, values, report)),
         x(encode_inputs(encoding, values, places, report)) {}
@@ -152,6 +157,7 @@ struct EncodedTable {
   }
 
   Encoding encoding;
+  std::vector<std::string> names;
   Table table;
   Values values;
   DataReport report;
@@ -194,12 +200,38 @@ void tell_of_constants(const Encoding& encoding, std::span<const Range> ranges,
     if (!encoding.is_input(i)) continue;
     const ColumnEncoding& column = encoding.columns[i];
     const auto is_constant = [](Range range) { return range.low == range.high; };
-    if (std::ranges::all_of(ranges.first(column.inputs()), is_constant)) {
+    if (std::ranges::all_of(ranges.first(column.codes()), is_constant)) {
       names.push_back(column.name.empty() ? std::to_string(i + 1) : column.name);
     }
-    ranges = ranges.subspan(column.inputs());
+    ranges = ranges.subspan(column.codes());
   }
   if (!names.empty()) report.notes.push_back("left out, as constant: " + list_of(names, 8));
+}
+
+Range bulk_in(const Tensor& column, const Rows& rows) {
+  std::vector<double> values(rows.size());
+  std::ranges::transform(rows, values.begin(),
+                         [at = column.data<float>(), step = column.stride(0)](std::int64_t row) {
+                           return at[row * step];
+                         });
+  const auto [low, high] = bulk_of(std::move(values));
+  return {float(low), float(high)};
+}
+
+// One mistyped target would outweigh all other rows. Those that are held out stay as they are.
+void bound_targets(const SplitTable& split, const Table& table, const Rows& rows,
+                   DataReport& report) {
+  const Range bulk = bulk_in(split.y, rows);
+  const std::int64_t column = split.places[split.encoding.target];
+  for (bool is_first = true; const std::int64_t row : rows) {
+    float& target = split.y.data<float>()[row];
+    if (target >= bulk.low && target <= bulk.high) continue;
+    target = std::clamp(target, bulk.low, bulk.high);
+    if (!std::exchange(is_first, false)) continue;
+    report.warnings.push_back(
+        fmt::format("{} has {}, far from all other targets; such values are clamped for training",
+                    table.place(row, column), quote(table.columns[column][row])));
+  }
 }
 
 // Learns the range of the inputs, records who has seen what, and gives the parts.
@@ -212,18 +244,21 @@ TrainingData training_data(SplitTable& split, const Table& table, TrainingData d
   data.preprocessing[preprocessing_key] = to_json(split.encoding);
   if (options.version > 1) {
     data.preprocessing[seen_key] = split.record(earlier_record(options));
+    const Rows rows = split.training_rows();
     std::vector<Range> ranges(split.x.size(1));
-    for (const std::int64_t row : split.training_rows()) {
-      const float* input = split.x.data<float>() + row * ranges.size();
-      for (Range& range : ranges) range.add(*input++);
-    }
+    for (int i = 0; i < split.x.size(1); ++i) ranges[i] = bulk_in(split.x.select(1, i), rows);
+    if (data.class_names.empty()) bound_targets(split, table, rows, data.report);
     store_ranges(data.preprocessing, ranges);
     ranges = stored_ranges(data.preprocessing);
     tell_of_constants(split.encoding, ranges, data.report);
-    DataReport as_for_any_new_row;
-    bound_inputs(split.x, ranges, split.encoding, table, split.places, as_for_any_new_row);
+    bound_inputs(split.x, ranges, split.encoding, table, split.places, data.report);
   }
-  take_parts(data, std::make_shared<TensorDataset>(split.x, split.y), split.labelled,
+  const std::vector<std::int64_t> widths = split.encoding.widths();
+  for (std::int64_t input = 0; const std::int64_t width : widths) {
+    if (width > 0) data.one_hot.push_back({input, width});
+    input += std::max<std::int64_t>(width, 1);
+  }
+  take_parts(data, std::make_shared<TableRows>(split.x, split.y, widths), split.labelled,
              split.groups.of_row, split.uses);
   limit_rows(data, options);
   data.held_out = held_out_rows(data);
@@ -235,7 +270,8 @@ void refit_target(SplitTable& split, const Values& values, bool is_renamed, Data
   ColumnEncoding& target = split.encoding.columns[split.encoding.target];
   if (target.kind != Kind::numbers) return;
   const std::int64_t column = split.places[split.encoding.target];
-  const ColumnEncoding own = fit_numbers(values.numbers(column), split.training_rows());
+  const ColumnEncoding own =
+      fit_numbers(values.numbers(column), split.training_rows(), values.version());
   const double spread = own.scale / target.scale;
   const bool is_near = std::abs(own.mean - target.mean) < 4 * target.scale && spread < 4;
   if (is_near && (!is_renamed || spread >= 0.25)) return;
@@ -284,10 +320,13 @@ TrainingData open_for_training(const std::filesystem::path& path, const DataOpti
   if (options.init && options.init->preprocessing.contains(preprocessing_key)) {
     return open_as_before(path, options.init->preprocessing, options);
   }
-  const Table table = read_table(path, options.read.table);
-  const Values values(table, options.read.table.decimal);
+  const Table table = read_table(path, options.read.table, options.version);
+  const Values values(table, options.read.table, options.version);
   TrainingData data{.report = report_on(table)};
   DataReport& report = data.report;
+  for (const std::string& word : table.unmatched) {
+    report.warnings.push_back(fmt::format("{}: no cell has --missing {}", table.file, quote(word)));
+  }
   if (table.width() == 1) {
     fail(
         "{}: training needs a column of inputs and one of targets, but there is only one; see "
@@ -303,10 +342,11 @@ TrainingData open_for_training(const std::filesystem::path& path, const DataOpti
   split.assign(values, fitter.input_kinds(), options, data);
   split.encoding = fitter.fit(split.training_rows());
   split.encoding.missing = options.read.table.missing;
+  split.encoding.not_missing = options.read.table.not_missing;
+  split.encoding.version = options.version;
 
-  DataReport said_already;
   const ColumnEncoding& target = split.encoding.columns[fitter.target()];
-  split.x = encode_inputs(split.encoding, values, split.places, said_already);
+  split.x = encode_inputs(split.encoding, values, split.places, report);
   split.y = encode_target(target, values, fitter.target());
   if (!options.task && values.census(fitter.target()).words() == 0) {
     report.notes.emplace_back(
@@ -327,8 +367,19 @@ NewData open_for_model(const std::filesystem::path& path, const Preprocessing& p
     encoded.report.warnings.push_back(*unknown + "; such rows count as wrong");
   }
   const bool has_labels = encoded.y.defined() && !rows_with_target(encoded.y).empty();
-  return {.rows = std::make_shared<TensorDataset>(encoded.x, has_labels ? encoded.y : Tensor()),
-          .report = encoded.report};
+  NewData data{.rows = std::make_shared<TableRows>(encoded.x, has_labels ? encoded.y : Tensor(),
+                                                   encoded.encoding.widths()),
+               .report = encoded.report};
+  const Table& table = encoded.table;
+  for (const std::string& entry : format.keep) {
+    for (const std::int64_t column : table.find(entry, "--keep")) {
+      KeptColumn& kept = data.kept.emplace_back();
+      kept.name = table.names.empty() ? fmt::format("column_{}", column + 1) : table.names[column];
+      for (std::int64_t row = 0; row < table.rows(); ++row)
+        kept.cells.emplace_back(table.columns[column][row]);
+    }
+  }
+  return data;
 }
 
 NewData open_for_testing(const std::filesystem::path& path, const Preprocessing& preprocessing,
@@ -337,7 +388,7 @@ NewData open_for_testing(const std::filesystem::path& path, const Preprocessing&
   encoded.bound(preprocessing);
   encoded.read_target();
   Rows rows = encoded.expect_labels("a score");
-  const auto all = std::make_shared<TensorDataset>(encoded.x, encoded.y);
+  const auto all = std::make_shared<TableRows>(encoded.x, encoded.y, encoded.encoding.widths());
   return {.rows = std::make_shared<Subset>(all, std::move(rows)), .report = encoded.report};
 }
 

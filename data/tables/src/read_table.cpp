@@ -25,9 +25,10 @@ constexpr std::size_t fewest_sample_lines = 8;
 // The lines of the table: UTF-8, without byte-order marks, and not too many.
 class TableLines {
  public:
-  TableLines(const std::filesystem::path& path, std::int64_t skip) : reader_(path) {
+  TableLines(const std::filesystem::path& path, const TableFormat& format)
+      : reader_(path, format.encoding) {
     check_size(reader_.known_bytes());
-    while (reader_.number() < skip && reader_.next()) continue;
+    while (reader_.number() < format.skip_lines && reader_.next()) continue;
   }
 
   std::optional<std::string_view> next() {
@@ -35,8 +36,10 @@ class TableLines {
     if (!line) return line;
     line = without_bom(*line);
     if (!is_utf8(*line)) {
-      fail("{}:{}: the text is not in UTF-8; save the file as UTF-8 (\"CSV UTF-8\" in Excel)",
-           reader_.name(), number());
+      fail(
+          "{}:{}: the text is not in UTF-8; name its --encoding, such as windows-1252 for Excel's "
+          "plain CSV",
+          reader_.name(), number());
     }
     bytes_ += std::ssize(*line) + 1;
     check_size(bytes_);
@@ -91,13 +94,16 @@ void check_columns(const std::string& file, const Record& record) {
 class TableBuilder {
  public:
   TableBuilder(Table& table, const Layout& layout, const std::vector<std::string>& missing,
-               bool every_row)
+               bool by_value, bool every_row)
       : table_(table),
         layout_(layout),
         missing_(missing),
         every_row_(every_row),
         parser_(table.separator) {
     table.columns.resize(layout.width);
+    table.unmatched = missing;
+    for (const std::string& word : missing)
+      missing_values_.push_back(by_value ? number(word) : std::nullopt);
     if (layout.header == nullptr) return;
     expect_width(*layout.header, layout.width);
     table.names.assign(layout.header->cells.begin(), layout.header->cells.begin() + layout.width);
@@ -127,6 +133,20 @@ class TableBuilder {
   }
 
  private:
+  static std::optional<double> number(std::string_view cell) {
+    return parse_number(cell, spelling_of(cell) == Spelling::comma ? ',' : '.');
+  }
+
+  bool is_named_missing(std::string_view cell) {
+    for (std::size_t i = 0; i < missing_.size(); ++i) {
+      if (cell != missing_[i] && (!missing_values_[i] || number(cell) != missing_values_[i]))
+        continue;
+      std::erase(table_.unmatched, missing_[i]);
+      return true;
+    }
+    return false;
+  }
+
   static bool is_total(const Record& record) {
     const std::string& first = *std::ranges::find_if_not(record.cells, &std::string::empty);
     if (first.front() <= '9') return false;
@@ -136,9 +156,6 @@ class TableBuilder {
 
   // Whether a word of it stands below numbers, or a number of it is their sum.
   bool holds_sums(const Record& record) const {
-    const auto number = [](std::string_view cell) {
-      return parse_number(cell, spelling_of(cell) == Spelling::comma ? ',' : '.');
-    };
     for (std::int64_t column = 0; column < std::min(layout_.width, record.size()); ++column) {
       double sum = 0;
       std::int64_t terms = 0;
@@ -204,7 +221,7 @@ class TableBuilder {
     table_.lines.push_back(record.line);
     for (std::int64_t column = 0; column < layout_.width; ++column) {
       const std::string_view cell = record.cells[column];
-      table_.columns[column].push_back(std::ranges::count(missing_, cell) > 0 ? "" : cell);
+      table_.columns[column].push_back(is_named_missing(cell) ? "" : cell);
     }
   }
 
@@ -245,6 +262,7 @@ class TableBuilder {
   Table& table_;
   const Layout& layout_;
   const std::vector<std::string>& missing_;
+  std::vector<std::optional<double>> missing_values_;  // so that -999 is also -999.0
   bool every_row_;
   RecordParser parser_;
   std::vector<std::int64_t> empty_lines_;
@@ -254,9 +272,9 @@ class TableBuilder {
 
 }  // namespace
 
-Table read_table(const std::filesystem::path& path, const TableFormat& format,
+Table read_table(const std::filesystem::path& path, const TableFormat& format, int version,
                  const std::vector<std::string>* known_names, bool every_row) {
-  TableLines lines(path, format.skip_lines);
+  TableLines lines(path, format);
   std::vector<Line> sample = lines.sample(every_row);
   const std::optional<char> declared = take_declared_separator(sample);
   const std::optional<char> given = format.separator ? format.separator : declared;
@@ -269,7 +287,7 @@ Table read_table(const std::filesystem::path& path, const TableFormat& format,
                             : find_layout(table.file, records, format.header, known_names);
   check_columns(table.file, *layout.usual);
 
-  TableBuilder builder(table, layout, format.missing, every_row);
+  TableBuilder builder(table, layout, format.missing, version > 1, every_row);
   std::int64_t next = sample.empty() ? 0 : sample.front().number;
   for (const auto& [number, text] : sample) {
     while (every_row && next < number) builder.take("", next++);  // the sample thins them out

@@ -8,11 +8,6 @@
 #include "table.h"
 
 namespace reel::table {
-namespace {
-
-constexpr unsigned char lenient = CSV_REPALL_NL | CSV_EMPTY_IS_NULL;
-
-}  // namespace
 
 std::int64_t Record::filled() const { return size() - std::ranges::count(cells, std::string()); }
 
@@ -22,47 +17,66 @@ bool Record::is_blank() const {
   return size() == 1 && (cells.front().starts_with("# ") || cells.front().starts_with("```"));
 }
 
-RecordParser::RecordParser(char separator) : separator_(separator) {
-  csv_init(&parser_, lenient);
-  csv_set_delim(&parser_, separator);
-  csv_set_blk_size(&parser_, 1 << 16);  // by which its buffer grows
+std::size_t RecordParser::next_separator(std::string_view text) const {
+  return std::min(separator_ == ' ' ? text.find_first_of(" \t") : text.find(separator_),
+                  text.size());
 }
 
-RecordParser::~RecordParser() { csv_free(&parser_); }
+std::string_view RecordParser::past_blanks(std::string_view text) const {
+  return text.substr(
+      std::min(text.find_first_not_of(separator_ == '\t' ? " " : " \t"), text.size()));
+}
+
+// From behind an opening quote to the end of the cell. A quote that closes before that, as in
+// `"Heroes" remix`, is text, and ends the quoting: libcsv would go on, and swallow the next rows.
+void RecordParser::take_quoted(std::string_view& line, bool began_here) {
+  std::size_t quote = 0;
+  while ((quote = line.find('"')) != std::string_view::npos) {
+    cell_ += line.substr(0, quote);
+    line.remove_prefix(quote + 1);
+    if (!line.starts_with('"')) break;
+    cell_ += '"';
+    line.remove_prefix(1);
+  }
+  state_ = quote == std::string_view::npos ? State::inside_quotes : State::complete;
+  const std::size_t end = state_ == State::complete ? next_separator(line) : line.size();
+  const std::string_view rest = state_ == State::complete ? trim(line.substr(0, end)) : line;
+  if (state_ == State::inside_quotes) {
+    (cell_ += rest) += '\n';
+  } else if (!rest.empty()) {
+    if (!began_here) state_ = State::broken;
+    cell_ = (rest.ends_with('"') ? "" : "\"") + cell_ + '"';
+    cell_ += line.substr(0, rest.end() - line.begin() - rest.ends_with('"'));
+  }
+  line.remove_prefix(end);
+}
 
 RecordParser::State RecordParser::take(std::string_view line, std::int64_t number) {
   if (state_ == State::complete) {
     record_.line = number;
     record_.cells.clear();
     record_bytes_ = 0;
-  }
-  // A stray quote within a line is text, as in 5" nail. But it must not swallow the next rows.
-  csv_set_opts(&parser_, state_ == State::complete ? lenient : lenient | CSV_STRICT);
-  state_ = State::inside_quotes;  // until libcsv reports the end of a row
-
-  std::string with_spaces;
-  if (separator_ == ' ') {
-    with_spaces = line;
-    std::ranges::replace(with_spaces, '\t', ' ');
-    line = with_spaces;
+    if (past_blanks(line).empty()) return state_;
   }
   record_bytes_ += line.size();
-  const bool fits = record_bytes_ <= LineReader::max_line_bytes;
-  if (!fits || !parse(line) || !parse("\n")) state_ = State::broken;
+  if (record_bytes_ > LineReader::max_line_bytes) return state_ = State::broken;
+  for (;; line.remove_prefix(1)) {
+    const bool begins = state_ == State::complete;
+    if (begins) line = past_blanks(line);
+    std::string_view cell = line.substr(0, next_separator(line));
+    if (begins && line.empty() && separator_ == ' ') break;
+    if (begins && !line.starts_with('"')) {
+      line.remove_prefix(cell.size());
+    } else {
+      if (begins) cell_.clear();
+      take_quoted(line = line.substr(begins), begins);
+      if (state_ != State::complete) break;
+      cell = cell_;
+    }
+    if (record_.size() <= max_columns) record_.cells.emplace_back(trim(cell));
+    if (line.empty()) break;
+  }
   return state_;
-}
-
-bool RecordParser::parse(std::string_view text) {
-  const auto on_cell = [](void* bytes, std::size_t size, void* parser) {
-    auto& self = *static_cast<RecordParser*>(parser);
-    const bool between_spaces = bytes == nullptr && self.separator_ == ' ';
-    if (between_spaces || self.record_.size() > max_columns) return;
-    self.record_.cells.emplace_back(trim({static_cast<const char*>(bytes), size}));
-  };
-  const auto on_row = [](int /*end*/, void* parser) {
-    static_cast<RecordParser*>(parser)->state_ = State::complete;
-  };
-  return csv_parse(&parser_, text.data(), text.size(), on_cell, on_row, this) == text.size();
 }
 
 }  // namespace reel::table

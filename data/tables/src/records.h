@@ -5,8 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include <csv.h>
-
 namespace reel::table {
 
 /// A row as it stands in the file, with its cells unquoted and trimmed.
@@ -26,10 +24,7 @@ class RecordParser {
  public:
   enum class State : std::uint8_t { complete, inside_quotes, broken };
 
-  explicit RecordParser(char separator);
-  ~RecordParser();
-  RecordParser(const RecordParser&) = delete;
-  RecordParser& operator=(const RecordParser&) = delete;
+  explicit RecordParser(char separator) : separator_(separator) {}
 
   /// After `broken`, which a quote that is never closed leads to, the parser is of no more use.
   State take(std::string_view line, std::int64_t number);
@@ -38,12 +33,14 @@ class RecordParser {
   const Record& record() const { return record_; }
 
  private:
-  bool parse(std::string_view text);
+  std::size_t next_separator(std::string_view text) const;
+  std::string_view past_blanks(std::string_view text) const;
+  void take_quoted(std::string_view& line, bool began_here);
 
-  csv_parser parser_{};
   char separator_;
   State state_ = State::complete;
   Record record_;
+  std::string cell_;
   std::size_t record_bytes_ = 0;
 };
 

@@ -42,6 +42,8 @@ struct Table {
   std::vector<std::int64_t> lines;
   /// Says which lines were passed over, and why.
   std::vector<std::string> skipped;
+  /// The format's words for a missing value that no cell has.
+  std::vector<std::string> unmatched;
 
   std::int64_t rows() const { return std::ssize(lines); }
   std::int64_t width() const { return std::ssize(columns); }
@@ -63,7 +65,7 @@ struct Table {
 
 /// Has at least one row. If a model's column names are known, they help to tell a header. With
 /// `every_row`, rows of missing values are kept, and so is a last one that only sounds like totals.
-Table read_table(const std::filesystem::path& path, const TableFormat& format,
+Table read_table(const std::filesystem::path& path, const TableFormat& format, int version,
                  const std::vector<std::string>* known_names = nullptr, bool every_row = false);
 
 /// "commas", "tabs"

@@ -1,12 +1,15 @@
 #include "values.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <map>
 #include <unordered_map>
 
 #include "reel/core/fail.h"
 #include "reel/io/text.h"
+
+#include "dates.h"
 
 namespace reel::table {
 namespace {
@@ -61,8 +64,12 @@ std::string category_key(std::string_view cell) {
   return key.size() > 2 || key == "no" ? key : std::string(cell);
 }
 
-Values::Values(const Table& table, std::optional<char> decimal)
-    : table_(table), given_decimal_(decimal) {
+std::string loose_key(std::string_view cell) {
+  return category_key(cell.substr(0, cell.size() - (cell.size() > 1 && cell.ends_with('.'))));
+}
+
+Values::Values(const Table& table, TableFormat format, int version)
+    : table_(table), format_(std::move(format)), version_(version) {
   bool points = false;
   bool commas = false;
   for (const Cells& cells : table.columns) {
@@ -75,7 +82,7 @@ Values::Values(const Table& table, std::optional<char> decimal)
 }
 
 char Values::decimal(std::int64_t column) const {
-  if (given_decimal_) return *given_decimal_;
+  if (format_.decimal) return *format_.decimal;
   const Census& cells = census(column);
   const auto example = [&](Spelling spelling) {
     return table_.columns[column][cells.first(spelling)];
@@ -119,6 +126,28 @@ std::vector<double> Values::numbers(std::int64_t column) const {
   return values;
 }
 
+std::optional<std::vector<double>> Values::dates(std::int64_t column,
+                                                 std::optional<bool> usual) const {
+  if (const std::optional<bool> shown = day_first(column)) usual = shown;
+  std::vector<double> days(table_.rows());
+  for (std::int64_t row = 0; row < table_.rows(); ++row) {
+    const std::optional<double> date =
+        parse_date(table_.columns[column][row], usual.value_or(false));
+    if (!usual && date != parse_date(table_.columns[column][row], true)) return {};
+    days[row] = date.value_or(NAN);
+  }
+  return days;
+}
+
+std::optional<bool> Values::day_first(std::int64_t column) const {
+  std::int64_t votes = 0;
+  for (std::int64_t row = 0; row < table_.rows() && !format_.day_first; ++row) {
+    const std::string_view cell = table_.columns[column][row];
+    votes += int(parse_date(cell, true).has_value()) - int(parse_date(cell, false).has_value());
+  }
+  return votes == 0 ? format_.day_first : votes > 0;
+}
+
 Categories Values::categories(std::int64_t column) const {
   const bool of_numbers = census(column).words() == 0 && census(column).numbers() > 0;
   Categories result{.of_row = std::vector<std::int64_t>(table_.rows(), -1)};
@@ -127,7 +156,8 @@ Categories Values::categories(std::int64_t column) const {
   std::unordered_map<std::string_view, std::int64_t> variant_of;
   for (std::int64_t row = 0; row < table_.rows(); ++row) {
     const std::string_view cell = table_.columns[column][row];
-    if (of_numbers ? is_missing_number(cell) : is_missing(cell)) continue;
+    const bool is_absent = of_numbers ? is_missing_number(cell) : is_missing(cell);
+    if (is_absent && std::ranges::count(format_.not_missing, cell) == 0) continue;
     const auto [entry, is_new] = variant_of.try_emplace(cell, std::ssize(variants));
     if (is_new) variants.push_back({.text = cell, .first_row = row});
     ++variants[entry->second].count;
@@ -138,7 +168,11 @@ Categories Values::categories(std::int64_t column) const {
   for (Variant& variant : variants) {
     const double value =
         certain_number(variant.text).value_or(std::numeric_limits<double>::infinity());
-    in_order[{value, category_key(variant.text)}].push_back(&variant);
+    std::string key = version_ > 1 ? loose_key(variant.text) : category_key(variant.text);
+    if (version_ > 1 && value != std::floor(value)) {  // 1.1 and 1.10 may be two sections
+      std::ranges::replace(key = variant.text, ',', '.');
+    }
+    in_order[{value, key}].push_back(&variant);
   }
   for (const auto& [order, alike] : in_order) {
     for (Variant* variant : alike) variant->category = std::ssize(result.all);

@@ -46,25 +46,36 @@ struct Categories {
 /// What spellings of one category share: "5.0" is "5", and "Male" is "male". The shortest words
 /// keep their case, since "a" and "A", or "Aa" and "AA", may well differ.
 std::string category_key(std::string_view cell);
+/// The same, but "high." is "high" too.
+std::string loose_key(std::string_view cell);
 
 class Values {
  public:
-  /// `table` must outlive this.
-  Values(const Table& table, std::optional<char> decimal);
+  /// `table` must outlive this. `version` is that of the data's rules.
+  Values(const Table& table, TableFormat format, int version);
 
   const Table& table() const { return table_; }
+  int version() const { return version_; }
   const Census& census(std::int64_t column) const { return censuses_[column]; }
 
   /// NaN for a missing value. A word is an error, and so is a number that can be read in two ways.
   std::vector<double> numbers(std::int64_t column) const;
   Categories categories(std::int64_t column) const;
+  /// In days; NaN for what is no date. `usual` is the order if day_first() has none. Without
+  /// either, nothing if the order matters.
+  std::optional<std::vector<double>> dates(std::int64_t column,
+                                           std::optional<bool> usual = {}) const;
+  /// As the format says, or else the column's own dates. Nothing if they fit either way.
+  std::optional<bool> day_first(std::int64_t column) const;
 
   /// The column's decimal mark: the given one, or that which its own numbers show, or the others'.
   char decimal(std::int64_t column) const;
 
  private:
   const Table& table_;
-  std::optional<char> given_decimal_, common_decimal_;
+  TableFormat format_;
+  int version_;
+  std::optional<char> common_decimal_;
   std::vector<Census> censuses_;
 };
 

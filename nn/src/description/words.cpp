@@ -7,6 +7,8 @@
 #include "reel/nn/layers.h"
 #include "reel/nn/replayable.h"
 
+#include "models/tabular.h"
+
 namespace reel::nn {
 namespace {
 
@@ -65,7 +67,10 @@ Layer adaptiveavgpool_word(Word& word) {
 }
 
 Layer batchnorm_word(Word& word) {
-  return BatchNorm(word.scope(), word.input()[0], {.activation = word.fold_activation()});
+  const double momentum = word.number("momentum", BatchNorm::Options().momentum);
+  if (momentum < 0 || momentum > 1) fail("'momentum' must be from 0 to 1, got {}", momentum);
+  return BatchNorm(word.scope(), word.input()[0],
+                   {.momentum = momentum, .activation = word.fold_activation()});
 }
 
 Layer layernorm_word(Word& word) {
@@ -162,6 +167,7 @@ Vocabulary built_in_words() {
       {"silu", plain(silu)},
       {"gelu", plain([](const Var& x) { return gelu(x); })},
       {"softplus", softplus_word},
+      {"tabular", tabular},
   };
   for (auto& [name, make] : words) {
     make = [inner = std::move(make)](Word& word) { return replayable(inner(word)); };

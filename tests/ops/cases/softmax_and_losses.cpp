@@ -89,15 +89,20 @@ void add_class_losses(Table& table) {
 }
 
 void add_elementwise_losses(Table& table, const Shape& shape, Reduction reduction) {
-  const auto add_distance = [&](const std::string& name, const LossFunction<LossOptions>& loss,
+  const auto add_distance = [&](const std::string& name, const auto& loss,
                                 const std::function<Real(Real, Real)>& formula) {
-    table.push_back(binary(named(name, reduction), {shape}, {shape}, loss.with({reduction}),
+    table.push_back(binary(named(name, reduction), {shape}, {shape},
+                           loss.with({.reduction = reduction}),
                            [=](const Array& x, const Array& y) {
                              return reduce(ref::zip(x, y, formula), reduction);
                            }));
   };
   add_distance("Mse", mse_loss, [](Real x, Real y) { return (x - y) * (x - y); });
   add_distance("L1", l1_loss, [](Real x, Real y) { return x.value < y.value ? y - x : x - y; });
+  add_distance("Huber", huber_loss, [](Real x, Real y) {
+    const Real distance = x.value < y.value ? y - x : x - y;
+    return distance.value < 1 ? distance * distance / 2 : distance - 0.5;
+  });
 
   const Input target = constant(shape, 0, 1);
   const Input for_each_class = constant(shape.empty() ? shape : Shape{shape[1]}, 0.5, 3);

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
+#include <span>
 
 #include <fmt/format.h>
 
 #include "reel/core/fail.h"
 #include "reel/core/parse_number.h"
 #include "reel/io/json.h"
+#include "reel/io/text.h"
 
 namespace reel {
 namespace {
@@ -48,23 +51,23 @@ void append(History::Series& series, Observer::Point point) {
   series.points.push_back(point);
 }
 
-History from_json(const Json& json) {
+void add_json(History& history, const Json& json) {
   expect_version("Observer: the history", whole_number(json.at("version")), version);
-  History history;
   if (json.contains("weights_step")) history.last_weights_step = step_from(json["weights_step"]);
+  std::set<std::string> names;
   for (const Json& stored : json.at("series")) {
     const auto& steps = stored.at("steps").get_ref<const Json::array_t&>();
     const auto& values = stored.at("values").get_ref<const Json::array_t&>();
     if (steps.empty() || steps.size() != values.size()) {
       fail("a series has {} steps and {} values", steps.size(), values.size());
     }
-    History::Series& series = series_named(history, stored.at("name").get<std::string>());
-    if (!series.points.empty()) fail("it has '{:.60}' twice", series.name);
+    const auto name = stored.at("name").get<std::string>();
+    if (!names.insert(name).second) fail("it has the series {} twice", quote(name));
+    History::Series& series = series_named(history, name);
     for (std::size_t i = 0; i < steps.size(); ++i) {
       append(series, {step_from(steps[i]), parse_value(values[i].get<std::string>())});
     }
   }
-  return history;
 }
 
 }  // namespace
@@ -79,14 +82,16 @@ void History::add(std::int64_t step, std::string_view name, double value) {
 }
 
 // Each checkpoint calls this, and a tree of JSON values would take ten times the text's memory.
-std::string to_text(const History& history) {
+std::string to_text(const History& history, bool only_recent) {
   std::string text = R"({"series":[)";
   const auto end_list = [&] {
     if (text.ends_with(',')) text.pop_back();
     text += ']';
   };
   const auto out = std::back_inserter(text);
-  for (const auto& [name, points] : history.series) {
+  for (const auto& [name, all, archived] : history.series) {
+    const std::span points = std::span(all).subspan(only_recent ? archived : 0);
+    if (points.empty()) continue;
     fmt::format_to(out, R"({{"name":{},"steps":[)",
                    Json(name).dump(-1, ' ', false, Json::error_handler_t::replace));
     for (const Observer::Point& point : points) fmt::format_to(out, "{},", point.step);
@@ -104,8 +109,19 @@ std::string to_text(const History& history) {
   return text;
 }
 
-History parse_history(std::string_view text) {
-  return read_json(text, "Observer: the history is damaged", from_json);
+History parse_history(std::string_view archived, std::string_view recent) {
+  History history;
+  const auto add = [&](std::string_view text) {
+    read_json(text, "Observer: the history is damaged",
+              [&](const Json& json) { add_json(history, json); });
+  };
+  for (std::size_t end = 0; (end = archived.find('\n')) != std::string_view::npos;
+       archived.remove_prefix(end + 1)) {
+    add(archived.substr(0, end));
+  }
+  for (History::Series& series : history.series) series.archived = series.points.size();
+  add(recent);
+  return history;
 }
 
 }  // namespace reel

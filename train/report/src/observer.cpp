@@ -50,10 +50,11 @@ std::optional<std::int64_t> earliest_step(
 
 void rewind(tensorboard::EventLog& events, const History& history) {
   tensorboard::EventLog::Extent kept{.histograms = history.last_weights_step};
-  for (const auto& [name, points] : history.series) kept.scalars[name] = points.back().step;
+  for (const auto& [name, points, archived] : history.series)
+    kept.scalars[name] = points.back().step;
   const auto written = events.rewind(kept);
 
-  for (const auto& [name, points] : history.series) {
+  for (const auto& [name, points, archived] : history.series) {
     const auto last = written.find(name);
     for (const auto [step, value] : points) {
       if (last != written.end() && step <= last->second) continue;
@@ -110,7 +111,7 @@ std::vector<Observer::Point> Observer::series(std::string_view name) const {
 std::string Observer::csv() const {
   std::string text = "step";
   std::vector<std::span<const Point>> unwritten;  // of each column
-  for (const auto& [name, points] : state_->history.series) {
+  for (const auto& [name, points, archived] : state_->history.series) {
     text += ',' + csv_text(name);
     unwritten.emplace_back(points);
   }
@@ -135,8 +136,14 @@ void Observer::flush() {
 
 std::string Observer::history() const { return to_text(state_->history); }
 
-void Observer::restore(std::string_view history) {
-  state_->history = parse_history(history);
+std::string Observer::recent_history() const { return to_text(state_->history, true); }
+
+void Observer::archive_history() {
+  for (History::Series& series : state_->history.series) series.archived = series.points.size();
+}
+
+void Observer::restore(std::string_view archived, std::string_view recent) {
+  state_->history = parse_history(archived, recent);
   if (auto& events = state_->events) rewind(*events, state_->history);
   write_csv();
 }

@@ -74,6 +74,8 @@ std::optional<Checkpoint> TrainingLoop::open_checkpoint() {
   try {
     Checkpoint checkpoint = Checkpoint::read(file);
     state_.load(checkpoint);
+    if (!history_.restore(checkpoint))
+      progress_.note("the checkpoint's .history is lost, so the curves start late");
     progress_.note(fmt::format("resuming after step {}", state_.steps));
     return checkpoint;
   } catch (const OutOfMemory&) {
@@ -93,7 +95,9 @@ void TrainingLoop::share_checkpoint(std::optional<Checkpoint> checkpoint) {
   }
   shared.all_texts() = broadcast(ranks(), shared.all_texts());
   shared.all_tensors() = broadcast(ranks(), shared.all_tensors());
-  if (ranks().rank() > 0) state_.restore(shared, replica_->updates());
+  if (ranks().rank() == 0) return;
+  state_.restore(shared, replica_->updates());
+  history_.restore(shared);
 }
 
 FitResult TrainingLoop::run() {
@@ -221,7 +225,7 @@ void TrainingLoop::checkpoint_if_due(CheckpointWriter& writer) {
   if (options_.checkpoint.every == 0) {
     if (since_checkpoint_.seconds() < seconds_between_unasked_checkpoints) return;
     expect_finite_weights();
-    writer.write(state_.save());
+    writer.write(history_.with_all(state_.save()));
     since_checkpoint_.restart();
     return;
   }
@@ -231,7 +235,7 @@ void TrainingLoop::checkpoint_if_due(CheckpointWriter& writer) {
   if (!plan_.checkpoints(state_.steps)) return;
   const ProfileSection section("checkpoint");
   expect_finite_weights();
-  writer.write_in_background(state_.save(), state_.model.device());
+  writer.write_in_background(history_.with_recent(state_.save()), state_.model.device());
 }
 
 // On a GPU, the wait also brings out a loss that was not finite.
@@ -247,7 +251,12 @@ FitResult TrainingLoop::close(StopReason reason) {
   Context::current().wait(state_.model.device());
   timer_.end_group();
   expect_finite_weights();
-  if (writer_ && state_.steps > resumed_steps_) alone([&] { writer_->write(state_.save()); });
+  if (writer_ && state_.steps > resumed_steps_) {
+    alone([&] {
+      writer_->write(history_.with_all(state_.save()));
+      history_.remove();
+    });
+  }
   share_failure();
 
   if (!plan_.records(state_.steps)) record_losses();

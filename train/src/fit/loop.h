@@ -16,6 +16,7 @@
 
 #include "fit/batches.h"
 #include "fit/checkpoint_writer.h"
+#include "fit/history_log.h"
 #include "fit/replica.h"
 #include "fit/state.h"
 #include "fit/step_timer.h"
@@ -60,6 +61,7 @@ class TrainingLoop {
   TrainingState state_;
   std::unique_ptr<Replica> replica_;  // null for a process alone
   Stepper stepper_;
+  HistoryLog history_{options_.checkpoint.file, options_.observer};
   std::optional<CheckpointWriter> writer_;
   std::exception_ptr failure_;
   std::int64_t resumed_steps_ = 0, resumed_samples_ = 0;

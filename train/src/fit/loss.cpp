@@ -30,7 +30,7 @@ Var Loss::operator()(const Vars& outputs, const Vars& targets) const {
 }
 
 bool Loss::is_replayable() const {
-  return vouched_for_ || is_one_of(single_, mse_loss, l1_loss, binary_cross_entropy,
+  return vouched_for_ || is_one_of(single_, mse_loss, l1_loss, huber_loss, binary_cross_entropy,
                                    binary_cross_entropy_with_logits, cross_entropy, nll_loss);
 }
 

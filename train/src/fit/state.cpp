@@ -98,8 +98,6 @@ Checkpoint TrainingState::save() const {
     checkpoint.put("plateau.bad_scores", plateau->state().bad_scores);
   }
   if (early_stopping) early_stopping->save(checkpoint);
-  const Observer* observer = plan.options().observer;
-  checkpoint.put("history", observer == nullptr ? Observer().history() : observer->history());
   return checkpoint;
 }
 
@@ -129,7 +127,6 @@ void TrainingState::restore(const Checkpoint& checkpoint, bool with_optimizer) {
         {checkpoint.number("plateau.best"), checkpoint.count("plateau.bad_scores")});
   }
   if (early_stopping) early_stopping->load(checkpoint);
-  if (Observer* observer = plan.options().observer) observer->restore(checkpoint.text("history"));
 }
 
 }  // namespace reel

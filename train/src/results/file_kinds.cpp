@@ -23,6 +23,8 @@ constexpr std::pair<const char*, const char*> beginnings[] = {
     {"ranks.csv", "@(rank,seconds,cpu_percent,resident_bytes,own_bytes|Ranks,Time)\n*"},
     {"cores.csv", "Cores,Time\n*"},
     {"members.csv", "member,test_*,ensemble_test_*"},
+    {"classes.csv", "class,rows,precision,recall,f1\n*"},
+    {"folds.csv", "fold,test_*"},
     {"tries.csv", "kind,batch_size,fits,peak_bytes,*"},
     {"@(results|runs).csv", "run_num,*"},
     {"graph.dot", "digraph model {\n  graph \\[fontname=\"DejaVu Sans\"*"},
@@ -31,6 +33,7 @@ constexpr std::pair<const char*, const char*> beginnings[] = {
     {"bench.json", R"({*"context": {*"reel_bench_version": *)"},
     {"games.pgn", "\\[Event \"Network against *"},
     {"report.html", "<!doctype html>*content=\"default-src 'none'; img-src data:;*"},
+    {"*.history", R"({"series":*)"},
     {"*.games", "reel games\n"},
     // These names are reel's own.
     {"@(reel-files.json|events.out.tfevents.+([0-9]).reel|.*.@(lock|tmp|draft))", "*"},
@@ -98,6 +101,7 @@ bool matches(const std::string& pattern, const std::string& name) {
 bool looks_like(const fs::path& file, const std::string& name) {
   if (std::error_code error; !fs::is_regular_file(file, error)) return false;
   if (matches("*.@(safetensors|checkpoint)", name)) return is_reel_safetensors(file);
+  if (name.ends_with('\n')) return start_of(file, std::ssize(name)) == name;
   if (name.ends_with(".toml")) return is_saved_configuration(file);
   if (name.ends_with(".png")) return is_plot(file);
   if (name == "predictions.csv") return is_predictions(file);

@@ -19,12 +19,21 @@ constexpr int width = 1100;
 constexpr int legend_height = 100;
 
 std::string legend_of(const SweepResult& result, const SweepRow& row) {
-  std::string text = fmt::format("run {}:", row.run_num);
+  std::vector<std::string> values;
+  std::vector<std::string> settings;
   for (std::size_t i = 0; i < row.values.size(); ++i) {
-    text += fmt::format(" {}={}", abridged(result.variables[i].name, 14),
-                        abridged(value_text(row.values[i]), 18));
+    std::vector<SettingValue> levels;
+    levels.reserve(result.rows.size());
+    for (const SweepRow& each : result.rows) levels.push_back(each.values[i]);
+    const std::string& value =
+        values.emplace_back(value_label(row.values[i], levels, row.values.size() == 1 ? 32 : 18));
+    settings.push_back(abridged(result.variables[i].name, 14) + '=' + value);
   }
-  return shortened(text, 48);
+  // Where the names do not fit, the values still do, in the order of the table's columns.
+  const std::string named = fmt::format("run {}: {}", row.run_num, fmt::join(settings, " "));
+  return columns_of(named) <= 48
+             ? named
+             : shortened(fmt::format("run {}: {}", row.run_num, fmt::join(values, ", ")), 48);
 }
 
 double peak_of(const Curve& curve) {

@@ -81,7 +81,8 @@ class CellMap {
   Side side_of(std::size_t variable) const {
     Side side{variable, levels_of(result_.variables[variable])};
     for (const SettingValue& level : side.levels) {
-      side.tics.push_back({abridged(value_text(level), longest_level), double(side.tics.size())});
+      side.tics.push_back(
+          {value_label(level, side.levels, longest_level), double(side.tics.size())});
       side.widest = std::max(side.widest, columns_of(side.tics.back().text));
     }
     return side;

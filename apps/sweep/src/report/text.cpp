@@ -2,13 +2,42 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <fmt/format.h>
+
+#include "reel/io/text.h"
 
 namespace reel::sweeps {
 
 std::string value_text(const SettingValue& value) {
   return value.text().empty() ? "\"\"" : value.text();
+}
+
+std::string value_label(const SettingValue& value, const std::vector<SettingValue>& levels,
+                        std::int64_t most) {
+  const std::string text = value_text(value);
+  std::size_t head = text.size();
+  std::size_t tail = text.size();
+  std::size_t longest = 0;
+  std::size_t shortest = text.size();
+  for (const SettingValue& level : levels) {
+    const std::string& other = level.text();
+    head = std::min<std::size_t>(head, std::ranges::mismatch(text, other).in1 - text.begin());
+    tail = std::min<std::size_t>(
+        tail, std::mismatch(text.rbegin(), text.rend(), other.rbegin(), other.rend()).first -
+                  text.rbegin());
+    longest = std::max(longest, other.size());
+    shortest = std::min(shortest, other.size());
+  }
+  if (std::cmp_less_equal(longest, most) || head == longest) return abridged(text, most);
+  // Whole words only.
+  const std::size_t first = head == 0 ? 0 : text.find_last_of(" /", head - 1) + 1;
+  const std::size_t last = std::min(
+      text.find_first_of(" /", text.size() - std::min(tail, shortest - head)), text.size());
+  return abridged(
+      (first > 0 ? "…" : "") + text.substr(first, last - first) + (last < text.size() ? "…" : ""),
+      most);
 }
 
 std::string number_text(double number, int digits) {

@@ -89,7 +89,7 @@ std::string VariableAxis::commands(char name, std::int64_t pixels) const {
   std::vector<Mark> tics;
   std::int64_t widest = 0;
   for (std::int64_t i = 0; i < std::ssize(levels_); i += stride) {
-    tics.push_back({abridged(value_text(levels_[i]), 22), places_[i]});
+    tics.push_back({value_label(levels_[i], levels_, 22), places_[i]});
     widest = std::max(widest, columns_of(tics.back().text));
   }
   const bool crowded = name == 'x' && 10 * (widest + 1) * std::ssize(tics) > pixels;

@@ -122,8 +122,8 @@ struct DropoutOptions {
 /// the stream, the step and the element's place in the whole batch, and on nothing else.
 Var dropout(const Var& x, double p, RandomStream stream, const DropoutOptions& options = {});
 
-// Losses. Input and target have one shape unless a comment says otherwise. Only mse_loss and
-// l1_loss give the target a gradient.
+// Losses. Input and target have one shape unless a comment says otherwise. Only mse_loss,
+// l1_loss and huber_loss give the target a gradient.
 
 /// How the losses of the elements or rows become the result.
 enum class Reduction : std::uint8_t { mean, sum, none };
@@ -157,6 +157,14 @@ struct LossOptions {
 /// Of the squared and of the absolute differences.
 extern const LossFunction<LossOptions> mse_loss;
 extern const LossFunction<LossOptions> l1_loss;
+
+/// For huber_loss.
+struct HuberOptions {
+  double delta = 1;
+  Reduction reduction = Reduction::mean;
+};
+/// Half the squared difference up to `delta`, and linear beyond.
+extern const LossFunction<HuberOptions> huber_loss;
 
 /// For binary_cross_entropy.
 struct BceOptions {

@@ -41,7 +41,8 @@ std::optional<ModelInfo> load_model_info(const std::filesystem::path& path);
 /// The part of it that DataOptions::init takes.
 DataSchema schema_of(const std::optional<ModelInfo>& info);
 
-/// Copies in the weights of a model file, or of a PyTorch state_dict saved as safetensors.
+/// Copies in the weights of a model file, or of a PyTorch state_dict saved as safetensors: in one
+/// file, or in shards by their index or folder. Without renames, a wrapper's scope is taken off.
 nn::LoadReport load_weights(const std::filesystem::path& path, nn::Model& model,
                             const nn::LoadOptions& options = {});
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -40,8 +41,8 @@ void register_loss(const std::string& name, LossKind kind, Loss loss);
 std::vector<std::string> loss_names();
 LossKind loss_kind(std::string_view name);
 
-/// cross-entropy, bce, mse, mae, or one that is registered. `output` is the model's: a loss of
-/// values compares what that makes of the logits.
+/// cross-entropy, bce, mse, mae, huber, or one that is registered. `output` is the model's: a loss
+/// of values compares what that makes of the logits.
 Loss make_loss(std::string_view name, nn::Output output = nn::Output::logits);
 
 /// A model's description, with the settings that train it.
@@ -54,6 +55,14 @@ struct Recipe {
   std::string loss;
   OptimizerSettings optimizer;
   FitOptions fit;
+  /// As in PyTorch, for cross-entropy and bce: one weight for each class, or none.
+  std::vector<double> class_weights = {};
+  double label_smoothing = 0;
+  /// Has every evaluation give all of PredictionScores, which takes a second pass. One that
+  /// fit.monitor names is given in any case.
+  bool tracks_all_scores = false;
+  /// Tensors that make_model copies into the model by name, such as statistics of the data.
+  std::map<std::string, Tensor> buffers = {};
 };
 
 }  // namespace reel

@@ -10,6 +10,9 @@
 
 namespace reel {
 
+/// For Recipe::class_weights, as scikit-learn's "balanced": all classes then weigh the same.
+std::vector<double> balanced_class_weights(const TrainingData& data);
+
 /// The recipe's model. It is an error if its outputs, the loss and the targets do not go together.
 nn::Model make_model(const Recipe& recipe, const TrainingData& data, nn::ModelOptions options = {},
                      const nn::Vocabulary& words = nn::standard_words());

@@ -45,6 +45,7 @@ class Checkpoint {
   Tensors tensors(const std::string& name) const;
 
   Texts& all_texts() { return file_.metadata; }
+  const Texts& all_texts() const { return file_.metadata; }
   Tensors& all_tensors() { return file_.tensors; }
   const Tensors& all_tensors() const { return file_.tensors; }
 

@@ -13,7 +13,8 @@ inline constexpr const char* member_files = "+([0-9]).@(safetensors|checkpoint)"
 /// By the shell's rules, with ksh's +(...) and @(...). A star matches slashes too.
 bool matches(const std::string& pattern, const std::string& name);
 
-/// Whether `file` holds what reel writes under `name`, such as "metrics.csv".
+/// Whether `file` holds what reel writes under `name`, such as "metrics.csv". A name that ends a
+/// line is instead the header that the file must have.
 bool looks_like(const std::filesystem::path& file, const std::string& name);
 
 /// The JSON at the start of a safetensors file; empty for any other file.

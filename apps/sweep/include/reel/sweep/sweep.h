@@ -131,4 +131,8 @@ struct SweepCommand {
 SweepResult sweep(const std::vector<AnySetting>& settings, const SweepCommand& command,
                   const SweepOptions& options);
 
+/// The folder of the best run so far, if `folder` is a sweep's. That none has succeeded is an
+/// error.
+std::optional<std::filesystem::path> best_run_in(const std::filesystem::path& folder);
+
 }  // namespace reel

@@ -8,13 +8,23 @@
 namespace reel {
 
 struct Element {
-  enum class Kind : std::uint8_t { floating, bfloat, signed_integer, unsigned_integer, boolean };
+  enum class Kind : std::uint8_t {
+    floating,
+    bfloat,
+    signed_integer,
+    unsigned_integer,
+    boolean,
+    utf32,
+    bytes
+  };
 
   Kind kind;
   std::int64_t bytes;
   bool big_endian = false;
 
   bool is_floating() const { return kind == Kind::floating || kind == Kind::bfloat; }
+  /// NumPy's strings, which are padded with zeros. Only labels may be such.
+  bool is_text() const { return kind >= Kind::utf32; }
   bool is_byte() const { return kind == Kind::unsigned_integer && bytes == 1; }
 };
 

@@ -31,17 +31,24 @@ struct ImageOptions {
   ClassOrder class_order = ClassOrder::numeric;
   /// With as many classes as class_names, new ones take the numbers of those that are absent.
   bool new_classes = false;
+  /// As in ReadOptions.
+  bool skip_unreadable = false, top_classes = false;
+  /// By default the whole range, unless the training images use less than a quarter of it.
+  std::optional<Levels> levels = {};
+  /// As in DataOptions.
+  int version = data_version;
 };
 
 /// Whether open_images is the reader for this: an image, or a folder with one somewhere below.
 bool holds_images(const std::filesystem::path& path);
 
-/// Opens a folder with one folder for each class, or with train/ and test/ (or val/) that are
-/// such. A folder of images, or one image, has no labels. Batches are [N, C, H, W], from 0 to
-/// 1, and channels last in memory.
+/// Opens a folder with one folder for each class, or with such folders for training,
+/// validation and testing. A folder of images, or one image, has no labels. Batches are [N, C, H,
+/// W], from 0 to 1, and channels last in memory.
 StoredData open_images(const std::filesystem::path& path, const ImageOptions& options = {});
 
-/// One image as it is, turned upright: uint8 [1 or 3, H, W], channels last in memory.
+/// One image as it is, turned upright and without transparency: uint8 [1 or 3, H, W], channels last
+/// in memory.
 Tensor load_image(const std::filesystem::path& path);
 
 /// What AugmentedImages does to each image.

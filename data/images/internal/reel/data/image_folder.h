@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "reel/data/images.h"
+
 namespace reel {
 
 /// Paths are relative to the folder, and in order.
@@ -15,12 +17,13 @@ struct ImageList {
 };
 
 struct ImageFolder {
-  ImageList train, test;
-  std::vector<std::string> skipped;
+  ImageList train, test, validation;
+  /// Files that are no JPEG or PNG, and images that are in none of the lists.
+  std::vector<std::string> others, unplaced;
 };
 
 bool has_image_name(const std::filesystem::path& path);
 bool folder_holds_images(const std::filesystem::path& folder);
-ImageFolder list_images(const std::filesystem::path& folder, bool labelled);
+ImageFolder list_images(const std::filesystem::path& folder, const ImageOptions& options);
 
 }  // namespace reel

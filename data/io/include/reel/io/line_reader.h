@@ -11,13 +11,14 @@
 
 namespace reel {
 
-/// The lines of a text file, compressed or not, in any encoding that extends ASCII. They may end
-/// in LF, CRLF or CR. UTF-16, binary data and an overlong line are errors.
+/// The lines of a text file, compressed or not. They may end in LF, CRLF or CR. Binary data and an
+/// overlong line are errors.
 class LineReader {
  public:
   static constexpr std::size_t max_line_bytes = 16 << 20;
 
-  explicit LineReader(const std::filesystem::path& path);
+  /// Text in `encoding`, or with a byte-order mark, comes as UTF-8. Any other comes as it is.
+  explicit LineReader(const std::filesystem::path& path, const std::string& encoding = {});
 
   /// The next line, without its end, valid until the next call; nothing after the last.
   std::optional<std::string_view> next();

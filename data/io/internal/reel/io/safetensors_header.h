@@ -15,11 +15,15 @@ namespace reel::safetensors {
 
 inline constexpr std::int64_t max_header_bytes = 100'000'000;
 
+/// Where a type of element can be read. One that cannot may still lie beside the others.
+enum class Support : std::uint8_t { tensor, data_set, none };
+
 /// A type of element in a file, and what it is read as.
 struct StoredType {
   std::string_view name;
   std::int64_t bytes;
   DType dtype;
+  Support support = Support::tensor;
 };
 
 /// The type that holds a dtype as it is.
@@ -42,6 +46,8 @@ Header parse_header(std::string_view text, std::int64_t data_bytes);
 
 /// Reads and checks the header, and leaves the file at the first tensor.
 Header read_header(InputFile& file);
+
+[[noreturn]] void refuse_type(const InputFile& file, const Entry& entry);
 
 /// With sorted keys, padded to a multiple of 8 bytes.
 std::string format_header(const Header& header);

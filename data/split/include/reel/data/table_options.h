@@ -19,6 +19,14 @@ struct TableFormat {
   std::int64_t skip_lines = 0;
   /// What stands for a missing value, beside an empty cell, NA, NaN, ? and the like.
   std::vector<std::string> missing;
+  /// Words such as NA that are a category, and no missing value.
+  std::vector<std::string> not_missing = {};
+  /// Whether 01/02/2024 is the first of February.
+  std::optional<bool> day_first = {};
+  /// By iconv's name. The default is UTF-8, or what a byte-order mark says.
+  std::string encoding = {};
+  /// For prediction: columns, as in TableColumns, whose text goes into NewData::kept.
+  std::vector<std::string> keep = {};
 };
 
 /// What a table's columns are for. Each entry is a name, a number from 1, a range such as "3-7",

@@ -33,6 +33,10 @@ struct ReadOptions {
   /// Whether arrays of four dimensions are [N, H, W, C]. By default their sizes tell.
   std::optional<bool> channels_last = {};
   TableFormat table = {};
+  /// Passes over images that cannot be decoded.
+  bool skip_unreadable = false;
+  /// Takes the top folders for classes, even if they all have the same folders inside.
+  bool top_classes = false;
 };
 
 /// What a trained model knows of its data. Weights from elsewhere know none of it.
@@ -55,6 +59,9 @@ struct DataOptions {
   /// Without a task, a table's target of numbers is a regression target, however few its values.
   bool prefer_regression = false;
 
+  /// Bytes in arrays are tokens, and so are not divided by 255.
+  bool tokens = false;
+
   /// Read in the same way as the training data.
   std::filesystem::path test_data = {}, test_labels = {};
   /// Without test_data, the share of each class that is held out. The default is the test set
@@ -64,6 +71,8 @@ struct DataOptions {
   /// from validation_data, or else are this share of all rows, held out besides the test's.
   std::filesystem::path validation_data = {}, validation_labels = {};
   double validation_ratio = 0;
+  /// Cross-validation: with 2 or more, the test rows are part number `fold`, from 0, of so many.
+  std::int64_t folds = 0, fold = 0;
   /// Of more rows, so many are drawn, class by class, for training and holding out together. A test
   /// set of its own is kept whole, and does not count. 0 means all.
   std::int64_t most_rows = 0;
@@ -92,6 +101,11 @@ inline constexpr double default_test_ratio = 0.2;
 /// The share that is held out for validation, where something chooses and none is given.
 inline constexpr double default_validation_ratio = 0.15;
 
+/// Inputs that stand side by side.
+struct InputSpan {
+  std::int64_t first = 0, count = 0;
+};
+
 /// In a batch, x is float32, and y is int64 [N] classes or float32 [N, outputs] values.
 struct TrainingData {
   std::shared_ptr<const Dataset> train;
@@ -112,6 +126,14 @@ struct TrainingData {
   int version = data_version;
   /// Whether the model of DataOptions::init was trained on a good part of these rows.
   bool is_known = false;
+  /// For each of a table's columns of categories: its one-hot inputs.
+  std::vector<InputSpan> one_hot = {};
+};
+
+/// A column that goes from new data into the predictions as it is.
+struct KeptColumn {
+  std::string name;
+  std::vector<std::string> cells;
 };
 
 /// Rows for a trained model: one for each of the file's, in order.
@@ -122,6 +144,7 @@ struct NewData {
   /// For images: each row's file.
   std::vector<std::string> files;
   DataReport report;
+  std::vector<KeptColumn> kept = {};
 };
 
 /// A regression target in its own units is `mean + scale * y`, for a target or a model's output y.

@@ -23,6 +23,8 @@ std::vector<std::int64_t> joined_groups(std::vector<std::int64_t> groups,
 /// The shares of the rows to hold out.
 struct Shares {
   double test = 0, validation = 0;
+  /// As in DataOptions.
+  std::int64_t folds = 0, fold = 0;
 };
 
 /// What each row is used for, where Use::none is the test. `groups` is as for draw_rows, and

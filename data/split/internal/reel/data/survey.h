@@ -30,9 +30,13 @@ struct Survey {
   std::vector<Range> ranges;
   /// Whether such short samples hold more than whole numbers, which may be tokens or pixels.
   bool has_fractions = false;
+  /// The first row with NaN or an infinity.
+  std::optional<std::int64_t> bad_row;
 };
 
 Survey survey(const Dataset& data);
+/// Fails, with the row, if there is a bad one.
+void expect_finite(const Survey& found, std::string_view source);
 
 /// For each row, the first of which it is a copy, or else itself. Where a short sample is one of
 /// few that are possible, its repeats are chance, and no copies.

@@ -62,9 +62,13 @@ class Observer {
 
   /// What has been recorded, as text for a checkpoint. It holds no times or paths.
   std::string history() const;
+  /// Its part since the last archive_history(). Such parts, one to a line, make up the whole.
+  std::string recent_history() const;
+  void archive_history();
   /// Starts again from a history(). What was recorded after it goes, from the files too, so a
   /// resumed run shows each step once.
-  void restore(std::string_view history);
+  void restore(std::string_view history) { restore({}, history); }
+  void restore(std::string_view archived, std::string_view recent);
 
   /// Draws the values against their steps, with reel::plot.
   void plot(const std::filesystem::path& png, const ObserverPlotOptions& options = {}) const;
