@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
+from sequence_step_time import SEQUENCE_MODELS
 from step_time import MODELS, OTHER_MODELS, Layer
 
 HERE = Path(__file__).resolve().parent
@@ -68,6 +69,9 @@ def reel_command(name: str, out: str, steps: int | None, args: argparse.Namespac
 
 
 def peer_command(name: str, peer: str, args: argparse.Namespace) -> list[str]:
+    if name in SEQUENCE_MODELS:
+        script = str(HERE / "sequence_step_time.py")
+        return [sys.executable, script, name, peer, f"--seconds={args.seconds}"]
     flags = {"device": args.device, "seconds": args.seconds, "batch-size": args.batch_size}
     command = [sys.executable, str(HERE / "step_time.py"), name, "--peers", peer]
     command += ["--for-memory"] if args.memory else []
@@ -100,7 +104,7 @@ def measure(model: str, side: str, args: argparse.Namespace) -> float:
 
 def compare(model: str, args: argparse.Namespace) -> Result:
     best = dict.fromkeys(["reel", *args.peers], float("inf"))
-    sides = list(best)
+    sides = [side for side in best if (model, side) != ("lstm", "jax")]
     for number in range(1, args.rounds + 1):
         for side in sides:
             figure = measure(model, side, args)
@@ -157,7 +161,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    known = [*MODELS, *OTHER_MODELS]
+    known = [*MODELS, *OTHER_MODELS, *SEQUENCE_MODELS]
     parser.add_argument(
         "models", nargs="*", default=list(MODELS), help=f"{', '.join(known)}; default: the first 7"
     )
@@ -177,6 +181,8 @@ def main() -> None:
         args.rounds = 1 if args.memory else 3
     if unknown := set(args.models) - set(known):
         parser.error(f"unknown model {min(unknown)}; choose from {', '.join(known)}")
+    if set(args.models) & set(SEQUENCE_MODELS) and (args.device != "cpu" or args.batch_size):
+        parser.error("the sequence models are timed on the CPU, at their own batch size")
     if args.rounds < 1:
         parser.error(f"--rounds must be at least 1, got {args.rounds}")
     if args.memory and args.chart:

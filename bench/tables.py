@@ -4,9 +4,9 @@
     pip install scikit-learn catboost pandas rdata
     bench/tables.py --files FOLDER
 
-Each side reads the same CSV files, a random fifth of which are the test rows. Small tables are split
-several times. The score is the accuracy or R²; the time is that of one split, and for reel it is the
-whole command's. public_tables.py lists the tables, and the files that FOLDER may hold.
+Each side reads the same CSV files, a random fifth of which are the test rows. Small tables are
+split several times. The score is the accuracy or R²; the time is that of one split, and for reel it
+is the whole command's. public_tables.py lists the tables, and the files that FOLDER may hold.
 """
 
 import argparse
@@ -69,7 +69,7 @@ def catboost(source: Source, split: Path) -> float:
 def reel(program: Path) -> Side:
     def score(source: Source, split: Path) -> float:
         task = "regression" if source.is_regression else "classification"
-        command = [program, "--data", "train.csv", "--test-data", "test.csv", "--task", task]
+        command = [str(program), "--data", "train.csv", "--test-data", "test.csv", "--task", task]
         command += ["--target", source.target, "--json", "--quiet", "--overwrite", "--out", "run"]
         run = subprocess.run(command, cwd=split, capture_output=True, text=True, check=False)
         if run.returncode != 0:

@@ -12,6 +12,7 @@ find_package(Threads REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(REEL_LIBZIP REQUIRED QUIET IMPORTED_TARGET libzip>=1.2)
+pkg_check_modules(REEL_PCRE2 REQUIRED QUIET IMPORTED_TARGET libpcre2-8>=10.40)
 pkg_check_modules(REEL_ZSTD REQUIRED QUIET IMPORTED_TARGET libzstd)
 
 if(REEL_HAS_CUDA)

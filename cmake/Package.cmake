@@ -15,7 +15,8 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 # statically, and the driver and cuBLAS are loaded only when a GPU is used.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
-set(recommends "gnuplot-nox | gnuplot" fonts-dejavu-core fonts-unifont dataset-fashion-mnist)
+set(recommends "gnuplot-nox | gnuplot" fonts-dejavu-core fonts-unifont dataset-fashion-mnist
+  libcurl4)
 set(suggests g++ cmake libfmt-dev)  # to build against the library
 if(REEL_HAS_MPI)
   list(APPEND recommends openmpi-bin)

@@ -20,7 +20,7 @@ set_property(SOURCE cpu/gemm/sparse_rows.cpp APPEND PROPERTY COMPILE_OPTIONS -fa
 if(REEL_HAS_CUDA)
   # nvcc takes five seconds for an empty file, so it gets one for each family.
   set(cuda_sources ${CMAKE_CURRENT_SOURCE_DIR}/cuda/gemm/blas.cpp)
-  foreach(family conv elementwise gemm linalg norm optim pool reduce)
+  foreach(family conv elementwise gemm linalg norm optim pool reduce sequence)
     file(GLOB parts CONFIGURE_DEPENDS cuda/${family}/*.cu)
     list(TRANSFORM parts REPLACE "(.+)" "#include \"\\1\"\n")
     string(JOIN "" parts ${parts})

@@ -23,10 +23,9 @@ struct Check {
         .help =
             "Checks a layer as reel checks its own: gradients, shapes, strides, threads, memory "
             "and CUDA.",
-        .examples =
-            {"reel-check rmsnorm --input-shape 64 --plugin build/librmsnorm.so",
-             "reel-check 'embedding(50, 8)' --input-shape 12 --indices 50",
-             "reel-simulate reel-check rmsnorm --input-shape 64 --plugin sim/librmsnorm.so"},
+        .examples = {"reel-check myrms --input-shape 64 --plugin build/libmyrms.so",
+                     "reel-check 'embedding(50, 8)' --input-shape 12 --indices 50",
+                     "reel-simulate reel-check myrms --input-shape 64 --plugin sim/libmyrms.so"},
         .flags = {flag("layer", layer, text("LAYER"), "A description of one layer, or of several")
                       .positional(),
                   flag("input-shape", sample, shape(), "Of a sample").mandatory(),

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include "reel/core/fail.h"
+#include "reel/data/model_files.h"
+#include "reel/data/open_text.h"
+#include "reel/data/tokenizer.h"
 #include "reel/train/named_models.h"
 
 namespace reel::apps {
@@ -75,7 +78,7 @@ std::vector<Flag> declare_read_flags(ReadOptions& options) {
           flag("day-first", table.day_first, yes_or_no(),
                "Whether 01/02/2024 is the first of February"),
           flag("encoding", table.encoding, optional_text("NAME"),
-               "Of a table that is not UTF-8, such as windows-1252"),
+               "Of a table or text that is not UTF-8, such as windows-1252"),
           toggle("skip-unreadable", options.skip_unreadable,
                  "Pass over images that cannot be decoded"),
           toggle("top-classes", options.top_classes,
@@ -92,7 +95,8 @@ std::vector<Flag> DataFlags::declare() {
       {
           flag("data", data, formats::data("PATH|fake"),
                "A CSV or TSV file, a folder with one of images for each class, .npz,\n"
-               ".safetensors, .npy, or IDX files [default: Fashion-MNIST]"),
+               ".safetensors, .npy, IDX files, or for a language model text [default: "
+               "Fashion-MNIST]"),
           flag("test-data", options.test_data, formats::data("PATH"),
                "Test on this, and hold nothing out"),
           flag("test-labels", options.test_labels, path(), "The labels of --test-data"),
@@ -101,8 +105,9 @@ std::vector<Flag> DataFlags::declare() {
           flag("validation-labels", options.validation_labels, path(),
                "The labels of --validation-data"),
           flag("task", options.task,
-               choice<Task>(
-                   {{"classification", Task::classification}, {"regression", Task::regression}}),
+               choice<Task>({{"classification", Task::classification},
+                             {"regression", Task::regression},
+                             {"language", Task::language}}),
                "[default: as the targets suggest]"),
           flag("target", columns.target, one_column,
                "The column to predict, by name or by number from 1 [default: the last]"),
@@ -120,6 +125,10 @@ std::vector<Flag> DataFlags::declare() {
                "Of a sample: images are stretched to it, and other data is reshaped"),
           flag("classes", classes, integer(1, 1'000'000),
                "Of fake data [default: the model's own, or 10]"),
+          flag("context", context, integer(1, 1 << 24),
+               "Tokens in a row of text [default: the model's own]"),
+          flag("tokenizer", tokenizer, pretrained("FILE|DIR|hf:NAME"),
+               "A tokenizer.json for text, or a model that has one [default: characters]"),
           toggle("flip", options.flip, "Mirror training images at random"),
           flag("crop", options.crop, integer(0, 1024),
                "Shift training images at random, by up to N pixels"),
@@ -137,12 +146,46 @@ void DataFlags::take_hints_of_regression(std::string_view model,
   if (!options.task && model.ends_with("linear(1)")) options.task = Task::regression;
 }
 
+bool DataFlags::is_text(const std::optional<std::string>& model,
+                        const std::optional<ModelInfo>& init) const {
+  if (options.task) return options.task == Task::language;
+  if (context || !tokenizer.empty()) return true;
+  if (init) return init->preprocessing.contains(text::tokenizer_key);
+  return model && is_language_model(*model) && !holds_tensors(data);
+}
+
+TextOptions DataFlags::text_options(const Run& run, std::string_view model,
+                                    const TrainingFlags& training) const {
+  TextOptions text{.context = context.value_or(0), .shifts = training.with_fields().shuffle};
+  for (const NamedModel& named : named_models()) {
+    if (!context && named.name == model && named.task == Task::language)
+      text.context = named.input[0];
+  }
+  if (!tokenizer.empty() && run.is_first()) {
+    const fs::path file = fs::is_regular_file(tokenizer)
+                              ? tokenizer
+                              : ModelFiles(tokenizer, !run.common().quiet).get("tokenizer.json");
+    text.tokenizer = Tokenizer::load(file).json();
+  }
+  if (!tokenizer.empty()) text.tokenizer = run.ranks().broadcast(text.tokenizer);
+  return text;
+}
+
 TrainingData DataFlags::open(const Run& run, std::optional<std::string>& model,
                              TrainingFlags& training, SplitNeeds needs) {
+  const std::optional<ModelInfo> init = training.read_init(run);
+  const bool is_pretrained = init && !training.pretrained.empty();
+  // A run's config.toml has both.
+  if (is_pretrained && model && model != init->description.text) {
+    fail("--pretrained decides the network; leave out --model");
+  }
+  if (is_pretrained) model = init->description.text;
   if (data == "fake") {
     if (!options.test_data.empty()) fail("--data fake cannot be tested on --test-data");
-    return fake_data(model.value_or("small-cnn"), input_shape.value_or(Shape()),
-                     classes.value_or(0));
+    const Shape sample =
+        context ? Shape{*context}
+                : input_shape.value_or(is_pretrained ? init->description.input : Shape());
+    return fake_data(model.value_or("small-cnn"), sample, classes.value_or(0));
   }
   if (data.empty()) {
     if (!fs::exists(fashion_mnist)) {
@@ -151,15 +194,17 @@ TrainingData DataFlags::open(const Run& run, std::optional<std::string>& model,
     data = fashion_mnist;
   }
   take_hints_of_regression(model.value_or(""), training.loss);
-  const std::optional<ModelInfo> init = training.read_init(run);
   SplitFlags& split = training.split;
   needs.has_validation_data = !options.validation_data.empty();
   split.settle(run, needs, default_validation_ratio);
 
   DataOptions all = options;
-  if (!training.init.empty()) {
-    DataSchema& schema = all.init.emplace(schema_of(init));
-    split.recall_split(run, training.init, data, schema);
+  if (!training.start().empty()) all.init = schema_of(init);
+  if (is_text(model, init)) {
+    all.task = Task::language;
+    all.text = text_options(run, model.value_or(""), training);
+  } else if (all.init) {
+    split.recall_split(run, training.init, data, *all.init);
   }
   all.test_ratio = split.test_ratio;
   all.validation_ratio = split.validation_ratio.value_or(0);

@@ -24,7 +24,8 @@ struct DataFlags {
   std::filesystem::path data;
   DataOptions options;
   std::optional<Shape> input_shape;
-  std::optional<std::int64_t> classes;
+  std::optional<std::int64_t> classes, context;
+  std::filesystem::path tokenizer;
   /// The default of options.most_rows for work that was begun under version 1 of the data's rules.
   std::optional<std::int64_t> rows_under_version_1;
   /// What open() has read the data with.
@@ -37,6 +38,9 @@ struct DataFlags {
                     SplitNeeds needs);
 
  private:
+  bool is_text(const std::optional<std::string>& model, const std::optional<ModelInfo>& init) const;
+  TextOptions text_options(const Run& run, std::string_view model,
+                           const TrainingFlags& training) const;
   void take_hints_of_regression(std::string_view model, const std::optional<std::string>& loss);
 };
 

@@ -10,6 +10,7 @@
 
 #include "reel/core/fail.h"
 #include "reel/core/parse_number.h"
+#include "reel/data/model_files.h"
 #include "reel/data/registered.h"
 
 namespace reel::apps {
@@ -158,6 +159,14 @@ Format<fs::path> data(std::string placeholder) {
   Format<fs::path> format = path(std::move(placeholder));
   format.write = [as_path = format.write](const fs::path& name) {
     return name == "fake" || is_registered_data(name) ? toml_string(name) : as_path(name);
+  };
+  return format;
+}
+
+Format<fs::path> pretrained(std::string placeholder) {
+  Format<fs::path> format = path(std::move(placeholder));
+  format.write = [as_path = format.write](const fs::path& name) {
+    return ModelFiles::is_on_hub(name.native()) ? toml_string(name) : as_path(name);
   };
   return format;
 }

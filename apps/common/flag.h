@@ -45,6 +45,8 @@ Format<std::string> choice(const std::vector<std::string>& names);
 Format<std::filesystem::path> path(std::string placeholder = "FILE");
 /// The same, but "fake" and the name of registered data stay as they are.
 Format<std::filesystem::path> data(std::string placeholder);
+/// The same, but "hf:NAME" stays as it is.
+Format<std::filesystem::path> pretrained(std::string placeholder);
 /// A choice among the names of a registry, which plugins add to after the flags are declared.
 Format<std::string> registered(std::vector<std::string> (*names)());
 /// "3,32,32" or "3x32x32"

@@ -28,7 +28,7 @@ fs::path open_folder(Run& run, bool resume, std::vector<std::string> results) {
 
 std::map<std::string, std::string> settings_of(const Run& run, const Recipe& recipe,
                                                const TrainingFlags& flags) {
-  const std::string init = flags.init.empty() ? "not given" : init_setting(run, flags.init);
+  const std::string init = flags.start().empty() ? "not given" : init_setting(run, flags.start());
   return {{"model", recipe.description},
           {"input", to_string(recipe.input)},
           {"loss", recipe.loss},

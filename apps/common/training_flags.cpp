@@ -11,6 +11,7 @@
 #include "reel/nn/layers.h"
 #include "reel/train/fit_fields.h"
 #include "reel/train/model_format.h"
+#include "reel/train/pretrained.h"
 #include "reel/train/supervised.h"
 #include "reel/train/validation.h"
 
@@ -162,7 +163,10 @@ std::vector<Flag> TrainingFlags::declare_for_any_data(const Format<std::string>&
   return joined(
       {flags,
        in_group(flags.front().group,
-                {flag("class-weights", class_weights, weights,
+                {flag("pretrained", pretrained, formats::pretrained("hf:NAME|DIR"),
+                      "Start from this model of Hugging Face's, which decides the network")
+                     .instead_of("init"),
+                 flag("class-weights", class_weights, weights,
                       "Of each class in the loss, in their sorted order"),
                  flag("label-smoothing", label_smoothing, formats::share(),
                       "The share of a target that is spread over all classes [default: 0]")})});
@@ -176,19 +180,32 @@ SplitNeeds TrainingFlags::split_needs() const {
   return {.chooses = needs_validation(fit), .stored = stored, .stored_files = stored};
 }
 
-std::optional<ModelInfo> TrainingFlags::read_init(const Run& run) const {
+std::optional<ModelInfo> TrainingFlags::read_init(const Run& run) {
+  fetched_ = pretrained;
+  std::optional<ModelInfo> own;
+  if (run.is_first() && !pretrained.empty()) {
+    fetched_ = fetch_pretrained(pretrained, !run.common().quiet);
+    own = pretrained_info(fetched_);
+  } else if (run.is_first() && !init.empty()) {
+    own = load_model_info(init);
+  }
   nlohmann::json fields;
-  if (const auto info = run.is_first() && !init.empty() ? load_model_info(init) : std::nullopt) {
-    model_format::naming(init, [&] { model_format::expect_plugins(*info, nn::standard_words()); });
-    const auto& [text, input, classes] = info->description;
+  if (own) {
+    model_format::naming(init, [&] { model_format::expect_plugins(*own, nn::standard_words()); });
+    const auto& [text, input, classes] = own->description;
     fields = nlohmann::json::array({text, std::vector(input.begin(), input.end()), classes,
-                                    info->preprocessing, info->class_names});
+                                    own->preprocessing, own->class_names});
   }
   fields = from_message(run.ranks().broadcast(to_message(fields)));
   if (fields.is_null()) return {};
   ModelInfo info{{fields[0], {}, fields[2]}, fields[3], fields[4]};
   for (const std::int64_t size : fields[1]) info.description.input.push_back(size);
   return info;
+}
+
+void TrainingFlags::load_start(nn::Model& model) const {
+  if (!pretrained.empty()) return load_pretrained_weights(fetched_, model);
+  if (!init.empty()) load_weights(init, model);
 }
 
 void TrainingFlags::watch_training_loss(const Run& run) {

@@ -30,7 +30,7 @@ struct TrainingFlags {
   std::optional<std::int64_t> lr_patience;
   std::optional<std::string> monitor;
   bool resume = false, no_checkpoint = false, no_replay = false, profile = false;
-  std::filesystem::path init;
+  std::filesystem::path init, pretrained;
   SplitFlags split;
 
   /// `losses` is what --loss takes; the ratios are for the help.
@@ -45,8 +45,13 @@ struct TrainingFlags {
 
   /// What the flags ask of the split, in a command that keeps a checkpoint.
   SplitNeeds split_needs() const;
-  /// What the file of --init tells, if it is one of reel's. Only the first rank needs the file.
-  std::optional<ModelInfo> read_init(const Run& run) const;
+  /// What --pretrained tells, or the file of --init if it is one of reel's. Only the first rank
+  /// needs the files.
+  std::optional<ModelInfo> read_init(const Run& run);
+  /// Where the weights of either are, once read_init has been called; empty without both.
+  const std::filesystem::path& start() const { return pretrained.empty() ? init : fetched_; }
+  /// Copies them into the model, if there are any.
+  void load_start(nn::Model& model) const;
 
   /// For a run that would choose, but has no validation rows. It fails if --monitor needs some.
   void watch_training_loss(const Run& run);
@@ -67,6 +72,7 @@ struct TrainingFlags {
   void settle_monitor(FitOptions& fit, const Run& run) const;
 
   std::map<std::string, Given> given_;  // by the flag's name
+  std::filesystem::path fetched_;
   bool watches_training_loss_ = false;
 };
 

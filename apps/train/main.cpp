@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 #include <fmt/ranges.h>
@@ -95,6 +96,13 @@ void examine(Run& run, const nn::Model& model, const Recipe& recipe, const Train
     draw_scores(run, predict(model, info, *data.test, batch_size));
 }
 
+void report_perplexity(Run& run, const Scores& scores) {
+  for (const std::string rows : {"test", "validation"}) {
+    const auto loss = scores.find(rows + "_loss");
+    run.report(rows + "_perplexity", loss == scores.end() ? Run::Value() : std::exp(loss->second));
+  }
+}
+
 struct Train {
   std::optional<std::string> model;
   DataFlags source;
@@ -113,10 +121,11 @@ struct Train {
     named(flags, "epochs").help =
         "Length of the schedule [default: by the model and the size of the data]";
     return {.name = "reel-train",
-            .help = "Trains a model on a table, on images or on arrays.",
+            .help = "Trains a model on a table, on images, on arrays or on text.",
             .examples = {"reel-train --data penguins.csv --target species --out runs/penguins",
                          "reel-train --data photos/ --flip --crop 4 --epochs 40",
                          "reel-train --model 'flatten linear(64) relu linear(classes)' --lr 0.002",
+                         "reel-train --model gpt-tiny --data shakespeare.txt --steps 2000",
                          "mpiexec -n 4 --bind-to none reel-train --model alexnet --data fake"},
             .flags = flags,
             .run = std::ref(*this),
@@ -138,7 +147,7 @@ struct Train {
     const auto start = [&](const Recipe& how, const TrainingData& on) {
       nn::Model fresh = make_model(how, on, {.seed = run.common().seed, .device = device});
       // The other ranks get the weights from the first.
-      if (!training.init.empty() && run.is_first()) load_weights(training.init, fresh);
+      if (run.is_first()) training.load_start(fresh);
       return fresh;
     };
     nn::Model network = start(recipe, data);
@@ -162,6 +171,9 @@ struct Train {
         return Fold{start(its, part), its, part};
       });
       report_training(run, network, result, {});
+    } else if (data.task == Task::language) {
+      report_perplexity(run, result.scores);
+      report_training(run, network, result, {"test_loss", "validation_loss"});
     } else {
       examine(run, network, recipe, data, result.scores);
       report_training(run, network, result, {"test_loss", "validation_loss"});

@@ -55,10 +55,17 @@ struct Access {
     return gradient.node_ && gradient.node_->version != gradient.version_;
   }
 
-  static bool is_recording(const Tape& tape) { return !tape.finished_; }
+  /// Whether the ops of this thread go on a tape.
+  static bool is_recording();
+  /// Each that an op there has read, once.
+  static std::vector<Parameter> parameters_on(const Tape& tape);
   static std::uint64_t id(const Tape& tape) { return tape.id_; }
   static auto& entries(Tape& tape) { return tape.entries_; }
   static void backward(Tape& tape, const Var& loss, double seed, BackwardListener* listener);
+  static void backward(Tape& tape, const Var& output, const Tensor& gradient,
+                       BackwardListener* listener) {
+    tape.run_backward(output, gradient, {}, listener);
+  }
 };
 
 }  // namespace reel::detail

@@ -130,8 +130,7 @@ void record_op(const Op& op, std::span<Var> results, const Inputs& inputs, Funct
 
   Tape* tape = recording.tape;
   const auto is_differentiable = [](const Var& result) { return is_floating(result.dtype()); };
-  if (tape == nullptr || !Access::is_recording(*tape) || Access::id(*tape) == recording.suspended ||
-      std::ranges::none_of(results, is_differentiable) ||
+  if (!Access::is_recording() || std::ranges::none_of(results, is_differentiable) ||
       std::ranges::none_of(inputs, &Var::requires_grad)) {
     for (Var& result : results) {
       for (const Var& input : inputs) Access::watch_if_view(result, input);
@@ -196,6 +195,24 @@ Vars record_outputs(const Op& op, const std::vector<Tensor>& outputs, const Vars
   Vars results(outputs.begin(), outputs.end());
   record_op(op, results, inputs, std::move(backward));
   return results;
+}
+
+bool Access::is_recording() {
+  const Tape* tape = recording.tape;
+  return tape != nullptr && !tape->finished_ && tape->id_ != recording.suspended;
+}
+
+std::vector<Parameter> Access::parameters_on(const Tape& tape) {
+  std::vector<Parameter> parameters;
+  std::unordered_set<const Node*> seen;
+  for (const Tape::Entry& entry : tape.entries_) {
+    for (const Gradient& input : entry.inputs) {
+      if (input.node_ && input.node_->is_parameter() && seen.insert(input.node_.get()).second) {
+        parameters.emplace_back().node_ = input.node_;
+      }
+    }
+  }
+  return parameters;
 }
 
 void Access::backward(Tape& tape, const Var& loss, double seed, BackwardListener* listener) {

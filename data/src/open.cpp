@@ -9,6 +9,7 @@
 #include "reel/data/hold_out.h"
 #include "reel/data/images.h"
 #include "reel/data/open_table.h"
+#include "reel/data/open_text.h"
 #include "reel/data/registered.h"
 #include "reel/data/reshaped.h"
 #include "reel/data/survey.h"
@@ -49,6 +50,9 @@ void warn_unless(bool applies, bool is_given, std::string_view flag, const fs::p
 }
 
 void expect_kind(const fs::path& path, Source source, const Preprocessing& preprocessing) {
+  if (preprocessing.contains(text::tokenizer_key)) {
+    fail("this is a language model, which continues text; use reel-generate");
+  }
   const bool takes_table = preprocessing.contains(table::preprocessing_key);
   if (source == Source::table && !takes_table) {
     fail("{}: expected arrays or images, since the model is not trained on a table", path.string());
@@ -149,6 +153,7 @@ void tell_of_new_classes(TrainingData& data, const Names& known) {
 
 TrainingData open_data(const fs::path& path, DataOptions options) {
   expect_version("the data's rules", options.version, data_version);
+  if (options.task == Task::language) return text::open_for_training(path, options);
   if (options.version == 1) options.init.reset();
   const Source source = source_of(path);
   if (options.init && (options.init->preprocessing.contains(table::preprocessing_key) ||
@@ -194,7 +199,15 @@ TrainingData open_data(const fs::path& path, DataOptions options) {
   return data;
 }
 
+bool holds_tensors(const fs::path& path) {
+  std::error_code error;
+  return is_registered_data(path) ||
+         ((fs::is_regular_file(path, error) || fs::is_directory(path, error)) &&
+          holds_arrays(path));
+}
+
 void reshape_samples(TrainingData& data, const Shape& input) {
+  if (data.task == Task::language && input == data.input) return;  // held-out rows may be shorter
   if (input.numel() != data.input.numel()) {
     fail("a sample has {} numbers in the shape {}, so it cannot take the shape {}",
          data.input.numel(), to_string(data.input), to_string(input));

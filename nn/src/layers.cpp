@@ -36,15 +36,24 @@ Linear::Linear(const Scope& scope, std::int64_t in, std::int64_t out)
     : Linear(scope, in, out, {}) {}
 
 Linear::Linear(const Scope& scope, std::int64_t in, std::int64_t out, const Options& options)
-    : scope(scope),
-      weight(scope.parameter("weight", {out, in}, options.init ? options.init : init::fan_in(in))),
-      options(options) {
-  if (options.bias) bias = scope.parameter("bias", {out}, init::fan_in(in));
+    : scope(scope), weight(options.tied), options(options) {
+  const Shape shape = options.transposed ? Shape{in, out} : Shape{out, in};
+  if (!weight.defined()) {
+    // In memory it is [out, in] either way.
+    weight = scope.parameter("weight", shape, options.init ? options.init : init::fan_in(in),
+                             options.transposed ? Dims{1, 0} : Dims{0, 1});
+  } else if (weight.value().shape() != shape) {
+    fail("Linear: the tied weight is {}, not {}", to_string(weight.value().shape()),
+         to_string(shape));
+  }
+  if (options.bias) {
+    bias = scope.parameter("bias", {out}, options.bias_init ? options.bias_init : init::fan_in(in));
+  }
 }
 
 Var Linear::operator()(const Var& x) const {
-  return scope.run("Linear",
-                   [&] { return linear(x, weight, bias, {.activation = options.activation}); });
+  return scope.run(
+      "Linear", [&] { return linear(x, weight, bias, {options.activation, options.transposed}); });
 }
 
 Conv1d::Conv1d(const Scope& scope, std::int64_t in, std::int64_t out, const Options& options)
@@ -116,6 +125,19 @@ Var LayerNorm::operator()(const Var& x) const {
                    [&] { return layer_norm(x, normalized_shape, weight, bias, options.eps); });
 }
 
+RmsNorm::RmsNorm(const Scope& scope, const Shape& normalized_shape)
+    : RmsNorm(scope, normalized_shape, {}) {}
+
+RmsNorm::RmsNorm(const Scope& scope, const Shape& normalized_shape, Options options)
+    : scope(scope), normalized_shape(normalized_shape), options(options) {
+  if (!options.elementwise_affine) return;
+  weight = scope.parameter("weight", normalized_shape, init::constant(1));
+}
+
+Var RmsNorm::operator()(const Var& x) const {
+  return scope.run("RmsNorm", [&] { return rms_norm(x, normalized_shape, weight, options.eps); });
+}
+
 Dropout::Dropout(const Scope& scope, double p)
     : scope(scope),
       p(p),
@@ -127,11 +149,11 @@ Dropout::Dropout(const Scope& scope, double p)
 }
 
 Var Dropout::operator()(const Var& x) const {
-  return scope.run("Dropout", [&] {
-    return dropout(
-        x, p, stream,
-        {.training = scope.training(), .step = step.value(), .first_row = scope.first_row()});
-  });
+  return scope.run("Dropout", [&] { return dropout(x, p, stream, options()); });
+}
+
+DropoutOptions Dropout::options() const {
+  return {.training = scope.training(), .step = step.value(), .first_row = scope.first_row()};
 }
 
 Embedding::Embedding(const Scope& scope, std::int64_t count, std::int64_t width)
@@ -139,10 +161,20 @@ Embedding::Embedding(const Scope& scope, std::int64_t count, std::int64_t width)
 
 Embedding::Embedding(const Scope& scope, std::int64_t count, std::int64_t width,
                      const Options& options)
-    : scope(scope), weight(scope.parameter("weight", {count, width}, options.init)) {}
+    : scope(scope), padding_idx(options.padding_idx) {
+  if (padding_idx && (*padding_idx < -count || *padding_idx >= count)) {
+    fail("Embedding: padding_idx is {}, but there are {} rows", *padding_idx, count);
+  }
+  const auto first_values = [options](const Shape& shape, RandomStream stream) {
+    Tensor values = options.init(shape, stream);
+    if (options.padding_idx) fill((values = clone(values)).select(0, *options.padding_idx), 0);
+    return values;
+  };
+  weight = scope.parameter("weight", {count, width}, first_values);
+}
 
 Var Embedding::operator()(const Var& indices) const {
-  return scope.run("Embedding", [&] { return embedding(indices, weight); });
+  return scope.run("Embedding", [&] { return embedding(indices, weight, padding_idx); });
 }
 
 }  // namespace reel::nn

@@ -4,6 +4,8 @@
 #include <array>
 
 #include "reel/nn/layers.h"
+#include "reel/nn/recurrent.h"
+#include "reel/nn/transformer.h"
 
 #include "store.h"
 
@@ -32,11 +34,13 @@ bool is_replayable(const Layer& layer) {
   using Function = Var (*)(const Var&);
   if (const auto* function = layer.target<Function>()) {
     constexpr auto built_in = std::to_array<Function>(
-        {relu, sigmoid, logsigmoid, tanh, silu, gelu, global_avg_pool, global_max_pool});
+        {relu, sigmoid, logsigmoid, tanh, silu, gelu, gelu_tanh, global_avg_pool, global_max_pool});
     return std::ranges::count(built_in, *function) > 0;
   }
-  return is_one_of<Replayable, Linear, Conv1d, Conv2d, BatchNorm, LayerNorm, Dropout, Embedding>(
-      layer);
+  if (const auto* mlp = layer.target<FeedForward>()) return is_replayable(mlp->activation);
+  if (const auto* block = layer.target<TransformerBlock>()) return is_replayable(block->mlp);
+  return is_one_of<Replayable, Linear, Conv1d, Conv2d, BatchNorm, LayerNorm, RmsNorm, Dropout,
+                   Embedding, Positions, SelfAttention, SwiGlu, Lstm, Gru>(layer);
 }
 
 bool is_replayable(const Model& model) { return store_of(model)->replayable; }

@@ -52,6 +52,12 @@ Parameter Scope::parameter(std::string_view name, const Shape& shape, Init init,
                                std::move(init));
 }
 
+Parameter Scope::find(std::string_view full_name) const {
+  const auto found = std::ranges::find(store_->parameters, full_name, &NamedParameter::name);
+  if (found == store_->parameters.end()) fail("the model has no parameter '{}' yet", full_name);
+  return found->parameter;
+}
+
 Buffer Scope::buffer(std::string_view name, Tensor value) const {
   return Buffer(store_->add_buffer(BufferKind::saved, (*this / name).path_, std::move(value)));
 }
@@ -73,5 +79,7 @@ bool Scope::training() const {
 RandomStream Scope::random() const { return store_->random(path_); }
 
 std::int64_t Scope::first_row() const { return store_->first_row; }
+
+Decoding* Scope::decoding() const { return store_->decoding; }
 
 }  // namespace reel::nn

@@ -25,7 +25,7 @@ Parameter Store::add_parameter(const std::string& name, const Shape& shape, cons
 
   when_real([=, this, planned = planning_, init = std::move(init)] {
     if (planned) parameter.assign(empty_in_order(shape, order, tensor_options()));
-    if (options.device.is_dry_run()) return;
+    if (options.device.is_dry_run() || !options.initialize) return;
     // The first value is scaffolding: it stays out of the model's memory and its limit.
     const Context scratch({.threads = Context::current().threads()});
     const Tensor value = init(shape, random(name) / "init");

@@ -43,6 +43,7 @@ class Store : public std::enable_shared_from_this<Store> {
   std::shared_ptr<std::set<std::string>> pinned = std::make_shared<std::set<std::string>>();
   bool replayable = true;
   std::int64_t first_row = 0;
+  Decoding* decoding = nullptr;
   std::vector<NamedParameter> parameters;
   std::vector<NamedBuffer> buffers;
 

@@ -64,6 +64,13 @@ TEST_F(RealTables, IdentifiersMayStartWithADigit) {
   EXPECT_THAT([&] { whole(column(60, weight)); }, fails_with("units"));
 }
 
+TEST_F(RealTables, RangesBesideNumbersAreCategories) {
+  const auto row = [](int i) {
+    return fmt::format("{},{}", i == 0 ? "50 - 99%" : i % 9 == 0 ? "1 - 49%" : "0%", i % 2);
+  };
+  EXPECT_EQ(whole("share,y\n" + lines(90, row)).input, Shape{3});
+}
+
 TEST_F(RealTables, ANameMayBeOneOfItsColumnsValues) {
   const auto row = [](int i) {
     return fmt::format("{},{}", i % 3 == 0 ? "low" : "high", i % 2 == 0 ? "fraud" : "ok");

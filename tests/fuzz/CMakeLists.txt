@@ -1,5 +1,8 @@
-add_library(fuzz_targets OBJECT array_targets.cpp text_targets.cpp training_targets.cpp entry.cpp)
+add_library(fuzz_targets OBJECT
+  array_targets.cpp language_targets.cpp text_targets.cpp training_targets.cpp entry.cpp)
 target_include_directories(fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR}/apps/sweep/src)
+target_compile_definitions(fuzz_targets PRIVATE
+  REEL_MODELS="${PROJECT_SOURCE_DIR}/tests/language/models")
 target_link_libraries(fuzz_targets PUBLIC reel_samples Boost::iostreams PkgConfig::REEL_LIBZIP)
 
 # Any build runs the targets on their seeds; only the sanitize preset has a fuzzer.
@@ -12,7 +15,7 @@ if(REEL_FUZZ)
   target_link_libraries(fuzzer PRIVATE fuzz_targets)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
   # The layers that hold parsers guide the search. The branches of arithmetic would only distract it.
-  foreach(layer io arrays images tables split data nn train chess bag sweep)
+  foreach(layer io arrays images tables text split data nn train chess bag sweep)
     target_compile_options(reel_${layer} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
 endif()

@@ -123,12 +123,15 @@ void run_description(std::string_view input, const TempFolder&) {
 }
 
 Inputs description_seeds(const TempFolder&) {
-  return {"5\nlinear(4, bias=false) batchnorm relu dropout(0.25) layernorm(eps=1e-3) softmax",
-          "2 6 6\nconv(4, padding=1) 2*[residual[conv(4, 5, 1, 2, groups=2) sigmoid]] maxpool(2)",
-          "2 9 9\nconv(2, stride=2, dilation=2, groups=2) avgpool(2, 1, 1) adaptiveavgpool(3)",
-          "6\nembedding(4, 3) transpose conv(2) leakyrelu(0.1) globalmaxpool linear(classes)",
-          "3 4\nhardtanh(min=-2) softplus(2) gelu silu tanh logsoftmax flatten",
-          "1 8 8\nsight(2) boardmax movehead"};
+  return {
+      "5\nlinear(4, bias=false) batchnorm relu dropout(0.25) layernorm(eps=1e-3) softmax",
+      "2 6 6\nconv(4, padding=1) 2*[residual[conv(4, 5, 1, 2, groups=2) sigmoid]] maxpool(2)",
+      "2 9 9\nconv(2, stride=2, dilation=2, groups=2) avgpool(2, 1, 1) adaptiveavgpool(3)",
+      "6\nembedding(4, 3) transpose conv(2) leakyrelu(0.1) globalmaxpool linear(classes)",
+      "3 4\nhardtanh(min=-2) softplus(2) gelu silu tanh logsoftmax flatten",
+      "4\nembedding(4, 4, padding_idx=0) positions checkpoint[transformer(2, true, rotary=true)] "
+      "gru(2, 2, true) swiglu(3) rmsnorm linear(4, tie=0) last",
+      "1 8 8\nsight(2) boardmax movehead"};
 }
 
 }  // namespace

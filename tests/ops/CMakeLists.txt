@@ -2,6 +2,7 @@
 add_library(reel_op_tests OBJECT
   cases.cpp
   cases/after_relu.cpp
+  cases/attention.cpp
   cases/batch_norm.cpp
   cases/convolutions.cpp
   cases/elementwise.cpp
@@ -9,15 +10,18 @@ add_library(reel_op_tests OBJECT
   cases/indexing.cpp
   cases/layers.cpp
   cases/linalg.cpp
+  cases/order.cpp
   cases/pooling.cpp
   cases/products.cpp
   cases/random_shapes.cpp
+  cases/recurrent.cpp
   cases/reductions.cpp
   cases/softmax_and_losses.cpp
   cases/views.cpp
   edge_cases_test.cpp
   linalg_test.cpp
   reference.cpp
+  sequence_test.cpp
   table_test.cpp
   tensor_ops_test.cpp
   trial.cpp)

@@ -34,6 +34,7 @@ std::vector<Case> op_cases();
 
 // One for each file in cases/.
 void add_after_relu(std::vector<Case>& table);
+void add_attention(std::vector<Case>& table);
 void add_batch_norm(std::vector<Case>& table);
 void add_convolutions(std::vector<Case>& table);
 void add_elementwise(std::vector<Case>& table);
@@ -41,9 +42,11 @@ void add_functions(std::vector<Case>& table);
 void add_indexing(std::vector<Case>& table);
 void add_layers(std::vector<Case>& table);
 void add_linalg(std::vector<Case>& table);
+void add_order(std::vector<Case>& table);
 void add_pooling(std::vector<Case>& table);
 void add_products(std::vector<Case>& table);
 void add_random_shapes(std::vector<Case>& table);
+void add_recurrent(std::vector<Case>& table);
 void add_reductions(std::vector<Case>& table);
 void add_softmax_and_losses(std::vector<Case>& table);
 void add_views(std::vector<Case>& table);

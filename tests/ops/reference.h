@@ -34,6 +34,7 @@ inline Real log(Real x) { return {std::log(x.value), x.slope / x.value}; }
 inline Real sqrt(Real x) { return {std::sqrt(x.value), x.slope / (2 * std::sqrt(x.value))}; }
 inline Real sigmoid(Real x) { return 1 / (1 + exp(-x)); }
 inline Real logsigmoid(Real x) { return -log(1 + exp(-x)); }
+inline Real tanh(Real x) { return 2 * sigmoid(2 * x) - 1; }
 Real relu(Real x);
 
 using Index = Shape;

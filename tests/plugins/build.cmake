@@ -10,7 +10,7 @@ function(build source folder)
 endfunction()
 
 file(READ ${SOURCE}/docs/extending.md page)
-foreach(language_and_file "cmake;CMakeLists.txt" "cpp;rmsnorm.cu")
+foreach(language_and_file "cmake;CMakeLists.txt" "cpp;myrms.cu")
   list(POP_FRONT language_and_file language file)
   string(REGEX MATCH "```${language}\n([^`]*)```" block "${page}")
   file(WRITE ${WORK}/guide_source/${file} "${CMAKE_MATCH_1}")

@@ -143,21 +143,20 @@ TEST(LoadPlugin, KeepsNothingOfOneThatFails) {
 
 TEST_F(Installed, TheGuidesPluginPassesItsCheck) {
   use("check");
-  EXPECT_GE(
-      summary("rmsnorm --input-shape 64 --plugin " REEL_WORK "/guide/librmsnorm.so").at("passed"),
-      7);
+  EXPECT_GE(summary("myrms --input-shape 64 --plugin " REEL_WORK "/guide/libmyrms.so").at("passed"),
+            7);
 }
 
 TEST_F(Installed, TheSimulatorRunsAUsersKernels) {
   if constexpr (!REEL_HAS_CUDA) GTEST_SKIP() << "no CUDA";
-  const std::string guide = " --plugin " REEL_WORK "/guide_simulated/librmsnorm.so ";
+  const std::string guide = " --plugin " REEL_WORK "/guide_simulated/libmyrms.so ";
   expect_failure(guide, {"reel-simulate"});
   use("simulate");
-  EXPECT_THAT(run("reel-check rmsnorm --input-shape 64" + guide).out,
+  EXPECT_THAT(run("reel-check myrms --input-shape 64" + guide).out,
               HasSubstr("passed   cuda:0 (Simulated GPU)"));
   EXPECT_THAT(
       run("reel-train --device cuda --data fake --input-shape 8 --steps 6 --no-plots --json "
-          "--model 'linear(8) rmsnorm linear(3)'" +
+          "--model 'linear(8) myrms linear(3)'" +
           guide)
           .out,
       ContainsRegex(R"("replayed_steps":[1-9])"));

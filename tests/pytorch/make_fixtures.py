@@ -13,6 +13,7 @@ from cases.modules import layers
 from cases.network_ops import functional, losses
 from cases.optimizers import training
 from cases.recording import FILES
+from cases.sequences import sequence_layers, sequence_ops
 from cases.tensor_ops import elementwise, reductions, shapes
 from safetensors.torch import save_file
 
@@ -21,7 +22,9 @@ def main() -> None:
     torch.set_num_threads(1)
     for add_cases in (elementwise, reductions, shapes, linear_algebra, functional, losses):
         add_cases()
+    sequence_ops()
     layers()
+    sequence_layers()
     training()
     for file, tensors in FILES.items():
         path = Path(__file__).with_name(f"{file}.safetensors")

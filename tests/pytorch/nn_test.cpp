@@ -9,6 +9,8 @@
 #include "reel/nn/layers.h"
 #include "reel/nn/model.h"
 #include "reel/nn/plateau.h"
+#include "reel/nn/recurrent.h"
+#include "reel/nn/transformer.h"
 
 #include "fixture.h"
 #include "support/errors.h"
@@ -35,6 +37,22 @@ Layer small_network(const Scope& s) {
                     Linear(s / 5, 8, 3)};
 }
 
+Layer to_its_start(const CrossAttention& attention) {
+  return [=](const Var& x) { return attention(slice(x, 1, 0, 2), x); };
+}
+
+template <class Stack>
+Layer with_state_and_lengths(const Scope& s) {
+  return [stack = Stack(s, 2, 2, {.layers = 2, .bidirectional = true})](const Var& x) {
+    const Var h = transpose(x, 0, 1);
+    const auto [output, last] = stack.run(x, {h, std::is_same_v<Stack, Lstm> ? -h : Var()},
+                                          Tensor::from<std::int64_t>({2, 4, 1}).to(x.device()));
+    Vars parts{flatten(output, 0), flatten(last.h, 0)};
+    if (last.c.defined()) parts.push_back(flatten(last.c, 0));
+    return cat(parts);
+  };
+}
+
 // clang-format off
 #define REEL_LAYER(name, ...) {name, [](const Scope& s) -> Layer { return __VA_ARGS__; }}
 // clang-format on
@@ -56,6 +74,18 @@ constexpr LayerCase layer_cases[] = {
     REEL_LAYER("dropout_all", Dropout(s, 1)),
     REEL_LAYER("embedding", Embedding(s, 4, 3)),
     REEL_LAYER("sequential", small_network(s)),
+    REEL_LAYER("rms_norm", RmsNorm(s, {4}, {.eps = 0.01})),
+    REEL_LAYER("embedding_padded", Embedding(s, 3, 2, {.padding_idx = 1})),
+    REEL_LAYER("self_attention", SelfAttention(s, 4, {.heads = 2, .causal = true})),
+    REEL_LAYER("cross_attention", to_its_start(CrossAttention(s, 4, {.heads = 2}))),
+    REEL_LAYER("transformer",
+               checkpointed(s, TransformerBlock(s, 4, {{.heads = 2, .causal = true}}))),
+    REEL_LAYER("transformer_norm_last",
+               TransformerBlock(s, 4, {{.heads = 2, .bias = false}, 5, relu, false})),
+    REEL_LAYER("lstm", Lstm(s, 2, 3, {.bias = false})),
+    REEL_LAYER("gru", Gru(s, 2, 3, {.bias = false})),
+    REEL_LAYER("lstm_stacked", with_state_and_lengths<Lstm>(s)),
+    REEL_LAYER("gru_stacked", with_state_and_lengths<Gru>(s)),
 };
 
 void check_layer(const LayerCase& layer, TensorOptions options) {

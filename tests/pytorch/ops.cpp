@@ -2,6 +2,7 @@
 
 #include "reel/autograd/functional.h"
 #include "reel/autograd/linalg.h"
+#include "reel/autograd/sequence.h"
 
 namespace reel::testing {
 namespace {
@@ -204,6 +205,37 @@ constexpr Op table[] = {
     REEL_OP("layer_norm_plain", layer_norm(a, {4}, {}, {}, 0.1)),
     REEL_OP("dropout", dropout_filled_in(a)),
     REEL_OP("dropout_evaluating", dropout(a, 0.5, RandomStream(0), {.training = false})),
+
+    // Sequences
+    REEL_OP("gelu_tanh", gelu_tanh(a)),
+    REEL_OP("swiglu", swiglu(a, b)),
+    REEL_OP("masked_fill", masked_fill(a, b, 0.7)),
+    REEL_OP("cumsum", cumsum(a, 1)),
+    REEL_OP("cumsum_mask", cumsum(a, 0)),
+    REEL_OP("sort", sort(a, 0, true).values),
+    REEL_OP("sort_indices", sort(a).indices),
+    REEL_OP("topk", topk(a, 2).values),
+    REEL_OP("topk_indices", topk(a, 3, 0, false).indices),
+    REEL_OP("unflatten", unflatten(a, 1, {-1, 2})),
+    REEL_OP("split", split(a, 2, 1)[2]),
+    REEL_OP("split_sizes", split(a, {1, 3})[1]),
+    REEL_OP("unbind", unbind(a, 1)[2]),
+    REEL_OP("flip", flip(a, {0, 2})),
+    REEL_OP("scatter_add", scatter_add(a, 1, b, c)),
+    REEL_OP("scatter_add_integers", scatter_add(a, 0, a, a)),
+    REEL_OP("one_hot", one_hot(a, 4)),
+    REEL_OP("embedding_padded", embedding(a, b, -2)),
+    REEL_OP("linear_transposed", linear(a, b, c, {.transposed = true})),
+    REEL_OP("rms_norm", rms_norm(a, {2, 3}, b, 0.1)),
+    REEL_OP("rms_norm_plain", rms_norm(a, {4})),
+    REEL_OP("rotary", rotary(a, b.value(), c.value())),
+    REEL_OP("attention", scaled_dot_product_attention(a, b, c)),
+    REEL_OP("attention_causal_grouped",
+            scaled_dot_product_attention(a, b, c, {.causal = true, .scale = 0.3})),
+    REEL_OP("attention_added", scaled_dot_product_attention(a, b, c, {d.value()})),
+    REEL_OP("attention_masked", scaled_dot_product_attention(a, b, c, {d.value()})),
+    REEL_OP("attention_padded",
+            scaled_dot_product_attention(a, b, c, {padding_mask(d.value(), 4)})),
 
     // Losses
     REEL_OP("mse", mse_loss(a, b)),

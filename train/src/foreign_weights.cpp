@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "reel/io/input_file.h"
 #include "reel/io/json.h"
 #include "reel/io/text.h"
 
@@ -14,11 +13,7 @@ namespace fs = std::filesystem;
 using NamedTensors = std::map<std::string, Tensor>;
 
 std::vector<fs::path> shards_of(const fs::path& index) {
-  InputFile file(index);
-  if (file.size() > 64 << 20) fail("{}: an index has at most 64 MiB", file.name());
-  std::string text(file.size(), '\0');
-  file.read(std::as_writable_bytes(std::span(text)));
-  return read_json(text, file.name() + " is no index of safetensors",
+  return read_json(read_json_file(index), index.string() + " is no index of safetensors",
                    [&](const nlohmann::json& all) {
                      std::set<fs::path> shards;
                      for (const std::string name : all.at("weight_map")) {

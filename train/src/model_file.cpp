@@ -47,14 +47,6 @@ bool holds_nan(const Tensor& tensor) {
                              [](T value) { return std::isnan(value); });
 }
 
-void expect_numbers(const Weights& weights) {
-  for (const auto& [name, tensor] : weights) {
-    if (holds_nan<float>(tensor) || holds_nan<double>(tensor)) {
-      fail("damaged weights: '{}' holds NaN", name);
-    }
-  }
-}
-
 void expect_one_model(const Metadata& metadata) {
   if (!metadata.contains(ensemble_version_key)) return;
   fail("the file holds an ensemble, not one model; use load_ensemble, or a member's own file");
@@ -66,6 +58,14 @@ DType dtype_of_weights(const Weights& weights) {
 }
 
 }  // namespace
+
+void expect_numbers(const Weights& weights) {
+  for (const auto& [name, tensor] : weights) {
+    if (holds_nan<float>(tensor) || holds_nan<double>(tensor)) {
+      fail("damaged weights: '{}' holds NaN", name);
+    }
+  }
+}
 
 const std::string& text_field(const Metadata& metadata, const std::string& key) {
   const auto found = metadata.find(key);
@@ -85,7 +85,7 @@ Metadata metadata_of(const ModelInfo& info) {
   const Shape& input = info.description.input;
   // Version 2 has preprocessing that an earlier reader would pass over.
   const bool is_plain =
-      std::ranges::none_of(std::array{"range", "seen", "loss_kind"},
+      std::ranges::none_of(std::array{"range", "seen", "loss_kind", "tokenizer"},
                            [&](const char* key) { return info.preprocessing.contains(key); });
   Metadata metadata{{"format", "pt"},
                     {version_key, std::to_string(is_plain ? 1 : format_version)},
@@ -133,7 +133,8 @@ nn::Model model_with(const Weights& weights,
                      const std::function<nn::Model(nn::ModelOptions)>& make_model, Device device) {
   expect_numbers(weights);
   const auto load_on = [&](Device where) {
-    nn::Model model = make_model({.dtype = dtype_of_weights(weights), .device = where});
+    nn::Model model =
+        make_model({.dtype = dtype_of_weights(weights), .device = where, .initialize = false});
     model.load_state_dict(weights);
     model.eval();
     return model;

@@ -7,6 +7,7 @@
 #include "reel/core/registry.h"
 #include "reel/nn/output_plan.h"
 
+#include "language/recipes.h"
 #include "tabular.h"
 
 namespace reel {
@@ -163,6 +164,8 @@ Registry<Entry>& models() {
   static Registry<Entry> registry("model", [] {
     std::vector<Registry<Entry>::Entry> entries;
     for (const Entry& entry : built_in_models()) entries.push_back({entry.model.name, entry});
+    for (const auto& [model, recipe] : language_models())
+      entries.push_back({model.name, {model, recipe}});
     return entries;
   }());
   return registry;
@@ -175,12 +178,23 @@ std::optional<Entry> find_entry(std::string_view text, const nn::Vocabulary& wor
   return is_description ? models().find(text) : models().at(text);
 }
 
-// A model that starts with a linear layer is meant for flat samples, not for an image's rows.
-Shape input_for(std::string_view description, const Shape& sample) {
+bool starts_with_layer(std::string_view description, std::string_view type) {
   const std::size_t start = description.find_first_not_of(" \t\n0123456789*[");
-  const bool is_flat =
-      start != std::string_view::npos && description.substr(start).starts_with("linear");
-  return is_flat ? Shape{sample.numel()} : sample;
+  return start != std::string_view::npos && description.substr(start).starts_with(type);
+}
+
+// Arrays [N, L, width] are read as images of one channel, which a model of sequences takes by rows.
+// Any other that starts with a linear layer is meant for flat samples.
+Shape input_for(std::string_view description, const Shape& sample) {
+  const auto has = [&](std::string_view type) {
+    return description.find(type) != std::string_view::npos;
+  };
+  const bool has_rows = sample.size() == 2 || (sample.size() == 3 && sample[0] == 1);
+  if (has_rows && !has("conv(") &&
+      (has("lstm(") || has("gru(") || has("transformer(") || has("attention("))) {
+    return {sample[sample.size() - 2], sample[sample.size() - 1]};
+  }
+  return starts_with_layer(description, "linear") ? Shape{sample.numel()} : sample;
 }
 
 std::string natural_loss(const OutputPlan& plan, Task task) {
@@ -209,7 +223,14 @@ void register_model(const NamedModel& model, std::function<Recipe(const Training
   models().add(model.name, {model, std::move(recipe)});
 }
 
+bool is_language_model(std::string_view name_or_description) {
+  if (const auto entry = models().find(name_or_description))
+    return entry->model.task == Task::language;
+  return is_decoder(name_or_description) || starts_with_layer(name_or_description, "embedding");
+}
+
 std::string default_model(const TrainingData& data) {
+  if (data.task == Task::language) return "gpt-tiny";
   const Shape& input = data.input;
   const bool has_numbers = input.size() == 1 && !(data.preprocessing.contains("numbers") &&
                                                   data.preprocessing.at("numbers") == "bytes");
@@ -238,6 +259,13 @@ Recipe recipe_for(std::string_view name_or_description, const TrainingData& data
     recipe.name = entry->model.name;
   } else if (is_tabular(name_or_description)) {
     recipe = tabular_recipe(name_or_description, data);
+  } else if (data.task == Task::language) {
+    recipe = language_recipe(name_or_description, data);
+  }
+  if (data.task == Task::language) {
+    recipe.input = data.input;
+    if (recipe.loss.empty()) recipe.loss = "cross-entropy";
+    return recipe;
   }
   recipe.input = input_for(recipe.description, data.input);
   if (recipe.loss.empty()) {
@@ -253,13 +281,20 @@ TrainingData fake_data(std::string_view name_or_description, Shape input, std::i
   if (const std::optional<Entry> entry = find_entry(name_or_description, words)) {
     if (input.empty()) input = entry->model.input;
     if (classes == 0) classes = entry->model.classes;
+    if (entry->model.task == Task::language && input.size() == 1) {
+      return {.input = input, .task = Task::language, .outputs = classes};
+    }
   }
   if (input.empty()) {
     fail("fake data for a description needs a shape, such as --input-shape 3,32,32");
   }
   TrainingData data{.input = input, .outputs = classes};
+  const std::string text(name_or_description);
+  if (is_language_model(text) && input.size() == 1) {
+    const Shape output = plan_output({text, input, classes > 0 ? classes : 10}, words).shape;
+    if (output.size() == 2) return {.input = input, .task = Task::language, .outputs = output[1]};
+  }
   if (classes == 0) {
-    const std::string text(name_or_description);
     const Shape output = plan_output({text, input_for(text, input), 10}, words).shape;
     data.outputs = output.numel();
     if (output.size() != 1) data.task = Task::regression;

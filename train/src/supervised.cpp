@@ -7,11 +7,15 @@
 #include "reel/data/subset.h"
 #include "reel/distributed/mpi.h"
 #include "reel/io/text.h"
+#include "reel/kernels/random_tensors.h"
 #include "reel/nn/layer_origins.h"
 #include "reel/nn/output_plan.h"
 #include "reel/train/predict.h"
 #include "reel/train/supervised_loss.h"
 #include "reel/train/validation.h"
+
+#include "language/probes.h"
+#include "language/recipes.h"
 
 namespace reel {
 namespace {
@@ -58,8 +62,31 @@ void check_classification(const Recipe& recipe, const TrainingData& data, const 
   }
 }
 
+void check_language(const Recipe& recipe, const TrainingData& data, const Shape& sample,
+                    nn::Output output) {
+  if (sample.size() != 2 || sample[0] != data.input[0] || sample[1] < data.outputs ||
+      output != nn::Output::logits) {
+    fail(
+        "the model gives {} for {} tokens, but a language model needs {} logits at each; start it "
+        "with embedding(classes, WIDTH), and end it with linear(classes)",
+        to_string(sample), data.input[0], data.outputs);
+  }
+  if (loss_kind(recipe.loss) != LossKind::softmax) {
+    fail("a language model trains on cross-entropy, not on {}", recipe.loss);
+  }
+}
+
+Batch fake_tokens(const Shape& shape, std::int64_t vocabulary, std::uint64_t seed, Device device) {
+  const RandomStream stream = RandomStream(seed) / "fake";
+  return {randint(shape, 0, vocabulary, stream / "inputs", device),
+          randint(shape, 0, vocabulary, stream / "targets", device)};
+}
+
 TrainingData with_validation(TrainingData data, const FitOptions& options) {
   if (data.version == 1 || data.validation || !data.test || !needs_validation(options)) return data;
+  if (data.task == Task::language) {
+    fail("to choose by a text, open it with a validation_ratio; its training rows overlap");
+  }
   RowSplit split = split_rows(*data.train, default_validation_ratio, options.seed);
   if (split.test.empty()) return data;
   data.validation = std::make_shared<Subset>(data.train, std::move(split.test));
@@ -69,7 +96,8 @@ TrainingData with_validation(TrainingData data, const FitOptions& options) {
 
 void check_class_settings(const Recipe& recipe, const TrainingData& data) {
   const std::vector<double>& weights = recipe.class_weights;
-  if (data.task != Task::classification && (!weights.empty() || recipe.label_smoothing != 0)) {
+  if (data.task == Task::language && !weights.empty()) fail("a text takes no class weights");
+  if (data.task == Task::regression && (!weights.empty() || recipe.label_smoothing != 0)) {
     fail(
         "class weights and label smoothing are for classes, but the target is a number; see "
         "--task");
@@ -123,10 +151,18 @@ nn::Model make_model(const Recipe& recipe, const TrainingData& data, nn::ModelOp
   }
   const nn::Description description{recipe.description, recipe.input, data.outputs};
   const OutputPlan plan = plan_output(description, words);
-  const auto check = data.task == Task::regression ? check_regression : check_classification;
+  const auto check = data.task == Task::regression ? check_regression
+                     : data.task == Task::language ? check_language
+                                                   : check_classification;
   check(recipe, data, plan.shape, plan.output);
   check_class_settings(recipe, data);
   nn::Model model = nn::build_model(description, options, words);
+  if (data.task == Task::language && !is_decoder(recipe.description) &&
+      sees_later_tokens(model, data.outputs, data.input[0])) {
+    fail(
+        "the model sees the tokens that it should predict; give its attention causal=true, and "
+        "leave out bidirectional layers and convolutions");
+  }
   if (!recipe.buffers.empty()) {
     const Context scratch({.threads = 1});  // they only pass through
     model.load_state_dict(recipe.buffers, {.strict = false});
@@ -152,8 +188,14 @@ TrainingJob training_job(const Recipe& recipe, const TrainingData& data,
       .fake = {recipe.input, takes_indices ? data.outputs : 0, data.outputs},
       .version = data.version,
       .classification = data.task == Task::classification};
-  if (data.train && needs_all_scores(recipe))
+  if (data.task == Task::language) {
+    job.make_batch = [context = data.input[0], vocabulary = data.outputs, seed = recipe.fit.seed](
+                         std::int64_t rows, Device device) {
+      return fake_tokens({rows, context}, vocabulary, seed, device);
+    };
+  } else if (data.train && needs_all_scores(recipe)) {
     job.evaluate = std::bind_front(evaluate_fully, model_info(recipe, data));
+  }
   return job;
 }
 

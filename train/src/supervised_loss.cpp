@@ -89,13 +89,22 @@ Loss of_each_member(const Loss& loss) {
   return loss.is_replayable() ? replayable(each) : each;
 }
 
+// A language model's logits [N, L, vocabulary] count as N * L rows.
+Loss of_each_token(const Loss& loss) {
+  const Loss each = [loss](const Var& logits, const Var& target) {
+    if (logits.dim() != 3 || is_floating(target.dtype())) return loss(logits, target);
+    return loss(reshape(logits, {-1, logits.size(2)}), flatten(target, 0));
+  };
+  return loss.is_replayable() ? replayable(each) : each;
+}
+
 }  // namespace
 
 Loss loss_for(const Recipe& recipe, nn::Output output) {
   const bool is_plain = recipe.class_weights.empty() && recipe.label_smoothing == 0;
   const Loss loss =
       is_plain ? with_targets_converted(recipe, output) : weighted_and_smoothed(recipe);
-  return is_tabular(recipe.description) ? of_each_member(loss) : loss;
+  return is_tabular(recipe.description) ? of_each_member(loss) : of_each_token(loss);
 }
 
 }  // namespace reel

@@ -166,6 +166,7 @@ struct Bag {
     run.limit_memory(training.memory_limit.value_or(0));
     options.device = run.choose_device();
     TrainingData data = open_data(run);
+    if (data.task == Task::language) fail("the rows of a text overlap, so it cannot be bagged");
     if (!model) model = data.input.size() == 3 ? "digits-mlp" : default_model(data);
     if (model == "tabular") model = R"(tabular {"members": 1})";  // the ensemble is this one
     if (!training.steps && !model->starts_with("tabular"))

@@ -83,7 +83,7 @@ struct Timing {
             "It also takes Google Benchmark's flags, such as --benchmark_format=json.",
         .examples = {"reel-bench --filter 'conv.*forward' --out before",
                      "reel-bench --layer 'conv(64, padding=1) relu' --input-shape 64,28,28",
-                     "reel-bench --plugin build/librmsnorm.so --filter rmsnorm",
+                     "reel-bench --plugin build/libmyrms.so --filter myrms",
                      "reel-bench --compare before after"},
         .flags = {flag("filter", filter, text("REGEX"), "Only the benchmarks with such a name"),
                   toggle("list", lists, "Name the benchmarks, and run none"),

@@ -107,4 +107,15 @@ Var where(const Var& mask, double a, const Var& b) {
   return where(mask, scalar_like("where", b, a), b);
 }
 
+Var masked_fill(const Var& x, const Var& mask, double value) {
+  constexpr std::string_view op = "masked_fill";
+  check_mask(op, {"the mask", mask.value()});
+  const Var filler = scalar_like(op, x, value);
+  if (broadcast_shapes(op, x.shape(), mask.shape()) != x.shape()) {
+    fail("{}: the mask {} does not broadcast to the input {}", op, to_string(mask.shape()),
+         to_string(x.shape()));
+  }
+  return where(mask, filler, x);
+}
+
 }  // namespace reel

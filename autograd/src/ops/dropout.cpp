@@ -12,44 +12,54 @@ namespace {
 
 constexpr std::string_view dropout_op = "dropout";
 
-void check(const Tensor& x, double p, const DropoutOptions& options) {
+void check_dropout(std::string_view op, const Tensor& x, double p, const DropoutOptions& options) {
   const Operand input{"the input", x};
-  check_operands(dropout_op, {input});
+  check_operands(op, {input});
   if (std::isnan(p) || p < 0 || p > 1) {
-    fail("{}: the probability must be from 0 to 1, got {}", dropout_op, p);
+    fail("{}: the probability must be from 0 to 1, got {}", op, p);
   }
-  if (options.first_row < 0)
-    fail("{}: the first row is negative: {}", dropout_op, options.first_row);
+  if (options.first_row < 0) fail("{}: the first row is negative: {}", op, options.first_row);
   const Tensor& step = options.step;
-  check_same_device(dropout_op, input, {"the step", step});
+  check_same_device(op, input, {"the step", step});
   if (step.defined() && (step.dtype() != DType::int64 || step.numel() != 1)) {
-    fail("{}: the step must be one int64, got {} {}", dropout_op, to_string(step.dtype()),
+    fail("{}: the step must be one int64, got {} {}", op, to_string(step.dtype()),
          to_string(step.shape()));
   }
 }
 
-kernels::DropoutMask make_mask(const Shape& x, bool by_pixel, double p, std::int64_t first_row) {
+kernels::DropoutMask make_mask(const Shape& x, bool by_pixel, const DropoutDraw& draw,
+                               std::int64_t first_row) {
   const std::int64_t rows = x.empty() ? 1 : x[0];
   const std::int64_t row_size = rows == 0 ? 0 : x.numel() / rows;
   return {.first_row = first_row,
           .rows = rows,
           .channels = by_pixel ? x[1] : row_size,
           .pixels = by_pixel ? row_size / x[1] : 1,
-          .threshold = static_cast<std::uint32_t>(std::min(std::round(p * 0x1p32), 0x1p32 - 1)),
-          .scale = p < 1 ? 1 / (1 - p) : 0};
+          .threshold = draw.threshold,
+          .scale = draw.scale};
 }
 
 }  // namespace
 
+DropoutDraw draw_dropout(std::string_view op, const Tensor& x, double p, RandomStream stream,
+                         const DropoutOptions& options) {
+  check_dropout(op, x, p, options);
+  if (!options.training || p == 0) return {};
+  const Tensor key = Tensor::empty({}, {DType::int64, x.device()});
+  launch(key.device(), kernels::NextKey{key, options.step, stream.key()});
+  return {key, static_cast<std::uint32_t>(std::min(std::round(p * 0x1p32), 0x1p32 - 1)),
+          p < 1 ? 1 / (1 - p) : 0};
+}
+
 Var dropout(const Var& x, double p, RandomStream stream, const DropoutOptions& options) {
-  check(x.value(), p, options);
-  if (!options.training || p == 0) return x;
+  const DropoutDraw draw = draw_dropout(dropout_op, x.value(), p, stream, options);
+  if (!draw.key.defined()) return x;
 
   // Row-major and channels-last tensors are read where they lie.
   const bool by_pixel =
       !x.value().is_contiguous() && has_order(x.value(), channels_last_order(x.dim()));
   const Dims order = by_pixel ? channels_last_order(x.dim()) : natural_order(x.dim());
-  const kernels::DropoutMask mask = make_mask(x.shape(), by_pixel, p, options.first_row);
+  const kernels::DropoutMask mask = make_mask(x.shape(), by_pixel, draw, options.first_row);
   const Tensor kept = Tensor::empty({mask.groups(), mask.row_size()}, {DType::uint8, x.device()});
   const auto apply = [order, mask, kept](const Tensor& in, const Tensor& key) {
     Tensor out = empty_in_order(in.shape(), order, in.options());
@@ -57,9 +67,7 @@ Var dropout(const Var& x, double p, RandomStream stream, const DropoutOptions& o
     return out;
   };
 
-  const Tensor key = Tensor::empty({}, {DType::int64, x.device()});
-  launch(key.device(), kernels::NextKey{key, options.step, stream.key()});
-  return record({dropout_op, {{"p", p}}}, apply(x.value(), key), {x},
+  return record({dropout_op, {{"p", p}}}, apply(x.value(), draw.key), {x},
                 [apply](const Tensor& dy, Gradients inputs) { inputs[0].add(apply(dy, {})); });
 }
 

@@ -4,7 +4,7 @@
 
 namespace reel {
 
-Var embedding(const Var& indices, const Var& weight) {
+Var embedding(const Var& indices, const Var& weight, std::optional<std::int64_t> padding_idx) {
   constexpr std::string_view op = "embedding";
   const Operand table{"the weight", weight.value()};
   check_operands(op, {table});
@@ -20,7 +20,16 @@ Var embedding(const Var& indices, const Var& weight) {
   Shape shape = indices.shape();
   shape.push_back(weight.size(1));
   const Tensor flat = reshape(indices.value(), {indices.value().numel()});
-  return reshape(index_select(weight, 0, flat), shape);
+  const Var rows = reshape(index_select(weight, 0, flat), shape);
+  if (!padding_idx) return rows;
+
+  const std::int64_t count = weight.size(0);
+  if (*padding_idx < -count || *padding_idx >= count) {
+    fail("{}: padding_idx is {}, but the weight has {} rows", op, *padding_idx, count);
+  }
+  if (!rows.requires_grad()) return rows;
+  return where(unsqueeze(indices, -1) == double((*padding_idx + count) % count), detach(rows),
+               rows);
 }
 
 }  // namespace reel

@@ -4,6 +4,7 @@
 
 #include "reel/autograd/elementwise.h"
 #include "reel/autograd/ops.h"
+#include "reel/kernels/formulas.h"
 
 #include "support.h"
 
@@ -29,6 +30,20 @@ Var logsigmoid(const Var& x) { return elementwise("logsigmoid", kernels::LogSigm
 Var tanh(const Var& x) { return elementwise("tanh", kernels::Tanh{}, x); }
 Var silu(const Var& x) { return elementwise("silu", kernels::Silu{}, x); }
 Var gelu(const Var& x) { return elementwise("gelu", kernels::Gelu{}, x); }
+Var gelu_tanh(const Var& x) { return elementwise("gelu_tanh", kernels::GeluTanh{}, x); }
+
+Var swiglu(const Var& gate, const Var& value) {
+  check_operands("swiglu", {{"the gate", gate.value()}, {"the value", value.value()}});
+  check_shape("swiglu", {"a value", value.value()}, gate.shape());
+  const auto backward = [gate = gate.value(), value = keep_for(gate, value.value())](
+                            const Tensor& dy, Gradients inputs) {
+    using kernels::map;
+    if (inputs[0].needed()) inputs[0].add(map(kernels::SwigluGateGradient{}, dy, gate, value));
+    if (inputs[1].needed()) inputs[1].add(map(kernels::Swiglu{}, gate, dy));
+  };
+  return record("swiglu", kernels::map(kernels::Swiglu{}, gate.value(), value.value()),
+                {gate, value}, backward);
+}
 
 Var relu(const Var& x) {
   check_operands("relu", {{"the input", x.value()}});

@@ -64,4 +64,68 @@ Var gather(const Var& x, int dim, const Var& index) {
   return record({op, {{"dim", dim}}}, y, {source, index}, scatter_back(dim, order, picks));
 }
 
+Var scatter_add(const Var& x, int dim, const Var& index, const Var& source) {
+  constexpr std::string_view op = "scatter_add";
+  dim = check(op, x, dim, index);
+  check_alike(op, {{"the input", x.value()}, {"the source", source.value()}});
+  if (!is_floating(x.dtype())) {
+    const DType exact = DType::float64;
+    return cast(scatter_add(cast(x, exact), dim, index, cast(source, exact)), x.dtype());
+  }
+  Var terms = source;  // less what the index does not reach
+  for (int d = 0; d < x.dim(); ++d) {
+    if (index.dim() != x.dim() || source.dim() != x.dim() || index.size(d) > source.size(d) ||
+        (d != dim && index.size(d) > x.size(d))) {
+      fail("{}: the index {} must fit the source {}, and but for dimension {} the input {}", op,
+           to_string(index.shape()), to_string(source.shape()), dim, to_string(x.shape()));
+    }
+    if (index.size(d) < source.size(d)) terms = slice(terms, d, 0, index.size(d));
+  }
+  const auto reached = [dim, sizes = index.shape()](Tensor whole) {
+    for (int d = 0; d < sizes.size(); ++d) whole = d == dim ? whole : whole.slice(d, 0, sizes[d]);
+    return whole;
+  };
+
+  const Dims order = natural_order(x.dim());
+  const Tensor picks =
+      around(checked_indices(op, {"the index", index.value()}, x.size(dim)), dim, order);
+  const Tensor y = Tensor::empty(x.shape(), x.value().options());
+  copy(y, x.value());
+  const Tensor sums = contiguous(reached(y));
+  launch(y.device(), kernels::ScatterAdd{.out = around(sums, dim, order),
+                                         .in = around(contiguous(terms.value()), dim, order),
+                                         .index = picks});
+  if (!sums.is_alias_of(y)) copy(reached(y), sums);
+
+  const auto backward = [=, shape = index.shape()](const Tensor& dy, Gradients inputs) {
+    inputs[0].add(dy);
+    if (!inputs[2].needed()) return;
+    const Tensor dterms = Tensor::empty(shape, dy.options());
+    launch(dy.device(), kernels::Gather{.out = around(dterms, dim, order),
+                                        .in = around(contiguous(reached(dy)), dim, order),
+                                        .index = picks});
+    inputs[2].add(dterms);
+  };
+  return record({op, {{"dim", dim}}}, y, {x, index, terms}, backward);
+}
+
+Var flip(const Var& x, const Axes& axes) {
+  check_alike("flip", {{"the input", x.value()}});
+  Var y = x;
+  Dims done;
+  for (const std::int64_t given : axes.dims().value_or(natural_order(x.dim()))) {
+    const int dim = checked_dim("flip", given, x.dim());
+    if (std::ranges::count(done, dim) > 0) fail("flip: dimension {} is named twice", dim);
+    done.push_back(dim);
+    y = index_select(y, dim, double(x.size(dim) - 1) - Var(arange(x.size(dim), x.device())));
+  }
+  return y;
+}
+
+Var one_hot(const Var& indices, std::int64_t classes) {
+  if (classes < 1) fail("one_hot: expected 1 class or more, got {}", classes);
+  const Tensor known = checked_indices("one_hot", {"the indices", indices.value()}, classes);
+  return cast(Var(known.unsqueeze(-1)) == Var(arange(classes, known.device())), DType::int64);
+}
+
 }  // namespace reel

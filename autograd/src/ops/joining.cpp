@@ -1,5 +1,9 @@
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
+#include "reel/kernels/formulas.h"
+
 #include "support.h"
 
 namespace reel {
@@ -98,6 +102,51 @@ Var stack(const std::vector<Var>& parts, int dim) {
   slices.reserve(parts.size());
   for (const Var& part : parts) slices.push_back(unsqueeze(part, dim));
   return cat(slices, dim);
+}
+
+Vars split(const Var& x, const std::vector<std::int64_t>& sizes, int dim) {
+  check_alike("split", {{"the input", x.value()}});
+  dim = checked_dim("split", dim, x.dim());
+  std::vector<std::int64_t> starts{0};
+  std::vector<Tensor> parts;
+  for (const std::int64_t size : sizes) {
+    if (size < 0 || size > x.size(dim) - starts.back()) break;
+    parts.push_back(x.value().slice(dim, starts.back(), starts.back() + size));
+    starts.push_back(starts.back() + size);
+  }
+  if (parts.empty() || parts.size() < sizes.size() || starts.back() != x.size(dim)) {
+    fail("split: the sizes {} do not make up dimension {} of {}", sizes, dim, to_string(x.shape()));
+  }
+  const auto backward = [dim, starts, order = memory_order(x.value())](std::span<OutputGradient> dy,
+                                                                       Gradients inputs) {
+    inputs[0].write(order, [&](const Gradient::Target& to) {
+      for (std::size_t i = 0; i < dy.size(); ++i) {
+        const Tensor part = to.tensor.slice(dim, starts[i], starts[i + 1]);
+        const Tensor& given = dy[i].value;
+        if (!to.accumulate) {
+          given.defined() ? copy(part, given) : fill(part, 0);
+        } else if (given.defined()) {
+          kernels::map_into(part, kernels::Add{}, part, given);
+        }
+      }
+    });
+  };
+  return record_outputs({"split", {{"dim", dim}}}, parts, {x}, backward);
+}
+
+Vars split(const Var& x, std::int64_t size, int dim) {
+  if (size < 1) fail("split: the size must be at least 1, got {}", size);
+  const std::int64_t length = x.size(checked_dim("split", dim, x.dim()));
+  std::vector<std::int64_t> sizes(length / size, size);
+  if (length % size != 0 || length == 0) sizes.push_back(length % size);
+  return split(x, sizes, dim);
+}
+
+Vars unbind(const Var& x, int dim) {
+  if (x.size(checked_dim("unbind", dim, x.dim())) == 0) return {};
+  Vars parts = split(x, 1, dim);
+  for (Var& part : parts) part = squeeze(part, dim);
+  return parts;
 }
 
 Var pad(const Var& x, const std::vector<std::int64_t>& amounts, PadOptions options) {

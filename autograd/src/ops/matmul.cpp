@@ -101,16 +101,17 @@ Var linear(const Var& x, const Var& weight, const Var& bias, LinearOptions optio
   check_operands("linear", {{"the input", x.value()},
                             {"the weight", weight.value()},
                             {"the bias", bias.value(), /*optional=*/true}});
-  if (x.dim() < 1 || weight.dim() != 2 || x.size(-1) != weight.size(1)) {
-    fail("linear: expected an input [..., in] and a weight [out, in], got {} and {}",
-         to_string(x.shape()), to_string(weight.shape()));
+  const bool transposed = options.transposed;
+  if (x.dim() < 1 || weight.dim() != 2 || x.size(-1) != weight.size(transposed ? 0 : 1)) {
+    fail("linear: expected an input [..., in] and a weight {}, got {} and {}",
+         transposed ? "[in, out]" : "[out, in]", to_string(x.shape()), to_string(weight.shape()));
   }
-  check_shape("linear", {"a bias", bias.value()}, {weight.size(0)});
+  const Tensor matrix = as_rows(transposed ? weight.value().transpose(0, 1) : weight.value());
+  check_shape("linear", {"a bias", bias.value()}, {matrix.size(1)});
 
   const Tensor rows = as_rows(x.value());
-  const Tensor matrix = as_rows(weight.value());
   Shape shape = x.shape();
-  shape[x.dim() - 1] = weight.size(0);
+  shape[x.dim() - 1] = matrix.size(1);
   const Tensor y = Tensor::empty(shape, rows.options());
   kernels::launch(y.device(), kernels::Gemm{.out = as_rows(y),
                                             .a = rows,
@@ -119,16 +120,22 @@ Var linear(const Var& x, const Var& weight, const Var& bias, LinearOptions optio
                                             .activation = options.activation});
 
   const auto backward = [rows = keep_for(weight, rows), matrix = keep_for(x, matrix),
-                         weight_order = memory_order(weight.value())](OutputGradient& dy,
-                                                                      Gradients inputs) {
+                         weight_order = memory_order(weight.value()),
+                         transposed](OutputGradient& dy, Gradients inputs) {
     const Dims order = natural_order(dy.value.dim());
-    const bool is_small = is_small_on_gpu(rows, dy.value.size(-1), inputs);
+    const bool is_small = !transposed && is_small_on_gpu(rows, dy.value.size(-1), inputs);
     const Tensor dz = as_rows(is_small ? contiguous(dy.through_activation())
                                        : through_activation_and_bias(dy, inputs[2], order));
     add_gemm(inputs[0], order, dz, matrix);
     if (is_small) return add_weight_and_bias(dz, rows, inputs);
+    if (!inputs[1].needed()) return;
+    if (transposed) return add_gemm(inputs[1], weight_order, rows.transpose(1, 2), dz);
     add_gemm(inputs[1], weight_order, dz.transpose(1, 2), rows);
   };
+  if (transposed) {
+    return record({"linear", {{"transposed", 1}}, options.activation}, y, {x, weight, bias},
+                  backward);
+  }
   return record({"linear", {}, options.activation}, y, {x, weight, bias}, backward);
 }
 

@@ -22,6 +22,17 @@ Var flatten(const Var& x, int start) {
   return reshape(x, shape);
 }
 
+Var unflatten(const Var& x, int dim, const Shape& sizes) {
+  dim = checked_dim("unflatten", dim, x.dim());
+  Shape shape = x.shape();
+  shape.erase(dim);
+  int at = dim;
+  for (const std::int64_t size : resolve_shape("unflatten", {x.size(dim)}, sizes)) {
+    shape.insert(at++, size);
+  }
+  return reshape(x, shape);
+}
+
 Var permute(const Var& x, const Dims& order) {
   const Tensor y = x.value().permute(order);
   Dims from_zero;

@@ -1,11 +1,23 @@
 #include "support.h"
 
 #include "reel/kernels/fused.h"
+#include "reel/kernels/index.h"
 
 namespace reel {
 
 Tensor contiguous_if_defined(const Tensor& tensor) {
   return tensor.defined() ? contiguous(tensor) : tensor;
+}
+
+Tensor checked_indices(std::string_view op, const Operand& indices, std::int64_t count) {
+  check_alike(op, {indices});
+  const Tensor& given = indices.value;
+  if (given.dtype() != DType::int64) {
+    fail("{}: {} must be int64, got {}; convert them with cast()", op, indices.name,
+         to_string(given.dtype()));
+  }
+  return kernels::take_slices(arange(count, given.device()), 0, reshape(given, {given.numel()}))
+      .view(given.shape());
 }
 
 Tensor channels_last(const Tensor& tensor) {

@@ -42,6 +42,19 @@ Tensor channel_rows(const Tensor& tensor);
 /// gradient of the bias, which runs along the last dimension in that order.
 Tensor through_activation_and_bias(OutputGradient& dy, const Gradient& bias, const Dims& order);
 
+/// The int64 indices, contiguous. One that is not below `count` is an error, on a GPU too.
+Tensor checked_indices(std::string_view op, const Operand& indices, std::int64_t count);
+
+/// What dropout needs of a draw. Its key is undefined if nothing is dropped.
+struct DropoutDraw {
+  Tensor key;
+  std::uint32_t threshold = 0;  ///< an element goes if its random word is below this
+  double scale = 1;             ///< of the others
+};
+/// Checks the arguments, and moves the step on.
+DropoutDraw draw_dropout(std::string_view op, const Tensor& x, double p, RandomStream stream,
+                         const DropoutOptions& options);
+
 /// As an attribute.
 inline Dims dims_of(Size2d size) { return {size.height, size.width}; }
 

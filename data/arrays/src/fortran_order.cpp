@@ -1,16 +1,10 @@
 #include "fortran_order.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdlib>
-#include <system_error>
 #include <vector>
 
-#include <unistd.h>
-
-#include "reel/core/fail.h"
 #include "reel/core/layout.h"
-#include "reel/io/input_file.h"
+#include "reel/io/scratch_file.h"
 
 namespace reel {
 namespace {
@@ -39,42 +33,18 @@ void read_rows(const StoredArray& array, std::int64_t first, std::span<std::byte
   }
 }
 
-// It has no name on disk, so not even a kill leaves it behind.
 class TemporaryCopy final : public ByteSource {
  public:
-  explicit TemporaryCopy(const std::string& original) : ByteSource(original) {
-    const char* folder = std::getenv("TMPDIR");
-    folder_ = folder != nullptr ? folder : "/var/tmp";  // /tmp is often held in memory
-    std::string path = folder_ + "/reel-XXXXXX";
-    const int descriptor = ::mkstemp(path.data());
-    if (descriptor < 0) fail_with_errno();
-    writer_.reset(::fdopen(descriptor, "wb"));
-    if (writer_ == nullptr) fail_with_errno();
-    reader_ = std::make_unique<InputFile>(path);
-    ::unlink(path.c_str());
-  }
-
-  void append(std::span<const std::byte> bytes) {
-    const bool written = std::fwrite(bytes.data(), 1, bytes.size(), writer_.get()) == bytes.size();
-    if (!written || std::fflush(writer_.get()) != 0) fail_with_errno();
-  }
+  explicit TemporaryCopy(const std::string& original)
+      : ByteSource(original),
+        file(original + ": an array in Fortran order streams from a copy",
+             ", or save np.ascontiguousarray() of it") {}
 
   std::int64_t read_some(std::int64_t offset, std::span<std::byte> bytes) override {
-    return reader_->read_some_at(offset, bytes);
+    return file.read_some(offset, bytes);
   }
 
- private:
-  [[noreturn]] void fail_with_errno() const {
-    const std::error_code error(errno, std::generic_category());
-    fail(
-        "{}: an array in Fortran order streams from a copy, which cannot be written to {}: {}; set "
-        "TMPDIR, or save np.ascontiguousarray() of it",
-        name(), folder_, error.message());
-  }
-
-  std::string folder_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> writer_{nullptr, std::fclose};
-  std::unique_ptr<InputFile> reader_;
+  ScratchFile file;
 };
 
 std::int64_t block_of(const StoredArray& array) {
@@ -100,7 +70,7 @@ StoredArray copy_in_row_order(const StoredArray& array) {
   for (std::int64_t done = 0; done < array.bytes(); done += std::ssize(block)) {
     block.resize(std::min(block_of(array), array.bytes() - done));
     read_rows(array, done / row_bytes, block);
-    copy->append(block);
+    copy->file.append(block);
   }
   return {copy, 0, array.element, array.shape};
 }

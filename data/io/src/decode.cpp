@@ -1,4 +1,4 @@
-#include "decode.h"
+#include "reel/io/decode.h"
 
 #include <cerrno>
 #include <cstdint>

@@ -22,7 +22,7 @@ bool is_at(int descriptor, const std::filesystem::path& path) {
 
 }  // namespace
 
-FileLock::FileLock(const std::filesystem::path& file)
+FileLock::FileLock(const std::filesystem::path& file, bool waits)
     : path_(std::filesystem::absolute(file).parent_path() /
             fmt::format(".{}.lock", file.filename().string().substr(0, 200))) {
   // An owner removes the lock's file as it leaves, so the one that was opened may be gone by the
@@ -33,7 +33,7 @@ FileLock::FileLock(const std::filesystem::path& file)
       const std::error_code error(errno, std::generic_category());
       fail("cannot write {}: {}", file.string(), error.message());
     }
-    const int error = ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 ? 0 : errno;
+    const int error = ::flock(descriptor_, LOCK_EX | (waits ? 0 : LOCK_NB)) == 0 ? 0 : errno;
     if (error != EWOULDBLOCK && (error != 0 || is_at(descriptor_, path_))) return;
     ::close(descriptor_);
     if (error == EWOULDBLOCK) {

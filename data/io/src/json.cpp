@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "reel/io/input_file.h"
 #include "reel/io/text.h"
 
 namespace reel {
@@ -52,6 +53,14 @@ Json parse_json(std::string_view text) {
   LimitCheck check;
   Json::sax_parse(text, &check);
   return Json::parse(text);
+}
+
+std::string read_json_file(const std::filesystem::path& path) {
+  InputFile file(path);
+  if (file.size() > 128 << 20) fail("{}: a JSON file may have 128 MiB", file.name());
+  std::string text(file.size(), '\0');
+  file.read(std::as_writable_bytes(std::span(text)));
+  return std::string(without_bom(text));
 }
 
 std::int64_t whole_number(const Json& value) {

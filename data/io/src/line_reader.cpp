@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "reel/core/fail.h"
-
-#include "decode.h"
+#include "reel/io/decode.h"
 
 namespace reel {
 

@@ -121,6 +121,25 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
+std::size_t character_bytes(std::string_view text) { return first_character(text).bytes.size(); }
+
+std::string take_utf8(std::string& bytes, bool final) {
+  namespace utf = boost::nowide::utf;
+  std::string text;
+  auto at = bytes.cbegin();
+  while (at != bytes.cend()) {
+    auto end = at;
+    const utf::code_point code = utf::utf_traits<char>::decode(end, bytes.cend());
+    if (code == utf::incomplete && !final) break;
+    // The byte at which a character broke off may begin the next.
+    if (code == utf::illegal && end - at > 1 && !utf::utf_traits<char>::is_trail(end[-1])) --end;
+    text += utf::is_valid_codepoint(code) ? std::string_view(at, end) : "\ufffd";
+    at = end;
+  }
+  bytes.erase(bytes.cbegin(), at);
+  return text;
+}
+
 std::string_view without_bom(std::string_view text) {
   return text.substr(text.starts_with("\ufeff") ? 3 : 0);
 }

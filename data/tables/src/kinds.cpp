@@ -79,6 +79,7 @@ void refuse_stray_word(const Values& values, std::int64_t column, const Categori
   const std::int64_t numbers = std::ssize(categories.all) - words;
   if (census.numbers() < census.words() && (4 * numbers <= words || numbers <= few_values)) return;
   if (numbers + words <= few_values && !has_rare_word) return;
+  if (numbers <= few_values && words >= std::max<std::int64_t>(numbers, 2)) return;  // 0, 1-9, 10+
   const auto is_code = [](const Category& each) {
     return std::isalpha(static_cast<unsigned char>(each.name.front())) != 0 &&
            each.name.find_first_of("0123456789") != std::string::npos;

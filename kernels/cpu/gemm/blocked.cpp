@@ -47,6 +47,8 @@ Bands<T> pack_columns(Matrix<const T> a, std::int64_t rows, std::int64_t depth, 
     for (std::int64_t r = 0; r < rows; r += band_rows) {
       T* band = copy + r / band_rows * band_stride;
       for (std::int64_t k = left; k < right; ++k) {
+        // Each column lies on another page, which the hardware would fetch too late.
+        __builtin_prefetch(a.from(r, std::min(k + together, depth - 1)).data);
         if (r + band_rows <= rows) {
           std::memcpy(band + k * band_rows, a.from(r, k).data, band_rows * sizeof(T));
         } else {

@@ -23,13 +23,14 @@ void run(const Cpu& cpu, const LayerNorm& norm) {
     const T* bias = norm.bias.data<T>();
     const std::int64_t length = norm.x.size(1);
     const double epsilon = norm.epsilon;
+    const bool centred = norm.centred;
     for_each_row(cpu, norm.x.size(0), length, [=](std::int64_t row, std::int64_t at) {
       const auto sum = [=](const auto& term) { return sum_of(length, term); };
-      const auto measured = RowStatistics<T>::measure(x + at, length, epsilon, sum);
+      const auto measured = RowStatistics<T>::measure(x + at, length, epsilon, centred, sum);
       statistics[row] = measured;
       REEL_INDEPENDENT
       for (std::int64_t j = 0; j < length; ++j) {
-        y[at + j] = measured.xhat(x[at + j]) * weight[j] + bias[j];
+        y[at + j] = measured.xhat(x[at + j]) * weight[j] + (bias ? bias[j] : T(0));
       }
     });
   });
@@ -43,6 +44,7 @@ void run(const Cpu& cpu, const LayerNormInputGradient& gradient) {
     const RowStatistics<T>* statistics = row_statistics<T>(gradient.statistics);
     const T* weight = gradient.weight.data<T>();
     const std::int64_t length = gradient.x.size(1);
+    const bool centred = gradient.centred;
     for_each_row(cpu, gradient.x.size(0), length, [=](std::int64_t row, std::int64_t at) {
       const RowStatistics<T> measured = statistics[row];
       const auto g = [=](std::int64_t j) { return dy[at + j] * weight[j]; };
@@ -50,11 +52,12 @@ void run(const Cpu& cpu, const LayerNormInputGradient& gradient) {
       const auto mean_of = [=](const auto& term) {
         return static_cast<T>(sum_of(length, term) / static_cast<double>(length));
       };
-      const T shift = mean_of(g);
+      const T shift = centred ? mean_of(g) : T(0);
+      const T gain = measured.gain(length, centred);
       const T stretch = mean_of([=](std::int64_t j) { return g(j) * xhat(j); });
       REEL_INDEPENDENT
       for (std::int64_t j = 0; j < length; ++j) {
-        dx[at + j] = measured.gain(length) * (g(j) - shift - xhat(j) * stretch);
+        dx[at + j] = gain * (g(j) - shift - xhat(j) * stretch);
       }
     });
   });

@@ -11,14 +11,15 @@ using namespace gpu;
 
 template <class T>
 __global__ void layer_norm(T* y, RowStatistics<T>* statistics, const T* x, const T* weight,
-                           const T* bias, std::int64_t rows, std::int64_t length, double epsilon) {
+                           const T* bias, std::int64_t rows, std::int64_t length, double epsilon,
+                           bool centred) {
   const auto sum = [&](const auto& term) { return row_sum(length, term); };
   for (const std::int64_t row : block_jobs(rows)) {
     const std::int64_t first = row * length;
-    const auto measured = RowStatistics<T>::measure(x + first, length, epsilon, sum);
+    const auto measured = RowStatistics<T>::measure(x + first, length, epsilon, centred, sum);
     if (threadIdx.x == 0) statistics[row] = measured;
     for (const std::int64_t j : block_indices(length)) {
-      y[first + j] = measured.xhat(x[first + j]) * weight[j] + bias[j];
+      y[first + j] = measured.xhat(x[first + j]) * weight[j] + (bias ? bias[j] : T(0));
     }
   }
 }
@@ -26,16 +27,16 @@ __global__ void layer_norm(T* y, RowStatistics<T>* statistics, const T* x, const
 template <class T>
 __global__ void layer_norm_gradient(T* dx, const T* dy, const T* x,
                                     const RowStatistics<T>* statistics, const T* weight,
-                                    std::int64_t rows, std::int64_t length) {
+                                    std::int64_t rows, std::int64_t length, bool centred) {
   for (const std::int64_t row : block_jobs(rows)) {
     const std::int64_t first = row * length;
     const RowStatistics<T> measured = statistics[row];
     const auto g = [&](std::int64_t j) { return dy[first + j] * weight[j]; };
     const auto xhat = [&](std::int64_t j) { return measured.xhat(x[first + j]); };
-    const T shift = row_sum(length, g) / T(length);
+    const T shift = centred ? row_sum(length, g) / T(length) : T(0);
     const T stretch = row_sum(length, [&](std::int64_t j) { return g(j) * xhat(j); }) / T(length);
     for (const std::int64_t j : block_indices(length)) {
-      dx[first + j] = measured.gain(length) * (g(j) - shift - xhat(j) * stretch);
+      dx[first + j] = measured.gain(length, centred) * (g(j) - shift - xhat(j) * stretch);
     }
   }
 }
@@ -71,7 +72,7 @@ void run(const Cuda& cuda, const LayerNorm& norm) {
   visit_floating(norm.x.dtype(), [&]<class T>(T) {
     start(cuda, layer_norm<T>, block_for_each_row(rows, length), norm.y.data<T>(),
           row_statistics<T>(norm.statistics), norm.x.data<T>(), norm.weight.data<T>(),
-          norm.bias.data<T>(), rows, length, norm.epsilon);
+          norm.bias.data<T>(), rows, length, norm.epsilon, norm.centred);
   });
 }
 
@@ -81,7 +82,7 @@ void run(const Cuda& cuda, const LayerNormInputGradient& gradient) {
   visit_floating(gradient.x.dtype(), [&]<class T>(T) {
     start(cuda, layer_norm_gradient<T>, block_for_each_row(rows, length), gradient.dx.data<T>(),
           gradient.dy.data<T>(), gradient.x.data<T>(), row_statistics<T>(gradient.statistics),
-          gradient.weight.data<T>(), rows, length);
+          gradient.weight.data<T>(), rows, length, gradient.centred);
   });
 }
 

@@ -7,17 +7,11 @@
 #include "reel/nn/layers.h"
 #include "reel/nn/replayable.h"
 
+#include "models/decoders.h"
 #include "models/tabular.h"
 
 namespace reel::nn {
 namespace {
-
-std::int64_t positive(Word& word, std::string_view name,
-                      std::optional<std::int64_t> fallback = std::nullopt) {
-  const std::int64_t value = word.integer(name, fallback);
-  if (value < 1) fail("'{}' must be at least 1, got {}", name, value);
-  return value;
-}
 
 // Whether the samples are images rather than sequences.
 bool takes_images(const Word& word) {
@@ -28,9 +22,13 @@ bool takes_images(const Word& word) {
 
 Layer linear_word(Word& word) {
   const std::int64_t outputs = positive(word, "outputs");
-  if (word.input().size() != 1) fail("expected flat samples; put flatten before it");
-  return Linear(word.scope(), word.input()[0], outputs,
-                {.bias = word.boolean("bias", true), .activation = word.fold_activation()});
+  const Shape& input = word.input();
+  if (input.size() > 2) fail("expected flat samples or sequences; put flatten before it");
+  Linear::Options options{.bias = word.boolean("bias", true), .activation = word.fold_activation()};
+  if (const std::string layer = word.text("tie", ""); !layer.empty()) {
+    options.tied = word.scope().find(layer + ".weight");
+  }
+  return Linear(word.scope(), input[input.size() - 1], outputs, options);
 }
 
 template <class Conv>
@@ -83,22 +81,30 @@ Layer layernorm_word(Word& word) {
 
 Layer dropout_word(Word& word) { return Dropout(word.scope(), word.number("p", 0.5)); }
 
-// Data sets give their inputs as floats, so whole ones are taken for indices.
-Tensor as_indices(const Tensor& x) {
-  if (is_floating(x.dtype())) {
-    launch(x.device(), kernels::CheckValues{contiguous(x), Fault::not_index});
-  }
-  return cast(x, DType::int64);
-}
-
 Layer embedding_word(Word& word) {
   const std::int64_t count = positive(word, "count");
-  const Embedding table(word.scope(), count, positive(word, "width"));
-  return [table](const Var& x) {
-    if (x.requires_grad()) fail("embedding: indices have no gradient; put it first");
-    return table(as_indices(x.value()));
-  };
+  const std::int64_t width = positive(word, "width");
+  const std::int64_t padding = word.integer("padding_idx", count);
+  const Embedding table(word.scope(), count, width,
+                        {.init = init::normal(0, word.number("std", 1)),
+                         .padding_idx = padding == count ? std::nullopt : std::optional(padding)});
+  return [table](const Var& x) { return table(as_indices(x)); };
 }
+
+Layer rmsnorm_word(Word& word) {
+  const Shape& input = word.input();
+  const double eps = word.number("eps", -1);
+  return RmsNorm(word.scope(), {input[input.size() - 1]},
+                 {.eps = eps == -1 ? std::nullopt : std::optional(eps)});
+}
+
+Layer gelu_word(Word& word) {
+  const std::string form = word.text("approximate", "none");
+  if (form != "none" && form != "tanh") fail("'approximate' must be none or tanh, got '{}'", form);
+  return form == "tanh" ? gelu_tanh : gelu;
+}
+
+Layer checkpoint_word(Word& word) { return checkpointed(word.scope(), word.body(word.input())); }
 
 Layer residual_word(Word& word) {
   return [body = word.body(word.input())](const Var& x) {
@@ -140,6 +146,20 @@ LayerType plain(Var (*layer)(const Var&)) {
 
 }  // namespace
 
+std::int64_t positive(Word& word, std::string_view name, std::optional<std::int64_t> fallback) {
+  const std::int64_t value = word.integer(name, fallback);
+  if (value < 1) fail("'{}' must be at least 1, got {}", name, value);
+  return value;
+}
+
+Var as_indices(const Var& x) {
+  if (x.requires_grad()) fail("embedding: indices have no gradient; put it first");
+  if (is_floating(x.dtype())) {
+    launch(x.device(), kernels::CheckValues{contiguous(x.value()), Fault::not_index});
+  }
+  return cast(x.value(), DType::int64);
+}
+
 Vocabulary built_in_words() {
   Vocabulary words{
       {"linear", linear_word},
@@ -152,6 +172,8 @@ Vocabulary built_in_words() {
       {"globalmaxpool", plain(global_max_pool)},
       {"batchnorm", batchnorm_word},
       {"layernorm", layernorm_word},
+      {"rmsnorm", rmsnorm_word},
+      {"checkpoint", checkpoint_word},
       {"dropout", dropout_word},
       {"residual", residual_word},
       {"flatten", plain([](const Var& x) { return flatten(x); })},
@@ -165,10 +187,13 @@ Vocabulary built_in_words() {
       {"tanh", plain(tanh)},
       {"hardtanh", hardtanh_word},
       {"silu", plain(silu)},
-      {"gelu", plain([](const Var& x) { return gelu(x); })},
+      {"gelu", gelu_word},
       {"softplus", softplus_word},
       {"tabular", tabular},
+      {"gpt2", gpt2},
+      {"llama", llama},
   };
+  words.merge(sequence_words());
   for (auto& [name, make] : words) {
     make = [inner = std::move(make)](Word& word) { return replayable(inner(word)); };
   }

@@ -4,7 +4,15 @@
 
 namespace reel::nn {
 
-/// linear, conv, the poolings and norms, dropout, embedding, the activations, flatten and residual.
 Vocabulary built_in_words();
+/// Those of them that take sequences [L, width].
+Vocabulary sequence_words();
+
+/// An argument that is at least 1.
+std::int64_t positive(Word& word, std::string_view name,
+                      std::optional<std::int64_t> fallback = std::nullopt);
+
+/// Data sets may give their inputs as floats, so whole ones are taken for indices.
+Var as_indices(const Var& x);
 
 }  // namespace reel::nn

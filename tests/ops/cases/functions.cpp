@@ -55,6 +55,8 @@ std::vector<Function> functions() {
       {"HardTanh", -2, 2, [](V v) { return hardtanh(v); }, [](Real x) { return between(x, -1, 1); }},
       {"Silu", -6, 6, silu, [](Real x) { return x * sigmoid(x); }},
       {"Gelu", -5, 5, gelu, [](Real x) { return x * (1 + erf(x / std::numbers::sqrt2)) / 2; }},
+      {"GeluTanh", -5, 5, gelu_tanh, [](Real x) {
+        return x * (1 + ref::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2; }},
       {"Softplus", -4, 4, [](V v) { return softplus(v, 2, 5); },
                           [](Real x) { return x.value > 2.5 ? x : log(1 + exp(2 * x)) / 2; }},
   };

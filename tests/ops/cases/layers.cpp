@@ -150,6 +150,32 @@ void add_layer_norm(Table& table) {
       [](const Array& a) { return a; }));
 }
 
+void add_llama_parts(Table& table) {
+  for (const Shape& x : Shapes{{7}, {3, 1}, {2, 3, 33}, {0, 4}, {67, 600}}) {
+    const int last = x.size() - 1;
+    table.push_back(binary(
+        "RmsNorm", {x, -1, 3}, {{x[last]}, -2, 2},
+        [](const Var& v, const Var& weight) { return rms_norm(v, weight.shape(), weight, 0.3); },
+        [=](const Array& a, const Array& weight) {
+          const Array squares = ref::mean(times(a, a), {last}, true);
+          return times(ref::zip(a, squares, [](Real v, Real s) { return v / sqrt(s + 0.3); }),
+                       weight);
+        }));
+    table.push_back(binary("Swiglu", {x, -5, 5}, {x}, swiglu, [](const Array& a, const Array& b) {
+      return ref::zip(a, b, [](Real gate, Real value) { return gate * sigmoid(gate) * value; });
+    }));
+  }
+  for (const auto& [x, weight] :
+       ShapePairs{{{2, 3, 5}, {5, 7}}, {{1, 70}, {70, 65}}, {{0, 2}, {2, 1}}}) {
+    table.push_back({"LinearTransposed",
+                     {{x}, {weight}, {{weight[1]}}},
+                     [](const Vars& v) { return linear(v[0], v[1], v[2], {.transposed = true}); },
+                     [](const Arrays& a) {
+                       return plus(ref::linear(a[0], ref::permute(a[1], {1, 0})), a[2]);
+                     }});
+  }
+}
+
 /// Row r of the whole batch takes word r % 4 of the blocks that it shares with three other rows.
 Array dropped(Array x, double p, RandomStream stream, int64_t first_row) {
   const int64_t count = x.shape.numel();
@@ -209,6 +235,7 @@ void add_layers(Table& table) {
   add_pool1d(table);
   add_adaptive_and_global_pools(table);
   add_layer_norm(table);
+  add_llama_parts(table);
   add_dropout(table);
   add_embedding(table);
 }

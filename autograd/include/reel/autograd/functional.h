@@ -18,12 +18,15 @@ Var log_softmax(const Var& x, int dim = -1);
 /// What linear() does beside the product.
 struct LinearOptions {
   Activation activation = Activation::none;
+  /// The weight is [in, out], as GPT-2's are.
+  bool transposed = false;
 };
 /// x [..., in], weight [out, in], bias [out] or undefined.
 Var linear(const Var& x, const Var& weight, const Var& bias = {}, LinearOptions options = {});
 
 /// The rows of weight [count, width] that the int64 `indices` [...] name, as [..., width].
-Var embedding(const Var& indices, const Var& weight);
+/// The row `padding_idx` gets no gradient.
+Var embedding(const Var& indices, const Var& weight, std::optional<std::int64_t> padding_idx = {});
 
 // Convolution.
 
@@ -106,6 +109,9 @@ Var batch_norm(const Var& x, const Var& weight, const Var& bias,
 /// Over the last dimensions of x, which are `normalized_shape`. So are weight and bias, if defined.
 Var layer_norm(const Var& x, const Shape& normalized_shape, const Var& weight = {},
                const Var& bias = {}, double eps = 1e-5);
+/// Likewise, but it only divides by the root mean square. By default eps is the dtype's precision.
+Var rms_norm(const Var& x, const Shape& normalized_shape, const Var& weight = {},
+             std::optional<double> eps = {});
 
 // Dropout.
 

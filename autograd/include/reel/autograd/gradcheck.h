@@ -20,5 +20,10 @@ void gradcheck(const std::function<Var(const std::vector<Var>&)>& function,
                const std::vector<Tensor>& inputs, GradcheckOptions options = {});
 void gradcheck(const std::function<Var(const Var&)>& function, const Tensor& input,
                GradcheckOptions options = {});
+/// For a name with overloads, such as one that your function shares with one of reel's.
+template <class Result>
+void gradcheck(Result (*function)(const Var&), const Tensor& input, GradcheckOptions options = {}) {
+  gradcheck(std::function<Var(const Var&)>(function), input, options);
+}
 
 }  // namespace reel

@@ -66,6 +66,8 @@ Var operator~(const Var& mask);
 Var where(const Var& mask, const Var& a, const Var& b);
 Var where(const Var& mask, const Var& a, double b);
 Var where(const Var& mask, double a, const Var& b);
+/// x, with `value` where the mask is true. The mask broadcasts to x.
+Var masked_fill(const Var& x, const Var& mask, double value);
 
 // Functions of each element.
 
@@ -88,6 +90,10 @@ Var hardtanh(const Var& x, double min = -1, double max = 1);
 Var silu(const Var& x);
 /// The exact one, with erf.
 Var gelu(const Var& x);
+/// PyTorch's `approximate="tanh"`, as in GPT-2.
+Var gelu_tanh(const Var& x);
+/// silu(gate) * value, of one shape.
+Var swiglu(const Var& gate, const Var& value);
 Var softplus(const Var& x, double beta = 1, double threshold = 20);
 
 // Reductions. sum, max, min, argmax and argmin take any dtype; integers are exact up to 2^53.
@@ -133,11 +139,27 @@ Var min(const Var& x, const Axes& axes = {}, bool keepdim = false);
 Var argmax(const Var& x, const Axes& axes = {}, bool keepdim = false);
 Var argmin(const Var& x, const Axes& axes = {}, bool keepdim = false);
 
+// Along one dimension, of any dtype.
+
+/// Running sums; of integers or a mask, in int64.
+Var cumsum(const Var& x, int dim);
+
+/// Elements in order, and the int64 places that they come from.
+struct Sorted {
+  Var values, indices;
+};
+/// Stable. NaN counts as the largest.
+Sorted sort(const Var& x, int dim = -1, bool descending = false);
+/// The first `k` of that order.
+Sorted topk(const Var& x, std::int64_t k, int dim = -1, bool largest = true);
+
 // Shapes, of any dtype. These share the input's elements where they can.
 
 Var reshape(const Var& x, const Shape& shape);
 /// Merges the dimensions from `start` on. Unlike torch.flatten, it keeps the batch by default.
 Var flatten(const Var& x, int start = 1);
+/// Splits one dimension into several; one of the sizes may be -1.
+Var unflatten(const Var& x, int dim, const Shape& sizes);
 Var permute(const Var& x, const Dims& order);
 Var transpose(const Var& x, int first, int second);
 Var unsqueeze(const Var& x, int dim);
@@ -146,6 +168,11 @@ Var squeeze(const Var& x, int dim);
 Var expand(const Var& x, const Shape& shape);
 Var slice(const Var& x, int dim, std::int64_t start, std::int64_t stop, std::int64_t step = 1);
 Var select(const Var& x, int dim, std::int64_t index);
+/// Parts of these sizes, or of one size with a shorter last one.
+Vars split(const Var& x, const std::vector<std::int64_t>& sizes, int dim = 0);
+Vars split(const Var& x, std::int64_t size, int dim = 0);
+/// Every select() along `dim`.
+Vars unbind(const Var& x, int dim = 0);
 /// The same values as a constant.
 Var detach(const Var& x);
 /// A gradient passes between float32 and float64.
@@ -160,6 +187,13 @@ Var stack(const std::vector<Var>& parts, int dim = 0);
 Var index_select(const Var& x, int dim, const Var& index);
 /// In the shape of `index`: out[i][j] = x[i][index[i][j]] if `dim` is 1, and so on.
 Var gather(const Var& x, int dim, const Var& index);
+/// Its reverse: x, with out[i][index[i][j]] += source[i][j] if `dim` is 1. The terms are added in
+/// order. Integers are exact up to 2^53.
+Var scatter_add(const Var& x, int dim, const Var& index, const Var& source);
+/// In reverse order along these dimensions.
+Var flip(const Var& x, const Axes& axes);
+/// Indices [...] as int64 [..., classes].
+Var one_hot(const Var& indices, std::int64_t classes);
 
 /// What pad() puts at the edges; `value` is for Mode::constant.
 struct PadOptions {

@@ -10,8 +10,12 @@
 namespace reel {
 
 /// Opens a table, a folder of images or arrays, and splits it as split_rows does. Whatever is
-/// learnt from a table, such as a column's mean, is learnt from its training rows.
+/// learnt from a table, such as a column's mean, is learnt from its training rows. With
+/// Task::language it opens a text file or a folder of them, and holds out its end.
 TrainingData open_data(const std::filesystem::path& path, DataOptions options = {});
+
+/// Whether it is arrays or registered data, and so no text.
+bool holds_tensors(const std::filesystem::path& path);
 
 /// Gives the samples another shape with as many numbers, as Tensor::view would.
 void reshape_samples(TrainingData& data, const Shape& input);

@@ -34,6 +34,19 @@ struct InverseDeviation : Formula<1> {
   }
 };
 
+/// silu(gate) * value. With dy for the value, it is the value's gradient.
+struct Swiglu : Formula<2> {
+  template <class T> REEL_HOST_DEVICE T operator()(T gate, T value) const {
+    return gate * math::sigmoid(gate) * value;
+  }
+};
+struct SwigluGateGradient : Formula<3> {
+  template <class T> REEL_HOST_DEVICE T operator()(T dy, T gate, T value) const {
+    const T open = math::sigmoid(gate);
+    return dy * value * open * (T(1) + gate * (T(1) - open));
+  }
+};
+
 // x^0 is flat in x even at 0, and 0^b is flat in b from 0 on.
 struct Power : Formula<2> {
   template <class T> REEL_HOST_DEVICE T operator()(T a, T b) const { return math::pow(a, b); }
@@ -119,7 +132,7 @@ struct Where {
   DO(Add) DO(Subtract) DO(Multiply) DO(Divide) DO(DivisorGradient) DO(Scale)                     \
   DO(InverseDeviation) DO(Power) DO(BaseGradient) DO(ExponentGradient) DO(Winner)                \
   DO(WinnerGradient) DO(Attains) DO(ShiftedExp) DO(ShiftedLog) DO(Compare) DO(Where)             \
-  DO(NormGradient)
+  DO(NormGradient) DO(Swiglu) DO(SwigluGateGradient)
 // clang-format on
 
 }  // namespace reel::kernels

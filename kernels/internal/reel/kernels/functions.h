@@ -115,7 +115,21 @@ struct Gelu {
   template <class T> REEL_HOST_DEVICE T operator()(T x) const { return x * normal_cdf(x); }
   template <class T> REEL_HOST_DEVICE T derivative(T x) const {
     constexpr T peak_density = T(std::numbers::inv_sqrtpi / std::numbers::sqrt2);
-    return normal_cdf(x) + x * peak_density * math::exp(T(-0.5) * x * x);
+    const T u = x * T(-std::numbers::sqrt2 / 2);  // so erfc's exponential serves twice
+    return normal_cdf(x) + x * peak_density * math::exp(-u * u);
+  }
+};
+/// (1 + tanh(u)) / 2 is sigmoid(2 u).
+struct GeluTanh {
+  static constexpr double linear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  static constexpr double cubic = linear * 0.044715;
+  template <class T> REEL_HOST_DEVICE static T gate(T x) {
+    return math::sigmoid(x * (T(linear) + T(cubic) * x * x));
+  }
+  template <class T> REEL_HOST_DEVICE T operator()(T x) const { return x * gate(x); }
+  template <class T> REEL_HOST_DEVICE T derivative(T x) const {
+    const T open = gate(x);
+    return open + open * (T(1) - open) * x * (T(linear) + T(3 * cubic) * x * x);
   }
 };
 /// Past the threshold it is x itself.
@@ -133,7 +147,8 @@ struct Softplus {
 
 #define REEL_FOR_EACH_FUNCTION(DO)                                                               \
   DO(Exp) DO(Log) DO(Sqrt) DO(Square) DO(SmallPower) DO(Abs) DO(Sin) DO(Cos) DO(Clamp) DO(Relu)  \
-  DO(LeakyRelu) DO(Sigmoid) DO(LogSigmoid) DO(Tanh) DO(HardTanh) DO(Silu) DO(Gelu) DO(Softplus)
+  DO(LeakyRelu) DO(Sigmoid) DO(LogSigmoid) DO(Tanh) DO(HardTanh) DO(Silu) DO(Gelu) DO(Softplus) \
+  DO(GeluTanh)
 // clang-format on
 
 /// Calls `body` with the activation's function. Each has an output_derivative.

@@ -1,5 +1,6 @@
 // x, y, dx and dy are contiguous [rows, length]; weights, biases and their gradients are contiguous
-// [length]. xhat stands for (x - mean) / sqrt(variance + epsilon), along each row.
+// [length]. xhat stands for (x - mean) / sqrt(variance + epsilon), along each row. Unless a
+// kernel is `centred`, it takes the mean for zero, which is RMS norm.
 #pragma once
 
 #include <cmath>
@@ -20,8 +21,9 @@ struct RowStatistics {
   /// `sum(term)` adds up term(j) over the row, in float64.
   template <class Sum>
   REEL_HOST_DEVICE static RowStatistics measure(const T* x, std::int64_t length, double epsilon,
-                                                const Sum& sum) {
-    const double exact_mean = sum([=](std::int64_t j) { return double(x[j]); }) / double(length);
+                                                bool centred, const Sum& sum) {
+    const double exact_mean =
+        centred ? sum([=](std::int64_t j) { return double(x[j]); }) / double(length) : 0;
     RowStatistics row{T(exact_mean), T(exact_mean - double(T(exact_mean))), T(0)};
     const double squares = sum([=](std::int64_t j) {
       const double distance = row.centred(x[j]);
@@ -33,18 +35,20 @@ struct RowStatistics {
 
   REEL_HOST_DEVICE T centred(T x) const { return (x - mean) - mean_rest; }
   REEL_HOST_DEVICE T xhat(T x) const { return centred(x) * inverse_deviation; }
-  /// Of the gradient. A row of one has none, where a fused multiply-add would leave its rounding.
-  REEL_HOST_DEVICE T gain(std::int64_t length) const {
-    return length > 1 ? inverse_deviation : T(0);
+  /// Of the gradient. A centred row of one has none, where a fused multiply-add would leave its
+  /// rounding.
+  REEL_HOST_DEVICE T gain(std::int64_t length, bool centred) const {
+    return length > 1 || !centred ? inverse_deviation : T(0);
   }
 };
 
 /// y = xhat * weight + bias
 struct LayerNorm {
   Tensor y;
-  Tensor statistics;  // written: a RowStatistics for each row
-  Tensor x, weight, bias;
+  Tensor statistics;       // written: a RowStatistics for each row
+  Tensor x, weight, bias;  // the bias may be undefined
   double epsilon;
+  bool centred = true;
 };
 void run(const Cpu&, const LayerNorm&);
 void run(const Cuda&, const LayerNorm&);
@@ -52,6 +56,7 @@ void run(const Cuda&, const LayerNorm&);
 /// With g = dy * weight: dx = inverse_deviation * (g - mean(g) - xhat * mean(g * xhat))
 struct LayerNormInputGradient {
   Tensor dx, dy, x, statistics, weight;
+  bool centred = true;
 };
 void run(const Cpu&, const LayerNormInputGradient&);
 void run(const Cuda&, const LayerNormInputGradient&);

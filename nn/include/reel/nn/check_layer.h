@@ -37,7 +37,7 @@ LayerCheckReport check_layer(const LayerMaker& make, const Shape& batch,
 /// For a function without parameters.
 LayerCheckReport check_layer(const nn::Layer& function, const Shape& batch,
                              const LayerCheckOptions& options = {});
-/// For a description, such as "rmsnorm" or "conv(8, padding=1) relu".
+/// For a description, such as "myrms" or "conv(8, padding=1) relu".
 LayerCheckReport check_layer(std::string_view description, const Shape& batch,
                              const LayerCheckOptions& options = {},
                              const nn::Vocabulary& words = nn::standard_words());

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <vector>
 
 #include "reel/autograd/functional.h"
@@ -26,6 +27,11 @@ struct Linear {
     bool bias = true;
     Activation activation = Activation::none;
     Init init = {};  ///< of the weight, in place of PyTorch's
+    Init bias_init = {};
+    /// The weight is [in, out], as GPT-2's are.
+    bool transposed = false;
+    /// Another layer's weight, such as an embedding's, in place of one of its own.
+    Parameter tied = {};
   };
   Linear(const Scope& scope, std::int64_t in, std::int64_t out);
   Linear(const Scope& scope, std::int64_t in, std::int64_t out, const Options& options);
@@ -110,10 +116,28 @@ struct LayerNorm {
   Options options;
 };
 
+/// Likewise, for rms_norm().
+struct RmsNorm {
+  struct Options {
+    std::optional<double> eps = {};
+    bool elementwise_affine = true;
+  };
+  RmsNorm(const Scope& scope, const Shape& normalized_shape);
+  RmsNorm(const Scope& scope, const Shape& normalized_shape, Options options);
+  Var operator()(const Var& x) const;
+
+  Scope scope;
+  Parameter weight;
+  Shape normalized_shape;
+  Options options;
+};
+
 /// Each call in training mode draws a new mask, from the model's seed and the scope's name.
 struct Dropout {
   explicit Dropout(const Scope& scope, double p = 0.5);
   Var operator()(const Var& x) const;
+  /// For the ops that drop by themselves.
+  DropoutOptions options() const;
 
   Scope scope;
   double p;
@@ -125,6 +149,8 @@ struct Dropout {
 struct Embedding {
   struct Options {
     Init init = nn::init::normal(0, 1);
+    /// This row starts as zeros, and gets no gradient.
+    std::optional<std::int64_t> padding_idx = {};
   };
   Embedding(const Scope& scope, std::int64_t count, std::int64_t width);
   Embedding(const Scope& scope, std::int64_t count, std::int64_t width, const Options& options);
@@ -132,6 +158,11 @@ struct Embedding {
 
   Scope scope;
   Parameter weight;
+  std::optional<std::int64_t> padding_idx;
 };
+
+/// Activation checkpointing: the block keeps only its input for backward, and then runs again, with
+/// the same dropout masks. `scope` is the one that the block has its state from.
+Layer checkpointed(const Scope& scope, Layer block);
 
 }  // namespace reel::nn

@@ -19,6 +19,8 @@ struct ModelOptions {
   std::uint64_t seed = 0;
   DType dtype = DType::float32;
   Device device = {};
+  /// False leaves the parameters unset, for a model whose weights are all loaded next.
+  bool initialize = true;
 };
 
 /// A parameter with its full name, such as "3.0.weight".

@@ -40,6 +40,7 @@ class Buffer {
   std::shared_ptr<Tensor> value_;
 };
 
+class Decoding;
 class Store;
 
 /// A place in a model's tree of names. A layer takes all of its state from its scope.
@@ -52,6 +53,8 @@ class Scope {
   /// `order` lists the dimensions from the slowest in memory to the fastest; row-major if empty.
   Parameter parameter(std::string_view name, const Shape& shape, Init init,
                       const Dims& order = {}) const;
+  /// One that the model has already, by its full name: for tied weights.
+  Parameter find(std::string_view full_name) const;
   /// Saved with the weights. Floating-point values take the model's dtype.
   Buffer buffer(std::string_view name, Tensor value) const;
   /// A buffer that is not saved, such as a table that the layer can make again.
@@ -66,6 +69,8 @@ class Scope {
   RandomStream random() const;
   /// Where the input's first row stands in the whole batch, when that is cut into parts.
   std::int64_t first_row() const;
+  /// Null unless the call is part of one; see <reel/nn/decoding.h>.
+  Decoding* decoding() const;
 
   /// Returns layer(), which summaries and graphs show under this scope's name, as a `kind`.
   Var run(std::string_view kind, const std::function<Var()>& layer) const;
@@ -73,6 +78,7 @@ class Scope {
  private:
   friend class Model;
   friend class ModelBuilder;
+  friend Layer checkpointed(const Scope& scope, Layer block);
   Scope(std::shared_ptr<Store> store, std::string path);
 
   std::shared_ptr<Store> store_;

@@ -21,14 +21,19 @@ struct NamedModel {
   /// The data that it was designed for. Other data changes its input and its last layer.
   Shape input;
   std::int64_t classes = 0;
+  /// With Task::language, `input` is its context and `classes` its vocabulary.
+  Task task = Task::classification;
 };
 
-/// Those for images and tables, and those that are registered; chess has its own.
+/// Those for images, tables and text, and those that are registered; chess has its own.
 std::vector<NamedModel> named_models();
 
 /// For recipe_for and --model. `recipe` gives at least a description, which may use registered
 /// layer types and architectures. A name that is taken is an error.
 void register_model(const NamedModel& model, std::function<Recipe(const TrainingData&)> recipe);
+
+/// Whether the model is one for text: by its name, its architecture, or an embedding at its start.
+bool is_language_model(std::string_view name_or_description);
 
 /// The name of the model that suits the kind and size of the data.
 std::string default_model(const TrainingData& data);

@@ -30,6 +30,9 @@ std::int64_t integer_field(const Metadata& metadata, const std::string& key);
 /// Ensembles and members have this version beside their own.
 void expect_model_version(const Metadata& metadata);
 
+/// Fails if one is NaN.
+void expect_numbers(const Weights& weights);
+
 /// A model in evaluation mode, with weights that have been checked.
 nn::Model model_with(const Weights& weights,
                      const std::function<nn::Model(nn::ModelOptions)>& make_model, Device device);

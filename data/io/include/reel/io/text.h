@@ -33,6 +33,11 @@ std::string list_of(const std::vector<std::string>& names, std::size_t most);
 std::string count_of(std::int64_t count, std::string_view noun);
 
 bool is_utf8(std::string_view text);
+/// The bytes of the first character; one, if that is stray. The text is not empty.
+std::size_t character_bytes(std::string_view text);
+/// Removes the text from `bytes` and returns it, with U+FFFD for what is not UTF-8. Unless they
+/// are `final`, the start of a character stays at their end.
+std::string take_utf8(std::string& bytes, bool final);
 /// Without the byte-order mark that some programs put at the start of UTF-8.
 std::string_view without_bom(std::string_view text);
 

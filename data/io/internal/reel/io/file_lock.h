@@ -9,7 +9,8 @@ namespace reel {
 class FileLock {
  public:
   /// Fails if the file is claimed already. The file need not exist, but its folder must.
-  explicit FileLock(const std::filesystem::path& file);
+  /// With `waits`, it waits for the other claim to end instead.
+  explicit FileLock(const std::filesystem::path& file, bool waits = false);
   ~FileLock();
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;

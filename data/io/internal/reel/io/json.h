@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string_view>
 
 #include <nlohmann/json.hpp>
@@ -14,6 +15,9 @@ namespace reel {
 /// Checks the nesting and the number of values before it builds anything: the library copies,
 /// compares and prints by recursion, and a value takes up to 30 times the room of its text.
 nlohmann::json parse_json(std::string_view text);
+
+/// The text of a JSON file of up to 128 MiB.
+std::string read_json_file(const std::filesystem::path& path);
 
 /// The library's own get() would turn 1.5 into 1, and 1e300 into anything.
 std::int64_t whole_number(const nlohmann::json& value);

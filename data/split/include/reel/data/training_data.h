@@ -15,8 +15,8 @@
 
 namespace reel {
 
-/// Whether targets are classes, numbered from 0, or numbers to predict.
-enum class Task : std::uint8_t { classification, regression };
+/// Whether targets are classes, numbered from 0, numbers to predict, or the next tokens of a text.
+enum class Task : std::uint8_t { classification, regression, language };
 
 /// How raw data becomes a model's input and targets. A model file keeps it.
 using Preprocessing = std::map<std::string, std::string>;
@@ -50,11 +50,23 @@ struct DataSchema {
   std::optional<double> test_ratio = {};
 };
 
+/// For Task::language.
+struct TextOptions {
+  /// The tokens in a row; 0 means that of DataOptions::init, or 64.
+  std::int64_t context = 0;
+  /// The contents of a tokenizer.json. Without one, each character is a token.
+  std::string tokenizer = {};
+  /// Whether training rows start at random places, rather than one after another.
+  bool shifts = true;
+  /// More tokens stream from a scratch file. By default a quarter of the memory.
+  std::optional<std::int64_t> memory_bytes = {};
+};
+
 /// How open_data reads, splits and prepares.
 struct DataOptions {
   ReadOptions read = {};
   TableColumns columns = {};
-  /// By default the targets tell.
+  /// By default the targets tell. Only Task::language reads a file or folder as text.
   std::optional<Task> task = {};
   /// Without a task, a table's target of numbers is a regression target, however few its values.
   bool prefer_regression = false;
@@ -94,6 +106,7 @@ struct DataOptions {
   std::optional<ClassOrder> class_order = {};
   /// An earlier one, from data_version_of, continues a checkpoint or an ensemble of its time.
   int version = data_version;
+  TextOptions text = {};
 };
 
 /// The share that is held out of data without a test set.
@@ -106,7 +119,8 @@ struct InputSpan {
   std::int64_t first = 0, count = 0;
 };
 
-/// In a batch, x is float32, and y is int64 [N] classes or float32 [N, outputs] values.
+/// In a batch, x is float32, and y is int64 [N] classes or float32 [N, outputs] values. Of a text,
+/// both are int64 [N, context] tokens.
 struct TrainingData {
   std::shared_ptr<const Dataset> train;
   /// Null if nothing is held out.
@@ -114,7 +128,7 @@ struct TrainingData {
   /// The shape of one sample.
   Shape input;
   Task task = Task::classification;
-  /// The number of classes, or of regression targets.
+  /// The number of classes, of regression targets, or of tokens in the vocabulary.
   std::int64_t outputs = 0;
   std::vector<std::string> class_names;
   Preprocessing preprocessing;

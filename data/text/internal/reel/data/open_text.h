@@ -1,0 +1,18 @@
+#pragma once
+
+#include "reel/data/training_data.h"
+
+namespace reel::text {
+
+// The preprocessing of a language model; docs/formats.md has their values.
+inline constexpr const char* tokenizer_key = "tokenizer";
+inline constexpr const char* end_tokens_key = "end_tokens";
+inline constexpr const char* context_key = "context";
+inline constexpr const char* pretrained_key = "pretrained";
+
+/// Those that end a document; the first also goes between two.
+std::vector<std::int64_t> end_tokens(const Preprocessing& preprocessing);
+
+TrainingData open_for_training(const std::filesystem::path& path, const DataOptions& options);
+
+}  // namespace reel::text

@@ -1,0 +1,64 @@
+#include "reel/kernels/recurrence.h"
+
+#include "cuda/gemm/blas.h"
+#include "cuda/runtime/grid.cuh"
+
+namespace reel::kernels {
+namespace {
+
+using namespace gpu;
+
+template <class T, Cell Kind>
+__global__ void cells_forward(Cells<T, Kind> cells, std::int64_t turn) {
+  for (const std::int64_t unit : grid_indices(cells.batch * cells.width)) {
+    cells.forward(cells.place(turn, unit / cells.width), unit % cells.width);
+  }
+}
+
+template <class T, Cell Kind>
+__global__ void cells_backward(Cells<T, Kind> cells, std::int64_t turn) {
+  for (const std::int64_t unit : grid_indices(cells.batch * cells.width)) {
+    cells.backward(cells.place(turn, unit / cells.width), unit % cells.width, unit);
+  }
+}
+
+template <class T>
+Matrices<T> one_matrix(T* data, std::int64_t rows, std::int64_t columns, std::int64_t stride) {
+  return {data, 1, rows, columns, rows * stride, stride, 1};
+}
+
+// The host cannot read the lengths, and the offsets do not need them.
+template <class T, Cell Kind>
+auto first_place(Cells<T, Kind> cells, std::int64_t turn) {
+  cells.lengths = nullptr;
+  return cells.place(turn, 0);
+}
+
+}  // namespace
+
+void run(const Cuda& cuda, const Recurrence& kernel) {
+  visit_cells(kernel, kernel, [&]<class T, Cell Kind>(const Cells<T, Kind>& cells) {
+    const std::int64_t batch = cells.batch, width = cells.width, all = gate_count(Kind) * width;
+    for (std::int64_t turn = 0; turn < cells.steps; ++turn) {
+      const auto at = first_place(cells, turn);
+      multiply(cuda, one_matrix(cells.products(at), batch, all, 4 * width),
+               one_matrix(cells.hidden + at.before, batch, width, width),
+               one_matrix(kernel.weight.data<T>(), all, width, width).transposed(), false);
+      start(cuda, cells_forward<T, Kind>, thread_for_each(batch * width), cells, turn);
+    }
+  });
+}
+
+void run(const Cuda& cuda, const RecurrenceGradient& kernel) {
+  visit_cells(kernel, kernel.forward, [&]<class T, Cell Kind>(const Cells<T, Kind>& cells) {
+    const std::int64_t batch = cells.batch, width = cells.width, all = gate_count(Kind) * width;
+    for (std::int64_t turn = cells.steps - 1; turn >= 0; --turn) {
+      start(cuda, cells_backward<T, Kind>, thread_for_each(batch * width), cells, turn);
+      multiply(cuda, one_matrix(cells.dhidden, batch, width, width),
+               one_matrix(cells.dproducts + first_place(cells, turn).row * all, batch, all, all),
+               one_matrix(kernel.forward.weight.data<T>(), all, width, width), true);
+    }
+  });
+}
+
+}  // namespace reel::kernels

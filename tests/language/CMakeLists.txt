@@ -1,0 +1,5 @@
+reel_sources_in(sources .)
+add_executable(language_tests ${sources})
+target_link_libraries(language_tests PRIVATE reel_testing GTest::gtest_main)
+target_compile_definitions(language_tests PRIVATE REEL_MODELS="${CMAKE_CURRENT_SOURCE_DIR}/models")
+add_test(NAME language COMMAND language_tests --gtest_brief=1)
