@@ -148,7 +148,8 @@ def main() -> None:
         make_tiny_models()
     for number, source in enumerate(sys.argv[2:]):
         name = source.removeprefix("hf:")
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        # In transformers 5, AutoTokenizer drops some files' own pre-tokenizer.
+        tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(name)
         record(source, name, tokenizer, Path(sys.argv[1]) / f"{number}.safetensors")
 
 
