@@ -27,7 +27,7 @@ foreach(page IN LISTS PAGES)
     if(block MATCHES "int main\\(")
       string(APPEND program "${code}")
     elseif(block MATCHES "REEL_PLUGIN")  # tests/plugins builds it
-    elseif(block MATCHES "^(struct |class |Var [a-z_]+\\(const )")
+    elseif(block MATCHES "^(struct |class |(Var|nn::Layer) [a-z_]+\\(const )")
       string(APPEND fragments "${code}")
     else()
       string(APPEND fragments "void line_${line}() {\n${code}}\n")
