@@ -38,7 +38,8 @@ TEST(NamedModels, HaveTheirPublishedSizes) {
 
 TEST(NamedModels, AdaptToTheData) {
   for (const NamedModel& model : named_models()) {
-    EXPECT_GT(parameters_of(model.name, fake_data(model.name, {1, 12, 17}, 3)), 0) << model.name;
+    const Shape input = model.task == Task::language ? Shape{17} : Shape{1, 12, 17};
+    EXPECT_GT(parameters_of(model.name, fake_data(model.name, input, 3)), 0) << model.name;
   }
   EXPECT_EQ(parameters_of("digits-mlp", fake_data("digits-mlp", {1, 12, 12})), 13'924);
   EXPECT_EQ(parameters_of("small-cnn", fake_data("small-cnn", {3, 28, 28}, 2)),

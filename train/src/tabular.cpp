@@ -67,6 +67,7 @@ Recipe tabular_recipe(std::string_view description, const TrainingData& data) {
     spans.insert(spans.end(), {span.first, span.count});
     one_hot += span.count;
   }
+  if (!embedded.empty()) config.emplace("rows", rows);
   // The statistics are of this data's columns, and fit a configuration only if that has the same.
   const bool fits_data = *config.emplace("embedded", spans).first == spans && data.train;
 

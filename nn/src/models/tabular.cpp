@@ -2,11 +2,14 @@
 // recipe.
 #include "models/tabular.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "reel/core/fail.h"
 #include "reel/kernels/tensors.h"
 #include "reel/nn/layers.h"
+
+#include "optional_dropout.h"
 
 namespace reel::nn {
 namespace {
@@ -30,11 +33,19 @@ Buffer filled(const Scope& scope, std::string_view name, std::int64_t count, dou
   return scope.buffer(name, full({}, value, {dtype}).expand({count}));
 }
 
-// A learned vector for each category of a one-hot column.
-Layer embedded(const Scope& scope, std::int64_t first, std::int64_t count, std::int64_t width) {
+// A learned vector for each category of a one-hot column. One with few rows would serve as their
+// name, so training mostly leaves it out, as if it were unknown.
+Layer embedded(const Scope& scope, std::int64_t first, std::int64_t count, std::int64_t width,
+               double rows) {
+  const double dropout =
+      rows > 0 ? 0.8 * std::clamp((64 - rows / double(count)) / 48, 0.0, 1.0) : 0;
+  const Layer drop = optional_dropout(scope / "dropout", dropout);
   const Linear table(scope, count, width, {.bias = false, .init = init::normal(0, 0.02)});
   return [=, gain = filled(scope, "gain", 1, 1)](const Var& x) {
-    return table(slice(x, 1, first, first + count)) * gain.value();
+    Var factor = gain.value();
+    if (dropout > 0 && scope.training())
+      factor = drop(expand(factor, {x.size(0), 1})) * (1 - dropout);
+    return table(slice(x, 1, first, first + count)) * factor;
   };
 }
 
@@ -43,6 +54,7 @@ Layer embedded(const Scope& scope, std::int64_t first, std::int64_t count, std::
 Layer encoder(Word& config, const Scope& scope, std::int64_t width) {
   const std::int64_t bins = size_setting(config, "bins", 0, 0);
   const std::int64_t embedding = size_setting(config, "embedding", 16);
+  const double rows = config.number("rows", 0);                         // of the training data
   const std::vector<std::int64_t> spans = config.integers("embedded");  // first, count, first...
   std::vector<Layer> embeddings;
   std::int64_t plain = config.input().numel();
@@ -50,8 +62,8 @@ Layer encoder(Word& config, const Scope& scope, std::int64_t width) {
     if (i + 1 == spans.size() || spans[i] < 0 || spans[i + 1] < 1 || (plain -= spans[i + 1]) < 0) {
       fail("'embedded' must hold the first input and the count of each column");
     }
-    embeddings.push_back(
-        embedded(scope / "embeddings" / std::ssize(embeddings), spans[i], spans[i + 1], embedding));
+    embeddings.push_back(embedded(scope / "embeddings" / std::ssize(embeddings), spans[i],
+                                  spans[i + 1], embedding, rows));
   }
   const Buffer input = scope.buffer("input", arange(plain));
   const Buffer center = filled(scope, "center", plain, 0);
