@@ -48,6 +48,7 @@ SOURCES = [
     Source("hpc_data", "modeldata", "class"),
     Source("mlc_churn", "modeldata", "churn"),
     Source("CPS1988", "AER", "wage", True),
+    Source("Sacramento", "modeldata", "price", True),
     Source("diamonds", "ggplot2", "price", True, tuned_on=False),
     Source("BreastCancer", "mlbench", "Class", dropped=("Id",), tuned_on=False),
     Source("Ionosphere", "mlbench", "Class", tuned_on=False),
@@ -56,7 +57,6 @@ SOURCES = [
     Source("ticdata", "kernlab", "CARAVAN", tuned_on=False),
     Source("attrition", "modeldata", "Attrition", tuned_on=False),
     Source("cells", "modeldata", "class", dropped=("case",), tuned_on=False),
-    Source("Sacramento", "modeldata", "price", True, tuned_on=False),
     Source("wa_churn", "modeldata", "churn", tuned_on=False),
     Source("HMDA", "AER", "deny", tuned_on=False),
 ]

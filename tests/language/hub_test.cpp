@@ -80,7 +80,7 @@ TEST_F(Hub, FillsTheUsualCacheOnceAndKeepsTheTokenToItself) {
   EXPECT_EQ(fs::read_symlink(repository / "snapshots/abc123" / shard),
             "../../blobs/" + digest_of_bytes(model.read(shard)));
   EXPECT_THAT(hub.requests(), Each(HasSubstr("Authorization: Bearer secret-word\r\n")));
-  EXPECT_THAT(storage.requests(), ::testing::AllOf(SizeIs(2), Each(Not(HasSubstr("secret")))));
+  EXPECT_THAT(storage.requests(), ::testing::AllOf(SizeIs(4), Each(Not(HasSubstr("secret")))));
   for (const auto& entry : fs::recursive_directory_iterator(cache.path())) {
     if (entry.is_regular_file()) {
       EXPECT_THAT(cache.read(entry.path().native()), Not(HasSubstr("secret")));

@@ -54,7 +54,16 @@ class LocalServer {
         request += byte;
       const std::scoped_lock lock(mutex_);
       requests_.push_back(request);
-      const std::string response = answer_(request.substr(4, request.find(' ', 4) - 4));
+      const std::size_t path = request.find('/');
+      std::string response = answer_(request.substr(path, request.find(' ', path) - path));
+      if (request.starts_with("HEAD")) {
+        response.resize(response.find("\r\n\r\n") + 4);
+      } else {  // as a mirror does
+        for (const char* name : {"X-Repo-Commit", "ETag"}) {
+          if (const std::size_t at = response.find(name); at < response.find("\r\n\r\n"))
+            response[at] = 'Y';
+        }
+      }
       ::send(client, response.data(), response.size(), MSG_NOSIGNAL);
     }
   }

@@ -59,7 +59,10 @@ struct Transfer {
   static std::size_t on_body(char* data, std::size_t, std::size_t size, void* self) {
     Transfer& transfer = *static_cast<Transfer*>(self);
     try {
-      if (transfer.status() == 200 && transfer.take(transfer.headers, {data, size})) return size;
+      if (transfer.status() == 200) {
+        transfer.take({data, size});
+        return size;
+      }
     } catch (...) {
       transfer.error = std::current_exception();  // it must not pass through C
     }
@@ -67,7 +70,7 @@ struct Transfer {
     return 0;
   }
 
-  const std::function<bool(const Headers&, std::string_view)>& take;
+  const std::function<void(std::string_view)>& take;
   std::unique_ptr<CURL, void (*)(CURL*)> handle{curl().init(), curl().cleanup};
   Headers headers = {};
   std::exception_ptr error = {};
@@ -77,7 +80,7 @@ struct Transfer {
 }  // namespace
 
 Response get(const std::string& url, const std::string& token,
-             const std::function<bool(const Headers&, std::string_view)>& take) {
+             const std::function<void(std::string_view)>& take) {
   Transfer transfer{take};
   const auto set = [&](CURLoption option, auto value) {
     const CURLcode code = curl().set(transfer.handle.get(), option, value);
@@ -86,6 +89,7 @@ Response get(const std::string& url, const std::string& token,
   set(CURLOPT_URL, url.c_str());
   set(CURLOPT_PROTOCOLS_STR, "http,https");
   set(CURLOPT_REDIR_PROTOCOLS_STR, url.starts_with("http:") ? "http,https" : "https");
+  set(CURLOPT_NOBODY, take ? 0L : 1L);
   set(CURLOPT_FOLLOWLOCATION, 1L);
   set(CURLOPT_MAXREDIRS, 10L);
   set(CURLOPT_USERAGENT, "reel");

@@ -15,9 +15,10 @@ struct Response {
   Headers headers;
 };
 
-/// Follows redirects, and gives the body of a 200 to `take`, until that returns false. The token,
-/// if any, goes only to the URL's own host. A transfer that breaks off is an error.
+/// Follows redirects, and gives the body of a 200 to `take`. The token,
+/// if any, goes only to the URL's own host. A transfer that breaks off is an error. Without
+/// `take`, it is a HEAD request.
 Response get(const std::string& url, const std::string& token,
-             const std::function<bool(const Headers&, std::string_view)>& take);
+             const std::function<void(std::string_view)>& take);
 
 }  // namespace reel::http

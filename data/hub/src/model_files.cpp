@@ -63,6 +63,14 @@ std::string access_token() {
   return token;
 }
 
+void expect_success(const http::Response& response) {
+  if (response.status == 200) return;
+  fail("the server answered {}{}", response.status,
+       response.status / 100 == 4
+           ? "; check the name, and for a private or gated model set HF_TOKEN"
+           : "");
+}
+
 // One file on its way into blobs/. It gets its name there only once it is known to be whole.
 class Blob {
  public:
@@ -79,12 +87,12 @@ class Blob {
     file_.emplace(incomplete_);
   }
 
-  /// False if the cache has it already.
-  bool add(std::string_view bytes) {
-    if (!file_) return false;
+  bool is_cached() const { return !file_; }
+
+  void add(std::string_view bytes) {
+    if (!file_) return;
     file_->write(bytes);
     progress_.update((received_ += std::ssize(bytes)) >> 20);
-    return true;
   }
 
   fs::path finish() {
@@ -149,28 +157,24 @@ std::optional<fs::path> ModelFiles::download(const std::string& name) {
   if (endpoint.empty()) endpoint = "https://huggingface.co";
   endpoint.erase(endpoint.find_last_not_of('/') + 1);
 
-  std::optional<Blob> blob;
-  const std::string& version = commit_.empty() ? revision_ : commit_;
-  const http::Response response =
-      http::get(fmt::format("{}/{}/resolve/{}/{}", endpoint, repository_, version, name),
-                access_token(), [&](const http::Headers& headers, std::string_view bytes) {
-                  if (!blob) blob.emplace(cache_ / "blobs", name, headers, show_progress_);
-                  return blob->add(bytes);
-                });
+  const std::string url = fmt::format("{}/{}/resolve/{}/{}", endpoint, repository_,
+                                      commit_.empty() ? revision_ : commit_, name);
+  // Mirrors give the commit and the ETag only in answer to HEAD.
+  const http::Response response = http::get(url, access_token(), {});
   if (response.status == 404 && !commit_.empty()) {
     make_folder(cache_ / ".no_exist" / commit_);
     write_file(cache_ / ".no_exist" / commit_ / name, "");
     return {};
   }
-  if (response.status != 200 || !blob) {
-    fail("the server answered {}{}", response.status,
-         response.status / 100 == 4
-             ? "; check the name, and for a private or gated model set HF_TOKEN"
-             : "");
-  }
+  expect_success(response);
   const std::string commit =
       commit_.empty() ? plain_name(header(response.headers, "x-repo-commit"), "a commit") : commit_;
-  const fs::path target = "../../blobs" / blob->finish().filename();
+  Blob blob(cache_ / "blobs", name, response.headers, show_progress_);
+  if (!blob.is_cached()) {
+    expect_success(
+        http::get(url, access_token(), [&](std::string_view bytes) { blob.add(bytes); }));
+  }
+  const fs::path target = "../../blobs" / blob.finish().filename();
   const fs::path file = cache_ / "snapshots" / commit / name;
   make_folder(file.parent_path());
   if (!fs::exists(file)) {
