@@ -107,7 +107,8 @@ std::vector<Flag> DataFlags::declare() {
           flag("task", options.task,
                choice<Task>({{"classification", Task::classification},
                              {"regression", Task::regression},
-                             {"language", Task::language}}),
+                             {"language", Task::language},
+                             {"segmentation", Task::segmentation}}),
                "[default: as the targets suggest]"),
           flag("target", columns.target, one_column,
                "The column to predict, by name or by number from 1 [default: the last]"),
@@ -122,7 +123,12 @@ std::vector<Flag> DataFlags::declare() {
                "Of class folders that are numbers; torchvision's is alphabetical [default: "
                "numeric]"),
           flag("input-shape", input_shape, shape(),
-               "Of a sample: images are stretched to it, and other data is reshaped"),
+               "Of a sample: images are resized to it, and other data is reshaped"),
+          flag("resize", options.resize,
+               choice<Resize::Mode>({{"pad", Resize::Mode::pad},
+                                     {"crop", Resize::Mode::crop},
+                                     {"stretch", Resize::Mode::stretch}}),
+               "How images of another aspect ratio fit [default: the model's own, or pad]"),
           flag("classes", classes, integer(1, 1'000'000),
                "Of fake data [default: the model's own, or 10]"),
           flag("context", context, integer(1, 1 << 24),
@@ -132,6 +138,14 @@ std::vector<Flag> DataFlags::declare() {
           toggle("flip", options.flip, "Mirror training images at random"),
           flag("crop", options.crop, integer(0, 1024),
                "Shift training images at random, by up to N pixels"),
+          flag("resized-crop", options.augment.resized_crop, number(),
+               "Enlarge a random part of each, with at least this share of its area"),
+          flag("color-jitter", options.augment.color_jitter, number(),
+               "Vary their brightness, contrast and saturation by up to this share"),
+          flag("cutout", options.augment.cutout, number(),
+               "Black out a patch with this share of each side"),
+          flag("mixup", options.augment.mixup, number(),
+               "Blend each with another, by this alpha, such as 0.2"),
       });
   return joined({flags, declare_read_flags(options.read)});
 }
@@ -203,6 +217,8 @@ TrainingData DataFlags::open(const Run& run, std::optional<std::string>& model,
   if (is_text(model, init)) {
     all.task = Task::language;
     all.text = text_options(run, model.value_or(""), training);
+  } else if (all.init && is_pretrained) {
+    all.init->gets_new_head = true;
   } else if (all.init) {
     split.recall_split(run, training.init, data, *all.init);
   }
@@ -212,6 +228,9 @@ TrainingData DataFlags::open(const Run& run, std::optional<std::string>& model,
   all.version = split.version;
   all.input = input_shape.value_or(Shape());
   all.image_size = image_size_for(model.value_or(""));
+  all.prefer_masks =
+      !options.prefer_regression && !init &&
+      (!model || model == "unet" || model->rfind("conv(classes") != std::string::npos);
   all.tokens = model.value_or(init ? init->description.text : "").starts_with("embedding");
   if (split.version == 1 && rows_under_version_1)
     options.most_rows = all.most_rows = *rows_under_version_1;

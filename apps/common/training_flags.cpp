@@ -6,11 +6,14 @@
 
 #include "reel/core/fail.h"
 #include "reel/data/open.h"
+#include "reel/distributed/broadcast.h"
 #include "reel/io/message.h"
 #include "reel/io/text.h"
 #include "reel/nn/layers.h"
+#include "reel/train/fine_tuning.h"
 #include "reel/train/fit_fields.h"
 #include "reel/train/model_format.h"
+#include "reel/train/named_models.h"
 #include "reel/train/pretrained.h"
 #include "reel/train/supervised.h"
 #include "reel/train/validation.h"
@@ -19,6 +22,9 @@ namespace reel::apps {
 namespace {
 
 using Kind = ScheduleOptions::Kind;
+
+// Of accuracy. Above it, training the backbone too has measured no better.
+constexpr double enough_for_a_head = 0.95;
 
 // The flag wins if it was given; afterwards both hold the same.
 template <class T, class Setting>
@@ -166,6 +172,8 @@ std::vector<Flag> TrainingFlags::declare_for_any_data(const Format<std::string>&
                 {flag("pretrained", pretrained, formats::pretrained("hf:NAME|DIR"),
                       "Start from this model of Hugging Face's, which decides the network")
                      .instead_of("init"),
+                 list("freeze", freeze, formats::text("NAME"),
+                      "Scopes that are not trained; backbone is all but the head"),
                  flag("class-weights", class_weights, weights,
                       "Of each class in the loss, in their sorted order"),
                  flag("label-smoothing", label_smoothing, formats::share(),
@@ -200,11 +208,50 @@ std::optional<ModelInfo> TrainingFlags::read_init(const Run& run) {
   if (fields.is_null()) return {};
   ModelInfo info{{fields[0], {}, fields[2]}, fields[3], fields[4]};
   for (const std::int64_t size : fields[1]) info.description.input.push_back(size);
+  gets_new_head_ = !pretrained.empty() && info.description.input.size() == 3;
   return info;
 }
 
+void TrainingFlags::fetch_on_each_rank() {
+  if (!pretrained.empty() && fetched_ == pretrained) fetched_ = fetch_pretrained(pretrained);
+}
+
+TrainingFlags::Start TrainingFlags::settle_start(const std::string& model, TrainingData& data,
+                                                 const Run& run, Device device) {
+  Recipe recipe = recipe_for(model, data);
+  if (!gets_new_head_ || !data.train) return {settle(recipe, data, run)};
+  nn::Model network = make_model(recipe, data, {.device = device});
+  on_first_rank(run.ranks(), [&] { load_start(network); });
+  const auto features = [&](const std::shared_ptr<const Dataset>& rows) {
+    return features_of(network, rows, run.ranks(), !run.common().quiet);
+  };
+  const std::shared_ptr<const Dataset> known = features(data.train);
+
+  // Whoever says how to train wants more than a head.
+  const bool is_left_to_us =
+      freeze.empty() && !epochs && !steps && !lr && !optimizer && !data.is_augmented;
+  if (is_left_to_us && data.task == Task::classification) {
+    const double accuracy = std::stod(
+        run.ranks().broadcast(fmt::to_string(held_out_accuracy(network, recipe, *known))));
+    if (accuracy >= enough_for_a_head) freeze = {backbone_name};
+    run.say(fmt::format("a head alone gets {:.1f}% of held-out training rows right, so {}",
+                        100 * accuracy,
+                        freeze.empty() ? "the whole model is fine-tuned after it; see --freeze"
+                                       : "the backbone stays frozen; see --epochs"));
+  }
+  if (freeze != std::vector<std::string>{backbone_name}) return {settle(recipe, data, run), known};
+  if (data.is_augmented) {
+    recipe.optimizer = head_recipe(recipe, *known).optimizer;
+    return {settle(recipe, data, run), known};
+  }
+  data.train = known;
+  data.validation = features(data.validation);
+  data.test = features(data.test);
+  return {settle(head_recipe(recipe, *known), data, run)};
+}
+
 void TrainingFlags::load_start(nn::Model& model) const {
-  if (!pretrained.empty()) return load_pretrained_weights(fetched_, model);
+  if (!pretrained.empty()) return load_pretrained_weights(fetched_, model, gets_new_head_);
   if (!init.empty()) load_weights(init, model);
 }
 
@@ -304,6 +351,7 @@ Recipe TrainingFlags::settle(Recipe recipe, const TrainingData& data, const Run&
     recipe.class_weights =
         *class_weights == "balanced" ? balanced_class_weights(data) : weights_in(*class_weights);
   }
+  if (!freeze.empty()) recipe.freeze = freeze;
   recipe.label_smoothing = label_smoothing.value_or(recipe.label_smoothing);
   recipe.tracks_all_scores = split.is_swept && split.version > 1;  // any may be its objective
   return settle(std::move(recipe), run);
@@ -313,6 +361,7 @@ std::map<std::string, std::string> loss_settings(const Recipe& recipe) {
   std::map<std::string, std::string> settings;
   if (!recipe.class_weights.empty())
     settings["class weights"] = fmt::format("{}", fmt::join(recipe.class_weights, ","));
+  if (!recipe.freeze.empty()) settings["freeze"] = fmt::format("{}", fmt::join(recipe.freeze, " "));
   if (recipe.label_smoothing != 0)
     settings["label smoothing"] = fmt::to_string(recipe.label_smoothing);
   return settings;
@@ -346,6 +395,7 @@ void tell(const Run& run, const Recipe& recipe) {
   }
   if (recipe.label_smoothing != 0)
     flags += fmt::format(" --label-smoothing {}", recipe.label_smoothing);
+  if (!recipe.freeze.empty()) flags += fmt::format(" --freeze {}", fmt::join(recipe.freeze, " "));
   run.say("model: " + (recipe.name.empty() ? "" : recipe.name + " = ") + recipe.description);
   run.say("recipe: " + flags);
 }

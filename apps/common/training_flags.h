@@ -31,6 +31,7 @@ struct TrainingFlags {
   std::optional<std::string> monitor;
   bool resume = false, no_checkpoint = false, no_replay = false, profile = false;
   std::filesystem::path init, pretrained;
+  std::vector<std::string> freeze;
   SplitFlags split;
 
   /// `losses` is what --loss takes; the ratios are for the help.
@@ -52,6 +53,17 @@ struct TrainingFlags {
   const std::filesystem::path& start() const { return pretrained.empty() ? init : fetched_; }
   /// Copies them into the model, if there are any.
   void load_start(nn::Model& model) const;
+  /// For a command whose ranks all call that.
+  void fetch_on_each_rank();
+
+  /// A recipe as `settle` gives it, and what a pretrained model of images needs besides.
+  struct Start {
+    Recipe recipe;
+    /// Of the training rows, if the head is fitted to them before the whole model trains.
+    std::shared_ptr<const Dataset> features;
+  };
+  /// Where only a head is trained, the data becomes features. Every rank calls it.
+  Start settle_start(const std::string& model, TrainingData& data, const Run& run, Device device);
 
   /// For a run that would choose, but has no validation rows. It fails if --monitor needs some.
   void watch_training_loss(const Run& run);
@@ -73,6 +85,7 @@ struct TrainingFlags {
 
   std::map<std::string, Given> given_;  // by the flag's name
   std::filesystem::path fetched_;
+  bool gets_new_head_ = false;
   bool watches_training_loss_ = false;
 };
 

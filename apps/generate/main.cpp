@@ -3,12 +3,10 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
-#include "reel/data/model_files.h"
 #include "reel/io/text.h"
-#include "reel/sweep/sweep.h"
 #include "reel/train/generate.h"
-#include "reel/train/pretrained.h"
 
+#include "common/any_model.h"
 #include "common/command_line.h"
 
 namespace reel::apps {
@@ -53,11 +51,8 @@ struct Generate {
   }
 
   SavedModel load(const Run& run, Device device) const {
-    if (ModelFiles::is_on_hub(model.native()) || fs::exists(model / "config.json")) {
-      return load_pretrained(model, device, !run.common().quiet);
-    }
-    const bool is_folder = fs::is_directory(model);
-    return load_model(is_folder ? best_run_in(model).value_or(model) / model_name : model, device);
+    Ensemble one = load_any_model(run, model, device);
+    return {std::move(one.members.at(0)), one.info};
   }
 
   void operator()(Run& run) {

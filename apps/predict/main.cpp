@@ -3,9 +3,12 @@
 
 #include "reel/bag/ensemble.h"
 #include "reel/core/fail.h"
+#include "reel/data/arrays.h"
+#include "reel/data/sample_keys.h"
 #include "reel/io/atomic_file.h"
-#include "reel/sweep/sweep.h"
+#include "reel/nn/inference.h"
 
+#include "common/any_model.h"
 #include "common/command_line.h"
 #include "common/data_flags.h"
 #include "common/scores.h"
@@ -39,9 +42,7 @@ struct Predict {
   Command command() {
     using namespace formats;
     std::vector<Flag> flags{
-        flag("model", model, path("MODEL"),
-             "The file of a model or an ensemble, or the folder of its run or sweep")
-            .positional(),
+        flag("model", model, pretrained("MODEL"), any_model_help).positional(),
         flag("data", data, formats::data("DATA"), "Data of the kind that the model was trained on")
             .positional(),
         flag("output", output, path(), "Write the CSV here, not to standard output")
@@ -66,13 +67,14 @@ struct Predict {
   void operator()(Run& run) const {
     if (!output.empty() && read.table.keep.empty()) run.expect_output(output, csv_name);
     const Device device = run.choose_device();
-    Ensemble ensemble = load_ensemble(model_file(run), device);
+    Ensemble ensemble = load_any_model(run, model, device);
     ensemble.voting = voting.value_or(ensemble.voting);
     const ModelInfo& info = ensemble.info;
     const NewData rows =
         open_new_data(data, info.description.input, info.preprocessing, info.class_names, read);
     tell(run, rows.report);
 
+    if (info.preprocessing.contains(masks_key)) return write_masks(run, ensemble, *rows.rows);
     const Predictions predictions = predict(ensemble, *rows.rows, batch_size);
     const std::string csv = to_csv(predictions, rows.files, rows.kept);
     if (rows.kept.empty() && !read.table.keep.empty()) fail("--keep is for the columns of a table");
@@ -93,16 +95,19 @@ struct Predict {
     run.report("output", file.string());
   }
 
-  fs::path model_file(const Run& run) const {
-    if (!fs::is_directory(model)) return model;
-    const fs::path folder = best_run_in(model).value_or(model);
-    if (folder != model) run.say("the sweep's best run: " + folder.string());
-    fs::path ensemble = folder / ensemble_name;
-    if (!fs::exists(ensemble)) return folder / model_name;
-    if (fs::exists(folder / model_name)) {
-      fail("{} holds both a model and an ensemble; name the file", folder.string());
-    }
-    return ensemble;
+  void write_masks(Run& run, const Ensemble& ensemble, const Dataset& rows) const {
+    if (output.extension() != ".npy")
+      fail("this model predicts masks; name their file with -o FILE.npy");
+    const nn::Model& network = ensemble.members.at(0);
+    const nn::Inference inference(network);
+    const std::int64_t at_once = std::min<std::int64_t>(batch_size, 8);
+    save_npy(output, predict_masks(network, ensemble.info, rows, at_once));
+    const bool has_labels = rows.empty_batch(1, Device::cpu().dry_run()).y.defined();
+    const PredictionScores scores =
+        has_labels ? score(network, ensemble.info, rows, at_once) : PredictionScores();
+    run.report("rows", rows.size());
+    for (const auto& [name, value] : by_name(scores)) run.report(name, value);
+    run.report("output", output.string());
   }
 
   // Returns the CSV's file, if it has one.

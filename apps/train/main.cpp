@@ -7,6 +7,7 @@
 #include "reel/core/integers.h"
 #include "reel/distributed/mpi.h"
 #include "reel/nn/summary.h"
+#include "reel/train/fine_tuning.h"
 #include "reel/train/named_models.h"
 #include "reel/train/predict.h"
 #include "reel/train/supervised.h"
@@ -87,12 +88,12 @@ void examine(Run& run, const nn::Model& model, const Recipe& recipe, const Train
   report_classes(run, test, data.class_names, "test_");
   save_classes(run, test, data.class_names);
   if (!data.test || !run.is_first() || run.common().no_plots) return;
-  if (data.task == Task::classification) {
+  if (!data.class_names.empty()) {
     run.draw("confusion.png", [&](const fs::path& png) {
       confusion_matrix(model, info, *data.test, batch_size).plot(png);
     });
   }
-  if (std::ssize(data.class_names) <= most_curves)
+  if (std::ssize(data.class_names) <= most_curves && data.task != Task::segmentation)
     draw_scores(run, predict(model, info, *data.test, batch_size));
 }
 
@@ -124,6 +125,7 @@ struct Train {
             .help = "Trains a model on a table, on images, on arrays or on text.",
             .examples = {"reel-train --data penguins.csv --target species --out runs/penguins",
                          "reel-train --data photos/ --flip --crop 4 --epochs 40",
+                         "reel-train --pretrained hf:timm/resnet18.a1_in1k --data photos/",
                          "reel-train --model 'flatten linear(64) relu linear(classes)' --lr 0.002",
                          "reel-train --model gpt-tiny --data shakespeare.txt --steps 2000",
                          "mpiexec -n 4 --bind-to none reel-train --model alexnet --data fake"},
@@ -139,18 +141,20 @@ struct Train {
     TrainingData data = source.open(run, model, training, needs);
     require_same_data(run.ranks(), data);
     if (!model) model = default_model(data);
-    Recipe recipe = training.settle(recipe_for(*model, data), data, run);
+    TrainingFlags::Start first = training.settle_start(*model, data, run, device);
+    Recipe& recipe = first.recipe;
     recipe.fit.parallel = parallel.settle(run);
     reshape_samples(data, recipe.input);
     batch_size.settle(run, training, recipe, batch_job(recipe, data), device);
 
-    const auto start = [&](const Recipe& how, const TrainingData& on) {
-      nn::Model fresh = make_model(how, on, {.seed = run.common().seed, .device = device});
+    const auto start = [&](const TrainingFlags::Start& how, const TrainingData& on) {
+      nn::Model fresh = make_model(how.recipe, on, {.seed = run.common().seed, .device = device});
       // The other ranks get the weights from the first.
       if (run.is_first()) training.load_start(fresh);
+      if (run.is_first() && how.features) fit_head(fresh, how.recipe, *how.features);
       return fresh;
     };
-    nn::Model network = start(recipe, data);
+    nn::Model network = start(first, data);
     describe(run, network, recipe);
 
     const ModelInfo info = model_info(recipe, data);
@@ -164,11 +168,12 @@ struct Train {
     run.report("batch_size", recipe.fit.batch_size);
     if (folds.count) {
       folds.run(run, source, [&](TrainingData part) {
-        Recipe its = training.settle(recipe_for(*model, part), part, run);
+        TrainingFlags::Start next = training.settle_start(*model, part, run, device);
+        Recipe& its = next.recipe;
         its.fit.parallel = recipe.fit.parallel;
         its.fit.show_progress = false;
         reshape_samples(part, its.input);
-        return Fold{start(its, part), its, part};
+        return Fold{start(next, part), its, part};
       });
       report_training(run, network, result, {});
     } else if (data.task == Task::language) {

@@ -161,9 +161,14 @@ TrainingData open_data(const fs::path& path, DataOptions options) {
     expect_kind(path, source, options.init->preprocessing);
   }
 
+  if (options.task == Task::segmentation && source == Source::table) {
+    fail("{}: segmentation needs arrays of images and masks", path.string());
+  }
   TrainingData data = source == Source::table ? table::open_for_training(path, options)
                                               : open_stored_for_training(path, source, options);
   warn_unless(source == Source::arrays, !options.read.labels.empty(), "--labels", path,
+              data.report);
+  warn_unless(data.preprocessing.contains("resize"), options.resize.has_value(), "--resize", path,
               data.report);
   if (data.class_names.size() == 1) {
     fail("{}: all samples are of the class {}, and training needs two", path.string(),
@@ -172,8 +177,10 @@ TrainingData open_data(const fs::path& path, DataOptions options) {
   data.version = options.version;
   data.input = sample_shape(*data.train);
   data.task = data.class_names.empty() ? Task::regression : Task::classification;
+  if (data.preprocessing.contains(masks_key)) data.task = Task::segmentation;
   data.outputs = data.class_names.empty() ? outputs_of(*data.train) : std::ssize(data.class_names);
-  if (options.init) tell_of_new_classes(data, options.init->class_names);
+  if (options.init && !options.init->gets_new_head)
+    tell_of_new_classes(data, options.init->class_names);
   add_own_sets(data, options);
   if (!options.input.empty()) {
     reshape_samples(data, options.input);
@@ -182,17 +189,26 @@ TrainingData open_data(const fs::path& path, DataOptions options) {
     reshape_samples(data, options.init->input);
   }
 
-  if (options.flip || options.crop > 0) {
+  AugmentOptions augment = options.augment;
+  augment.flip = augment.flip || options.flip;
+  if (options.crop != 0) augment.crop_padding = options.crop;
+  data.is_augmented = augment != AugmentOptions();
+  if (data.is_augmented) {
     if (data.input.size() != 3) {
-      fail("--flip and --crop are for images, but {} has samples of shape {}", path.string(),
-           to_string(data.input));
+      fail(
+          "--flip, --crop and the other augmentations are for images, but {} has samples of shape "
+          "{}",
+          path.string(), to_string(data.input));
     }
-    data.train = std::make_shared<AugmentedImages>(
-        data.train, AugmentOptions{.flip = options.flip, .crop_padding = options.crop});
+    data.train = std::make_shared<AugmentedImages>(data.train, augment);
   }
   data.report.notes.push_back(fmt::format(
       "{}: {} to train on, {}{} to test on",
-      data.class_names.empty() ? "regression" : fmt::format("classification into {}", data.outputs),
+      data.class_names.empty()
+          ? "regression"
+          : fmt::format("{} into {}",
+                        data.task == Task::segmentation ? "segmentation" : "classification",
+                        data.outputs),
       count_of(data.train->size(), "row"),
       data.validation ? fmt::format("{} to validate on, ", data.validation->size()) : "",
       data.test ? data.test->size() : 0));
@@ -207,7 +223,7 @@ bool holds_tensors(const fs::path& path) {
 }
 
 void reshape_samples(TrainingData& data, const Shape& input) {
-  if (data.task == Task::language && input == data.input) return;  // held-out rows may be shorter
+  if (input == data.input) return;  // rows of text may be shorter, and images may be features
   if (input.numel() != data.input.numel()) {
     fail("a sample has {} numbers in the shape {}, so it cannot take the shape {}",
          data.input.numel(), to_string(data.input), to_string(input));

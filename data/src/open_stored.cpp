@@ -1,7 +1,6 @@
 #include "open_stored.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include <fmt/format.h>
 
@@ -21,28 +20,13 @@ namespace {
 namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
 
-constexpr const char* levels_key = "levels";
-
-Shape stored_shape(const Preprocessing& preprocessing, const Shape& input) {
-  const auto entry = preprocessing.find(shape_key);
-  if (entry == preprocessing.end()) return input;
-  const std::string_view text = entry->second;
-  Shape shape;
-  for (const char* at = text.begin(); at < text.end() && shape.size() < Shape::max_rank; ++at) {
-    std::int64_t size = 0;
-    at = std::from_chars(at, text.end(), size).ptr;
-    shape.push_back(size);
-    if (size < 1 || at == text.end()) break;
-  }
-  if (shape.numel() != input.numel()) {
-    fail("damaged preprocessing: samples of shape '{:.60}' for the input {}", text,
-         to_string(input));
-  }
-  return shape;
-}
-
 bool has_labels(const Dataset& data) {
   return data.empty_batch(1, Device::cpu().dry_run()).y.defined();
+}
+
+bool has_masks(const Dataset& data) {
+  const Tensor y = data.empty_batch(1, Device::cpu().dry_run()).y;
+  return y.dim() == 3 && y.dtype() == DType::int64;
 }
 
 void tell_of_skipped(const fs::path& path, Source source, const StoredData& stored,
@@ -65,6 +49,7 @@ void tell_of_skipped(const fs::path& path, Source source, const StoredData& stor
 // As the model's training images were read; one from before these rules has no such entry.
 void read_as_before(ImageOptions& images, const Preprocessing& preprocessing) {
   const auto entry = preprocessing.find(levels_key);
+  images.resize = stored_resize(preprocessing);
   images.levels = Levels();
   if (entry == preprocessing.end()) {
     images.version = 1;
@@ -102,7 +87,7 @@ void refuse_columns(const fs::path& path, const TableColumns& columns) {
       path.string());
 }
 
-ImageOptions stretched_to(const Shape& shape, const fs::path& path) {
+ImageOptions sized_as(const Shape& shape, const fs::path& path) {
   if (shape.size() != 3) {
     fail("{} holds images, which have a shape such as [3, 64, 64], but the model's input is {}",
          path.string(), to_string(shape));
@@ -115,9 +100,28 @@ const DataSchema* reader_of(const DataOptions& options) {
   return options.init && options.init->preprocessing.contains(shape_key) ? &*options.init : nullptr;
 }
 
+Resize resize_for(const DataOptions& options) {
+  const DataSchema* init = reader_of(options);
+  Resize resize = init != nullptr
+                      ? stored_resize(init->preprocessing)
+                      : Resize{options.version > 1 ? Resize::Mode::pad : Resize::Mode::stretch};
+  if (options.resize && options.resize != resize.mode)
+    resize = {*options.resize, 1, resize.bicubic};
+  return resize;
+}
+
+// A pretrained model takes arrays of images as it would take their files.
+void resize_arrays(StoredData& stored, const Shape& shape, const Resize& resize) {
+  for (auto* rows : {&stored.train, &stored.test, &stored.validation}) {
+    if (*rows) *rows = resized_images(*rows, shape, resize);
+  }
+  stored.layout.clear();
+}
+
 StoredData open_stored(const fs::path& path, Source source, const DataOptions& options) {
   const DataSchema* init = reader_of(options);
-  const Names classes = options.init ? options.init->class_names : Names();
+  const bool keeps_head = options.init && !options.init->gets_new_head;
+  const Names classes = keeps_head ? options.init->class_names : Names();
   if (source == Source::registered) {
     StoredData stored = open_registered(path);
     const bool has_classes = !stored.class_names.empty();
@@ -132,20 +136,26 @@ StoredData open_stored(const fs::path& path, Source source, const DataOptions& o
                         .new_classes = true,
                         .version = options.version};
     std::optional<Task> task = options.task;
-    if (!task && init != nullptr && classes.empty()) task = Task::regression;
+    if (!task && init != nullptr && keeps_head && classes.empty()) task = Task::regression;
+    if (!task && init != nullptr && init->preprocessing.contains(masks_key))
+      task = Task::segmentation;
+    arrays.prefer_masks = options.prefer_masks && options.version > 1;
+    if (task == Task::segmentation) arrays.targets = ArrayOptions::Targets::masks;
     if (task == Task::classification) arrays.targets = ArrayOptions::Targets::classes;
     if (task == Task::regression) arrays.targets = ArrayOptions::Targets::values;
     if (task != Task::regression) arrays.class_names = classes;
     return open_arrays(path, arrays);
   }
-  if (options.task == Task::regression) {
-    fail("{}: folders of images are classes, and cannot be used for regression", path.string());
+  if (options.task.value_or(Task::classification) != Task::classification) {
+    fail("{}: folders of images are classes, and cannot be used for {}", path.string(),
+         options.task == Task::regression ? "regression"
+                                          : "segmentation; save images and masks as arrays");
   }
   ImageOptions images{.height = options.image_size, .width = options.image_size};
   if (!options.input.empty()) {
-    images = stretched_to(options.input, path);
+    images = sized_as(options.input, path);
   } else if (init != nullptr) {
-    images = stretched_to(stored_shape(init->preprocessing, init->input), path);
+    images = sized_as(stored_shape(init->preprocessing, init->input), path);
   }
   images.class_names = classes;
   images.class_order = options.class_order.value_or(ClassOrder::numeric);
@@ -153,9 +163,10 @@ StoredData open_stored(const fs::path& path, Source source, const DataOptions& o
   images.skip_unreadable = options.read.skip_unreadable;
   images.top_classes = options.read.top_classes;
   images.version = options.version;
-  if (init != nullptr) read_as_before(images, init->preprocessing);
+  if (init != nullptr && keeps_head) read_as_before(images, init->preprocessing);
+  images.resize = resize_for(options);
   StoredData stored = open_images(path, images);
-  if (options.init && classes.empty() && !options.class_order &&
+  if (keeps_head && classes.empty() && !options.class_order &&
       !std::ranges::is_sorted(stored.class_names)) {
     Names alphabetical = stored.class_names;
     std::ranges::sort(alphabetical);
@@ -211,7 +222,7 @@ StoredData open_stored_for_model(const fs::path& path, Source source, const Shap
     return stored;
   }
   if (source == Source::images) {
-    ImageOptions images = stretched_to(shape, path);
+    ImageOptions images = sized_as(shape, path);
     images.class_names = classes;
     images.labelled = labelled && !classes.empty();
     images.skip_unreadable = options.skip_unreadable;
@@ -220,11 +231,18 @@ StoredData open_stored_for_model(const fs::path& path, Source source, const Shap
     return open_images(path, images);
   }
   using Targets = ArrayOptions::Targets;
-  const Targets targets = classes.empty() ? Targets::values : Targets::classes;
-  return open_arrays(path, {.labels = options.labels,
-                            .targets = labelled ? targets : Targets::none,
-                            .class_names = classes,
-                            .channels_last = options.channels_last});
+  const Targets targets = classes.empty()                     ? Targets::values
+                          : preprocessing.contains(masks_key) ? Targets::masks
+                                                              : Targets::classes;
+  StoredData stored =
+      open_arrays(path, {.labels = options.labels,
+                         .targets = labelled ? targets : Targets::none,
+                         .class_names = classes,
+                         .channels_last = options.channels_last,
+                         .version = has_number_type(preprocessing) ? data_version : 1});
+  if (preprocessing.contains(pretrained_key))
+    resize_arrays(stored, shape, stored_resize(preprocessing));
+  return stored;
 }
 
 }  // namespace
@@ -243,15 +261,25 @@ TrainingData open_stored_for_training(const fs::path& path, Source source,
          source == Source::images ? "put each class's images in a folder of its own"
                                   : "give their file with --labels");
   }
+  const DataSchema* init = reader_of(options);
+  const bool is_pretrained = init != nullptr && init->preprocessing.contains(pretrained_key);
+  if (is_pretrained && source != Source::images) {
+    resize_arrays(stored, options.input.empty() ? init->input : options.input, resize_for(options));
+  }
   TrainingData data{.train = stored.train, .class_names = stored.class_names};
   const Shape shape = sample_shape(*data.train);
-  if (const DataSchema* init = reader_of(options)) {
+  if (init != nullptr) {
     data.preprocessing = init->preprocessing;
     data.train = in_model_scale(data.train, stored.train_bytes, data.preprocessing,
                                 /*bound=*/false, path, data.report);
   }
-  data.preprocessing[shape_key] = fmt::format("{}", fmt::join(shape, ","));
-  if (source == Source::images && options.version > 1 && reader_of(options) == nullptr) {
+  store_shape(data.preprocessing, shape);
+  if (has_masks(*data.train)) data.preprocessing[masks_key] = "true";
+  data.preprocessing.erase(layout_key);
+  if (options.version > 1 && !stored.layout.empty()) data.preprocessing[layout_key] = stored.layout;
+  if ((source == Source::images || is_pretrained) && options.version > 1)
+    store_resize(data.preprocessing, resize_for(options));
+  if (source == Source::images && options.version > 1 && (init == nullptr || init->gets_new_head)) {
     data.preprocessing[levels_key] =
         fmt::format("[{},{}]", stored.levels.black, stored.levels.white);
   }

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "reel/data/open.h"
+#include "reel/data/sample_keys.h"
 
 namespace reel {
-
-/// Where Preprocessing keeps the shape in which a sample was read, as "3,64,64".
-inline constexpr const char* shape_key = "shape";
 
 enum class Source : std::uint8_t { table, arrays, images, registered };
 enum class Purpose : std::uint8_t { test, prediction };

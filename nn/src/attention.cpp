@@ -71,9 +71,10 @@ Var MultiHead::operator()(const Var& q, const Var& k, const Var& v, const Tensor
   if (frequencies) {
     const Var places = arange(std::max(q.size(1), k.size(1)), q.device()).unsqueeze(1);
     const Var angles = (cast(places, q.dtype()) + double(first)) * frequencies->value();
-    const Tensor cosines = cos(angles).value(), sines = sin(angles).value();
+    const Var cosines = cos(angles), sines = sin(angles);
     for (Var* x : {&queries, &keys}) {
-      *x = rotary(*x, cosines.slice(0, 0, x->size(2)), sines.slice(0, 0, x->size(2)));
+      *x = rotary(*x, slice(cosines, 0, 0, x->size(2)).value(),
+                  slice(sines, 0, 0, x->size(2)).value());
     }
   }
   if (decoding != nullptr) {

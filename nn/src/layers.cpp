@@ -5,6 +5,10 @@
 #include "reel/core/fail.h"
 #include "reel/kernels/convolution.h"
 #include "reel/kernels/tensors.h"
+#include "reel/nn/replayable.h"
+
+#include "folding.h"
+#include "store.h"
 
 namespace reel::nn {
 namespace {
@@ -16,9 +20,10 @@ void add_filter(std::string_view kind, const Scope& scope, Conv& conv, std::int6
   if (groups < 1 || in % groups != 0 || out % groups != 0) {
     fail("{}: {} input and {} output channels do not split into {} groups", kind, in, out, groups);
   }
-  shape.insert(0, in / groups);
+  constexpr bool is_transposed = std::is_same_v<Conv, ConvTranspose>;
+  shape.insert(0, (is_transposed ? out : in) / groups);
   const Init first_values = init::fan_in(shape.numel());
-  shape.insert(0, out);
+  shape.insert(0, is_transposed ? in : out);
   conv.weight =
       scope.parameter("weight", shape, conv.options.init ? conv.options.init : first_values,
                       kernels::filter_order(shape.size()));
@@ -28,7 +33,11 @@ void add_filter(std::string_view kind, const Scope& scope, Conv& conv, std::int6
 }  // namespace
 
 Var Sequential::operator()(Var x) const {
-  for (const Layer& layer : layers) x = layer(x);
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    Var both = i + 1 < layers.size() ? apply_folded(layers[i], layers[i + 1], x) : Var();
+    if (both.defined()) ++i;
+    x = both.defined() ? std::move(both) : layers[i](x);
+  }
   return x;
 }
 
@@ -62,14 +71,7 @@ Conv1d::Conv1d(const Scope& scope, std::int64_t in, std::int64_t out, const Opti
 }
 
 Var Conv1d::operator()(const Var& x) const {
-  return scope.run("Conv1d", [&] {
-    return conv1d(x, weight, bias,
-                  {.stride = options.stride,
-                   .padding = options.padding,
-                   .dilation = options.dilation,
-                   .groups = options.groups,
-                   .activation = options.activation});
-  });
+  return scope.run("Conv1d", [&] { return nn::apply(*this, x); });
 }
 
 Conv2d::Conv2d(const Scope& scope, std::int64_t in, std::int64_t out, const Options& options)
@@ -78,13 +80,28 @@ Conv2d::Conv2d(const Scope& scope, std::int64_t in, std::int64_t out, const Opti
 }
 
 Var Conv2d::operator()(const Var& x) const {
-  return scope.run("Conv2d", [&] {
-    return conv2d(x, weight, bias,
-                  {.stride = options.stride,
-                   .padding = options.padding,
-                   .dilation = options.dilation,
-                   .groups = options.groups,
-                   .activation = options.activation});
+  return scope.run("Conv2d", [&] { return nn::apply(*this, x); });
+}
+
+ConvTranspose::ConvTranspose(const Scope& scope, std::int64_t in, std::int64_t out,
+                             const Options& options)
+    : scope(scope), options(options) {
+  if (options.sides != 1 && options.sides != 2) fail("ConvTranspose: sides must be 1 or 2");
+  const auto [height, width] = options.kernel;
+  add_filter("ConvTranspose", scope, *this, in, out,
+             options.sides == 1 ? Shape{width} : Shape{height, width});
+}
+
+Var ConvTranspose::operator()(const Var& x) const {
+  return scope.run("ConvTranspose", [&] {
+    const Options& o = options;
+    if (o.sides == 2) {
+      return conv_transpose2d(x, weight, bias,
+                              {o.stride, o.padding, o.output_padding, o.groups, o.dilation});
+    }
+    return conv_transpose1d(
+        x, weight, bias,
+        {o.stride.width, o.padding.width, o.output_padding.width, o.groups, o.dilation.width});
   });
 }
 
@@ -123,6 +140,21 @@ LayerNorm::LayerNorm(const Scope& scope, const Shape& normalized_shape, Options 
 Var LayerNorm::operator()(const Var& x) const {
   return scope.run("LayerNorm",
                    [&] { return layer_norm(x, normalized_shape, weight, bias, options.eps); });
+}
+
+GroupNorm::GroupNorm(const Scope& scope, std::int64_t groups, std::int64_t channels)
+    : GroupNorm(scope, groups, channels, {}) {}
+
+GroupNorm::GroupNorm(const Scope& scope, std::int64_t groups, std::int64_t channels,
+                     Options options)
+    : scope(scope), groups(groups), options(options) {
+  if (!options.affine) return;
+  weight = scope.parameter("weight", {channels}, init::constant(1));
+  bias = scope.parameter("bias", {channels}, init::constant(0));
+}
+
+Var GroupNorm::operator()(const Var& x) const {
+  return scope.run("GroupNorm", [&] { return group_norm(x, groups, weight, bias, options.eps); });
 }
 
 RmsNorm::RmsNorm(const Scope& scope, const Shape& normalized_shape)
@@ -175,6 +207,15 @@ Embedding::Embedding(const Scope& scope, std::int64_t count, std::int64_t width,
 
 Var Embedding::operator()(const Var& indices) const {
   return scope.run("Embedding", [&] { return embedding(indices, weight, padding_idx); });
+}
+
+Layer with_head(const Scope& scope, Layer backbone, Layer head) {
+  store_of(scope).has_backbone = true;
+  const Layer both = [=](const Var& x) {
+    const Var features = x.dim() == 2 ? x : backbone(x);
+    return store_of(scope).stops_at_features ? features : head(features);
+  };
+  return is_replayable(backbone) && is_replayable(head) ? replayable(both) : both;
 }
 
 }  // namespace reel::nn

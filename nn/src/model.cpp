@@ -4,6 +4,7 @@
 
 #include "reel/autograd/functional.h"
 #include "reel/core/fail.h"
+#include "reel/core/thread_state.h"
 #include "reel/kernels/tensors.h"
 #include "reel/nn/scope_path.h"
 
@@ -136,6 +137,14 @@ Vars Model::forward(const Vars& inputs) const {
   return {layer_(inputs[0])};
 }
 
+bool Model::has_features() const { return store_->has_backbone; }
+
+Var Model::features(const Var& x) const {
+  if (!has_features()) fail("features: the model is not made with_head()");
+  const ScopedValue stop(store_->stops_at_features, true);
+  return logits(x);
+}
+
 Var Model::operator()(const Var& x) const {
   switch (output_) {
     case Output::sigmoid: return sigmoid(logits(x));
@@ -205,6 +214,7 @@ LoadReport Model::load_state_dict(const State& state, const LoadOptions& options
     if (sources.contains(name)) copy(parameter.edit(), sources.at(name).to(device()));
   }
   load_buffers(*store_, BufferKind::saved, sources);
+  store_->filters.clear();
   return report;
 }
 
@@ -229,6 +239,7 @@ void Model::to(Device device) {
   for (const auto& entry : store_->parameters) entry.parameter.assign(*next++);
   for (const auto& entry : store_->buffers) *entry.value = *next++;
   store_->options.device = device;
+  store_->filters.clear();
 }
 
 Device Model::device() const { return store_->options.device; }

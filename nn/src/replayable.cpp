@@ -8,14 +8,10 @@
 #include "reel/nn/transformer.h"
 
 #include "store.h"
+#include "wrappers.h"
 
 namespace reel::nn {
 namespace {
-
-struct Replayable {
-  Layer layer;
-  Var operator()(const Var& x) const { return layer(x); }
-};
 
 template <class... Types>
 bool is_one_of(const Layer& layer) {
@@ -39,8 +35,9 @@ bool is_replayable(const Layer& layer) {
   }
   if (const auto* mlp = layer.target<FeedForward>()) return is_replayable(mlp->activation);
   if (const auto* block = layer.target<TransformerBlock>()) return is_replayable(block->mlp);
-  return is_one_of<Replayable, Linear, Conv1d, Conv2d, BatchNorm, LayerNorm, RmsNorm, Dropout,
-                   Embedding, Positions, SelfAttention, SwiGlu, Lstm, Gru>(layer);
+  return is_one_of<Replayable, Linear, Conv1d, Conv2d, ConvTranspose, GroupNorm, BatchNorm,
+                   LayerNorm, RmsNorm, Dropout, Embedding, Positions, SelfAttention, SwiGlu, Lstm,
+                   Gru>(layer);
 }
 
 bool is_replayable(const Model& model) { return store_of(model)->replayable; }

@@ -1,17 +1,24 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "reel/autograd/packed_filters.h"
 #include "reel/nn/inspection.h"
 #include "reel/nn/model.h"
 
 namespace reel::nn {
 
 enum class BufferKind : std::uint8_t { saved, training, constant };
+
+struct PreparedFilter {
+  Var weight, bias;
+  PackedFilters packed;
+};
 
 /// All of one model's state. Layers hold handles into it.
 class Store : public std::enable_shared_from_this<Store> {
@@ -44,6 +51,10 @@ class Store : public std::enable_shared_from_this<Store> {
   bool replayable = true;
   std::int64_t first_row = 0;
   Decoding* decoding = nullptr;
+  bool has_backbone = false, stops_at_features = false;
+  /// The Inference objects that live, and what they keep, by a convolution's and a norm's weights.
+  int inferences = 0;
+  std::map<std::pair<const void*, const void*>, PreparedFilter> filters;
   std::vector<NamedParameter> parameters;
   std::vector<NamedBuffer> buffers;
 

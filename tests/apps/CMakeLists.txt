@@ -11,6 +11,7 @@ endforeach()
 target_compile_definitions(apps_tests PRIVATE
   REEL_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
   REEL_MODELS="${PROJECT_SOURCE_DIR}/tests/language/models"
+  REEL_VISION_MODELS="${PROJECT_SOURCE_DIR}/tests/vision/models"
   REEL_JOBS="${PROJECT_SOURCE_DIR}/scripts/jobs"
   REEL_SAMPLES="${PROJECT_SOURCE_DIR}/tests/formats/samples")
 target_include_directories(apps_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)

@@ -19,6 +19,7 @@ std::vector<Case> op_cases() {
   add_random_shapes(table);
   add_recurrent(table);
   add_reductions(table);
+  add_resampling(table);
   add_softmax_and_losses(table);
   add_views(table);
   return table;

@@ -48,6 +48,7 @@ void add_products(std::vector<Case>& table);
 void add_random_shapes(std::vector<Case>& table);
 void add_recurrent(std::vector<Case>& table);
 void add_reductions(std::vector<Case>& table);
+void add_resampling(std::vector<Case>& table);
 void add_softmax_and_losses(std::vector<Case>& table);
 void add_views(std::vector<Case>& table);
 

@@ -42,6 +42,7 @@ void rehearse_fit(nn::Model& model, nn::Optimizer& optimizer, const Loss& loss,
   if (options.checkpoint.every > 0) snapshot.reserve(state.save().all_tensors());
   stepper.step(batches, 0, state.running);
   if (last_is_odd) stepper.step(batches, batches.per_epoch - 1, state.running);
+  if (state.average) state.average->swap();
   run_evaluation(model, options);
   norm_of_weights(model);
 }

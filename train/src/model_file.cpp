@@ -85,7 +85,7 @@ Metadata metadata_of(const ModelInfo& info) {
   const Shape& input = info.description.input;
   // Version 2 has preprocessing that an earlier reader would pass over.
   const bool is_plain =
-      std::ranges::none_of(std::array{"range", "seen", "loss_kind", "tokenizer"},
+      std::ranges::none_of(std::array{"range", "seen", "loss_kind", "tokenizer", "resize", "masks"},
                            [&](const char* key) { return info.preprocessing.contains(key); });
   Metadata metadata{{"format", "pt"},
                     {version_key, std::to_string(is_plain ? 1 : format_version)},

@@ -5,7 +5,9 @@
 #include "reel/core/fail.h"
 #include "reel/core/integers.h"
 #include "reel/core/registry.h"
+#include "reel/data/sample_keys.h"
 #include "reel/nn/output_plan.h"
+#include "reel/train/fine_tuning.h"
 
 #include "language/recipes.h"
 #include "tabular.h"
@@ -15,16 +17,19 @@ namespace {
 
 std::int64_t rows_of(const TrainingData& data) { return data.train ? data.train->size() : 0; }
 
+void expect_images(std::string_view name, const Shape& input) {
+  if (input.size() == 3) return;
+  fail(
+      "{} is for images, but a sample has the shape {}; give it one such as --input-shape "
+      "1,28,28, or choose mlp",
+      name, to_string(input));
+}
+
 // Writes the description of a convolutional network, and follows the size of its images.
 class Stack {
  public:
   Stack(std::string_view name, const Shape& input) {
-    if (input.size() != 3) {
-      fail(
-          "{} is for images, but a sample has the shape {}; give it one such as --input-shape "
-          "1,28,28, or choose mlp",
-          name, to_string(input));
-    }
+    expect_images(name, input);
     side_ = std::min(input[1], input[2]);
   }
 
@@ -117,6 +122,42 @@ Recipe vgg11(const TrainingData& data) {
           .fit = {.batch_size = 8}};
 }
 
+Recipe resnet18(const TrainingData& data) {
+  expect_images("resnet18", data.input);
+  return {.description = R"(resnet {"layers":[2,2,2,2]})",
+          .optimizer = {.name = "sgd", .lr = 0.01, .momentum = 0.9, .weight_decay = 5e-4},
+          .fit = {.batch_size = 16,
+                  .schedule = {.kind = ScheduleOptions::Kind::cosine, .warmup = 0.1}}};
+}
+
+// Sides that do not halve three times are rounded up on the way down, and cropped on the way up.
+Recipe unet(const TrainingData& data) {
+  expect_images("unet", data.input);
+  const bool is_odd = data.input[1] % 8 != 0 || data.input[2] % 8 != 0;
+  const auto twice = [](int width) {
+    return fmt::format("2*[conv({}, padding=1, bias=false) batchnorm relu]", width);
+  };
+  std::string level = twice(256);
+  for (const int width : {128, 64, 32}) {
+    level =
+        fmt::format("{0} concat{1}[maxpool(2{2}) {3} convtranspose({4})] {0}", twice(width),
+                    is_odd ? "(crop=true)" : "", is_odd ? ", ceil_mode=true" : "", level, width);
+  }
+  // A regression's targets are images too.
+  const std::int64_t maps =
+      std::max<std::int64_t>(data.outputs / (data.input[1] * data.input[2]), 1);
+  if (data.task == Task::classification)
+    fail("unet needs a mask for each image; give arrays whose y is [N, H, W]");
+  return {
+      .description = fmt::format("{} conv({}, kernel=1)", level,
+                                 data.task == Task::regression ? std::to_string(maps) : "classes"),
+      .optimizer = {.name = "adamw", .lr = 0.002},
+      .fit = {.batch_size = 8,
+              .epochs = std::clamp<std::int64_t>(
+                  ceil_div(2000, std::max<std::int64_t>(rows_of(data), 1)), 2, 50),
+              .schedule = {.kind = ScheduleOptions::Kind::cosine, .warmup = 0.1}}};
+}
+
 constexpr std::int64_t board_moves = 64 * 64;
 
 Recipe chess_mlp(const TrainingData& data) {
@@ -155,6 +196,8 @@ std::vector<Entry> built_in_models() {
       {{"deep-conv", "100 convolutions, for measuring", {3, 28, 28}, 10}, deep_conv},
       {{"alexnet", "AlexNet", {3, 256, 256}, 1000}, alexnet},
       {{"vgg11", "VGG-11", {3, 256, 256}, 1000}, vgg11},
+      {{"resnet18", "ResNet-18, from random weights", {3, 224, 224}, 10}, resnet18},
+      {{"unet", "a U-Net; the default for masks", {3, 128, 128}, 4, Task::segmentation}, unet},
       {{"chess-mlp", "one hidden layer of 4096", board, board_moves}, chess_mlp},
       {{"chess-conv", "eight convolutions with batch norm", board, board_moves}, chess_conv},
   };
@@ -231,6 +274,7 @@ bool is_language_model(std::string_view name_or_description) {
 
 std::string default_model(const TrainingData& data) {
   if (data.task == Task::language) return "gpt-tiny";
+  if (data.task == Task::segmentation) return "unet";
   const Shape& input = data.input;
   const bool has_numbers = input.size() == 1 && !(data.preprocessing.contains("numbers") &&
                                                   data.preprocessing.at("numbers") == "bytes");
@@ -261,6 +305,8 @@ Recipe recipe_for(std::string_view name_or_description, const TrainingData& data
     recipe = tabular_recipe(name_or_description, data);
   } else if (data.task == Task::language) {
     recipe = language_recipe(name_or_description, data);
+  } else if (data.preprocessing.contains(pretrained_key)) {
+    recipe = fine_tuning_recipe(name_or_description, data);
   }
   if (data.task == Task::language) {
     recipe.input = data.input;
@@ -278,17 +324,19 @@ Recipe recipe_for(std::string_view name_or_description, const TrainingData& data
 
 TrainingData fake_data(std::string_view name_or_description, Shape input, std::int64_t classes,
                        const nn::Vocabulary& words) {
+  Task task = Task::classification;
   if (const std::optional<Entry> entry = find_entry(name_or_description, words)) {
     if (input.empty()) input = entry->model.input;
     if (classes == 0) classes = entry->model.classes;
     if (entry->model.task == Task::language && input.size() == 1) {
       return {.input = input, .task = Task::language, .outputs = classes};
     }
+    if (entry->model.task == Task::segmentation) task = Task::segmentation;
   }
   if (input.empty()) {
     fail("fake data for a description needs a shape, such as --input-shape 3,32,32");
   }
-  TrainingData data{.input = input, .outputs = classes};
+  TrainingData data{.input = input, .task = task, .outputs = classes};
   const std::string text(name_or_description);
   if (is_language_model(text) && input.size() == 1) {
     const Shape output = plan_output({text, input, classes > 0 ? classes : 10}, words).shape;
@@ -300,7 +348,7 @@ TrainingData fake_data(std::string_view name_or_description, Shape input, std::i
     if (output.size() != 1) data.task = Task::regression;
   }
   if (data.outputs == 1) data.task = Task::regression;
-  for (std::int64_t i = 0; data.task == Task::classification && i < data.outputs; ++i) {
+  for (std::int64_t i = 0; data.task != Task::regression && i < data.outputs; ++i) {
     data.class_names.push_back(std::to_string(i));
   }
   return data;

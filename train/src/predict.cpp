@@ -22,18 +22,6 @@
 namespace reel {
 namespace {
 
-// What the model was trained to make of its logits.
-nn::Output link_of(const nn::Model& model, const ModelInfo& info) {
-  auto loss = info.preprocessing.find(stored_loss_kind_key);
-  if (loss == info.preprocessing.end()) loss = info.preprocessing.find(stored_loss_key);
-  if (loss == info.preprocessing.end() || loss->second == "mse") {
-    const bool is_unknown = loss == info.preprocessing.end() && !info.class_names.empty();
-    return is_unknown && model.output() == nn::Output::logits ? nn::Output::softmax
-                                                              : model.output();
-  }
-  return loss->second == "bce" ? nn::Output::sigmoid : nn::Output::softmax;
-}
-
 double sigmoid_of(double logit) { return 1 / (1 + std::exp(-logit)); }
 
 // Each of `row` is the log of a weight; they become shares of 1.
@@ -56,8 +44,8 @@ void write_probabilities(Row logits, nn::Output link, Row to) {
     if (link == nn::Output::sigmoid)
       return std::min(logit, 0.0) - std::log1p(std::exp(-std::abs(logit)));
     // Fitted to one-hot targets by least squares, it is a probability but for its range.
-    constexpr double floor = 1e-6;
-    return logit > floor ? std::log(logit) : std::log(floor) + logit - floor;
+    return logit > least_probability ? std::log(logit)
+                                     : std::log(least_probability) + logit - least_probability;
   };
   std::ranges::transform(logits.first(to.size()), to.begin(), log_weight);
   normalise_logs(to);
@@ -76,7 +64,8 @@ struct Outputs {
   std::vector<double> logits, labels;
 };
 
-Outputs run_model(const nn::Model& model, const Dataset& rows, std::int64_t batch_size) {
+Outputs run_model(const nn::Model& model, const Dataset& rows, std::int64_t batch_size,
+                  bool by_pixel) {
   const NoGrad no_grad;
   const ModeGuard evaluation(model, false);
   Outputs outputs;
@@ -85,7 +74,8 @@ Outputs run_model(const nn::Model& model, const Dataset& rows, std::int64_t batc
     to.insert(to.end(), values.begin(), values.end());
   };
   for (const auto& [x, y] : Loader(rows, {.batch_size = batch_size, .device = model.device()})) {
-    append(outputs.logits, model.logits(cast(x, model.dtype())).value());
+    const Tensor logits = model.logits(cast(x, model.dtype())).value();
+    append(outputs.logits, by_pixel ? logits.permute({0, 2, 3, 1}) : logits);
     if (y.defined()) append(outputs.labels, y);
   }
   return outputs;
@@ -110,11 +100,22 @@ std::string csv_header(const Predictions& predictions) {
 
 }  // namespace
 
+nn::Output link_of(const nn::Model& model, const ModelInfo& info) {
+  auto loss = info.preprocessing.find(stored_loss_kind_key);
+  if (loss == info.preprocessing.end()) loss = info.preprocessing.find(stored_loss_key);
+  if (loss == info.preprocessing.end() || loss->second == "mse") {
+    const bool is_unknown = loss == info.preprocessing.end() && !info.class_names.empty();
+    return is_unknown && model.output() == nn::Output::logits ? nn::Output::softmax
+                                                              : model.output();
+  }
+  return loss->second == "bce" ? nn::Output::sigmoid : nn::Output::softmax;
+}
+
 Predictions predict(const nn::Model& model, const ModelInfo& info, const Dataset& rows,
                     std::int64_t batch_size) {
-  const std::int64_t count = rows.size();
+  const std::int64_t count = rows.size() * rows_of_sample(info);
   if (count == 0) fail("predict: the data set has no rows");
-  Outputs outputs = run_model(model, rows, batch_size);
+  Outputs outputs = run_model(model, rows, batch_size, info.preprocessing.contains(masks_key));
   const std::int64_t width = std::ssize(outputs.logits) / count;
   const std::int64_t classes = std::ssize(info.class_names);
   if (width < classes && (width != 1 || classes != 2)) {

@@ -6,6 +6,7 @@
 
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
+#include "reel/core/parse_number.h"
 #include "reel/data/subset.h"
 #include "reel/io/csv_text.h"
 #include "reel/train/predict.h"
@@ -36,15 +37,13 @@ std::optional<double> area_under_roc(const Tensor& probabilities,
 
 // All that the scores of more than two classes need.
 struct Choices {
-  std::vector<std::int64_t> labels, chosen;
+  std::map<std::pair<std::int64_t, std::int64_t>, std::int64_t> counts;  // by label, chosen class
 
   void add(const Predictions& predictions) {
     if (predictions.class_names.empty() || !predictions.labels.defined()) return;
-    for (const std::int64_t label : predictions.labels.to_vector<std::int64_t>()) {
-      labels.push_back(label);
-    }
-    for (std::int64_t row = 0; row < predictions.values.size(0); ++row) {
-      chosen.push_back(most_probable(row_of(predictions.values, row)));
+    for (std::int64_t row = 0;
+         const std::int64_t label : predictions.labels.to_vector<std::int64_t>()) {
+      ++counts[{label, most_probable(row_of(predictions.values, row++))}];
     }
   }
 };
@@ -54,15 +53,14 @@ PredictionScores score_classes(const Choices& choices, std::int64_t known) {
     double labelled = 0, chosen = 0, right = 0;
   };
   PredictionScores scores;
-  const std::vector<std::int64_t>& labels = choices.labels;
   std::vector<Counts> classes(known + 1);  // the last is for those that the model does not know
-  for (std::int64_t row = 0; row < std::ssize(labels); ++row) {
-    if (labels[row] < 0) continue;
-    const std::int64_t chosen = choices.chosen[row];
-    ++scores.labelled_rows;
-    ++classes[std::min(labels[row], known)].labelled;
-    ++classes[chosen].chosen;
-    classes[chosen].right += chosen == labels[row] ? 1 : 0;
+  for (const auto& [cell, count] : choices.counts) {
+    const auto [label, chosen] = cell;
+    if (label < 0) continue;
+    scores.labelled_rows += count;
+    classes[std::min(label, known)].labelled += double(count);
+    classes[chosen].chosen += double(count);
+    if (chosen == label) classes[chosen].right += double(count);
   }
   if (scores.labelled_rows == 0) return scores;
   const auto share = [](double part, double whole) {
@@ -130,31 +128,35 @@ PredictionScores score_regression(const Predictions& predictions) {
   return scores;
 }
 
-Choices choices_of(const nn::Model& model, const ModelInfo& info, const Dataset& rows,
-                   std::int64_t batch_size) {
+void predict_in_parts(const nn::Model& model, const ModelInfo& info, const Dataset& rows,
+                      std::int64_t batch_size,
+                      const std::function<void(const Predictions&)>& take) {
   constexpr std::int64_t most_probabilities = 1 << 20;
-  const std::int64_t step =
-      batch_size * (1 + most_probabilities / std::ssize(info.class_names) / batch_size);
-  Choices choices;
+  const std::int64_t each =
+      std::max<std::int64_t>(std::ssize(info.class_names), 1) * rows_of_sample(info);
+  const std::int64_t step = batch_size * (1 + most_probabilities / each / batch_size);
   for (std::int64_t first = 0; first < rows.size(); first += step) {
     std::vector<std::int64_t> part(std::min(step, rows.size() - first));
     std::iota(part.begin(), part.end(), first);
-    choices.add(predict(model, info, Subset(rows, part), batch_size));
+    take(predict(model, info, Subset(rows, part), batch_size));
   }
+}
+
+Choices choices_of(const nn::Model& model, const ModelInfo& info, const Dataset& rows,
+                   std::int64_t batch_size) {
+  Choices choices;
+  predict_in_parts(model, info, rows, batch_size,
+                   [&](const Predictions& part) { choices.add(part); });
   return choices;
 }
 
 ConfusionMatrix confusion_of(const Choices& choices, const std::vector<std::string>& names) {
-  if (choices.labels.empty()) fail("confusion_matrix: it needs classes, and rows with labels");
+  if (choices.counts.empty()) fail("confusion_matrix: it needs classes, and rows with labels");
   ConfusionMatrix matrix(names);
-  Choices known;
-  for (std::size_t row = 0; row < choices.labels.size(); ++row) {
-    if (choices.labels[row] < 0 || choices.labels[row] >= matrix.classes()) continue;
-    known.labels.push_back(choices.labels[row]);
-    known.chosen.push_back(choices.chosen[row]);
+  for (const auto& [cell, count] : choices.counts) {
+    if (cell.first >= 0 && cell.first < matrix.classes())
+      matrix.add(cell.first, cell.second, count);
   }
-  const Context unlimited({.threads = 1});
-  if (!known.labels.empty()) matrix.add(Tensor::from(known.chosen), Tensor::from(known.labels));
   return matrix;
 }
 
@@ -167,15 +169,42 @@ PredictionScores score(const Predictions& predictions) {
   choices.add(predictions);
   PredictionScores scores = score_classes(choices, predictions.values.size(1));
   if (predictions.values.size(1) == 2)
-    scores.auc = area_under_roc(predictions.values, choices.labels);
+    scores.auc = area_under_roc(predictions.values, predictions.labels.to_vector<std::int64_t>());
   return scores;
 }
 
 PredictionScores score(const nn::Model& model, const ModelInfo& info, const Dataset& rows,
                        std::int64_t batch_size) {
   const std::int64_t classes = std::ssize(info.class_names);
-  if (classes <= 2) return score(predict(model, info, rows, batch_size));
-  return score_classes(choices_of(model, info, rows, batch_size), classes);
+  const bool has_masks = info.preprocessing.contains(masks_key);
+  if (classes <= 2 && !has_masks) return score(predict(model, info, rows, batch_size));
+  PredictionScores scores = score_classes(choices_of(model, info, rows, batch_size), classes);
+  if (!has_masks || scores.labelled_rows == 0) return scores;
+  std::vector<double> overlaps;
+  for (const ClassScores& each : scores.classes) {
+    if (each.f1) overlaps.push_back(*each.f1 / (2 - *each.f1));
+  }
+  scores.iou = std::reduce(overlaps.begin(), overlaps.end()) / double(overlaps.size());
+  return scores;
+}
+
+Tensor predict_masks(const nn::Model& model, const ModelInfo& info, const Dataset& rows,
+                     std::int64_t batch_size) {
+  if (!info.preprocessing.contains(masks_key))
+    fail("predict_masks: the model is not for segmentation");
+  std::vector<std::int32_t> values;
+  for (std::int32_t place = 0; const std::string& name : info.class_names) {
+    values.push_back(parse_number<std::int32_t>(name).value_or(place));
+    ++place;
+  }
+  std::vector<std::int32_t> masks;
+  predict_in_parts(model, info, rows, batch_size, [&](const Predictions& part) {
+    for (std::int64_t row = 0; row < part.values.size(0); ++row) {
+      masks.push_back(values[most_probable(row_of(part.values, row))]);
+    }
+  });
+  const Context unlimited({.threads = 1});
+  return Tensor::from(masks, {rows.size(), info.description.input[1], -1});
 }
 
 std::vector<std::pair<std::string, std::optional<double>>> by_name(const PredictionScores& scores) {
@@ -183,6 +212,7 @@ std::vector<std::pair<std::string, std::optional<double>>> by_name(const Predict
           {"balanced_accuracy", scores.balanced_accuracy},
           {"f1", scores.f1},
           {"auc", scores.auc},
+          {"iou", scores.iou},
           {"rmse", scores.rmse},
           {"mae", scores.mae},
           {"r2", scores.r2}};

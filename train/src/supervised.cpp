@@ -1,5 +1,7 @@
 #include "reel/train/supervised.h"
 
+#include <numeric>
+
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
 #include "reel/core/integers.h"
@@ -16,6 +18,7 @@
 
 #include "language/probes.h"
 #include "language/recipes.h"
+#include "vision/head.h"
 
 namespace reel {
 namespace {
@@ -76,6 +79,50 @@ void check_language(const Recipe& recipe, const TrainingData& data, const Shape&
   }
 }
 
+void check_segmentation(const Recipe& recipe, const TrainingData& data, const Shape& sample,
+                        nn::Output /*output*/) {
+  if (data.input.size() != 3)
+    fail("segmentation is for images, not for samples of {}", to_string(data.input));
+  const Shape wanted{data.outputs, data.input[1], data.input[2]};
+  if (sample != wanted) {
+    fail(
+        "the model gives {} for a sample, but the masks need {}; choose unet, or end it with "
+        "conv(classes, kernel=1)",
+        to_string(sample), to_string(wanted));
+  }
+  if (loss_kind(recipe.loss) != LossKind::softmax)
+    fail("masks train on cross-entropy, not on {}", recipe.loss);
+}
+
+void freeze_scopes(nn::Model& model, const Recipe& recipe) {
+  if (recipe.fixed_statistics) model.pin_eval();
+  if (recipe.freeze.empty()) return;
+  const std::string head = head_of(model);
+  for (const std::string& name : recipe.freeze) {
+    if (name != backbone_name) {
+      model.freeze(name);
+      model.pin_eval(name);
+      continue;
+    }
+    for (const auto& [own, parameter] : model.named_parameters()) {
+      const std::string scope = scope_path::parent(own);
+      if (scope == head) continue;
+      parameter.set_requires_grad(false);
+      if (!scope.empty()) model.pin_eval(scope);
+    }
+  }
+  if (std::ranges::none_of(model.parameters(), &Parameter::requires_grad)) {
+    fail("all of the model is frozen, so there is nothing to train");
+  }
+}
+
+Batch fake_masks(const TrainingData& data, std::uint64_t seed, std::int64_t rows, Device device) {
+  const Shape& image = data.input;
+  return {fake_batch({rows, image[0], image[1], image[2]}, {.seed = seed, .device = device}).x,
+          randint({rows, image[1], image[2]}, 0, data.outputs,
+                  RandomStream(seed) / "fake" / "targets", device)};
+}
+
 Batch fake_tokens(const Shape& shape, std::int64_t vocabulary, std::uint64_t seed, Device device) {
   const RandomStream stream = RandomStream(seed) / "fake";
   return {randint(shape, 0, vocabulary, stream / "inputs", device),
@@ -133,10 +180,14 @@ std::vector<double> balanced_class_weights(const TrainingData& data) {
   std::vector<double> weights(data.class_names.size());
   if (!data.train || weights.empty())
     fail("balanced class weights need training rows with classes");
-  for (std::int64_t row = 0; row < data.train->size(); ++row)
-    ++weights.at(data.train->class_of(row).value_or(0));
-  const double mean =
-      double(data.train->size()) / double(std::ssize(weights) - std::ranges::count(weights, 0));
+  for (std::int64_t row = 0; row < data.train->size(); ++row) {
+    const std::vector<std::int64_t> classes =
+        data.task == Task::segmentation ? data.train->batch({&row, 1}).y.to_vector<std::int64_t>()
+                                        : std::vector{data.train->class_of(row).value_or(0)};
+    for (const std::int64_t each : classes) ++weights.at(each);
+  }
+  const double mean = std::reduce(weights.begin(), weights.end()) /
+                      double(std::ssize(weights) - std::ranges::count(weights, 0));
   for (double& weight : weights) weight = weight > 0 ? mean / weight : 1;
   return weights;
 }
@@ -151,9 +202,10 @@ nn::Model make_model(const Recipe& recipe, const TrainingData& data, nn::ModelOp
   }
   const nn::Description description{recipe.description, recipe.input, data.outputs};
   const OutputPlan plan = plan_output(description, words);
-  const auto check = data.task == Task::regression ? check_regression
-                     : data.task == Task::language ? check_language
-                                                   : check_classification;
+  const auto check = data.task == Task::regression     ? check_regression
+                     : data.task == Task::language     ? check_language
+                     : data.task == Task::segmentation ? check_segmentation
+                                                       : check_classification;
   check(recipe, data, plan.shape, plan.output);
   check_class_settings(recipe, data);
   nn::Model model = nn::build_model(description, options, words);
@@ -163,6 +215,7 @@ nn::Model make_model(const Recipe& recipe, const TrainingData& data, nn::ModelOp
         "the model sees the tokens that it should predict; give its attention causal=true, and "
         "leave out bidirectional layers and convolutions");
   }
+  freeze_scopes(model, recipe);
   if (!recipe.buffers.empty()) {
     const Context scratch({.threads = 1});  // they only pass through
     model.load_state_dict(recipe.buffers, {.strict = false});
@@ -187,7 +240,9 @@ TrainingJob training_job(const Recipe& recipe, const TrainingData& data,
       .test = parts.test,
       .fake = {recipe.input, takes_indices ? data.outputs : 0, data.outputs},
       .version = data.version,
-      .classification = data.task == Task::classification};
+      .classification = data.task == Task::classification || data.task == Task::segmentation};
+  if (data.task == Task::segmentation)
+    job.make_batch = std::bind_front(fake_masks, data, recipe.fit.seed);
   if (data.task == Task::language) {
     job.make_batch = [context = data.input[0], vocabulary = data.outputs, seed = recipe.fit.seed](
                          std::int64_t rows, Device device) {

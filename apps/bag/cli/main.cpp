@@ -4,7 +4,9 @@
 
 #include "reel/bag/bagging.h"
 #include "reel/core/fail.h"
+#include "reel/data/subset.h"
 #include "reel/io/atomic_file.h"
+#include "reel/train/fine_tuning.h"
 #include "reel/train/named_models.h"
 #include "reel/train/stop_on_signal.h"
 
@@ -167,13 +169,22 @@ struct Bag {
     options.device = run.choose_device();
     TrainingData data = open_data(run);
     if (data.task == Task::language) fail("the rows of a text overlap, so it cannot be bagged");
+    if (data.task == Task::segmentation)
+      fail("an ensemble votes on whole images, so masks cannot be bagged");
     if (!model) model = data.input.size() == 3 ? "digits-mlp" : default_model(data);
     if (model == "tabular") model = R"(tabular {"members": 1})";  // the ensemble is this one
-    if (!training.steps && !model->starts_with("tabular"))
+    if (!training.steps && !model->starts_with("tabular") && training.pretrained.empty())
       training.epochs = training.epochs.value_or(30);
-    const Recipe recipe = training.settle(recipe_for(*model, data), data, run);
+    const auto [recipe, features] = training.settle_start(*model, data, run, options.device);
+    training.fetch_on_each_rank();
     reshape_samples(data, recipe.input);
-    const Learner learner = make_learner(recipe, data);
+    Learner learner = make_learner(recipe, data);
+    if (features) {
+      learner.prepare = [recipe = recipe, features = features](
+                            nn::Model& member, const std::vector<std::int64_t>& rows) {
+        fit_head(member, recipe, Subset(features, rows));
+      };
+    }
     if (scaling.asked) {
       if (training.resume) fail("--scaling and --resume exclude each other");
       scaling.measure(run);
@@ -183,7 +194,7 @@ struct Bag {
     tell(run, recipe);
     open_folder(run);
     options.settings = loss_settings(recipe);
-    if (!training.init.empty()) options.settings["init"] = init_setting(run, training.init);
+    if (!training.start().empty()) options.settings["init"] = init_setting(run, training.start());
     const BaggingResult result = train(run, learner, data);
     if (!run.is_first()) return;
     if (training.resume) run.save_config();
@@ -209,11 +220,11 @@ struct Bag {
   Learner make_learner(const Recipe& recipe, const TrainingData& data) const {
     Learner learner = learner_for(recipe, data);
     learner.fit.interrupted = StopOnSignal::requested;
-    if (training.init.empty()) return learner;
-    learner.model = [make = learner.model, file = training.init](nn::ModelOptions how) {
+    if (training.start().empty()) return learner;
+    learner.model = [this, make = learner.model](nn::ModelOptions how) {
       nn::Model member = make(how);
       const Context unlimited({.threads = 1});  // the file only passes through memory
-      load_weights(file, member);
+      training.load_start(member);
       return member;
     };
     learner.model({.device = Device::cpu().dry_run()});  // a wrong file is refused now

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "reel/core/context.h"
+#include "reel/nn/inference.h"
 #include "reel/train/model_format.h"
 
 #include "votes.h"
@@ -70,9 +72,15 @@ Predictions predict(const Ensemble& ensemble, const Dataset& rows, std::int64_t 
   if (ensemble.members.empty()) fail("predict: the ensemble has no members");
   bagging::Votes votes(rows.size(), ensemble.voting);
   for (const nn::Model& member : ensemble.members) {
+    std::optional<nn::Inference> inference;  // no dry run counts its memory
+    if (Context::current().options().memory_limit == 0) inference.emplace(member);
     votes.add(predict(member, ensemble.info, rows, batch_size));
   }
   return votes.mean();
+}
+
+std::vector<onnx::Port> export_onnx(const std::filesystem::path& path, const Ensemble& ensemble) {
+  return export_onnx(path, ensemble.members, ensemble.info, ensemble.voting == Voting::hard);
 }
 
 void save_ensemble(const std::filesystem::path& path, const Ensemble& ensemble) {

@@ -149,7 +149,7 @@ std::map<std::string, std::string> Members::find_settings() const {
     settings[name] = fmt::to_string(value);
   };
   Preprocessing preprocessing = info_.preprocessing;  // less what the data's fingerprint implies
-  for (const char* key : {"seen", "range", "numbers", "levels"}) preprocessing.erase(key);
+  for (const char* key : {"seen", "range", "numbers", "levels", "layout"}) preprocessing.erase(key);
   if (const auto table = preprocessing.find("table"); table != preprocessing.end()) {
     nlohmann::json encoding = parse_json(table->second);
     for (const char* key : {"version", "not_missing"}) encoding.erase(key);
@@ -255,6 +255,7 @@ CheckpointOptions Members::checkpoint_of(std::int64_t member) const {
 Report Members::train(std::int64_t member, nn::Model& model,
                       const std::function<bool()>& after_step) const {
   Bag rows = bag_of(member);
+  if (learner_.prepare) learner_.prepare(model, rows.drawn);
   const Subset bag(train_, std::move(rows.drawn));
   const Subset watched(train_, std::move(rows.watched));
   Observer observer;

@@ -40,6 +40,15 @@ Var operator+(const Var& a, const Var& b) {
                 });
 }
 
+Var add_relu(const Var& a, const Var& b) {
+  return record({"add", {}, Activation::relu}, combine("add_relu", kernels::AddRelu{}, a, b),
+                {a, b}, [](OutputGradient& dy, Gradients inputs) {
+                  const Tensor& dz = dy.through_activation();
+                  inputs[0].add(dz);
+                  inputs[1].add(dz);
+                });
+}
+
 Var operator-(const Var& a, const Var& b) {
   return record("sub", combine("sub", kernels::Subtract{}, a, b), {a, b},
                 [](const Tensor& dy, Gradients inputs) {

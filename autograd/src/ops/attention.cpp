@@ -54,7 +54,8 @@ Tensor expanded_mask(const Tensor& mask, const Var& q, const Var& k) {
     fail("{}: the mask {} does not broadcast to the scores {}", attention_op,
          to_string(mask.shape()), to_string(scores));
   }
-  return adds_heads ? mask.expand(scores).unsqueeze(1) : mask.expand(scores);
+  const Var expanded = expand(mask, scores);
+  return (adds_heads ? unsqueeze(expanded, 1) : expanded).value();
 }
 
 Var attend_with_heads(const Var& q, const Var& k, const Var& v, const Tensor& mask,
@@ -95,8 +96,11 @@ Var attend_with_heads(const Var& q, const Var& k, const Var& v, const Tensor& ma
     inputs[2].add(gradient.dv);
   };
   const Var constant = mask;
-  return record({attention_op, {{"causal", options.causal ? 1 : 0}, {"scale", scale}}}, forward.out,
-                {q, k, v, constant}, backward);
+  return record({attention_op,
+                 {{"causal", options.causal ? 1 : 0},
+                  {"first_query", options.first_query},
+                  {"scale", scale}}},
+                forward.out, {q, k, v, constant}, backward);
 }
 
 }  // namespace

@@ -119,10 +119,12 @@ Var batch_norm(const Var& x, const Var& weight, const Var& bias, const RunningSt
     inputs[1].add(dweight);
     inputs[2].add(dbias);
   };
+  const Var mean = options.training ? Tensor() : running.mean;
+  const Var variance = options.training ? Tensor() : running.variance;
   return record({batch_norm_op,
                  {{"eps", options.eps}, {"training", std::int64_t{options.training}}},
                  options.activation},
-                y, {x, weight, bias}, std::move(backward));
+                y, {x, weight, bias, mean, variance}, std::move(backward));
 }
 
 }  // namespace reel

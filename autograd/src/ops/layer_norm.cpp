@@ -63,7 +63,37 @@ Var normalize_rows(std::string_view op, const Var& x, const Shape& normalized_sh
                 backward);
 }
 
+Var normalize_groups(std::string_view op, const Var& x, std::optional<std::int64_t> groups,
+                     const Var& weight, const Var& bias, double eps) {
+  check_operands(op, {{"the input", x.value()},
+                      {"the weight", weight.value(), /*optional=*/true},
+                      {"the bias", bias.value(), /*optional=*/true}});
+  if (x.dim() < (groups ? 2 : 3))
+    fail("{}: expected an input [N, C, ...], got {}", op, to_string(x.shape()));
+  const std::int64_t channels = x.size(1), count = groups.value_or(channels);
+  if (count < 1 || channels % count != 0) {
+    fail("{}: {} channels do not split into {} groups", op, channels, count);
+  }
+  check_shape(op, {"a weight", weight.value()}, {channels});
+  check_shape(op, {"a bias", bias.value()}, {channels});
+  const std::int64_t length = Shape(std::span(x.shape()).subspan(1)).numel() / count;
+  Var y =
+      reshape(layer_norm(reshape(x, {x.size(0), count, length}), {length}, {}, {}, eps), x.shape());
+  Shape per_channel{channels};
+  while (per_channel.size() + 1 < x.dim()) per_channel.push_back(1);
+  if (weight.defined()) y = y * reshape(weight, per_channel);
+  return bias.defined() ? y + reshape(bias, per_channel) : y;
+}
+
 }  // namespace
+
+Var group_norm(const Var& x, std::int64_t groups, const Var& weight, const Var& bias, double eps) {
+  return normalize_groups("group_norm", x, groups, weight, bias, eps);
+}
+
+Var instance_norm(const Var& x, const Var& weight, const Var& bias, double eps) {
+  return normalize_groups("instance_norm", x, {}, weight, bias, eps);
+}
 
 Var layer_norm(const Var& x, const Shape& normalized_shape, const Var& weight, const Var& bias,
                double eps) {

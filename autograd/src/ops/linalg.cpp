@@ -47,9 +47,9 @@ Tensor keep_band(const Tensor& x, std::int64_t lowest, std::int64_t highest) {
   return y;
 }
 
-Var band(std::string_view op, const Var& x, std::int64_t lowest, std::int64_t highest) {
-  check_alike(op, {{"the input", x.value()}});
-  check_matrices(op, x);
+Var band(const Op& op, const Var& x, std::int64_t lowest, std::int64_t highest) {
+  check_alike(op.name, {{"the input", x.value()}});
+  check_matrices(op.name, x);
   return record(
       op, keep_band(x.value(), lowest, highest), {x},
       [=](const Tensor& dy, Gradients inputs) { inputs[0].add(keep_band(dy, lowest, highest)); });
@@ -94,7 +94,7 @@ Var norm(const Var& x, const Axes& axes, bool keepdim) {
   const auto backward = [x = x.value(), y](const Tensor& dy, Gradients inputs) {
     inputs[0].add(map(kernels::NormGradient{}, dy.view(y.shape()), x, y));
   };
-  return record("norm", y.view(reduction.result), {x}, backward);
+  return record({"norm", {{"dims", reduction.dims}}}, y.view(reduction.result), {x}, backward);
 }
 
 Var trace(const Var& x) {
@@ -116,15 +116,18 @@ Var diagonal(const Var& x, std::int64_t offset, int dim1, int dim2) {
       kernels::map_into(part, kernels::Add{}, part, dy);
     });
   };
-  return record("diagonal", diagonal_view(x.value(), offset, rows, columns), {x}, backward);
+  return record({"diagonal", {{"offset", offset}, {"dims", Dims{rows, columns}}}},
+                diagonal_view(x.value(), offset, rows, columns), {x}, backward);
 }
 
 Var tril(const Var& x, std::int64_t diagonal) {
-  return band("tril", x, std::numeric_limits<std::int64_t>::min(), diagonal);
+  return band({"tril", {{"diagonal", diagonal}}}, x, std::numeric_limits<std::int64_t>::min(),
+              diagonal);
 }
 
 Var triu(const Var& x, std::int64_t diagonal) {
-  return band("triu", x, diagonal, std::numeric_limits<std::int64_t>::max());
+  return band({"triu", {{"diagonal", diagonal}}}, x, diagonal,
+              std::numeric_limits<std::int64_t>::max());
 }
 
 }  // namespace reel

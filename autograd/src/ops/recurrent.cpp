@@ -103,7 +103,8 @@ Recurrent recur(std::string_view op, Cell cell, const Var& x, const RecurrentWei
   if (cell == Cell::lstm && input_bias.defined() && bias.defined()) {
     input_bias = input_bias + std::exchange(bias, {});
   }
-  const Var inputs = linear(without_padding(transpose(x, 0, 1)), weights.weight_ih, input_bias);
+  const Var sequence = without_padding(transpose(x, 0, 1));
+  const Var inputs = linear(sequence, weights.weight_ih, input_bias);
   const auto states_from = [&](const Var& first) {
     Tensor states = Tensor::empty({steps + 1, batch, width}, like);
     copy_or_clear(states.select(0, options.reverse ? steps : 0), first.value());
@@ -126,9 +127,11 @@ Recurrent recur(std::string_view op, Cell cell, const Var& x, const RecurrentWei
   std::vector outputs{states_of_steps(forward.hidden, !options.reverse),
                       forward.hidden.select(0, last)};
   if (cell == Cell::lstm) outputs.push_back(forward.memory.select(0, last));
+  // The last three inputs are for a trace, which may want the whole layer as one op.
   const Vars results =
       record_outputs({op, {{"reverse", options.reverse ? 1 : 0}}}, outputs,
-                     {inputs, weights.weight_hh, bias, options.state.h, options.state.c, lengths},
+                     {inputs, weights.weight_hh, bias, options.state.h, options.state.c, lengths,
+                      sequence.value(), weights.weight_ih.value(), input_bias.value()},
                      std::bind_front(recur_back, forward));
   return {transpose(without_padding(results[0]), 0, 1),
           {results[1], cell == Cell::lstm ? results[2] : Var()}};

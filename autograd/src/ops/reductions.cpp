@@ -11,16 +11,17 @@ namespace reel {
 
 ReducedShape::ReducedShape(std::string_view op, const Shape& shape, const Axes& axes,
                            bool keepdim) {
-  const Dims dims = axes.dims().value_or(natural_order(shape.size()));
-  for (const std::int64_t dim : dims) {
+  const Dims given = axes.dims().value_or(natural_order(shape.size()));
+  for (const std::int64_t dim : given) {
     if (std::exchange(reduces[checked_dim(op, dim, shape.size())], true)) {
-      fail("{}: {} names a dimension twice", op, to_string(dims));
+      fail("{}: {} names a dimension twice", op, to_string(given));
     }
   }
   Shape gone;
   for (int d = 0; d < shape.size(); ++d) {
     kept.push_back(reduces[d] ? 1 : shape[d]);
     if (reduces[d]) gone.push_back(shape[d]);
+    if (reduces[d]) dims.push_back(d);
     if (keepdim || !reduces[d]) result.push_back(kept[d]);
   }
   count = gone.numel();
@@ -31,7 +32,7 @@ namespace {
 using kernels::map;
 using kernels::sum_to;
 
-Var scaled_sum(std::string_view op, const Var& x, const ReducedShape& reduction, double scale) {
+Var scaled_sum(const Op& op, const Var& x, const ReducedShape& reduction, double scale) {
   const auto backward = [kept = reduction.kept, scale, shape = x.shape()](const Tensor& dy,
                                                                           Gradients inputs) {
     const Tensor each = scale == 1 ? dy : map(kernels::Scale{.factor = scale}, dy);
@@ -39,8 +40,7 @@ Var scaled_sum(std::string_view op, const Var& x, const ReducedShape& reduction,
   };
   // With nothing to add, sum_to gives its input, which an optimizer may be about to overwrite.
   const Tensor y = sum_to(x.value(), reduction.kept, scale).view(reduction.result);
-  return record({op, {{"reduced_shape", reduction.kept}}}, y.is_alias_of(x.value()) ? clone(y) : y,
-                {x}, backward);
+  return record(op, y.is_alias_of(x.value()) ? clone(y) : y, {x}, backward);
 }
 
 // The memory order in which to search: the reduced dimensions stand together, and for places
@@ -94,15 +94,14 @@ Var extreme(std::string_view op, double sign, const Var& x, const Axes& axes, bo
     kernels::map_into(ties, kernels::Multiply{}, ties, share);
     inputs[0].add(ties);
   };
-  return record({op, {{"reduced_shape", reduction.kept}}}, best.view(reduction.result), {x},
-                backward);
+  return record({op, {{"dims", reduction.dims}}}, best.view(reduction.result), {x}, backward);
 }
 
 Var place(std::string_view op, double sign, const Var& x, const Axes& axes, bool keepdim) {
   check_alike(op, {{"the input", x.value()}});
   const ReducedShape reduction(op, x.shape(), axes, keepdim);
   const Tensor places = search(op, x.value(), reduction, sign, /*with_places=*/true).places;
-  return record({op, {{"reduced_shape", reduction.kept}}}, places.view(reduction.result), {x}, {});
+  return record({op, {{"dims", reduction.dims}}}, places.view(reduction.result), {x}, {});
 }
 
 }  // namespace
@@ -111,13 +110,15 @@ Var sum(const Var& x, const Axes& axes, bool keepdim) {
   check_alike("sum", {{"the input", x.value()}});
   if (!is_floating(x.dtype()))
     return cast(sum(cast(x, DType::float64), axes, keepdim), DType::int64);
-  return scaled_sum("sum", x, ReducedShape("sum", x.shape(), axes, keepdim), 1);
+  const ReducedShape reduction("sum", x.shape(), axes, keepdim);
+  return scaled_sum({"sum", {{"dims", reduction.dims}}}, x, reduction, 1);
 }
 
 Var mean(const Var& x, const Axes& axes, bool keepdim) {
   check_operands("mean", {{"the input", x.value()}});
   const ReducedShape reduction("mean", x.shape(), axes, keepdim);
-  return scaled_sum("mean", x, reduction, 1 / double(reduction.count));
+  return scaled_sum({"mean", {{"dims", reduction.dims}}}, x, reduction,
+                    1 / double(reduction.count));
 }
 
 // In two passes, so that a mean that dwarfs the deviation cancels before anything is squared.
@@ -127,7 +128,8 @@ Var var(const Var& x, const Axes& axes, VarianceOptions options) {
   const double freedom = std::max(double(reduction.count) - options.correction, 0.0);
   // Deviations sum to zero, so no gradient would pass through the mean.
   const Var deviations = x - mean(x.value(), axes, /*keepdim=*/true);
-  return scaled_sum("var", square(deviations), reduction, 1 / freedom);
+  return scaled_sum({"var", {{"dims", reduction.dims}, {"correction", double(options.correction)}}},
+                    square(deviations), reduction, 1 / freedom);
 }
 
 Var logsumexp(const Var& x, const Axes& axes, bool keepdim) {
@@ -143,7 +145,7 @@ Var logsumexp(const Var& x, const Axes& axes, bool keepdim) {
     const Tensor share = map(kernels::Divide{}, dy.view(sums.shape()), sums);
     inputs[0].add(map(kernels::Multiply{}, powers, share));
   };
-  return record({op, {{"reduced_shape", reduction.kept}}},
+  return record({op, {{"dims", reduction.dims}}},
                 map(kernels::ShiftedLog{}, sums, largest).view(reduction.result), {x}, backward);
 }
 

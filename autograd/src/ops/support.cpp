@@ -16,8 +16,9 @@ Tensor checked_indices(std::string_view op, const Operand& indices, std::int64_t
     fail("{}: {} must be int64, got {}; convert them with cast()", op, indices.name,
          to_string(given.dtype()));
   }
-  return kernels::take_slices(arange(count, given.device()), 0, reshape(given, {given.numel()}))
-      .view(given.shape());
+  const Tensor checked =
+      kernels::take_slices(arange(count, given.device()), 0, reshape(given, {given.numel()}));
+  return record("check_indices", checked.view(given.shape()), Vars{given}, {}).value();
 }
 
 Tensor channels_last(const Tensor& tensor) {

@@ -13,6 +13,7 @@ struct Sliding {
   int sides;  ///< 1 for sequences, 2 for images
   Size2d kernel, stride, padding;
   Size2d dilation = 1;
+  bool ceil_mode = false;
 
   static Sliding along_sequence(std::int64_t kernel, std::int64_t stride, std::int64_t padding,
                                 std::int64_t dilation = 1) {
@@ -28,5 +29,8 @@ kernels::Window make_window(std::string_view op, const Shape& x, const Sliding& 
 
 /// What the window makes of `x`, with so many channels.
 Shape slid_shape(Shape x, std::int64_t channels, const kernels::Window& window);
+
+/// The shape from which the window makes `x`, but for the channels.
+Shape unslid_shape(std::string_view op, Shape x, const Sliding& sliding, Size2d output_padding);
 
 }  // namespace reel

@@ -1,21 +1,30 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
-#include "reel/data/dataset.h"
+#include "reel/data/arrays.h"
 
 #include "rows.h"
 
 namespace reel {
 
-/// Inputs with classes, with values or with no labels.
+/// The shape that a batch of all of x has.
+Shape images_in(const StoredArray& x, const ArrayOptions& options);
+
+/// Inputs with classes, with values, with masks or with no labels.
 class ArrayDataset final : public Dataset {
  public:
-  /// `channels_last` is as in ArrayOptions.
-  ArrayDataset(Rows x, std::optional<bool> channels_last, std::vector<std::int32_t> classes,
-               std::optional<Rows> values);
+  /// With `mask_classes`, as Masks has them, the values are masks.
+  ArrayDataset(Rows x, const ArrayOptions& options, std::vector<std::int32_t> classes,
+               std::optional<Rows> values, std::map<float, std::int32_t> mask_classes = {});
+
+  /// As in StoredData.
+  std::string layout() const {
+    return channels_last_ ? "HWC" : x_.array().shape.size() == 3 ? "HW" : "";
+  }
 
   std::int64_t size() const override { return x_.size(); }
   Batch empty_batch(std::int64_t count, Device device) const override;
@@ -30,6 +39,8 @@ class ArrayDataset final : public Dataset {
   bool channels_last_;
   std::vector<std::int32_t> classes_;
   std::optional<Rows> values_;
+  std::map<float, std::int32_t> mask_classes_;
+  bool values_are_channels_last_ = false;
 };
 
 }  // namespace reel

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <map>
+#include <set>
 
 #include <boost/nowide/utf/convert.hpp>
 
@@ -179,6 +180,55 @@ std::optional<Classes> scan_for_classes(const std::vector<Rows>& labels,
 }
 
 }  // namespace
+
+std::optional<Masks> find_masks(const std::vector<Rows>& labels, const Shape& images,
+                                const ArrayOptions& options) {
+  using Targets = ArrayOptions::Targets;
+  const bool required = options.targets == Targets::masks;
+  if (labels.empty() ||
+      !(required || (options.prefer_masks && options.targets == Targets::automatic)))
+    return {};
+  const std::int64_t most = required ? 256 : few_classes;
+  std::set<float> values;
+  for (const Rows& array : labels) {
+    const StoredArray& stored = array.array();
+    const auto fits = [&](int first) {
+      return stored.shape.size() >= first + 2 && stored.shape[first] == images[2] &&
+             stored.shape[first + 1] == images[3] && array.row_elements() == images[2] * images[3];
+    };
+    std::string obstacle;
+    if (images.size() != 4 || stored.element.is_text() || !(fits(1) || fits(2))) {
+      obstacle =
+          fmt::format("it is {} for images of {}", to_string(stored.shape), to_string(images));
+    }
+    std::vector<float> mask(obstacle.empty() ? array.row_elements() : 0);
+    for (std::int64_t row = 0; row < array.size() && obstacle.empty(); ++row) {
+      array.gather({&row, 1}, false, mask.data());
+      for (const float value :
+           std::ranges::subrange(mask.begin(), std::unique(mask.begin(), mask.end()))) {
+        const bool is_whole = std::abs(value) < 0x1p24F && value == std::trunc(value);
+        if (is_whole) values.insert(value + 0);  // not -0
+        if (is_whole && std::ssize(values) <= most) continue;
+        obstacle = is_whole ? fmt::format("over {} values occur", most)
+                            : fmt::format("row {} holds {:g}", row, value);
+        break;
+      }
+    }
+    if (obstacle.empty()) continue;
+    if (!required) return {};
+    fail("{}: expected masks [N, H, W] with a whole number for each pixel, but {}", stored.name(),
+         obstacle);
+  }
+  std::vector<std::string> found;
+  found.reserve(values.size());
+  for (const float value : values) found.push_back(fmt::format("{:.0f}", value));
+  Masks masks{options.class_names.empty() ? found : options.class_names};
+  if (options.new_classes) masks.names = with_new_classes(masks.names, found);
+  const std::vector<std::int32_t> indices =
+      match_classes(found, masks.names, labels.front().array().name());
+  for (const float value : values) masks.classes.emplace(value, indices[masks.classes.size()]);
+  return masks;
+}
 
 std::optional<Classes> find_classes(const std::vector<Rows>& labels, const ArrayOptions& options) {
   if (labels.empty()) return {};

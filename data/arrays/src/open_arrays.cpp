@@ -129,7 +129,10 @@ StoredData open_arrays(const fs::path& path, const ArrayOptions& options) {
   for (const ArrayPair& pair : pairs) {
     if (pair.y) labels.emplace_back(*pair.y, budget);
   }
-  std::optional<Classes> classes = find_classes(labels, options);
+  const std::optional<Masks> masks =
+      find_masks(labels, images_in(pairs.front().x, options), options);
+  std::optional<Classes> classes = masks ? std::nullopt : find_classes(labels, options);
+  if (masks) data.class_names = masks->names;
 
   if (classes) {
     data.class_names = classes->names;
@@ -137,10 +140,12 @@ StoredData open_arrays(const fs::path& path, const ArrayOptions& options) {
     labels.clear();
   }
   for (std::size_t i = 0; i < pairs.size(); ++i) {
-    *std::array{&data.train, &data.test, &data.validation}[i] = std::make_shared<ArrayDataset>(
-        Rows(pairs[i].x, budget), options.channels_last,
+    const auto rows = std::make_shared<ArrayDataset>(
+        Rows(pairs[i].x, budget), options,
         classes ? std::move(classes->of_rows[i]) : std::vector<std::int32_t>(),
-        labels.empty() ? std::optional<Rows>() : labels[i]);
+        labels.empty() ? std::optional<Rows>() : labels[i], masks.value_or(Masks()).classes);
+    *std::array{&data.train, &data.test, &data.validation}[i] = rows;
+    data.layout = rows->layout();
   }
   return data;
 }

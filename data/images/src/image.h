@@ -56,7 +56,7 @@ void check_size(const InputFile& file, ImageSize size, std::int64_t most_pixels_
 int exif_orientation(std::span<const std::uint8_t> tiff);
 Image turn_upright(Image image);
 
-/// Bilinear, with the filter widened when it shrinks, so that fine detail does not alias.
-Image resize(Image image, ImageSize size);
+/// As Pillow's: the filter is widened when it shrinks, so that fine detail does not alias.
+Image resize(Image image, ImageSize size, const Resize& how);
 
 }  // namespace reel

@@ -19,13 +19,16 @@ constexpr std::int64_t most_fingerprinted_images = 64;
 
 ImageDataset::ImageDataset(std::filesystem::path folder, std::vector<std::string> files,
                            std::vector<std::int32_t> classes, ImageSize size, Decoding decoding,
-                           bool keep)
+                           const Resize& resize, bool keep)
     : folder_(std::move(folder)),
       files_(std::move(files)),
       classes_(std::move(classes)),
       size_(size),
-      decoding_(decoding) {
-  decoding_.least_side = spare_detail * std::max(size.height, size.width);
+      decoding_(decoding),
+      resize_(resize) {
+  // The bicubic filter is a pretrained model's, which is to get just the pixels that PyTorch gives
+  // it.
+  if (!resize.bicubic) decoding_.least_side = spare_detail * std::max(size.height, size.width);
   if (!keep) {
     stamps_.resize(files_.size());
     for_each_file(std::ssize(files_),
@@ -83,7 +86,7 @@ Image ImageDataset::decode(std::int64_t row) const {
   const std::filesystem::path file = folder_ / files_[row];
   Image image = read_listed_image(file, decoding_);
   if (!stamps_.empty()) FileStamp::of(file).expect_same(stamps_[row], file);
-  return resize(std::move(image), size_);
+  return resize(std::move(image), size_, resize_);
 }
 
 std::span<std::uint8_t> ImageDataset::kept(std::int64_t row) const {

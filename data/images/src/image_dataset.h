@@ -17,7 +17,8 @@ class ImageDataset final : public Dataset {
  public:
   /// With `keep`, all are decoded now; otherwise whenever a batch needs them.
   ImageDataset(std::filesystem::path folder, std::vector<std::string> files,
-               std::vector<std::int32_t> classes, ImageSize size, Decoding decoding, bool keep);
+               std::vector<std::int32_t> classes, ImageSize size, Decoding decoding,
+               const Resize& resize, bool keep);
 
   std::int64_t size() const override { return std::ssize(files_); }
   Batch empty_batch(std::int64_t count, Device device) const override;
@@ -35,6 +36,7 @@ class ImageDataset final : public Dataset {
   std::vector<std::int32_t> classes_;
   ImageSize size_;
   Decoding decoding_;
+  Resize resize_;
   Tensor pixels_;                  // uint8 [N, H * W * C]
   std::vector<FileStamp> stamps_;  // of files that are decoded again and again
 };

@@ -153,7 +153,7 @@ StoredData open_images(const fs::path& path, const ImageOptions& options) {
     if (keep) room -= std::ssize(list.files);
     return std::make_shared<ImageDataset>(
         folder, list.files, match_classes(list.class_names, data.class_names, path.string()), size,
-        Decoding{.levels = data.levels, .version = options.version}, keep);
+        Decoding{.levels = data.levels, .version = options.version}, options.resize, keep);
   };
   data.train = open(found.train);
   if (!found.test.files.empty()) data.test = open(found.test);

@@ -123,6 +123,14 @@ void store_number_type(Preprocessing& preprocessing, bool are_bytes) {
   preprocessing.try_emplace(type_key, are_bytes ? "bytes" : "plain");
 }
 
+bool has_number_type(const Preprocessing& preprocessing) {
+  return preprocessing.contains(type_key);
+}
+
+bool has_plain_numbers(const Preprocessing& preprocessing) {
+  return has_number_type(preprocessing) && preprocessing.at(type_key) != "bytes";
+}
+
 std::shared_ptr<const Dataset> undivided(std::shared_ptr<const Dataset> rows) {
   return std::make_shared<Rescaled>(std::move(rows), Scaling::undivide, std::vector{unbounded});
 }

@@ -42,6 +42,13 @@ std::int64_t workspace_bytes(const Cpu& cpu, const ConvFilterGradient& gradient)
   return plan(cpu, gradient)->workspace_bytes();
 }
 
+std::int64_t packed_filter_bytes(const Conv& conv) {
+  return conv.y.device().is_cpu() ? plan(Cpu(), conv)->packed_bytes() : 0;
+}
+void run(const Cpu& cpu, const PackFilter& pack) {
+  plan(cpu, pack.conv)->pack(static_cast<std::byte*>(pack.conv.packed.raw_data()));
+}
+
 void run(const Cpu& cpu, const Conv& conv) { plan(cpu, conv)->run(cpu.workspace); }
 void run(const Cpu& cpu, const ConvInputGradient& gradient) {
   plan(cpu, gradient)->run(cpu.workspace);

@@ -49,53 +49,67 @@ class Forward final : public Patches<T> {
   Forward(const Conv& conv, int threads)
       : Patches<T>(conv.shape, threads),
         conv_(conv),
-        boxes_(conv.shape, box_pixels, threads, this->scratch),
-        filter_(this->scratch.template add<T>(
-            this->patch_size * this->panels.padded(this->group_out), conv.shape.groups)) {}
+        panel_count_(ceil_div(this->group_out, this->panels.width)),
+        boxes_(conv.shape, box_pixels, threads, this->scratch, panel_count_),
+        filter_(this->packing.template add<T>(
+            this->patch_size * this->panels.padded(this->group_out), conv.shape.groups)) {
+    this->packed = conv.packed;
+  }
+
+  void pack(std::byte* filter) const override {
+    for (std::int64_t group = 0; group < this->shape.groups; ++group) {
+      this->panels.pack(this->group_columns(conv_.filter, group), this->patch_size, this->group_out,
+                        filter_.in(filter, group));
+    }
+  }
 
   void run(std::byte* workspace) const override {
     boxes_.prepare(workspace);
-    PanelMatrix<T> filter{};
-    for (std::int64_t group = 0; group < this->shape.groups; ++group) {
-      filter = this->panels.pack(this->group_columns(conv_.filter, group), this->patch_size,
-                                 this->group_out, filter_.in(workspace, group));
-    }
-    parallel_for(this->threads, boxes_.count(), [&](std::int64_t index, int worker) {
-      const auto box = boxes_.open(index, conv_.x.data<T>(), workspace, worker);
-      const std::int64_t out = this->shape.out_channels;
-      T* y = conv_.y.data<T>() + box.first * out;
+    std::byte* filter = this->packed_filter(workspace);
+    // Where boxes are too few to keep the threads busy, each is shared out by its channels.
+    const bool are_few = boxes_.count() < 4 * this->threads && boxes_.count() % this->threads != 0;
+    const std::int64_t parts = are_few ? std::min<std::int64_t>(this->threads, panel_count_) : 1;
+    parallel_for(this->threads, boxes_.count() * parts, [&](std::int64_t task, int worker) {
+      const auto box = boxes_.open(task / parts, conv_.x.data<T>(), workspace, worker);
+      const std::int64_t part = task % parts;
       for (std::int64_t group = 0; group < this->shape.groups; ++group) {
-        multiply(box, group, {filter_.in(workspace, group), filter.row_stride, filter.panel_stride},
-                 y);
+        for (std::int64_t panel = part * panel_count_ / parts;
+             panel < (part + 1) * panel_count_ / parts; ++panel) {
+          multiply(box, group, panel * this->panels.width, filter_.in(filter, group));
+        }
       }
-      finish_rows<T>(y, out, box.pixels, out, nullptr, conv_.activation);
     });
   }
 
  private:
-  // A block of one panel at a time, which stays in the cache for all the pixels.
-  void multiply(const Boxes<T>::Box& box, std::int64_t group, PanelMatrix<T> filter, T* y) const {
+  // A block of the panel at a time, which stays in the cache for all the pixels.
+  void multiply(const Boxes<T>::Box& box, std::int64_t group, std::int64_t first,
+                const T* filter) const {
     const auto multiply = Panels<T>::offset_multiplier();
     const T* bias = conv_.bias.data<T>();
     const std::int64_t step = even_block(this->patch_size, block_depth);
-    for (std::int64_t j = 0; j < this->group_out; j += this->panels.width) {
-      const std::int64_t channel = group * this->group_out + j;
-      for (std::int64_t k = 0; k < this->patch_size; k += step) {
-        multiply({.c = y + channel,
-                  .c_stride = this->shape.out_channels,
-                  .a = this->group_patches(box.patches, group).from(0, k),
-                  .b = filter.from_row(k),
-                  .rows = box.pixels,
-                  .columns = std::min(this->panels.width, this->group_out - j),
-                  .depth = std::min(step, this->patch_size - k),
-                  .accumulate = k > 0,
-                  .bias = bias && k + step >= this->patch_size ? bias + channel : nullptr});
-      }
-      filter.data += filter.panel_stride;
+    const std::int64_t out = this->shape.out_channels, channel = group * this->group_out + first;
+    const std::int64_t columns = std::min(this->panels.width, this->group_out - first);
+    const PanelMatrix<T> panel{filter + first * this->patch_size,
+                               std::min(this->panels.width, this->panels.padded(this->group_out)),
+                               0};
+    T* y = conv_.y.data<T>() + box.first * out + channel;
+    for (std::int64_t k = 0; k < this->patch_size; k += step) {
+      multiply({.c = y,
+                .c_stride = out,
+                .a = this->group_patches(box.patches, group).from(0, k),
+                .b = panel.from_row(k),
+                .rows = box.pixels,
+                .columns = columns,
+                .depth = std::min(step, this->patch_size - k),
+                .accumulate = k > 0,
+                .bias = bias && k + step >= this->patch_size ? bias + channel : nullptr});
     }
+    finish_rows<T>(y, out, box.pixels, columns, nullptr, conv_.activation);
   }
 
   Conv conv_;
+  std::int64_t panel_count_;  // of a group
   Boxes<T> boxes_;
   Scratch::Array<T> filter_;
 };

@@ -13,11 +13,24 @@ namespace reel::kernels::cpu {
 class Pass {
  public:
   virtual ~Pass() = default;
-  std::int64_t workspace_bytes() const { return scratch.bytes(); }
+  std::int64_t workspace_bytes() const {
+    return scratch.bytes() + (packed.defined() ? 0 : packed_bytes());
+  }
   virtual void run(std::byte* workspace) const = 0;
 
+  std::int64_t packed_bytes() const { return packing.bytes(); }
+  virtual void pack(std::byte* /*filter*/) const {}
+
  protected:
-  Scratch scratch;
+  /// Packs the filter behind the scratch arrays, unless it came packed.
+  std::byte* packed_filter(std::byte* workspace) const {
+    if (packed.defined()) return static_cast<std::byte*>(packed.raw_data());
+    pack(workspace + scratch.bytes());
+    return workspace + scratch.bytes();
+  }
+
+  Scratch scratch, packing;
+  Tensor packed;
 };
 
 /// A Method<float> or a Method<double>.

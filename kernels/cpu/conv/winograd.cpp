@@ -29,32 +29,39 @@ class Winograd final : public Pass {
         out_(conv.shape.out_channels),
         strip_(panels_.padded(std::min(out_, panels_.width))) {
     const std::int64_t limit = most_block_tiles();
-    const std::int64_t blocks = round_up(ceil_div(tiles_.count(), limit), threads);
+    // Each block reads its part of the filter, so the threads share a lone one out by strips.
+    if (tiles_.count() <= limit && strips() % threads == 0) parts_ = threads;
+    const std::int64_t blocks = round_up(ceil_div(tiles_.count(), limit), threads) / parts_;
     block_tiles_ = ceil_div(tiles_.count(), blocks);
     if (blocks > threads) block_tiles_ = round_up(block_tiles_, band_rows);
     input_row_ = round_up(in_, 64 / sizeof(T));
     input_point_ = spread_stride<T>(block_tiles_ * input_row_);
     filter_point_ = spread_stride<T>(in_ * strip_);
     product_point_ = spread_stride<T>(block_tiles_ * strip_);
-    filter_ = scratch.add<T>(winograd_points * filter_point_, ceil_div(out_, strip_));
-    const std::int64_t workers = workers_for(threads, tiles_.count());
-    const std::int64_t most_tiles = std::min(limit, ceil_div(tiles_.count(), threads));
+    filter_ = packing.add<T>(winograd_points * filter_point_, strips());
+    packed = conv.packed;
+    const std::int64_t workers = workers_for(threads, tiles_.count() * strips());
+    const std::int64_t most_tiles = std::min(limit, tiles_.count());
     inputs_ = scratch.add<T>(winograd_points * spread_stride<T>(most_tiles * input_row_), workers);
     products_ = scratch.add<T>(winograd_points * spread_stride<T>(most_tiles * strip_), workers);
   }
 
-  void run(std::byte* workspace) const override {
-    parallel_for(threads_, ceil_div(out_, strip_), [&](std::int64_t strip, int) {
-      transform_filter(strip * strip_, filter_.in(workspace, strip));
+  void pack(std::byte* filter) const override {
+    parallel_for(threads_, strips(), [&](std::int64_t strip, int) {
+      transform_filter(strip * strip_, filter_.in(filter, strip));
     });
-    parallel_for(
-        threads_, ceil_div(tiles_.count(), block_tiles_), [&](std::int64_t block, int worker) {
-          const std::int64_t first = block * block_tiles_;
-          run_block(first, std::min(block_tiles_, tiles_.count() - first), workspace, worker);
-        });
+  }
+
+  void run(std::byte* workspace) const override {
+    std::byte* filter = packed_filter(workspace);
+    const std::int64_t tasks = ceil_div(tiles_.count(), block_tiles_) * parts_;
+    parallel_for(threads_, tasks, [&](std::int64_t task, int worker) {
+      run_block(task / parts_ * block_tiles_, task % parts_, filter, workspace, worker);
+    });
   }
 
  private:
+  std::int64_t strips() const { return ceil_div(out_, strip_); }
   std::int64_t filter_bytes() const { return winograd_points * in_ * out_ * sizeof(T); }
 
   // As many as fill half the cache. But each block reads the whole filter, so if that comes from
@@ -88,8 +95,11 @@ class Winograd final : public Pass {
     }
   }
 
-  void run_block(std::int64_t first_tile, std::int64_t tiles, std::byte* workspace,
-                 int worker) const {
+  void run_block(std::int64_t first_tile, std::int64_t part, std::byte* filter,
+                 std::byte* workspace, int worker) const {
+    const std::int64_t tiles = std::min(block_tiles_, tiles_.count() - first_tile);
+    const std::int64_t begin = part * strips() / parts_ * strip_;
+    const std::int64_t end = std::min((part + 1) * strips() / parts_ * strip_, out_);
     T* inputs = inputs_.in(workspace, worker);      // [point][tile][in]
     T* products = products_.in(workspace, worker);  // [point][tile][strip]
     const T* x = conv_.x.data<T>();
@@ -99,10 +109,10 @@ class Winograd final : public Pass {
       transforms_.input(tiles_.inputs(place, x, in_), in_, {inputs + t * input_row_, input_point_});
     });
 
-    for (std::int64_t first = 0; first < out_; first += strip_) {
+    for (std::int64_t first = begin; first < end; first += strip_) {
       const std::int64_t count = std::min(strip_, out_ - first);
-      multiply(first_tile, tiles, inputs, filter_.in(workspace, first / strip_),
-               panels_.padded(count), products, first + count == out_);
+      multiply(first_tile, tiles, inputs, filter_.in(filter, first / strip_), panels_.padded(count),
+               products, first + count == end);
       const Finish<T> finish{.accumulate = accumulate_,
                              .bias = bias ? bias + first : nullptr,
                              .relu = conv_.activation == Activation::relu,
@@ -114,7 +124,7 @@ class Winograd final : public Pass {
     }
     if (conv_.activation == Activation::none || conv_.activation == Activation::relu) return;
     tiles_.for_each(first_tile, tiles, [&](std::int64_t, WinogradTiles::Place place) {
-      activate(tiles_.outputs(place, y, out_));
+      activate(tiles_.outputs(place, y, out_).from_channel(begin), end - begin);
     });
   }
 
@@ -151,11 +161,11 @@ class Winograd final : public Pass {
     }
   }
 
-  void activate(const Cells<T>& pixels) const {
+  void activate(const Cells<T>& pixels, std::int64_t channels) const {
     const int side = static_cast<int>(7 - side_);
     const int columns = std::min(std::countr_one(pixels.columns), side);
     for (int i = 0; i < side && pixels.has(i, 0); ++i) {
-      finish_rows<T>(pixels.at(i, 0), out_, columns, out_, nullptr, conv_.activation);
+      finish_rows<T>(pixels.at(i, 0), out_, columns, channels, nullptr, conv_.activation);
     }
   }
 
@@ -169,7 +179,7 @@ class Winograd final : public Pass {
   WinogradTransforms<T> transforms_ = WinogradTransforms<T>::get(side_);
 
   std::int64_t strip_;  // output channels in hand at a time: one panel
-  std::int64_t block_tiles_;
+  std::int64_t block_tiles_, parts_ = 1;
   std::int64_t input_row_, input_point_, filter_point_, product_point_;  // strides
   Scratch::Array<T> filter_, inputs_, products_;
 };

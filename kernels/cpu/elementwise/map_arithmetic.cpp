@@ -3,7 +3,8 @@
 
 namespace reel::kernels {
 
-template <detail::OneOf<Add, Subtract, Multiply, Divide, Scale, Winner, Where> Formula>
+template <
+    detail::OneOf<Add, AddRelu, Lerp, Subtract, Multiply, Divide, Scale, Winner, Where> Formula>
 inline constexpr bool detail::is_light<Formula> = true;
 
 #define REEL_INSTANTIATE(F) template void run(const Cpu&, const Map<F, F::inputs>&);

@@ -28,7 +28,8 @@ std::int64_t Boxes<T>::Axis::source(std::int64_t first, std::int64_t place) cons
 }
 
 template <class T>
-Boxes<T>::Boxes(const ConvShape& shape, std::int64_t most_pixels, int threads, Scratch& scratch)
+Boxes<T>::Boxes(const ConvShape& shape, std::int64_t most_pixels, int threads, Scratch& scratch,
+                std::int64_t sharers)
     : framed_(shape.window.rows.padding > 0 || shape.window.columns.padding > 0),
       batch_(shape.window.batch),
       channels_(shape.in_channels),
@@ -40,7 +41,7 @@ Boxes<T>::Boxes(const ConvShape& shape, std::int64_t most_pixels, int threads, S
   pixel_offsets_ = scratch.add<std::int64_t>(images_ * rows_.outputs * columns_.outputs);
   tap_offsets_ = scratch.add<std::int64_t>(shape.window.taps() * group_channels_);
   frames_ = scratch.add<T>(framed_ ? images_ * rows_.extent * columns_.extent * channels_ : 0,
-                           workers_for(threads, count()));
+                           workers_for(threads, count() * sharers));
 }
 
 template <class T>

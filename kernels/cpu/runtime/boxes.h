@@ -22,7 +22,9 @@ class Boxes {
     OffsetMatrix<T> patches;     // [pixels, taps * in / groups], of the first group
   };
 
-  Boxes(const ConvShape& shape, std::int64_t most_pixels, int threads, Scratch& scratch);
+  /// Up to `sharers` workers may have one box open at a time.
+  Boxes(const ConvShape& shape, std::int64_t most_pixels, int threads, Scratch& scratch,
+        std::int64_t sharers = 1);
 
   std::int64_t count() const {
     return ceil_div(batch_, images_) * rows_.parts() * columns_.parts();

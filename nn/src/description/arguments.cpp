@@ -11,6 +11,20 @@ namespace {
 
 constexpr std::int64_t largest_integer = 1 << 24;
 
+double as_number(std::string_view name, const std::string& text) {
+  const auto number = parse_finite<double>(text);
+  if (!number) fail("'{}' must be a number, got '{}'", name, text);
+  return *number;
+}
+
+std::vector<std::string> items_of(std::string list) {
+  if (list.starts_with('[') && list.ends_with(']')) list = list.substr(1, list.size() - 2);
+  std::vector<std::string> items;
+  std::istringstream stream(list);
+  for (std::string item; std::getline(stream, item, ',');) items.push_back(item);
+  return items;
+}
+
 }  // namespace
 
 std::optional<std::string> Arguments::take(std::string_view name, bool required) {
@@ -52,9 +66,7 @@ std::int64_t Arguments::integer(std::string_view name, std::optional<std::int64_
 double Arguments::number(std::string_view name, std::optional<double> fallback) {
   const auto text = take(name, !fallback);
   if (!text) return fallback.value_or(0);
-  const auto number = parse_finite<double>(*text);
-  if (!number) fail("'{}' must be a number, got '{}'", name, *text);
-  return *number;
+  return as_number(name, *text);
 }
 
 bool Arguments::boolean(std::string_view name, std::optional<bool> fallback) {
@@ -70,12 +82,15 @@ std::string Arguments::text(std::string_view name, std::optional<std::string> fa
 }
 
 std::vector<std::int64_t> Arguments::integers(std::string_view name) {
-  std::string list = text(name, {});
-  if (list.starts_with('[') && list.ends_with(']')) list = list.substr(1, list.size() - 2);
-  std::vector<std::int64_t> numbers;
-  std::istringstream items(list);
-  for (std::string item; std::getline(items, item, ',');) numbers.push_back(as_integer(name, item));
-  return numbers;
+  std::vector<std::int64_t> all;
+  for (const std::string& item : items_of(text(name, {}))) all.push_back(as_integer(name, item));
+  return all;
+}
+
+std::vector<double> Arguments::numbers(std::string_view name) {
+  std::vector<double> all;
+  for (const std::string& item : items_of(text(name, ""))) all.push_back(as_number(name, item));
+  return all;
 }
 
 void Arguments::check_all_taken() const {

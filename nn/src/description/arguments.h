@@ -22,6 +22,7 @@ class Arguments {
 
   std::string text(std::string_view name, std::optional<std::string> fallback);
   std::vector<std::int64_t> integers(std::string_view name);
+  std::vector<double> numbers(std::string_view name);
 
   void check_all_taken() const;
 

@@ -12,6 +12,7 @@
 #include "arguments.h"
 #include "parser.h"
 #include "store.h"
+#include "wrappers.h"
 
 namespace reel::nn {
 namespace {
@@ -32,13 +33,10 @@ Output take_output(std::vector<ParsedWord>& words) {
   return output;
 }
 
-/// `layer`, under the name of its scope and as the words that it stands for.
 Layer named(Scope scope, std::span<const ParsedWord> words, Layer layer) {
   std::string kind;
   for (const ParsedWord& word : words) kind += (kind.empty() ? "" : " ") + word.name;
-  return [scope = std::move(scope), kind, layer = std::move(layer)](const Var& x) {
-    return scope.run(kind, [&] { return layer(x); });
-  };
+  return Named{std::move(scope), kind, std::move(layer)};
 }
 
 }  // namespace
@@ -108,6 +106,7 @@ class ModelBuilder::Use final : public Word {
 
   Scope scope() const override { return scope_; }
   const Shape& input() const override { return input_; }
+  std::int64_t classes() const override { return builder_.classes_; }
 
   std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback) override {
     return arguments_.integer(name, fallback);
@@ -124,6 +123,12 @@ class ModelBuilder::Use final : public Word {
   }
   std::vector<std::int64_t> integers(std::string_view name) override {
     return arguments_.integers(name);
+  }
+
+  std::vector<double> numbers(std::string_view name) override { return arguments_.numbers(name); }
+
+  Shape output_of(const Layer& layer) const override {
+    return builder_.output_shape(layer, input_);
   }
 
   Layer body(const Shape& input) override {

@@ -1,6 +1,8 @@
 #include "words.h"
 
 #include "reel/core/fail.h"
+#include "reel/core/layout.h"
+#include "reel/io/text.h"
 #include "reel/kernels/check_values.h"
 #include "reel/kernels/tensors.h"
 #include "reel/nn/description.h"
@@ -9,16 +11,10 @@
 
 #include "models/decoders.h"
 #include "models/tabular.h"
+#include "models/vision.h"
 
 namespace reel::nn {
 namespace {
-
-// Whether the samples are images rather than sequences.
-bool takes_images(const Word& word) {
-  const int rank = word.input().size();
-  if (rank != 2 && rank != 3) fail("expected images [C, H, W] or sequences [C, L]");
-  return rank == 3;
-}
 
 Layer linear_word(Word& word) {
   const std::int64_t outputs = positive(word, "outputs");
@@ -29,39 +25,6 @@ Layer linear_word(Word& word) {
     options.tied = word.scope().find(layer + ".weight");
   }
   return Linear(word.scope(), input[input.size() - 1], outputs, options);
-}
-
-template <class Conv>
-Layer make_conv(Word& word) {
-  const std::int64_t channels = positive(word, "channels");
-  return Conv(word.scope(), word.input()[0], channels,
-              {.kernel = positive(word, "kernel", 3),
-               .stride = positive(word, "stride", 1),
-               .padding = word.integer("padding", 0),
-               .dilation = positive(word, "dilation", 1),
-               .groups = positive(word, "groups", 1),
-               .bias = word.boolean("bias", true),
-               .activation = word.fold_activation()});
-}
-
-Layer conv_word(Word& word) {
-  return takes_images(word) ? make_conv<Conv2d>(word) : make_conv<Conv1d>(word);
-}
-
-template <auto Pool1d, auto Pool2d>
-Layer pool_word(Word& word) {
-  const std::int64_t kernel = positive(word, "kernel");
-  const std::int64_t stride = positive(word, "stride", kernel);
-  const std::int64_t padding = word.integer("padding", 0);
-  return [=, images = takes_images(word)](const Var& x) {
-    return images ? Pool2d(x, kernel, {stride, padding}) : Pool1d(x, kernel, {stride, padding});
-  };
-}
-
-Layer adaptiveavgpool_word(Word& word) {
-  return [size = positive(word, "size"), images = takes_images(word)](const Var& x) {
-    return images ? adaptive_avg_pool2d(x, size) : adaptive_avg_pool1d(x, size);
-  };
 }
 
 Layer batchnorm_word(Word& word) {
@@ -106,14 +69,16 @@ Layer gelu_word(Word& word) {
 
 Layer checkpoint_word(Word& word) { return checkpointed(word.scope(), word.body(word.input())); }
 
-Layer residual_word(Word& word) {
-  return [body = word.body(word.input())](const Var& x) {
-    const Var change = body(x);
-    if (change.shape() != x.shape()) {
-      fail("the layers in brackets turn {} into {}, but must keep its shape", to_string(x.shape()),
-           to_string(change.shape()));
-    }
-    return x + change;
+Layer reshape_word(Word& word) {
+  Shape sample{word.integer("channels")};
+  for (const char* name : {"height", "width"}) {
+    if (const std::int64_t size = word.integer(name, 0); size != 0) sample.push_back(size);
+  }
+  sample = resolve_shape("reshape", word.input(), sample);
+  return [sample](const Var& x) {
+    Shape shape = sample;
+    shape.insert(0, x.size(0));
+    return reshape(x, shape);
   };
 }
 
@@ -152,22 +117,27 @@ std::int64_t positive(Word& word, std::string_view name, std::optional<std::int6
   return value;
 }
 
+Layer activation_named(Word& word, std::string_view argument, const char* fallback) {
+  const std::string name = word.text(argument, fallback);
+  if (name == "gelu_new" || name == "gelu_fast" || name == "gelu_pytorch_tanh") return gelu_tanh;
+  if (name == "gelu") return gelu;
+  if (name == "relu") return relu;
+  if (name == "silu" || name == "swish") return silu;
+  fail("reel does not implement the {} {}", argument, quote(name));
+}
+
 Var as_indices(const Var& x) {
   if (x.requires_grad()) fail("embedding: indices have no gradient; put it first");
   if (is_floating(x.dtype())) {
     launch(x.device(), kernels::CheckValues{contiguous(x.value()), Fault::not_index});
   }
-  return cast(x.value(), DType::int64);
+  return cast(x, DType::int64);
 }
 
 Vocabulary built_in_words() {
   Vocabulary words{
       {"linear", linear_word},
-      {"conv", conv_word},
       {"embedding", embedding_word},
-      {"maxpool", pool_word<max_pool1d, max_pool2d>},
-      {"avgpool", pool_word<avg_pool1d, avg_pool2d>},
-      {"adaptiveavgpool", adaptiveavgpool_word},
       {"globalavgpool", plain(global_avg_pool)},
       {"globalmaxpool", plain(global_max_pool)},
       {"batchnorm", batchnorm_word},
@@ -175,7 +145,7 @@ Vocabulary built_in_words() {
       {"rmsnorm", rmsnorm_word},
       {"checkpoint", checkpoint_word},
       {"dropout", dropout_word},
-      {"residual", residual_word},
+      {"reshape", reshape_word},
       {"flatten", plain([](const Var& x) { return flatten(x); })},
       {"transpose", transpose_word},
       {"softmax", plain([](const Var& x) { return softmax(x, 1); })},
@@ -192,7 +162,11 @@ Vocabulary built_in_words() {
       {"tabular", tabular},
       {"gpt2", gpt2},
       {"llama", llama},
+      {"resnet", resnet},
+      {"vit", vit},
+      {"dinov2", dinov2},
   };
+  words.merge(image_words());
   words.merge(sequence_words());
   for (auto& [name, make] : words) {
     make = [inner = std::move(make)](Word& word) { return replayable(inner(word)); };

@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "reel/core/fail.h"
-#include "reel/io/text.h"
 #include "reel/nn/transformer.h"
 
 #include "description/words.h"
@@ -10,24 +9,13 @@
 #include "optional_dropout.h"
 
 namespace reel::nn {
-namespace {
-
-Layer activation_named(const std::string& name) {
-  if (name == "gelu_new" || name == "gelu_fast" || name == "gelu_pytorch_tanh") return gelu_tanh;
-  if (name == "gelu") return gelu;
-  if (name == "relu") return relu;
-  if (name == "silu" || name == "swish") return silu;
-  fail("reel does not implement the activation_function {}", quote(name));
-}
-
-}  // namespace
 
 Layer gpt2(Word& config) {
   const Scope scope = config.scope() / "transformer";
   const std::int64_t width = positive(config, "n_embd"), heads = positive(config, "n_head");
   if (width % heads != 0) fail("'n_embd' is {}, which does not split into {} heads", width, heads);
   const std::int64_t hidden = positive(config, "n_inner", 4 * width);
-  const Layer activation = activation_named(config.text("activation_function", "gelu_new"));
+  const Layer activation = activation_named(config, "activation_function", "gelu_new");
   const LayerNorm::Options norm{.eps = config.number("layer_norm_epsilon", 1e-5)};
   const double attention_dropout = config.number("attn_pdrop", 0);
   const double dropout = config.number("resid_pdrop", 0);

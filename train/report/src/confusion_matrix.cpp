@@ -54,6 +54,15 @@ ConfusionMatrix::ConfusionMatrix(std::vector<std::string> class_names)
   check_classes(classes());
 }
 
+void ConfusionMatrix::add(std::int64_t label, std::int64_t prediction, std::int64_t count) {
+  if (std::min({label, prediction, count}) < 0 || std::max(label, prediction) >= classes()) {
+    fail("ConfusionMatrix: cannot add {} to cell {}, {} of {} classes", count, label, prediction,
+         classes());
+  }
+  counts_[{label, prediction}] += count;
+  total_ += count;
+}
+
 void ConfusionMatrix::add(const Tensor& predictions, const Tensor& labels) {
   if (!predictions.defined() || !labels.defined()) fail("ConfusionMatrix: a tensor is undefined");
   if (labels.dim() != 1 || (predictions.shape() != labels.shape() &&

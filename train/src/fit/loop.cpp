@@ -142,6 +142,7 @@ void TrainingLoop::take_step() {
   if (replica_) replica_->begin_step();
   stepper_.step(batches_, state_.steps, state_.running);
   if (state_.model.device().is_cuda()) count_replay();
+  if (state_.average) state_.average->update(state_.steps + 1);
   timer_.count_step();
   progress_.update(++state_.steps);
 }
@@ -185,6 +186,7 @@ void TrainingLoop::record_losses() {
 }
 
 void TrainingLoop::evaluate() {
+  if (state_.average) state_.average->swap();
   state_.scores = run_evaluation(state_.model, options_);
   if (replica_) state_.scores = broadcast(ranks(), state_.scores);
   std::string line = fmt::format("epoch {:.4g}", plan_.epochs_at(state_.steps));
@@ -210,6 +212,7 @@ void TrainingLoop::evaluate() {
     state_.early_stopping->judge(state_.model, state_.steps, state_.scores,
                                  options_.monitor.maximize ? -score : score);
   }
+  if (state_.average) state_.average->swap();
 }
 
 double TrainingLoop::monitored_score() const {
@@ -265,6 +268,7 @@ FitResult TrainingLoop::close(StopReason reason) {
   share_failure();
   if (reason == StopReason::time_limit) progress_.note("the time limit is reached");
 
+  if (state_.average) state_.average->swap();
   FitResult result{.train_loss = state_.running.epoch_mean(),
                    .scores = state_.scores,
                    .steps = state_.steps,

@@ -21,6 +21,7 @@ void check(FitOptions options) {
   for_each_field(options, [](const FitField& field, auto value) {
     if (!(double(value) >= 0)) fail("fit: {} must be 0 or more, got {}", field.name, value);
   });
+  if (options.ema >= 1) fail("fit: ema is a decay, which must be below 1, got {}", options.ema);
   if (options.schedule.warmup > 1) {
     fail("fit: schedule.warmup is a share of the run, got {}", options.schedule.warmup);
   }

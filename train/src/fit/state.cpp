@@ -81,6 +81,7 @@ TrainingState::TrainingState(nn::Model& model, nn::Optimizer& optimizer, const P
                                                   .min_lr = options.schedule.min_lr});
   }
   if (options.patience > 0) early_stopping.emplace(model, options.patience);
+  if (options.ema > 0) average.emplace(model, options.ema);
 }
 
 Checkpoint TrainingState::save() const {
@@ -98,6 +99,7 @@ Checkpoint TrainingState::save() const {
     checkpoint.put("plateau.bad_scores", plateau->state().bad_scores);
   }
   if (early_stopping) early_stopping->save(checkpoint);
+  if (average) checkpoint.put("average", average->weights());
   return checkpoint;
 }
 
@@ -127,6 +129,7 @@ void TrainingState::restore(const Checkpoint& checkpoint, bool with_optimizer) {
         {checkpoint.number("plateau.best"), checkpoint.count("plateau.bad_scores")});
   }
   if (early_stopping) early_stopping->load(checkpoint);
+  if (average) copy_all(average->weights(), checkpoint.tensors("average"));
 }
 
 }  // namespace reel

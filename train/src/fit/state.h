@@ -9,6 +9,7 @@
 
 #include "fit/early_stopping.h"
 #include "fit/step.h"
+#include "fit/weight_average.h"
 
 namespace reel {
 
@@ -38,6 +39,7 @@ struct TrainingState {
   RunningLoss running;
   std::optional<nn::ReduceLrOnPlateau> plateau;
   std::optional<EarlyStopping> early_stopping;
+  std::optional<WeightAverage> average;
 };
 
 }  // namespace reel

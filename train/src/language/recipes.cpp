@@ -75,7 +75,7 @@ std::vector<NamedRecipe> language_models() {
 }
 
 Recipe language_recipe(std::string_view description, const TrainingData& data) {
-  if (!data.preprocessing.contains(text::pretrained_key)) {
+  if (!data.preprocessing.contains(pretrained_key)) {
     return on_a_cosine(std::string(description), 0.002, 16, data);
   }
   Recipe recipe = on_a_cosine(std::string(description), 5e-5, 4, data, 100, 3);

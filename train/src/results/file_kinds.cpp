@@ -34,6 +34,7 @@ constexpr std::pair<const char*, const char*> beginnings[] = {
     {"games.pgn", "\\[Event \"Network against *"},
     {"report.html", "<!doctype html>*content=\"default-src 'none'; img-src data:;*"},
     {"*.history", R"({"series":*)"},
+    {"*.onnx", "\x08\x08\x12\x04reel*"},
     {"*.games", "reel games\n"},
     // These names are reel's own.
     {"@(reel-files.json|events.out.tfevents.+([0-9]).reel|.*.@(lock|tmp|draft))", "*"},

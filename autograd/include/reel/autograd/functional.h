@@ -59,12 +59,46 @@ struct Conv2dOptions {
 /// weight [out, in / groups, kH, kW], bias [out] or undefined.
 Var conv2d(const Var& x, const Var& weight, const Var& bias = {}, Conv2dOptions options = {});
 
+/// As PyTorch's. `output_padding`, which is less than the stride, lengthens the far ends.
+struct ConvTranspose1dOptions {
+  std::int64_t stride = 1;
+  std::int64_t padding = 0;
+  std::int64_t output_padding = 0;
+  std::int64_t groups = 1;
+  std::int64_t dilation = 1;
+};
+/// weight [in, out / groups, k], bias [out] or undefined.
+Var conv_transpose1d(const Var& x, const Var& weight, const Var& bias = {},
+                     ConvTranspose1dOptions options = {});
+
+/// Likewise.
+struct ConvTranspose2dOptions {
+  Size2d stride = 1;
+  Size2d padding = 0;
+  Size2d output_padding = 0;
+  std::int64_t groups = 1;
+  Size2d dilation = 1;
+};
+/// weight [in, out / groups, kH, kW], bias [out] or undefined.
+Var conv_transpose2d(const Var& x, const Var& weight, const Var& bias = {},
+                     ConvTranspose2dOptions options = {});
+
+/// relu(a + b) in one pass, which ends a residual block.
+Var add_relu(const Var& a, const Var& b);
+
+/// `linear` and `cubic` are PyTorch's bilinear and bicubic on images.
+enum class Interpolation : std::uint8_t { nearest, linear, cubic };
+/// Upsamples, or shrinks, x [N, C, L] or [N, C, H, W] to a `size` of {L} or {H, W}.
+Var interpolate(const Var& x, const Shape& size, Interpolation mode = Interpolation::nearest,
+                bool align_corners = false);
+
 // Pooling. Of equal maxima, the first gets the gradient.
 
 /// Where the windows lie.
 struct Pool1dOptions {
   std::int64_t stride = 0;  ///< 0 means the kernel's size
   std::int64_t padding = 0;
+  bool ceil_mode = false;  ///< keeps a last window that hangs over the end
 };
 /// Of x [N, C, L].
 Var max_pool1d(const Var& x, std::int64_t kernel, Pool1dOptions options = {});
@@ -74,6 +108,7 @@ Var avg_pool1d(const Var& x, std::int64_t kernel, Pool1dOptions options = {});
 struct Pool2dOptions {
   Size2d stride = 0;  ///< 0 means the kernel's size
   Size2d padding = 0;
+  bool ceil_mode = false;
 };
 /// Of x [N, C, H, W].
 Var max_pool2d(const Var& x, Size2d kernel, Pool2dOptions options = {});
@@ -112,6 +147,12 @@ Var layer_norm(const Var& x, const Shape& normalized_shape, const Var& weight = 
 /// Likewise, but it only divides by the root mean square. By default eps is the dtype's precision.
 Var rms_norm(const Var& x, const Shape& normalized_shape, const Var& weight = {},
              std::optional<double> eps = {});
+
+/// Of x [N, C, ...], over each sample's groups of channels. Weight and bias are [C], or undefined.
+Var group_norm(const Var& x, std::int64_t groups, const Var& weight = {}, const Var& bias = {},
+               double eps = 1e-5);
+/// The same with a group for each channel.
+Var instance_norm(const Var& x, const Var& weight = {}, const Var& bias = {}, double eps = 1e-5);
 
 // Dropout.
 

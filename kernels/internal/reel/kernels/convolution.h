@@ -22,11 +22,21 @@ struct Conv {
   Tensor y, x, filter;
   Tensor bias;  // [out], contiguous, or undefined
   Activation activation = Activation::none;
+  Tensor packed = {};  // if defined, what PackFilter has made of the filter
 };
 void run(const Cpu&, const Conv&);
 void run(const Cuda&, const Conv&);
 std::int64_t workspace_bytes(const Cpu&, const Conv&);
 std::int64_t workspace_bytes(const Cuda&, const Conv&);
+
+/// Writes conv.packed: the filter as the CPU's method for this shape reads it, which Conv would
+/// otherwise make anew at each call. Two methods never need the same number of bytes.
+struct PackFilter {
+  Conv conv;
+};
+void run(const Cpu&, const PackFilter&);
+/// 0 if there is nothing to pack.
+std::int64_t packed_filter_bytes(const Conv& conv);
 
 struct ConvInputGradient {
   ConvShape shape;

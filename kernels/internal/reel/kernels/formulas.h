@@ -27,6 +27,13 @@ struct Scale : Formula<1> {
   double factor;
   template <class T> REEL_HOST_DEVICE T operator()(T x) const { return x * T(factor); }
 };
+struct AddRelu : Formula<2> {
+  template <class T> REEL_HOST_DEVICE T operator()(T a, T b) const { return a + b < 0 ? 0 : a + b; }
+};
+struct Lerp : Formula<2> {
+  double weight;
+  template <class T> REEL_HOST_DEVICE T operator()(T a, T b) const { return a + T(weight) * (b - a); }
+};
 struct InverseDeviation : Formula<1> {
   double epsilon;
   template <class T> REEL_HOST_DEVICE T operator()(T variance) const {
@@ -132,7 +139,7 @@ struct Where {
   DO(Add) DO(Subtract) DO(Multiply) DO(Divide) DO(DivisorGradient) DO(Scale)                     \
   DO(InverseDeviation) DO(Power) DO(BaseGradient) DO(ExponentGradient) DO(Winner)                \
   DO(WinnerGradient) DO(Attains) DO(ShiftedExp) DO(ShiftedLog) DO(Compare) DO(Where)             \
-  DO(NormGradient) DO(Swiglu) DO(SwigluGateGradient)
+  DO(NormGradient) DO(Swiglu) DO(SwigluGateGradient) DO(AddRelu) DO(Lerp)
 // clang-format on
 
 }  // namespace reel::kernels

@@ -23,6 +23,8 @@ class Word {
   virtual Scope scope() const = 0;
   /// The shape of one sample on its way into the layer, such as [C, H, W].
   virtual const Shape& input() const = 0;
+  /// As in Description.
+  virtual std::int64_t classes() const = 0;
 
   // Each call takes the next argument without a name or the one called `name`; to have both is an
   // error, as is an argument that no call takes. With no `fallback`, the argument is required.
@@ -33,11 +35,15 @@ class Word {
   virtual std::string text(std::string_view name, std::optional<std::string> fallback) = 0;
   /// An array of a JSON configuration, or one number.
   virtual std::vector<std::int64_t> integers(std::string_view name) = 0;
+  /// Likewise, but empty if it is not given.
+  virtual std::vector<double> numbers(std::string_view name) = 0;
   std::int64_t integer(std::string_view name) { return integer(name, std::nullopt); }
   double number(std::string_view name) { return number(name, std::nullopt); }
 
   /// The layers in the word's brackets, for samples of shape `input`.
   virtual Layer body(const Shape& input) = 0;
+  /// The shape that a layer makes of a sample of input().
+  virtual Shape output_of(const Layer& layer) const = 0;
   /// Takes over the next word if it is an activation, which the layer must then apply.
   virtual Activation fold_activation() = 0;
 };

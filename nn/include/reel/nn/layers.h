@@ -82,6 +82,27 @@ struct Conv2d {
   Options options;
 };
 
+/// conv_transpose1d() or conv_transpose2d(), as `sides` is 1 or 2, from `in` channels to `out`.
+struct ConvTranspose {
+  struct Options {
+    Size2d kernel = 2;
+    Size2d stride = 1;
+    Size2d padding = 0;
+    Size2d output_padding = 0;
+    std::int64_t groups = 1;
+    bool bias = true;
+    Size2d dilation = 1;
+    Init init = {};  ///< of the weight, in place of PyTorch's
+    int sides = 2;
+  };
+  ConvTranspose(const Scope& scope, std::int64_t in, std::int64_t out, const Options& options);
+  Var operator()(const Var& x) const;
+
+  Scope scope;
+  Parameter weight, bias;
+  Options options;
+};
+
 /// For [N, C], [N, C, L] and [N, C, H, W] alike.
 struct BatchNorm {
   struct Options {
@@ -116,7 +137,23 @@ struct LayerNorm {
   Options options;
 };
 
-/// Likewise, for rms_norm().
+/// group_norm() of [N, C, ...]. With a group for each channel it is instance norm.
+struct GroupNorm {
+  struct Options {
+    double eps = 1e-5;
+    bool affine = true;  ///< whether it has parameters
+  };
+  GroupNorm(const Scope& scope, std::int64_t groups, std::int64_t channels);
+  GroupNorm(const Scope& scope, std::int64_t groups, std::int64_t channels, Options options);
+  Var operator()(const Var& x) const;
+
+  Scope scope;
+  Parameter weight, bias;
+  std::int64_t groups;
+  Options options;
+};
+
+/// As LayerNorm, for rms_norm().
 struct RmsNorm {
   struct Options {
     std::optional<double> eps = {};
@@ -160,6 +197,10 @@ struct Embedding {
   Parameter weight;
   std::optional<std::int64_t> padding_idx;
 };
+
+/// head(backbone(x)), where the backbone makes features [N, width] of samples that have more
+/// dimensions. Model::features gives those, and the model takes them in place of samples.
+Layer with_head(const Scope& scope, Layer backbone, Layer head);
 
 /// Activation checkpointing: the block keeps only its input for backward, and then runs again, with
 /// the same dropout masks. `scope` is the one that the block has its state from.

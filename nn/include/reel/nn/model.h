@@ -66,6 +66,9 @@ class Model {
   Var logits(const Var& x) const;
   /// logits(), for any number of inputs and outputs.
   Vars forward(const Vars& inputs) const;
+  /// What the head takes, in a model that is made with_head().
+  bool has_features() const;
+  Var features(const Var& x) const;
   Output output() const { return output_; }
 
   /// A model starts in training mode.

@@ -79,6 +79,7 @@ class Scope {
   friend class Model;
   friend class ModelBuilder;
   friend Layer checkpointed(const Scope& scope, Layer block);
+  friend Store& store_of(const Scope& scope) { return *scope.store_; }
   Scope(std::shared_ptr<Store> store, std::string path);
 
   std::shared_ptr<Store> store_;

@@ -115,6 +115,10 @@ struct FitOptions {
   /// global batch, and `micro_batch_size` holds for each rank. Only rank 0 shows progress, feeds
   /// its observer and touches the checkpoint file; its scores count, and any rank may interrupt.
   ParallelOptions parallel = {};
+
+  /// The decay of an exponential moving average of the weights, such as 0.99; 0 means none. It is
+  /// the average that is evaluated, and that the model is left with.
+  double ema = 0;
 };
 
 /// The batch size, or the micro-batch size if that is smaller: a size that suits evaluation too.

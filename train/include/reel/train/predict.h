@@ -17,6 +17,7 @@ struct Predictions {
   /// Empty for regression.
   std::vector<std::string> class_names;
   /// float64 [rows, classes] probabilities, or [rows, outputs] values in the targets' units.
+  /// In segmentation each pixel is a row.
   Tensor values;
   /// As NewData has them, but regression targets are float64 like `values`. Undefined without
   /// labels.
@@ -26,6 +27,10 @@ struct Predictions {
 /// Runs the model, in evaluation mode, on rows from open_new_data.
 Predictions predict(const nn::Model& model, const ModelInfo& info, const Dataset& rows,
                     std::int64_t batch_size = 64);
+
+/// Of a segmentation model: int32 [N, H, W], with the numbers that its training masks had.
+Tensor predict_masks(const nn::Model& model, const ModelInfo& info, const Dataset& rows,
+                     std::int64_t batch_size = 64);
 
 /// Precision is absent for a class that is never chosen, and recall for one that no row has.
 struct ClassScores {
@@ -47,6 +52,8 @@ struct PredictionScores {
   std::optional<double> baseline_accuracy, baseline_rmse;
   /// For each of the model's classes.
   std::vector<ClassScores> classes = {};
+  /// Of masks: the mean over the classes of intersection over union.
+  std::optional<double> iou = {};
 };
 /// The single measures but the baselines, as "accuracy" and so on.
 std::vector<std::pair<std::string, std::optional<double>>> by_name(const PredictionScores& scores);

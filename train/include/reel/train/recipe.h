@@ -45,6 +45,9 @@ LossKind loss_kind(std::string_view name);
 /// of values compares what that makes of the logits.
 Loss make_loss(std::string_view name, nn::Output output = nn::Output::logits);
 
+/// For Recipe::freeze.
+inline constexpr const char* backbone_name = "backbone";
+
 /// A model's description, with the settings that train it.
 struct Recipe {
   /// Empty unless this is a named model.
@@ -63,6 +66,11 @@ struct Recipe {
   bool tracks_all_scores = false;
   /// Tensors that make_model copies into the model by name, such as statistics of the data.
   std::map<std::string, Tensor> buffers = {};
+  /// Scopes that make_model freezes, their batch norms' statistics too. "backbone" is all but the
+  /// last layer.
+  std::vector<std::string> freeze = {};
+  /// Keeps the whole model in evaluation mode, so that no batch norm's statistics change.
+  bool fixed_statistics = false;
 };
 
 }  // namespace reel

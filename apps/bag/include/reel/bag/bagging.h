@@ -33,6 +33,8 @@ struct Learner {
   int version = data_version;
   /// Whether the first weights were trained on these rows, so that none is out of bag.
   bool knows_rows = false;
+  /// If set, it is called before a member trains, with the rows that the member has drawn.
+  std::function<void(nn::Model&, const std::vector<std::int64_t>& rows)> prepare = {};
 };
 
 /// Members that are made and trained as make_model and train would.

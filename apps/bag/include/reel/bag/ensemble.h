@@ -6,6 +6,7 @@
 #include <functional>
 #include <vector>
 
+#include "reel/train/onnx.h"
 #include "reel/train/predict.h"
 
 namespace reel {
@@ -29,6 +30,9 @@ using ModelMaker = std::function<nn::Model(nn::ModelOptions)>;
 
 /// As predict for one model.
 Predictions predict(const Ensemble& ensemble, const Dataset& rows, std::int64_t batch_size = 64);
+
+/// As export_onnx for one model.
+std::vector<onnx::Port> export_onnx(const std::filesystem::path& path, const Ensemble& ensemble);
 
 /// Replaces the file atomically. Its bytes depend on the weights, `info` and `voting` alone.
 void save_ensemble(const std::filesystem::path& path, const Ensemble& ensemble);

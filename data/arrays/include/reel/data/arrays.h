@@ -18,6 +18,7 @@ struct ArrayOptions {
     classes,
     values,  ///< as they are, in float32; [N] becomes [N, 1]
     none,    ///< the labels are not read
+    masks,   ///< a class for each pixel of the images, from up to 256 whole numbers
   };
 
   /// An .npy or IDX file with the labels, for inputs that come without.
@@ -35,6 +36,8 @@ struct ArrayOptions {
   bool new_classes = false;
   /// As in DataOptions.
   int version = data_version;
+  /// Automatic targets are masks if they can be, with up to 32 classes.
+  bool prefer_masks = false;
 };
 
 /// Whether open_arrays is the reader for this file or folder, by its first bytes or else its name.

@@ -14,7 +14,7 @@ namespace reel {
 
 /// How open_images reads.
 struct ImageOptions {
-  /// Images are stretched to this size. With 0 and 0, images that all have one size of at most
+  /// Images are resized to this size. With 0 and 0, images that all have one size of at most
   /// 64 x 64 keep it, and others become 64 x 64.
   std::int64_t height = 0, width = 0;
   /// 1 or 3; with 0, it is 1 if every image is grey.
@@ -37,6 +37,7 @@ struct ImageOptions {
   std::optional<Levels> levels = {};
   /// As in DataOptions.
   int version = data_version;
+  Resize resize = {};
 };
 
 /// Whether open_images is the reader for this: an image, or a folder with one somewhere below.
@@ -51,16 +52,13 @@ StoredData open_images(const std::filesystem::path& path, const ImageOptions& op
 /// in memory.
 Tensor load_image(const std::filesystem::path& path);
 
-/// What AugmentedImages does to each image.
-struct AugmentOptions {
-  /// Mirrors half of the images, left to right.
-  bool flip = false;
-  /// Crops each image to its own size from a copy with this many zeros on every side.
-  std::int64_t crop_padding = 0;
-};
+/// Rows whose x is grey or RGB images from 0 to 1, brought to `shape`, [C, H, W], as their files
+/// would be. Those that have the shape already stay as they are.
+std::shared_ptr<const Dataset> resized_images(std::shared_ptr<const Dataset> images,
+                                              const Shape& shape, const Resize& resize);
 
-/// Random flips and crops of any data set whose x is [N, C, H, W]. They happen only in a Loader
-/// with `augment` set, as in fit's training steps.
+/// Random changes to any data set whose x is [N, C, H, W]. They happen only in a Loader with
+/// `augment` set, as in fit's training steps. Masks move with their images.
 class AugmentedImages final : public Dataset {
  public:
   AugmentedImages(std::shared_ptr<const Dataset> images, AugmentOptions options);

@@ -22,9 +22,45 @@ struct Levels {
   bool operator==(const Levels&) const = default;
 };
 
+/// How an image gets the size that a model takes.
+struct Resize {
+  enum class Mode : std::uint8_t {
+    stretch,
+    crop,  ///< keeps the aspect ratio, and cuts off both ends of what is too long
+    pad,   ///< keeps the aspect ratio, with black beside what is too short
+  };
+  Mode mode = Mode::stretch;
+  /// For `crop`: the image is scaled to the size over this, so all of its edges are cut off.
+  double crop_share = 1;
+  /// Pillow's bicubic filter, in place of its bilinear one.
+  bool bicubic = false;
+  /// Where a crop would start half a pixel in: torchvision rounds to even, and others down.
+  bool rounds_to_even = false;
+};
+
+/// What AugmentedImages does to each image.
+struct AugmentOptions {
+  /// Mirrors half of the images, left to right.
+  bool flip = false;
+  /// Crops each image to its own size from a copy with this many zeros on every side.
+  std::int64_t crop_padding = 0;
+  /// Random resized crop: enlarges a part with at least this share of the area, whose aspect ratio
+  /// is from 3/4 to 4/3 of the image's. 1 is none.
+  double resized_crop = 1;
+  /// Brightness, contrast and saturation each change by a factor within so much of 1.
+  double color_jitter = 0;
+  /// Blacks out a rectangle whose sides are this share of the image's.
+  double cutout = 0;
+  /// Mixup's alpha. An image keeps its target, and a share of itself from Beta(alpha + 1, alpha),
+  /// which gives the same expected gradient as mixing the targets too.
+  double mixup = 0;
+
+  bool operator==(const AugmentOptions&) const = default;
+};
+
 /// What open_arrays or open_images found. In a batch, x is float32 and y is int64 [N] classes,
-/// float32 [N, ...] values, or undefined if there are no labels. Rows that are kept in memory are
-/// in the context's CPU pool, and count against its limit.
+/// int64 [N, H, W] masks, float32 [N, ...] values, or undefined if there are no labels. Rows that
+/// are kept in memory are in the context's CPU pool, and count against its limit.
 struct StoredData {
   std::shared_ptr<const Dataset> train;
   /// Null unless the files hold a test set of their own.
@@ -43,6 +79,8 @@ struct StoredData {
   Levels levels = {};
   /// Images that were not read, and why, in lines for people.
   std::vector<std::string> warnings = {};
+  /// For arrays of images that the file does not hold as [N, C, H, W]: "HW" or "HWC".
+  std::string layout = {};
 };
 
 }  // namespace reel

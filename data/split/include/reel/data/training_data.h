@@ -15,8 +15,9 @@
 
 namespace reel {
 
-/// Whether targets are classes, numbered from 0, numbers to predict, or the next tokens of a text.
-enum class Task : std::uint8_t { classification, regression, language };
+/// Whether targets are classes, numbered from 0, numbers to predict, the next tokens of a text, or
+/// a class for each pixel.
+enum class Task : std::uint8_t { classification, regression, language, segmentation };
 
 /// How raw data becomes a model's input and targets. A model file keeps it.
 using Preprocessing = std::map<std::string, std::string>;
@@ -48,6 +49,8 @@ struct DataSchema {
   /// its run split this data.
   std::optional<std::uint64_t> split_seed = {};
   std::optional<double> test_ratio = {};
+  /// Whether the model gets a head for the data's targets, whatever they were before.
+  bool gets_new_head = false;
 };
 
 /// For Task::language.
@@ -70,6 +73,8 @@ struct DataOptions {
   std::optional<Task> task = {};
   /// Without a task, a table's target of numbers is a regression target, however few its values.
   bool prefer_regression = false;
+  /// Without a task, arrays of a few whole numbers in the images' size are masks.
+  bool prefer_masks = false;
 
   /// Bytes in arrays are tokens, and so are not divided by 255.
   bool tokens = false;
@@ -90,10 +95,10 @@ struct DataOptions {
   std::int64_t most_rows = 0;
   std::uint64_t seed = 0;
 
-  /// The shape to give a sample. Images are stretched to [C, H, W], with 1 or 3 channels; other
+  /// The shape to give a sample. Images are resized to [C, H, W], with 1 or 3 channels; other
   /// samples must have as many numbers already.
   Shape input = {};
-  /// Without `input`, images are stretched to a square of this side; 0 leaves it to open_images.
+  /// Without `input`, images are resized to a square of this side; 0 leaves it to open_images.
   std::int64_t image_size = 0;
   /// Training images are mirrored at random, and shifted by up to so many pixels.
   bool flip = false;
@@ -107,6 +112,10 @@ struct DataOptions {
   /// An earlier one, from data_version_of, continues a checkpoint or an ensemble of its time.
   int version = data_version;
   TextOptions text = {};
+  /// By default that of `init`, or else `pad`.
+  std::optional<Resize::Mode> resize = {};
+  /// Of training images, beside `flip` and `crop`.
+  AugmentOptions augment = {};
 };
 
 /// The share that is held out of data without a test set.
@@ -120,7 +129,7 @@ struct InputSpan {
 };
 
 /// In a batch, x is float32, and y is int64 [N] classes or float32 [N, outputs] values. Of a text,
-/// both are int64 [N, context] tokens.
+/// both are int64 [N, context] tokens. Masks are int64 [N, H, W].
 struct TrainingData {
   std::shared_ptr<const Dataset> train;
   /// Null if nothing is held out.
@@ -142,6 +151,7 @@ struct TrainingData {
   bool is_known = false;
   /// For each of a table's columns of categories: its one-hot inputs.
   std::vector<InputSpan> one_hot = {};
+  bool is_augmented = false;
 };
 
 /// A column that goes from new data into the predictions as it is.

@@ -25,6 +25,10 @@ Range bounds_of(Range training);
 
 /// Notes whether a model's arrays or images were bytes, which are divided by 255.
 void store_number_type(Preprocessing& preprocessing, bool are_bytes);
+/// A model from before version 2 of the data's rules has none.
+bool has_number_type(const Preprocessing& preprocessing);
+/// Whether they were floats or other numbers that are taken as they are.
+bool has_plain_numbers(const Preprocessing& preprocessing);
 
 /// Bytes as they were stored, from 0 to 255.
 std::shared_ptr<const Dataset> undivided(std::shared_ptr<const Dataset> rows);

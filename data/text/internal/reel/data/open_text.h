@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reel/data/training_data.h"
+#include "reel/data/sample_keys.h"
 
 namespace reel::text {
 
@@ -8,7 +8,6 @@ namespace reel::text {
 inline constexpr const char* tokenizer_key = "tokenizer";
 inline constexpr const char* end_tokens_key = "end_tokens";
 inline constexpr const char* context_key = "context";
-inline constexpr const char* pretrained_key = "pretrained";
 
 /// Those that end a document; the first also goes between two.
 std::vector<std::int64_t> end_tokens(const Preprocessing& preprocessing);

@@ -21,6 +21,8 @@ class ConfusionMatrix {
   /// Counts a batch, from any device. `labels` are class numbers [N]. `predictions` are the same,
   /// or scores [N, classes], of which the largest wins. After an error nothing has been counted.
   void add(const Tensor& predictions, const Tensor& labels);
+  /// Adds to one cell.
+  void add(std::int64_t label, std::int64_t prediction, std::int64_t count);
 
   /// The size of the matrix, one cell of it, and the sum of all cells.
   std::int64_t classes() const { return std::ssize(names_); }

@@ -1,14 +1,15 @@
 #include "reel/train/pretrained.h"
 
-#include <cstring>
-
 #include "reel/core/context.h"
 #include "reel/data/model_files.h"
 #include "reel/data/open_text.h"
 #include "reel/data/tokenizer.h"
-#include "reel/io/json.h"
+#include "reel/kernels/tensors.h"
+#include "reel/nn/output_plan.h"
 #include "reel/train/foreign_weights.h"
-#include "reel/train/model_format.h"
+
+#include "pretrained/families.h"
+#include "vision/head.h"
 
 namespace reel {
 namespace {
@@ -17,42 +18,50 @@ namespace fs = std::filesystem;
 using model_format::naming;
 using model_format::Weights;
 
-bool have_same_bytes(const Tensor& a, const Tensor& b) {
-  return a.shape() == b.shape() && a.dtype() == b.dtype() &&
-         std::memcmp(a.raw_data(), b.raw_data(), a.numel() * size_of(a.dtype())) == 0;
+using pretrained::Json;
+
+constexpr const char* processor_name = "preprocessor_config.json";
+
+ModelInfo info_from_config(std::string_view json, const Json& processor) {
+  if (json.size() > 1 << 22) fail("config.json: it may have 4 MiB");
+  ModelInfo info = read_json(json, "config.json", [&](const Json& config) {
+    return pretrained::is_for_images(config) ? pretrained::image_model_info(config, processor)
+                                             : pretrained::language_model_info(config);
+  });
+  plan_output(info.description, nn::standard_words());
+  return info;
 }
 
-// Files may lack the base model's scope, and may hold causal masks, rotary frequencies and a tied
-// head, which the model makes by itself.
+bool takes_images(const ModelInfo& info) { return info.description.input.size() == 3; }
+
+// timm keeps the preprocessing in config.json.
+bool needs_processor(const ModelInfo& info, const std::string& config) {
+  return takes_images(info) && !parse_json(config).contains("pretrained_cfg");
+}
+
 Weights as_the_model_names_them(const Weights& given, const nn::Model& model) {
-  const std::string tokens = model.named_parameters().front().name;
-  const std::string base = tokens.substr(0, tokens.find('.') + 1);
-  const std::string head = "lm_head.weight";
-  Weights weights;
-  for (const auto& [name, tensor] : given) {
-    if (name.ends_with(".attn.bias") || name.ends_with(".attn.masked_bias") ||
-        name.ends_with("rotary_emb.inv_freq")) {
-      continue;
-    }
-    weights[name == head || name.starts_with(base) ? name : base + name] = tensor;
-  }
-  if (weights.contains(head) && !model.state_dict().contains(head)) {
-    const Tensor tied = weights.extract(head).mapped();
-    if (!have_same_bytes(weights.try_emplace(tokens, tied).first->second, tied)) {
-      fail("tie_word_embeddings is set, but {} differs from {}", head, tokens);
-    }
-  }
-  return weights;
+  return model.has_features() ? pretrained::image_model_weights(given, model)
+                              : pretrained::language_model_weights(given, model);
 }
 
 }  // namespace
 
+ModelInfo read_pretrained_config(std::string_view json) { return info_from_config(json, {}); }
+
+bool is_pretrained_source(const fs::path& source) {
+  return ModelFiles::is_on_hub(source.native()) || fs::exists(source / "config.json");
+}
+
 fs::path fetch_pretrained(const std::string& source, bool show_progress) {
   ModelFiles files(source, show_progress);
   const fs::path config = files.get("config.json");
-  naming(source, [&] { read_pretrained_config(read_json_file(config)); });
-  files.get("tokenizer.json");
-  files.find("generation_config.json");
+  const std::string text = read_json_file(config);
+  const ModelInfo info = naming(source, [&] { return read_pretrained_config(text); });
+  if (needs_processor(info, text)) files.get(processor_name);
+  if (!takes_images(info)) {
+    files.get("tokenizer.json");
+    files.find("generation_config.json");
+  }
   if (files.find("model.safetensors")) return config.parent_path();
   const std::optional<fs::path> index = files.find("model.safetensors.index.json");
   for (const fs::path& shard : weight_files(index.value_or("model.safetensors"))) {
@@ -64,6 +73,13 @@ fs::path fetch_pretrained(const std::string& source, bool show_progress) {
 ModelInfo pretrained_info(const fs::path& folder) {
   const std::string config = read_json_file(folder / "config.json");
   ModelInfo info = naming(folder, [&] { return read_pretrained_config(config); });
+  if (needs_processor(info, config)) {
+    const fs::path file = folder / processor_name;
+    const Json processor =
+        read_json(read_json_file(file), file.string(), [](const Json& all) { return all; });
+    return naming(folder, [&] { return info_from_config(config, processor); });
+  }
+  if (takes_images(info)) return info;
   const Tokenizer tokenizer = Tokenizer::load(folder / "tokenizer.json");
   if (tokenizer.size() > info.description.classes) {
     fail("{}: its tokenizer has {} tokens, but vocab_size is {}", folder.string(), tokenizer.size(),
@@ -80,12 +96,17 @@ ModelInfo pretrained_info(const fs::path& folder) {
   return info;
 }
 
-void load_pretrained_weights(const fs::path& folder, nn::Model& model) {
+void load_pretrained_weights(const fs::path& folder, nn::Model& model, bool new_head) {
   const Context unlimited({.threads = Context::current().threads()});  // they only pass through
   const Weights given = load_weight_files(folder).tensors;
   naming(folder, [&] {
     model_format::expect_numbers(given);
-    model.load_state_dict(as_the_model_names_them(given, model));
+    Weights weights = as_the_model_names_them(given, model);
+    for (const auto& [name, parameter] : model.named_parameters()) {
+      if (!new_head || !scope_path::is_within(name, head_of(model))) continue;
+      weights[name] = zeros(parameter.value().shape());
+    }
+    model.load_state_dict(weights);
   });
 }
 

@@ -1,0 +1,5 @@
+reel_sources_in(sources .)
+add_executable(vision_tests ${sources})
+target_link_libraries(vision_tests PRIVATE reel_testing GTest::gtest_main)
+target_compile_definitions(vision_tests PRIVATE REEL_MODELS="${CMAKE_CURRENT_SOURCE_DIR}/models")
+add_test(NAME vision COMMAND vision_tests --gtest_brief=1)
