@@ -19,6 +19,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 
 from sequence_step_time import SEQUENCE_MODELS
 from step_time import MODELS, OTHER_MODELS, Layer
+from vision_step_time import VISION_MODELS
 
 HERE = Path(__file__).resolve().parent
 PEERS = {"eager": "PyTorch", "compile": "torch.compile", "graph": "CUDA graph", "jax": "JAX"}
@@ -69,8 +70,8 @@ def reel_command(name: str, out: str, steps: int | None, args: argparse.Namespac
 
 
 def peer_command(name: str, peer: str, args: argparse.Namespace) -> list[str]:
-    if name in SEQUENCE_MODELS:
-        script = str(HERE / "sequence_step_time.py")
+    if name in SEQUENCE_MODELS or name in VISION_MODELS:
+        script = str(HERE / f"{'vision' if name in VISION_MODELS else 'sequence'}_step_time.py")
         return [sys.executable, script, name, peer, f"--seconds={args.seconds}"]
     flags = {"device": args.device, "seconds": args.seconds, "batch-size": args.batch_size}
     command = [sys.executable, str(HERE / "step_time.py"), name, "--peers", peer]
@@ -104,7 +105,7 @@ def measure(model: str, side: str, args: argparse.Namespace) -> float:
 
 def compare(model: str, args: argparse.Namespace) -> Result:
     best = dict.fromkeys(["reel", *args.peers], float("inf"))
-    sides = [side for side in best if (model, side) != ("lstm", "jax")]
+    sides = [side for side in best if side != "jax" or model not in ("lstm", *VISION_MODELS)]
     for number in range(1, args.rounds + 1):
         for side in sides:
             figure = measure(model, side, args)
@@ -161,7 +162,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    known = [*MODELS, *OTHER_MODELS, *SEQUENCE_MODELS]
+    known = [*MODELS, *OTHER_MODELS, *SEQUENCE_MODELS, *VISION_MODELS]
     parser.add_argument(
         "models", nargs="*", default=list(MODELS), help=f"{', '.join(known)}; default: the first 7"
     )
@@ -181,8 +182,8 @@ def main() -> None:
         args.rounds = 1 if args.memory else 3
     if unknown := set(args.models) - set(known):
         parser.error(f"unknown model {min(unknown)}; choose from {', '.join(known)}")
-    if set(args.models) & set(SEQUENCE_MODELS) and (args.device != "cpu" or args.batch_size):
-        parser.error("the sequence models are timed on the CPU, at their own batch size")
+    if set(args.models) & {*SEQUENCE_MODELS, *VISION_MODELS} and (args.device != "cpu" or args.batch_size):
+        parser.error("these models are timed on the CPU, at their own batch size")
     if args.rounds < 1:
         parser.error(f"--rounds must be at least 1, got {args.rounds}")
     if args.memory and args.chart:

@@ -3,6 +3,7 @@
 
 #include "reel/bag/ensemble.h"
 #include "reel/core/fail.h"
+#include "reel/core/stopwatch.h"
 #include "reel/data/arrays.h"
 #include "reel/data/sample_keys.h"
 #include "reel/io/atomic_file.h"
@@ -75,7 +76,9 @@ struct Predict {
     tell(run, rows.report);
 
     if (info.preprocessing.contains(masks_key)) return write_masks(run, ensemble, *rows.rows);
+    const Stopwatch clock;
     const Predictions predictions = predict(ensemble, *rows.rows, batch_size);
+    const double seconds = clock.seconds();
     const std::string csv = to_csv(predictions, rows.files, rows.kept);
     if (rows.kept.empty() && !read.table.keep.empty()) fail("--keep is for the columns of a table");
     if (!output.empty() && !rows.kept.empty())
@@ -92,6 +95,7 @@ struct Predict {
     for (const auto& [name, value] : by_name(scores)) run.report(name, value);
     report_baselines(run, scores);
     report_classes(run, scores, info.class_names, "");
+    run.report("examples_per_second", double(rows.rows->size()) / seconds);
     run.report("output", file.string());
   }
 

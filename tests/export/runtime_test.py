@@ -9,6 +9,7 @@ import datetime
 import io
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -41,11 +42,12 @@ class Exported(unittest.TestCase):
         return run.stdout
 
     def train(self, *flags: object, program: str = "train") -> Any:
-        self.reel(program, "--out=run", "--overwrite", "--no-plots", "--device=cpu", *flags)
+        shutil.rmtree(self.folder / "run", ignore_errors=True)
+        self.reel(program, "--out=run", "--no-plots", "--device=cpu", *flags)
         return self.export("run")
 
     def export(self, model: object) -> Any:
-        self.reel("export", model, "-o", "a.onnx")
+        self.reel("export", model, "-o", "a.onnx", "--overwrite")
         return self.session(self.folder / "a.onnx")
 
     def session(self, file: Path) -> Any:

@@ -16,6 +16,7 @@ add_library(reel_op_tests OBJECT
   cases/random_shapes.cpp
   cases/recurrent.cpp
   cases/reductions.cpp
+  cases/resampling.cpp
   cases/softmax_and_losses.cpp
   cases/views.cpp
   edge_cases_test.cpp

@@ -1,3 +1,4 @@
+#include "reel/autograd/functional.h"
 #include "reel/core/context.h"
 #include "reel/kernels/random_tensors.h"
 #include "reel/kernels/tensors.h"
@@ -127,7 +128,7 @@ TEST(WeightAverage, IsWhatARunEndsWithAndResumes) {
       whole);
 
   recipe.fit.checkpoint = {};
-  const Context context;
+  Context context;
   nn::Model model = make_model(recipe, data);
   train(model, recipe, data);
   EXPECT_EQ(context.memory(Device()).peak, peak_bytes(recipe, data, Device()));

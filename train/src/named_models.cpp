@@ -1,6 +1,7 @@
 #include "reel/train/named_models.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "reel/core/fail.h"
 #include "reel/core/integers.h"
@@ -74,8 +75,12 @@ Recipe cnn(const TrainingData& data) {
     stack.add(fmt::format("conv({}, padding=1, bias=false) {} relu", channels, norm)).pool(2);
     channels = std::min<std::int64_t>(2 * channels, 128);
   } while (stack.side() > 4);
+  // Few images are learnt by heart, and without strong decay the logits then grow without bound.
+  std::optional<double> weight_decay;
+  if (data.version > 1 && rows_of(data) > 0)
+    weight_decay = std::clamp(std::round(1e6 / double(rows_of(data))) / 100, 0.01, 5.0);
   return {.description = stack.end("dropout(0.3) linear(classes)"),
-          .optimizer = {.name = "adamw", .lr = 0.002},
+          .optimizer = {.name = "adamw", .lr = 0.002, .weight_decay = weight_decay},
           .fit = {.batch_size = 32,
                   .schedule = {.kind = ScheduleOptions::Kind::cosine, .warmup = 0.1}}};
 }

@@ -79,7 +79,7 @@ double head_rate(const Dataset& features) {
     rows[i] = i * features.size() / std::ssize(rows);
   double sum = 0;
   for (const float value : features.batch(rows).x.to_vector()) sum += std::abs(value);
-  const double rate = std::min(0.5 * double(rows.size()) / sum, 0.1);
+  const double rate = std::min(1.5 * double(rows.size()) / sum, 0.1);
   return std::stod(fmt::format("{:.1e}", rate));
 }
 
