@@ -39,6 +39,7 @@ void run_config(std::string_view input, const TempFolder&) {
   ModelInfo info = read_pretrained_config(input);
   const Device twin = Device::cpu().dry_run();
   if (nn::build_model(info.description, {.device = twin}).parameter_count() > 1 << 16) return;
+  if (info.description.input.size() > 1) return;  // one for images, whose dry run has passed
   info.preprocessing["tokenizer"] = Tokenizer::of_characters({"a"}).json();
   generate(LanguageModel({nn::build_model(info.description), info}), "aa", {3});
 }
@@ -47,6 +48,10 @@ Inputs config_seeds(const TempFolder&) {
   Inputs seeds;
   for (const char* model : {"gpt2", "gpt2-untied", "llama2", "llama3"}) {
     seeds.push_back(contents_of(std::filesystem::path(REEL_MODELS) / model / "config.json"));
+  }
+  for (const char* model : {"resnext-d", "hf-resnet", "vit", "dinov2"}) {
+    seeds.push_back(contents_of(std::filesystem::path(REEL_MODELS) / "../../vision/models" / model /
+                                "config.json"));
   }
   return seeds;
 }

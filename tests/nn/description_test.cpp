@@ -135,7 +135,7 @@ TEST(Description, SyntaxErrorsGiveTheColumn) {
 }
 
 TEST(Description, ErrorsNameTheWordAndTheCause) {
-  EXPECT_THAT(building("relu Conv(4)"), fails_with("column 6", "'Conv'", "conv, dropout"));
+  EXPECT_THAT(building("relu Conv(4)"), fails_with("column 6", "'Conv'", "conv, convtranspose"));
   EXPECT_THAT(building("relu conv"), fails_with("column 6", "conv", "'channels' is missing"));
   EXPECT_THAT(building("conv(4, size=3)"), fails_with("'size'", "kernel, stride"));
   EXPECT_THAT(building("conv(4, kernel=3, kernel=5)"), fails_with("'kernel'", "twice"));

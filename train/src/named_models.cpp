@@ -221,8 +221,10 @@ Registry<Entry>& models() {
 
 // Nothing for a description. A single word must be a name or a layer.
 std::optional<Entry> find_entry(std::string_view text, const nn::Vocabulary& words) {
-  const bool is_description =
-      text.find_first_of(" \t\n([{") != std::string_view::npos || words.contains(text);
+  const bool needs_configuration =
+      text == "resnet" || text == "vit" || text == "dinov2" || text == "llama";
+  const bool is_description = text.find_first_of(" \t\n([{") != std::string_view::npos ||
+                              (words.contains(text) && !needs_configuration);
   return is_description ? models().find(text) : models().at(text);
 }
 

@@ -10,7 +10,7 @@ namespace {
 // Follows values by their addresses. It holds them all, so no address is used twice.
 class Recorder final : Tracer {
  public:
-  explicit Recorder(Trace& trace) : Tracer(/*hears_dry_runs=*/false), trace_(trace) {}
+  explicit Recorder(Trace& trace) : Tracer(/*hears_dry_runs=*/true), trace_(trace) {}
 
   std::size_t add(const Tensor& value, bool is_computed) {
     trace_.values.push_back(value);
