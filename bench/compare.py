@@ -182,7 +182,9 @@ def main() -> None:
         args.rounds = 1 if args.memory else 3
     if unknown := set(args.models) - set(known):
         parser.error(f"unknown model {min(unknown)}; choose from {', '.join(known)}")
-    if set(args.models) & {*SEQUENCE_MODELS, *VISION_MODELS} and (args.device != "cpu" or args.batch_size):
+    if set(args.models) & {*SEQUENCE_MODELS, *VISION_MODELS} and (
+        args.device != "cpu" or args.batch_size
+    ):
         parser.error("these models are timed on the CPU, at their own batch size")
     if args.rounds < 1:
         parser.error(f"--rounds must be at least 1, got {args.rounds}")

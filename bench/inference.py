@@ -39,11 +39,20 @@ def main() -> None:
     parser.add_argument("--batch-sizes", type=int, nargs="+", default=[1, 32])
     parser.add_argument("--images", type=int, default=256)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--bin", type=Path, default=Path(__file__).resolve().parents[1] / "build/bin")
+    parser.add_argument(
+        "--bin", type=Path, default=Path(__file__).resolve().parents[1] / "build/bin"
+    )
     args = parser.parse_args()
 
     def reel(program: str, *flags: object) -> Any:
-        command = [args.bin / program, args.model, "--json", "--quiet", "--overwrite", *map(str, flags)]
+        command = [
+            args.bin / program,
+            args.model,
+            "--json",
+            "--quiet",
+            "--overwrite",
+            *map(str, flags),
+        ]
         return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
     with TemporaryDirectory() as name:
@@ -54,7 +63,13 @@ def main() -> None:
         np.save(folder / "x.npy", x)
         print("| images a second | reel | ONNX Runtime | ratio |\n|---|---|---|---|")
         for size in args.batch_sizes:
-            flags = [folder / "x.npy", "-o", folder / "a.csv", "--device=cpu", f"--batch-size={size}"]
+            flags = [
+                folder / "x.npy",
+                "-o",
+                folder / "a.csv",
+                "--device=cpu",
+                f"--batch-size={size}",
+            ]
             own = peer = 0.0
             for _ in range(args.rounds):
                 own = max(own, reel("reel-predict", *flags)["examples_per_second"])

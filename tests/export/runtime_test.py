@@ -126,7 +126,11 @@ class Exported(unittest.TestCase):
             with self.subTest(model):
                 x = self.random.integers(256, size=(30, *shape)).astype(np.float32)
                 is_bytes = model in ("cnn", "mlp")
-                np.savez(self.folder / "a.npz", x=x.astype(np.uint8) if is_bytes else x, y=np.arange(30) % 2)
+                np.savez(
+                    self.folder / "a.npz",
+                    x=x.astype(np.uint8) if is_bytes else x,
+                    y=np.arange(30) % 2,
+                )
                 session = self.train("--data=a.npz", "--model", model, "--steps=3")
                 found = session.run(None, {"x": x / 255 if is_bytes else x})[0]
                 self.assert_close(found, self.predicted("a.npz"))

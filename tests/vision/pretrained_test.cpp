@@ -1,4 +1,5 @@
-// Pretrained models of images agree with timm and transformers. record.py has the other side.
+// Pretrained models of images agree with timm and transformers. record_vision.py has the other
+// side.
 #include "reel/train/pretrained.h"
 
 #include <cstdlib>

@@ -47,12 +47,28 @@ def functional() -> None:
     op("max_pool2d_options", lambda a: F.max_pool2d(a, (3, 2), (2, 1), (1, 0)), ties(1, 1, 5, 4))
     op("avg_pool2d", lambda a: F.avg_pool2d(a, 2), r(1, 2, 4, 3))
     op("avg_pool2d_options", lambda a: F.avg_pool2d(a, (3, 2), (2, 1), (1, 0)), r(1, 1, 5, 4))
-    op("conv_transpose1d", lambda a, b, c: F.conv_transpose1d(a, b, c, 2, 1, 1, 2, 2), r(2, 2, 3), r(2, 2, 3), r(4))
-    op("conv_transpose2d", lambda a, b, c: F.conv_transpose2d(a, b, c, (2, 1), (1, 0)), r(1, 2, 3, 2), r(2, 3, 3, 2), r(3))
+    op(
+        "conv_transpose1d",
+        lambda a, b, c: F.conv_transpose1d(a, b, c, 2, 1, 1, 2, 2),
+        r(2, 2, 3),
+        r(2, 2, 3),
+        r(4),
+    )
+    op(
+        "conv_transpose2d",
+        lambda a, b, c: F.conv_transpose2d(a, b, c, (2, 1), (1, 0)),
+        r(1, 2, 3, 2),
+        r(2, 3, 3, 2),
+        r(3),
+    )
     op("nearest", lambda a: F.interpolate(a, (5, 2)), r(1, 2, 3, 5))
     op("linear_1d", lambda a: F.interpolate(a, 7, mode="linear"), r(1, 2, 3))
     op("bilinear", lambda a: F.interpolate(a, (5, 3), mode="bilinear"), r(1, 2, 2, 4))
-    op("bilinear_corners", lambda a: F.interpolate(a, (5, 3), mode="bilinear", align_corners=True), r(1, 1, 2, 4))
+    op(
+        "bilinear_corners",
+        lambda a: F.interpolate(a, (5, 3), mode="bilinear", align_corners=True),
+        r(1, 1, 2, 4),
+    )
     op("bicubic", lambda a: F.interpolate(a, (7, 3), mode="bicubic"), r(1, 1, 3, 7))
     op("max_pool_ceil", lambda a: F.max_pool2d(a, (3, 2), 2, 1, ceil_mode=True), r(1, 1, 6, 5))
     op("avg_pool_ceil", lambda a: F.avg_pool2d(a, (3, 2), 2, 1, ceil_mode=True), r(1, 1, 6, 5))

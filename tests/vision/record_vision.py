@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Record what timm and transformers compute, for pretrained_test.cpp to compare with.
 
-record.py                      makes the tiny random models in models/, and records those
-record.py FOLDER hf:NAME...    records real ones in FOLDER, for REEL_TEST_RECORDS
+record_vision.py                      makes the tiny random models in models/, and records those
+record_vision.py FOLDER hf:NAME...    records real ones in FOLDER, for REEL_TEST_RECORDS
 """
 
 import json
@@ -35,7 +35,9 @@ def randomised(model: Any) -> Any:
         if tensor.is_floating_point():
             is_scale = "running_var" in name or tensor.dim() == 1 and name.endswith("weight")
             spread = 0.2 if tensor.dim() < 2 else 1.5 / tensor[0].numel() ** 0.5
-            tensor.copy_(torch.rand_like(tensor) + 0.5 if is_scale else spread * torch.randn_like(tensor))
+            tensor.copy_(
+                torch.rand_like(tensor) + 0.5 if is_scale else spread * torch.randn_like(tensor)
+            )
     return model
 
 
@@ -53,17 +55,32 @@ def make_timm(name: str, architecture: str, **arguments: Any) -> None:
 def make_models() -> None:
     torch.manual_seed(0)
     make_timm("resnet", "resnet18", layers=[2, 1, 1, 1], channels=[4, 4, 6, 8])
-    make_timm("resnext-d", "resnext50d_32x4d", layers=[1, 1, 1, 1], channels=[2, 2, 4, 4], cardinality=2, base_width=64)
+    make_timm(
+        "resnext-d",
+        "resnext50d_32x4d",
+        layers=[1, 1, 1, 1],
+        channels=[2, 2, 4, 4],
+        cardinality=2,
+        base_width=64,
+    )
     sizes = {"hidden_size": 12, "num_hidden_layers": 2, "num_attention_heads": 2, "patch_size": 8}
-    cropping = hf.BitImageProcessor(size={"shortest_edge": 27}, crop_size={"height": 24, "width": 24})
-    vit = hf.ViTConfig(**sizes, intermediate_size=20, image_size=24, id2label={0: "a", 1: "b", 2: "a"})
+    cropping = hf.BitImageProcessor(
+        size={"shortest_edge": 27}, crop_size={"height": 24, "width": 24}
+    )
+    vit = hf.ViTConfig(
+        **sizes, intermediate_size=20, image_size=24, id2label={0: "a", 1: "b", 2: "a"}
+    )
     gated = hf.Dinov2Config(**sizes, image_size=24, use_swiglu_ffn=True, num_labels=3)
     resnet = hf.ResNetConfig(depths=[1, 1], hidden_sizes=[8, 16], num_labels=3)
     for name, model, processor in [
         ("vit", hf.ViTForImageClassification(vit), hf.ViTImageProcessor(size=24)),
         ("dinov2", hf.Dinov2Model(hf.Dinov2Config(**sizes, image_size=56)), cropping),
         ("dinov2-gated", hf.Dinov2ForImageClassification(gated), cropping),
-        ("hf-resnet", hf.ResNetForImageClassification(resnet), hf.ConvNextImageProcessor(size={"shortest_edge": 28})),
+        (
+            "hf-resnet",
+            hf.ResNetForImageClassification(resnet),
+            hf.ConvNextImageProcessor(size={"shortest_edge": 28}),
+        ),
     ]:
         randomised(model).half().save_pretrained(MODELS / name)
         processor.save_pretrained(MODELS / name)
@@ -72,7 +89,9 @@ def make_models() -> None:
 def outputs_of(source: str, images: list[Any]) -> Any:
     place = source.removeprefix("hf:") if source.startswith("hf:") else str(MODELS / source)
     if "timm/" in source or source.startswith("resne"):
-        model = timm.create_model(("hf-hub:" if source.startswith("hf:") else "local-dir:") + place, pretrained=True)
+        model = timm.create_model(
+            ("hf-hub:" if source.startswith("hf:") else "local-dir:") + place, pretrained=True
+        )
         transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
         return model.eval()(torch.stack([transform(image) for image in images]))
     name = hf.AutoConfig.from_pretrained(place).architectures[0]
