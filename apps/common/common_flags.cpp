@@ -23,7 +23,7 @@ std::vector<Flag> CommonFlags::declare(bool for_ranks) {
   std::vector<Flag> flags{
       flag("device", device, device_name(), "Where to compute; auto takes a GPU if there is one"),
       flag("precision", precision, precision_name(),
-           "How far a GPU may round the operands of matrix products, for its tensor cores"),
+           "Mixed precision: how far the operands of matrix products may be rounded"),
       flag("threads", threads, formats::integer(1, 1024),
            "CPU threads [default: the cores this process may use]"),
       flag("seed", seed, formats::seed(), "Decides everything that is random"),

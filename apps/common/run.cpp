@@ -17,6 +17,7 @@
 #include "reel/io/atomic_file.h"
 #include "reel/io/folders.h"
 #include "reel/io/shell.h"
+#include "reel/kernels/simd.h"
 #include "reel/train/stop_on_signal.h"
 
 #include "common/config_file.h"
@@ -76,6 +77,9 @@ Device Run::choose_device() {
   const Device device = ranks_.device(common_.device);
   check_precision(device, common_.precision);
   say("device: " + describe(device));
+  if (device.is_cpu() && common_.precision == Precision::bf16 && !kernels::gains_from_bf16()) {
+    warn("this processor gains nothing from bf16, so all is computed in float32");
+  }
   describe_ranks();
   // Another device would give other bits. Plain "cuda" lets each rank take its own again.
   const bool is_dealt = ranks_.size() > 1 && !common_.device.starts_with("cuda:");

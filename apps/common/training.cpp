@@ -6,6 +6,8 @@
 #include "reel/core/fail.h"
 #include "reel/io/atomic_file.h"
 #include "reel/io/digest.h"
+#include "reel/kernels/simd.h"
+#include "reel/nn/summary.h"
 #include "reel/report/graph.h"
 #include "reel/report/profiler.h"
 #include "reel/report/resource_monitor.h"
@@ -44,6 +46,15 @@ void record_graph(Observer& observer, const nn::Model& model, const Recipe& reci
                     parallel.ranks.size(), parallel.strategy);
   observer.record_graph(graph);
   graph.save_dot(dot);
+}
+
+void describe_precision(const Run& run, const nn::Model& model, const Recipe& recipe) {
+  if (!model.device().is_cpu() || run.common().precision != Precision::bf16 ||
+      !kernels::gains_from_bf16())
+    return;
+  Shape batch = recipe.input;
+  batch.insert(0, std::max<std::int64_t>(rows_at_once(recipe.fit) / run.ranks().size(), 2));
+  run.say("precision: " + nn::describe_rounding(nn::summarize(model, batch)));
 }
 
 FitResult fit_with_profile(const Run& run, const TrainingJob& job, const Recipe& recipe) {
@@ -106,6 +117,7 @@ std::string init_setting(const Run& run, const fs::path& init) {
 FitResult train(Run& run, const TrainingFlags& flags, Recipe recipe, const TrainingJob& job) {
   const fs::path folder = open_folder(run, flags.resume, job.results);
   const auto file = [&](const char* name) { return run.is_first() ? folder / name : fs::path(); };
+  describe_precision(run, job.model, recipe);
   Observer observer(file("metrics.csv"), file("tensorboard"));
   recipe.fit.observer = &observer;
   std::optional<ResourceMonitor> resources;

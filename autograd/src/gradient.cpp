@@ -1,13 +1,16 @@
 #include <utility>
 
 #include "reel/autograd/backward_listener.h"
+#include "reel/autograd/gradient_factors.h"
 #include "reel/autograd/tape.h"
 #include "reel/core/fail.h"
 #include "reel/core/layout.h"
 #include "reel/kernels/compute.h"
 #include "reel/kernels/formulas.h"
 #include "reel/kernels/functions.h"
+#include "reel/kernels/gemm.h"
 #include "reel/kernels/tensors.h"
+#include "reel/kernels/update.h"
 
 #include "node.h"
 #include "sparse_gradient.h"
@@ -19,6 +22,7 @@ namespace {
 // the first tensor that it is given, and may write into it only once nobody else can see it.
 bool owns_buffer(detail::Node& node) {
   if (!node.is_parameter()) return node.grad.is_sole_owner() && is_dense(node.grad);
+  node.multiply_factors();
   if (!node.grad.defined()) node.grad = empty_like(node.value);
   return true;
 }
@@ -34,6 +38,34 @@ void check_fits(const Tensor& value, const detail::Node& node) {
 }
 
 }  // namespace
+
+void detail::Node::multiply_factors() {
+  if (!left.defined()) return;
+  const Tensor product = empty_like(value);
+  launch(product.device(), kernels::Gemm{.out = product.unsqueeze(0), .a = left, .b = right});
+  grad = product;
+  left = right = {};
+}
+
+bool keep_as_factors(const Gradient& gradient, const Tensor& left, const Tensor& right) {
+  if (!gradient.needed()) return false;
+  detail::Node& node = detail::Access::node(gradient);
+  // A buffer shows that something has needed the whole gradient before, and would do so again.
+  if (!node.is_parameter() || node.written || node.grad.defined() ||
+      !node.options.device.is_cpu() || !node.value.is_contiguous() ||
+      !kernels::suits_factors(left.size(1), right.size(2), left.size(2))) {
+    return false;
+  }
+  node.left = left;
+  node.right = right;
+  node.written = true;
+  return true;
+}
+
+std::pair<Tensor, Tensor> gradient_factors(const Parameter& parameter) {
+  const detail::Node& node = *detail::Access::node(parameter);
+  return {node.left, node.right};
+}
 
 bool Gradient::needed() const { return required_ && !node_->frozen; }
 
@@ -78,14 +110,16 @@ Gradient Gradient::masked(bool is_masked) const {
 }
 
 const Tensor& OutputGradient::through_activation() {
-  kernels::visit_activation(
-      std::exchange(activation, Activation::none), [&]<class Function>(Function) {
-        if constexpr (!std::is_same_v<Function, kernels::Identity>) {
-          Tensor dz = empty_like(output);
-          kernels::map_into(dz, kernels::GradientOf<Function>{}, value, output);
-          *this = {.value = std::move(dz)};
-        }
-      });
+  if (activation == Activation::none) return value;
+  Tensor dz = empty_like(output);
+  if (keeps_slope(activation)) {
+    kernels::map_into(dz, kernels::GradientOf<kernels::KeptSlope>{}, value, output);
+  } else if (activation == Activation::relu) {
+    kernels::map_into(dz, kernels::GradientOf<kernels::Relu>{}, value, output);
+  } else {
+    kernels::map_into(dz, kernels::GradientOf<kernels::Sigmoid>{}, value, output);
+  }
+  *this = {.value = std::move(dz)};
   return value;
 }
 

@@ -14,6 +14,7 @@ struct Node {
   TensorOptions options;
   Tensor grad;
   bool written = false;  // else the next contribution overwrites
+  Tensor left, right;  // if defined, a parameter's gradient is their product, which is not made yet
 
   Activation activation = Activation::none;  // in which the op that made it ends
   Tensor output;                             // kept for the gradient of that
@@ -26,6 +27,12 @@ struct Node {
   bool frozen = false;
 
   bool is_parameter() const { return tape == 0; }
+  /// Makes that product, if there is one.
+  void multiply_factors();
+  void clear_gradient() {
+    written = false;
+    left = right = {};
+  }
 };
 
 /// The private parts of Var, Gradient and Tape, for this layer alone.
@@ -33,6 +40,9 @@ struct Access {
   static const std::shared_ptr<Node>& node(const Var& var) { return var.node_; }
   static const std::shared_ptr<Node>& node(const Parameter& parameter) { return parameter.node_; }
   static Node& node(const Gradient& gradient) { return *gradient.node_; }
+  static const std::shared_ptr<Node>& shared_node(const Gradient& gradient) {
+    return gradient.node_;
+  }
   static void attach(Var& var, std::shared_ptr<Node> node) {
     var.node_ = std::move(node);
     var.requires_grad_ = true;

@@ -122,7 +122,7 @@ void record_op(const Op& op, std::span<Var> results, const Inputs& inputs, Funct
     for (const Var& result : results) values.push_back(result.value());
     std::vector attributes(op.attributes.begin(), op.attributes.end());
     if (op.activation != Activation::none) {
-      attributes.push_back({op.activation == Activation::relu ? "relu" : "sigmoid", 1});
+      attributes.push_back({to_string(op.activation), 1});
     }
     tracer->end_op({op.name, attributes, std::span(values).first(inputs.size()),
                     std::span(values).last(results.size())});
@@ -148,11 +148,16 @@ void record_op(const Op& op, std::span<Var> results, const Inputs& inputs, Funct
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (!is_differentiable(results[i])) continue;
     const Tensor& value = results[i].value();
+    const Tensor& kept = keeps_slope(op.activation) ? op.slope : value;
+    if (!kept.defined() || kept.shape() != value.shape()) {
+      fail("{}: the activation {} needs its slope at each output", op.name,
+           to_string(op.activation));
+    }
     outputs[i] = std::make_shared<detail::Node>(
         detail::Node{.shape = value.shape(),
                      .options = value.options(),
                      .activation = op.activation,
-                     .output = op.activation == Activation::none ? Tensor() : value,
+                     .output = op.activation == Activation::none ? Tensor() : kept,
                      .tape = Access::id(*tape)});
     Access::attach(results[i], outputs[i]);
   }
@@ -279,6 +284,7 @@ void Tape::run_backward(const Var& output, const Tensor& gradient, std::optional
   const ScopedValue listening(listener_, listener);
   FirstUses first_uses(entries_, listener);
   std::vector<OutputGradient> outputs;
+  std::vector<std::shared_ptr<detail::Node>> factored;
   while (!entries_.empty()) {
     const Entry& entry = entries_.back();
     std::optional<Device> reached;
@@ -297,8 +303,18 @@ void Tape::run_backward(const Var& output, const Tensor& gradient, std::optional
       }
     }
     outputs.clear();
+    for (const Gradient& input : entry.inputs) {
+      const auto& node = Access::shared_node(input);
+      if (node && node->left.defined()) factored.push_back(node);
+    }
     entries_.pop_back();
     first_uses.passed(entries_.size());
+  }
+  // Whoever else still holds a factor, such as a batch, may change it before the update.
+  for (const auto& node : factored) {
+    for (Tensor* factor : {&node->left, &node->right}) {
+      if (factor->defined() && !factor->is_sole_owner()) *factor = clone(*factor);
+    }
   }
 }
 

@@ -35,7 +35,7 @@ void Parameter::set_requires_grad(bool required) const {
   node().frozen = !required;
   if (required) return;
   node().grad = {};
-  node().written = false;
+  node().clear_gradient();
 }
 
 bool Parameter::has_grad() const { return node().written; }
@@ -45,10 +45,11 @@ const Tensor& Parameter::grad() const {
   if (!has_grad()) {
     fail("grad: no backward pass has reached this parameter since its gradient was cleared");
   }
+  node().multiply_factors();
   return node().grad;
 }
 
-void Parameter::zero_grad() const { node().written = false; }
+void Parameter::zero_grad() const { node().clear_gradient(); }
 
 const Tensor& Parameter::edit() const {
   ++node().version;

@@ -27,7 +27,7 @@ std::string_view to_string(Precision precision) {
 }
 
 void check_precision(Device device, Precision precision) {
-  if (precision == Precision::float32) return;
+  if (precision == Precision::float32 || (precision == Precision::bf16 && device.is_cpu())) return;
   if (device.is_cuda() && (device.is_dry_run() || has_tensor_cores_for_float32(device.index()))) {
     return;
   }

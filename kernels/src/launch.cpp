@@ -5,6 +5,7 @@
 #include "reel/core/capture.h"
 #include "reel/core/fail.h"
 #include "reel/core/tracer.h"
+#include "reel/kernels/simd.h"
 
 #if REEL_HAS_CUDA
 #include "reel/core/cuda_backend.h"
@@ -34,6 +35,16 @@ Launch::Launch(Device device, const std::type_info& kernel) : device_(device) {
 
 Launch::~Launch() {
   if (Tracer* tracer = Tracer::current(device_)) tracer->end();
+}
+
+Cpu Launch::cpu() {
+  const ContextOptions& options = Context::current().options();
+  return {.threads = options.threads,
+          .may_round = options.precision == Precision::bf16 && gains_from_bf16()};
+}
+
+void Launch::report_product(bool rounds) const {
+  if (Tracer* tracer = Tracer::current(device_)) tracer->multiply(rounds);
 }
 
 Cuda Launch::enter_cuda() const {

@@ -142,6 +142,14 @@ Var LayerNorm::operator()(const Var& x) const {
                    [&] { return layer_norm(x, normalized_shape, weight, bias, options.eps); });
 }
 
+Var LayerNorm::after_adding(Var& stream, const Var& change) const {
+  return scope.run("LayerNorm", [&] {
+    const Vars both = add_layer_norm(stream, change, normalized_shape, weight, bias, options.eps);
+    stream = both[0];
+    return both[1];
+  });
+}
+
 GroupNorm::GroupNorm(const Scope& scope, std::int64_t groups, std::int64_t channels)
     : GroupNorm(scope, groups, channels, {}) {}
 
@@ -168,6 +176,14 @@ RmsNorm::RmsNorm(const Scope& scope, const Shape& normalized_shape, Options opti
 
 Var RmsNorm::operator()(const Var& x) const {
   return scope.run("RmsNorm", [&] { return rms_norm(x, normalized_shape, weight, options.eps); });
+}
+
+Var RmsNorm::after_adding(Var& stream, const Var& change) const {
+  return scope.run("RmsNorm", [&] {
+    const Vars both = add_rms_norm(stream, change, normalized_shape, weight, options.eps);
+    stream = both[0];
+    return both[1];
+  });
 }
 
 Dropout::Dropout(const Scope& scope, double p)

@@ -4,6 +4,8 @@
 #include <array>
 #include <ostream>
 
+#include <fmt/ranges.h>
+
 #include "reel/autograd/tape.h"
 #include "reel/core/context.h"
 #include "reel/core/fail.h"
@@ -30,6 +32,11 @@ class LayerLister final : Tracer {
     if (model != model_) return;
     rows_.push_back({std::string(path), std::string(kind), static_cast<int>(open_.size())});
     open_.push_back(rows_.size() - 1);
+  }
+  void multiply(bool rounds) override {
+    if (open_.empty()) return;
+    ++rows_[open_.back()].products;
+    rows_[open_.back()].rounded_products += rounds ? 1 : 0;
   }
   void end_layer(const Tensor& output) override {
     if (layers.back().model != model_) return;
@@ -88,7 +95,10 @@ void step(const Model& model, const Tensor& x) {
   Tape tape;
   const Var logits = model.logits(x);
   if (logits.requires_grad()) tape.backward(logits, empty_like(logits.value()));
-  for (const Parameter& parameter : model.parameters()) parameter.zero_grad();
+  for (const Parameter& parameter : model.parameters()) {
+    if (parameter.has_grad()) parameter.grad();  // as clipping does, which needs them whole
+    parameter.zero_grad();
+  }
 }
 
 // 1234567 as "1,234,567"
@@ -145,6 +155,23 @@ Summary summarize(const Model& model, const Shape& input, std::optional<DType> d
   step(model, x);
   summary.peak_bytes = context.memory(model.device()).peak;
   return summary;
+}
+
+std::string describe_rounding(const Summary& summary) {
+  constexpr std::size_t most_names = 8;
+  std::int64_t rounded = 0;
+  std::vector<std::string> others;
+  for (const LayerSummary& layer : summary.layers) {
+    rounded += layer.rounded_products > 0 ? 1 : 0;
+    if (layer.rounded_products < layer.products) others.push_back(layer.name);
+  }
+  if (others.empty()) return "bf16 in all products";
+  if (rounded == 0) return "float32, since no layer is large enough to gain from bf16";
+  const std::size_t count = others.size();
+  others.resize(std::min(count, most_names));
+  return fmt::format("bf16, but float32 in layers that are too small to gain: {}{}",
+                     fmt::join(others, ", "),
+                     count > most_names ? fmt::format(" and {} more", count - most_names) : "");
 }
 
 std::string to_string(const Summary& summary) {

@@ -3,6 +3,7 @@
 #include "reel/core/fail.h"
 #include "reel/nn/decoding.h"
 
+#include "fold_activation.h"
 #include "optional_dropout.h"
 
 namespace reel::nn {
@@ -31,7 +32,7 @@ FeedForward::FeedForward(const Scope& scope, std::int64_t width, std::int64_t hi
                          const Options& options)
     : linear1(scope / "linear1", width, hidden, {.bias = options.bias}),
       linear2(scope / "linear2", hidden, width, {.bias = options.bias}),
-      activation(options.activation),
+      activation(fold_into(linear1.options, options.activation)),
       dropout(optional_dropout(scope / "dropout", options.dropout)) {}
 
 Var FeedForward::operator()(const Var& x) const { return linear2(dropout(activation(linear1(x)))); }
@@ -58,12 +59,13 @@ TransformerBlock::TransformerBlock(const Scope& scope, std::int64_t width, const
       norm_first(options.norm_first) {}
 
 Var TransformerBlock::operator()(const Var& x, const Tensor& mask) const {
+  Var stream = x;
   if (norm_first) {
-    const Var mixed = x + dropout1(self_attn(norm1(x), mask));
-    return mixed + dropout2(mlp(norm2(mixed)));
+    const Var normed = norm2.after_adding(stream, dropout1(self_attn(norm1(x), mask)));
+    return stream + dropout2(mlp(normed));
   }
-  const Var mixed = norm1(x + dropout1(self_attn(x, mask)));
-  return norm2(mixed + dropout2(mlp(mixed)));
+  stream = norm1.after_adding(stream, dropout1(self_attn(x, mask)));
+  return norm2.after_adding(stream, dropout2(mlp(stream)));
 }
 
 }  // namespace reel::nn

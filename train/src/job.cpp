@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "reel/core/fail.h"
 #include "reel/train/memory.h"
 #include "reel/train/validation_options.h"
 
@@ -9,6 +10,8 @@
 
 namespace reel {
 namespace {
+
+constexpr std::int64_t most_fake_batches = 1000;
 
 // The job and the loss must outlive the result.
 FitOptions with_evaluation(const TrainingJob& job, const Loss& loss) {
@@ -39,13 +42,18 @@ FitOptions with_evaluation(const TrainingJob& job, const Loss& loss) {
 Batches batches_of(const TrainingJob& job, const nn::Model& model) {
   const FitOptions& options = job.options;
   if (job.train) return batches_of(*job.train, model, options);
+  if (options.fake_batches < 1 || options.fake_batches > most_fake_batches) {
+    fail("fake_batches must be from 1 to {}, got {}", most_fake_batches, options.fake_batches);
+  }
   if (job.make_batch) {
-    return batches_of(job.make_batch(options.batch_size, model.device()), model, options);
+    return batches_of(job.make_batch(options.fake_batches * options.batch_size, model.device()),
+                      model, options, options.fake_batches);
   }
   Shape shape = job.fake.sample;
   shape.insert(0, options.batch_size);
-  return fake_batches(shape, {job.fake.classes, job.fake.outputs, options.seed, model.device()},
-                      options);
+  return fake_batches(
+      shape, {job.fake.classes, job.fake.outputs, options.seed, model.device(), job.fake.density},
+      options);
 }
 
 }  // namespace

@@ -238,7 +238,8 @@ TrainingJob training_job(const Recipe& recipe, const TrainingData& data,
       .train = parts.train,
       .validation = parts.validation,
       .test = parts.test,
-      .fake = {recipe.input, takes_indices ? data.outputs : 0, data.outputs},
+      .fake = {recipe.input, takes_indices ? data.outputs : 0, data.outputs,
+               recipe.loss == "bce" ? 1 / double(std::max<std::int64_t>(data.outputs, 2)) : 0},
       .version = data.version,
       .classification = data.task == Task::classification || data.task == Task::segmentation};
   if (data.task == Task::segmentation)

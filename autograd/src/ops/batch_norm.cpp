@@ -77,6 +77,10 @@ double measure(kernels::BatchNorm& forward, const RunningStatistics& running,
 
 Var batch_norm(const Var& x, const Var& weight, const Var& bias, const RunningStatistics& running,
                BatchNormOptions options) {
+  if (keeps_slope(options.activation)) {
+    const Activation activation = std::exchange(options.activation, Activation::none);
+    return activate(batch_norm(x, weight, bias, running, options), activation);
+  }
   check(x.value(), weight.value(), bias.value(), running, options.training);
 
   const Tensor y = empty_channels_last(x.shape(), x.value().options());

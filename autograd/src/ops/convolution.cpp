@@ -46,6 +46,10 @@ Tensor packed_for(kernels::Conv conv, PackedFilters& kept) {
 Var convolve(std::string_view op, const Var& x, const Var& weight, const Var& bias,
              const Sliding& sliding, std::int64_t groups, Activation activation,
              PackedFilters* kept) {
+  if (keeps_slope(activation)) {
+    return activate(convolve(op, x, weight, bias, sliding, groups, Activation::none, kept),
+                    activation);
+  }
   const kernels::ConvShape shape = checked_shape(op, x.shape(), weight.shape(), sliding, groups);
   check_shape(op, {"a bias", bias.value()}, {shape.out_channels});
 

@@ -52,6 +52,18 @@ Var relu(const Var& x) {
       [](OutputGradient& dy, Gradients inputs) { inputs[0].add(dy.through_activation()); });
 }
 
+Var activate(const Var& x, Activation activation) {
+  switch (activation) {
+    case Activation::none: break;
+    case Activation::relu: return relu(x);
+    case Activation::sigmoid: return sigmoid(x);
+    case Activation::silu: return silu(x);
+    case Activation::gelu: return gelu(x);
+    case Activation::gelu_tanh: return gelu_tanh(x);
+  }
+  return x;
+}
+
 // The usual exponents are spared the general power, which does not vectorise.
 Var pow(const Var& base, double exponent) {
   if (exponent == 0.5) return elementwise({"pow", {{"exponent", exponent}}}, kernels::Sqrt{}, base);

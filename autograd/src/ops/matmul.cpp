@@ -1,6 +1,8 @@
+#include "reel/autograd/gradient_factors.h"
 #include "reel/kernels/fused.h"
 #include "reel/kernels/gemm.h"
 
+#include "node.h"
 #include "support.h"
 
 namespace reel {
@@ -46,6 +48,7 @@ Tensor product(const Tensor& a, const Tensor& b) {
 }
 
 void add_gemm(const Gradient& gradient, const Dims& order, const Tensor& a, const Tensor& b) {
+  if (keep_as_factors(gradient, a, b)) return;
   gradient.write(order, [&](const Gradient::Target& target) {
     kernels::launch(
         a.device(),
@@ -113,11 +116,17 @@ Var linear(const Var& x, const Var& weight, const Var& bias, LinearOptions optio
   Shape shape = x.shape();
   shape[x.dim() - 1] = matrix.size(1);
   const Tensor y = Tensor::empty(shape, rows.options());
+  const bool has_gradient = x.requires_grad() || weight.requires_grad() || bias.requires_grad();
+  const Tensor slope =
+      keeps_slope(options.activation) && has_gradient && detail::Access::is_recording()
+          ? empty_like(y)
+          : Tensor();
   kernels::launch(y.device(), kernels::Gemm{.out = as_rows(y),
                                             .a = rows,
                                             .b = matrix.transpose(1, 2),
                                             .bias = contiguous_if_defined(bias.value()),
-                                            .activation = options.activation});
+                                            .activation = options.activation,
+                                            .slope = slope});
 
   const auto backward = [rows = keep_for(weight, rows), matrix = keep_for(x, matrix),
                          weight_order = memory_order(weight.value()),
@@ -133,10 +142,10 @@ Var linear(const Var& x, const Var& weight, const Var& bias, LinearOptions optio
     add_gemm(inputs[1], weight_order, dz.transpose(1, 2), rows);
   };
   if (transposed) {
-    return record({"linear", {{"transposed", 1}}, options.activation}, y, {x, weight, bias},
+    return record({"linear", {{"transposed", 1}}, options.activation, slope}, y, {x, weight, bias},
                   backward);
   }
-  return record({"linear", {}, options.activation}, y, {x, weight, bias}, backward);
+  return record({"linear", {}, options.activation, slope}, y, {x, weight, bias}, backward);
 }
 
 }  // namespace reel

@@ -1,5 +1,7 @@
 #include "reel/core/fail.h"
 #include "reel/data/fake_shard.h"
+#include "reel/kernels/compute.h"
+#include "reel/kernels/formulas.h"
 #include "reel/kernels/random.h"
 
 namespace reel {
@@ -28,9 +30,13 @@ Tensor fake_inputs(const Shape& shape, RandomStream stream, Shard shard, Device 
 Tensor fake_targets(std::int64_t rows, const FakeOptions& options, RandomStream stream,
                     Shard shard) {
   if (options.classes == 0) {
-    return draw_rows({rows, options.outputs},
-                     {.key = stream.key(), .normal = false, .offset = 0, .scale = 1}, shard,
-                     options.device);
+    const Tensor chances = draw_rows(
+        {rows, options.outputs}, {.key = stream.key(), .normal = false, .offset = 0, .scale = 1},
+        shard, options.device);
+    if (options.density > 0) {
+      kernels::map_into(chances, kernels::Below{.limit = options.density}, chances);
+    }
+    return chances;
   }
   const std::int64_t count = shard.size(rows);
   if (options.device.is_dry_run()) return Tensor::empty({count}, {DType::int64, options.device});

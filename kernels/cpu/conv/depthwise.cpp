@@ -120,15 +120,15 @@ class FilterGradient final : public Pass {
 }  // namespace
 
 std::unique_ptr<Pass> by_channel(const Conv& conv, int threads) {
-  return make_pass<Forward>(conv.y.dtype(), conv, threads);
+  return make_pass<Forward>(conv.y.dtype(), threads, conv);
 }
 
 std::unique_ptr<Pass> by_channel(const ConvInputGradient& gradient, int threads) {
-  return make_pass<InputGradient>(gradient.dy.dtype(), gradient, threads);
+  return make_pass<InputGradient>(gradient.dy.dtype(), threads, gradient);
 }
 
 std::unique_ptr<Pass> by_channel(const ConvFilterGradient& gradient, int threads) {
-  return make_pass<FilterGradient>(gradient.dy.dtype(), gradient, threads);
+  return make_pass<FilterGradient>(gradient.dy.dtype(), threads, gradient);
 }
 
 }  // namespace reel::kernels::cpu

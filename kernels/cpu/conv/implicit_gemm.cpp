@@ -15,10 +15,22 @@ namespace {
 
 constexpr std::int64_t box_pixels = 256;
 
+// Tiles read patches where they lie, unless they have been rounded.
+template <class P>
+auto multiplier() {
+  if constexpr (is_rounded<P>) {
+    return Panels<P>::get().multiply;
+  } else {
+    return Panels<P>::offset_multiplier();
+  }
+}
+
 // What the three passes share.
-template <class T>
+template <class P>
 class Patches : public Pass {
  protected:
+  using T = Scalar<P>;
+
   Patches(const ConvShape& shape, int threads)
       : shape(shape),
         threads(threads),
@@ -39,20 +51,26 @@ class Patches : public Pass {
   ConvShape shape;
   int threads;
   std::int64_t group_in, group_out, patch_size;
-  Panels<T> panels = Panels<T>::get();
+  Panels<P> panels = Panels<P>::get();
 };
 
 // y = patches x filter
-template <class T>
-class Forward final : public Patches<T> {
+template <class P>
+class Forward final : public Patches<P> {
+  using T = Scalar<P>;
+
  public:
   Forward(const Conv& conv, int threads)
-      : Patches<T>(conv.shape, threads),
+      : Patches<P>(conv.shape, threads),
         conv_(conv),
         panel_count_(ceil_div(this->group_out, this->panels.width)),
         boxes_(conv.shape, box_pixels, threads, this->scratch, panel_count_),
-        filter_(this->packing.template add<T>(
-            this->patch_size * this->panels.padded(this->group_out), conv.shape.groups)) {
+        step_(even_block(this->patch_size, block_steps, step_terms<P>)),
+        filter_(this->packing.template add<P>(
+            this->panels.elements(this->patch_size, this->group_out), conv.shape.groups)),
+        rounded_(
+            this->scratch.template add<P>(left_elements<P>(box_pixels, step_),
+                                          workers_for(threads, boxes_.count() * panel_count_))) {
     this->packed = conv.packed;
   }
 
@@ -73,58 +91,66 @@ class Forward final : public Patches<T> {
       const auto box = boxes_.open(task / parts, conv_.x.data<T>(), workspace, worker);
       const std::int64_t part = task % parts;
       for (std::int64_t group = 0; group < this->shape.groups; ++group) {
-        for (std::int64_t panel = part * panel_count_ / parts;
-             panel < (part + 1) * panel_count_ / parts; ++panel) {
-          multiply(box, group, panel * this->panels.width, filter_.in(filter, group));
-        }
+        multiply(box, group, part * panel_count_ / parts, (part + 1) * panel_count_ / parts,
+                 filter_.in(filter, group), rounded_.in(workspace, worker));
       }
     });
   }
 
  private:
-  // A block of the panel at a time, which stays in the cache for all the pixels.
-  void multiply(const Boxes<T>::Box& box, std::int64_t group, std::int64_t first,
-                const T* filter) const {
-    const auto multiply = Panels<T>::offset_multiplier();
-    const T* bias = conv_.bias.data<T>();
-    const std::int64_t step = even_block(this->patch_size, block_depth);
-    const std::int64_t out = this->shape.out_channels, channel = group * this->group_out + first;
-    const std::int64_t columns = std::min(this->panels.width, this->group_out - first);
-    const PanelMatrix<T> panel{filter + first * this->patch_size,
-                               std::min(this->panels.width, this->panels.padded(this->group_out)),
-                               0};
-    T* y = conv_.y.data<T>() + box.first * out + channel;
-    for (std::int64_t k = 0; k < this->patch_size; k += step) {
-      multiply({.c = y,
-                .c_stride = out,
-                .a = this->group_patches(box.patches, group).from(0, k),
-                .b = panel.from_row(k),
-                .rows = box.pixels,
-                .columns = columns,
-                .depth = std::min(step, this->patch_size - k),
-                .accumulate = k > 0,
-                .bias = bias && k + step >= this->patch_size ? bias + channel : nullptr});
+  // The panels from `begin` to `end`, a block of each at a time, which stays in the cache for all
+  // the pixels.
+  void multiply(const Boxes<T>::Box& box, std::int64_t group, std::int64_t begin, std::int64_t end,
+                const P* filter, P* room) const {
+    const std::int64_t out = this->shape.out_channels, width = this->panels.width;
+    const std::int64_t first_channel = group * this->group_out;
+    const PanelMatrix<P> panels = this->panels.packed(filter, this->patch_size, this->group_out);
+    T* y = conv_.y.data<T>() + box.first * out + first_channel;
+    for (std::int64_t k = 0; k < this->patch_size; k += step_) {
+      const std::int64_t depth = std::min(step_, this->patch_size - k);
+      const bool is_last = k + depth == this->patch_size;
+      const auto patches =
+          by_rows(this->group_patches(box.patches, group).from(0, k), box.pixels, depth, room);
+      for (std::int64_t panel = begin; panel < end; ++panel) {
+        const std::int64_t first = panel * width,
+                           columns = std::min(width, this->group_out - first);
+        multiplier<P>()(
+            {.c = y + first,
+             .c_stride = out,
+             .a = patches,
+             .b = {panels.from_depth(k).data + panel * panels.panel_stride, panels.row_stride, 0},
+             .rows = box.pixels,
+             .columns = columns,
+             .depth = depth,
+             .accumulate = k > 0,
+             .bias = is_last ? advanced(conv_.bias.data<T>(), first_channel + first) : nullptr});
+        if (is_last) finish_rows<T>(y + first, out, box.pixels, columns, nullptr, conv_.activation);
+      }
     }
-    finish_rows<T>(y, out, box.pixels, columns, nullptr, conv_.activation);
   }
 
   Conv conv_;
   std::int64_t panel_count_;  // of a group
   Boxes<T> boxes_;
-  Scratch::Array<T> filter_;
+  std::int64_t step_;  // of depth
+  Scratch::Array<P> filter_, rounded_;
 };
 
 // dfilter = patches' x dy
-template <class T>
-class FilterGradient final : public Patches<T> {
+template <class P>
+class FilterGradient final : public Patches<P> {
+  using T = Scalar<P>;
+
  public:
   FilterGradient(const ConvFilterGradient& gradient, int threads)
-      : Patches<T>(gradient.shape, threads),
+      : Patches<P>(gradient.shape, threads),
         gradient_(gradient),
         boxes_(gradient.shape, box_pixels, threads, this->scratch),
         slices_(gradient, boxes_.count(), 1, /*least=*/2, this->scratch),
-        dy_(this->scratch.template add<T>(box_pixels * this->panels.width,
-                                          workers_for(threads, slices_.count()))) {}
+        dy_(this->scratch.template add<P>(this->panels.elements(box_pixels, this->panels.width),
+                                          workers_for(threads, slices_.count()))),
+        rounded_(this->scratch.template add<P>(left_elements<P>(most_rows(), box_pixels),
+                                               workers_for(threads, slices_.count()))) {}
 
   void run(std::byte* workspace) const override {
     boxes_.prepare(workspace);
@@ -132,47 +158,66 @@ class FilterGradient final : public Patches<T> {
       const auto [begin, end, sum, accumulate] = slices_.at(slice, workspace);
       for (std::int64_t index = begin; index < end; ++index) {
         add_box(boxes_.open(index, gradient_.x.data<T>(), workspace, worker), sum,
-                accumulate || index > begin, dy_.in(workspace, worker));
+                accumulate || index > begin, dy_.in(workspace, worker),
+                rounded_.in(workspace, worker));
       }
     });
     slices_.add_up(this->threads, workspace);
   }
 
  private:
-  void add_box(const Boxes<T>::Box& box, T* sum, bool accumulate, T* panel) const {
-    const auto multiply = Panels<T>::offset_multiplier();
+  // Of the filter, that are multiplied together.
+  std::int64_t most_rows() const {
+    return is_rounded<P> ? even_block(this->patch_size, 2 * block_rows, 48) : this->patch_size;
+  }
+
+  void add_box(const Boxes<T>::Box& box, T* sum, bool accumulate, P* panel, P* room) const {
+    const std::int64_t out = this->shape.out_channels;
     for (std::int64_t group = 0; group < this->shape.groups; ++group) {
-      for (std::int64_t j = 0; j < this->group_out; j += this->panels.width) {
-        const std::int64_t columns = std::min(this->panels.width, this->group_out - j);
-        const Matrix<const T> dy = this->group_columns(gradient_.dy, group).from(box.first, j);
-        const bool is_panel =
-            dy.row_stride == this->panels.padded(columns) && dy.row_stride == columns;
-        multiply({.c = sum + group * this->group_out + j,
-                  .c_stride = this->shape.out_channels,
-                  .a = this->group_patches(box.patches, group).transposed(),
-                  .b = is_panel ? PanelMatrix<T>{dy.data, columns, 0}
-                                : this->panels.pack(dy, box.pixels, columns, panel),
-                  .rows = this->patch_size,
-                  .columns = columns,
-                  .depth = box.pixels,
-                  .accumulate = accumulate});
+      const OffsetMatrix<T> all = this->group_patches(box.patches, group).transposed();
+      const Matrix<const T> dy = this->group_columns(gradient_.dy, group).from(box.first, 0);
+      for (std::int64_t row = 0; row < this->patch_size; row += most_rows()) {
+        const std::int64_t rows = std::min(most_rows(), this->patch_size - row);
+        const auto patches = by_columns(all.from(row, 0), rows, box.pixels, room);
+        for (std::int64_t j = 0; j < this->group_out; j += this->panels.width) {
+          const std::int64_t columns = std::min(this->panels.width, this->group_out - j);
+          multiplier<P>()({.c = sum + row * out + group * this->group_out + j,
+                           .c_stride = out,
+                           .a = patches,
+                           .b = panel_of(dy.from(0, j), box.pixels, columns, panel),
+                           .rows = rows,
+                           .columns = columns,
+                           .depth = box.pixels,
+                           .accumulate = accumulate});
+        }
       }
     }
+  }
+
+  PanelMatrix<P> panel_of(Matrix<const T> dy, std::int64_t pixels, std::int64_t columns,
+                          P* room) const {
+    if constexpr (!is_rounded<P>) {
+      if (dy.row_stride == columns && columns == this->panels.padded(columns))
+        return {dy.data, columns, 0};
+    }
+    return this->panels.pack(dy, pixels, columns, room);
   }
 
   ConvFilterGradient gradient_;
   Boxes<T> boxes_;
   FilterSlices<T> slices_;
-  Scratch::Array<T> dy_;
+  Scratch::Array<P> dy_, rounded_;
 };
 
 // dx = scatter(dy x filter'), a cache-sized block of patches at a time. Patches overlap, so a task
 // takes whole images.
-template <class T>
-class InputGradient final : public Patches<T> {
+template <class P>
+class InputGradient final : public Patches<P> {
+  using T = Scalar<P>;
+
  public:
   InputGradient(const ConvInputGradient& gradient, int threads)
-      : Patches<T>(gradient.shape, threads),
+      : Patches<P>(gradient.shape, threads),
         gradient_(gradient),
         outputs_(gradient.shape.window.rows.out * gradient.shape.window.columns.out),
         block_pixels_(std::clamp<std::int64_t>((1 << 16) / this->patch_size, 96, box_pixels)),
@@ -180,8 +225,8 @@ class InputGradient final : public Patches<T> {
     const std::int64_t workers = workers_for(threads, tasks());
     patches_ = this->scratch.template add<T>(is_pointwise() ? 0 : block_pixels_ * this->patch_size,
                                              workers);
-    product_scratch_ = this->scratch.template add<T>(
-        BlockedGemm<T>::scratch_elements(block_pixels_, this->patch_size, this->group_out),
+    product_scratch_ = this->scratch.template add<P>(
+        BlockedGemm<P>::scratch_elements(block_pixels_, this->patch_size, this->group_out),
         workers);
   }
 
@@ -218,7 +263,7 @@ class InputGradient final : public Patches<T> {
 
   void add_block(T* dx, std::int64_t group, std::int64_t first, std::int64_t count,
                  std::byte* workspace, int worker) const {
-    BlockedGemm<T> product{.c = patches_.in(workspace, worker),
+    BlockedGemm<P> product{.c = patches_.in(workspace, worker),
                            .c_stride = this->patch_size,
                            .a = this->group_columns(gradient_.dy, group).from(first, 0),
                            .b = this->group_columns(gradient_.filter, group).transposed(),
@@ -252,21 +297,22 @@ class InputGradient final : public Patches<T> {
 
   ConvInputGradient gradient_;
   std::int64_t outputs_, block_pixels_, task_images_;
-  Scratch::Array<T> patches_, product_scratch_;
+  Scratch::Array<T> patches_;
+  Scratch::Array<P> product_scratch_;
 };
 
 }  // namespace
 
-std::unique_ptr<Pass> by_patches(const Conv& conv, int threads) {
-  return make_pass<Forward>(conv.y.dtype(), conv, threads);
+std::unique_ptr<Pass> by_patches(const Conv& conv, Setting setting) {
+  return make_pass<Forward>(conv.y.dtype(), setting, conv);
 }
 
-std::unique_ptr<Pass> by_patches(const ConvInputGradient& gradient, int threads) {
-  return make_pass<InputGradient>(gradient.dy.dtype(), gradient, threads);
+std::unique_ptr<Pass> by_patches(const ConvInputGradient& gradient, Setting setting) {
+  return make_pass<InputGradient>(gradient.dy.dtype(), setting, gradient);
 }
 
-std::unique_ptr<Pass> by_patches(const ConvFilterGradient& gradient, int threads) {
-  return make_pass<FilterGradient>(gradient.dy.dtype(), gradient, threads);
+std::unique_ptr<Pass> by_patches(const ConvFilterGradient& gradient, Setting setting) {
+  return make_pass<FilterGradient>(gradient.dy.dtype(), setting, gradient);
 }
 
 }  // namespace reel::kernels::cpu

@@ -6,6 +6,7 @@
 
 #include "reel/kernels/convolution.h"
 
+#include "cpu/gemm/bf16.h"
 #include "cpu/runtime/scratch.h"
 
 namespace reel::kernels::cpu {
@@ -33,17 +34,29 @@ class Pass {
   Tensor packed;
 };
 
+/// What a pass is planned for, beside its tensors.
+struct Setting {
+  int threads;
+  bool rounds;  // to bf16
+};
+
 /// A Method<float> or a Method<double>.
 template <template <class> class Method, class... Args>
-std::unique_ptr<Pass> make_pass(DType dtype, const Args&... args) {
-  if (dtype == DType::float64) return std::make_unique<Method<double>>(args...);
-  return std::make_unique<Method<float>>(args...);
+std::unique_ptr<Pass> make_pass(DType dtype, int threads, const Args&... args) {
+  if (dtype == DType::float64) return std::make_unique<Method<double>>(args..., threads);
+  return std::make_unique<Method<float>>(args..., threads);
+}
+/// The same, or a Method<Pair>.
+template <template <class> class Method, class... Args>
+std::unique_ptr<Pass> make_pass(DType dtype, Setting setting, const Args&... args) {
+  if (setting.rounds) return std::make_unique<Method<Pair>>(args..., setting.threads);
+  return make_pass<Method>(dtype, setting.threads, args...);
 }
 
 // 3 x 3 and 5 x 5 filters, with less padding than that. Stride, dilation and groups are 1.
-std::unique_ptr<Pass> by_winograd(const Conv& conv, int threads);
-std::unique_ptr<Pass> by_winograd(const ConvInputGradient& gradient, int threads);
-std::unique_ptr<Pass> by_winograd(const ConvFilterGradient& gradient, int threads);
+std::unique_ptr<Pass> by_winograd(const Conv& conv, Setting setting);
+std::unique_ptr<Pass> by_winograd(const ConvInputGradient& gradient, Setting setting);
+std::unique_ptr<Pass> by_winograd(const ConvFilterGradient& gradient, Setting setting);
 
 // As many groups as input and output channels.
 std::unique_ptr<Pass> by_channel(const Conv& conv, int threads);
@@ -51,8 +64,8 @@ std::unique_ptr<Pass> by_channel(const ConvInputGradient& gradient, int threads)
 std::unique_ptr<Pass> by_channel(const ConvFilterGradient& gradient, int threads);
 
 // Any shape.
-std::unique_ptr<Pass> by_patches(const Conv& conv, int threads);
-std::unique_ptr<Pass> by_patches(const ConvInputGradient& gradient, int threads);
-std::unique_ptr<Pass> by_patches(const ConvFilterGradient& gradient, int threads);
+std::unique_ptr<Pass> by_patches(const Conv& conv, Setting setting);
+std::unique_ptr<Pass> by_patches(const ConvInputGradient& gradient, Setting setting);
+std::unique_ptr<Pass> by_patches(const ConvFilterGradient& gradient, Setting setting);
 
 }  // namespace reel::kernels::cpu

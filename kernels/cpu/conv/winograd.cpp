@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "cpu/conv/methods.h"
+#include "cpu/conv/winograd_operands.h"
 #include "cpu/conv/winograd_tiles.h"
 #include "cpu/gemm/blocked.h"
 #include "cpu/runtime/cache.h"
@@ -13,8 +14,10 @@
 namespace reel::kernels::cpu {
 namespace {
 
-template <class T>
+template <class P>
 class Winograd final : public Pass {
+  using T = Scalar<P>;
+
  public:
   // For a `gradient`, the filter is reversed: turned half round, with its channels exchanged.
   Winograd(const Conv& conv, const ConvInputGradient* gradient, int threads)
@@ -34,15 +37,15 @@ class Winograd final : public Pass {
     const std::int64_t blocks = round_up(ceil_div(tiles_.count(), limit), threads) / parts_;
     block_tiles_ = ceil_div(tiles_.count(), blocks);
     if (blocks > threads) block_tiles_ = round_up(block_tiles_, band_rows);
-    input_row_ = round_up(in_, 64 / sizeof(T));
-    input_point_ = spread_stride<T>(block_tiles_ * input_row_);
-    filter_point_ = spread_stride<T>(in_ * strip_);
+    input_row_ = round_up(steps_in<P>(in_), 64 / sizeof(P));
+    input_point_ = spread_stride<P>(block_tiles_ * input_row_);
+    filter_point_ = spread_stride<P>(steps_in<P>(in_) * strip_);
     product_point_ = spread_stride<T>(block_tiles_ * strip_);
-    filter_ = packing.add<T>(winograd_points * filter_point_, strips());
+    filter_ = packing.add<P>(winograd_points * filter_point_, strips());
     packed = conv.packed;
     const std::int64_t workers = workers_for(threads, tiles_.count() * strips());
     const std::int64_t most_tiles = std::min(limit, tiles_.count());
-    inputs_ = scratch.add<T>(winograd_points * spread_stride<T>(most_tiles * input_row_), workers);
+    inputs_ = scratch.add<P>(winograd_points * spread_stride<P>(most_tiles * input_row_), workers);
     products_ = scratch.add<T>(winograd_points * spread_stride<T>(most_tiles * strip_), workers);
   }
 
@@ -62,22 +65,24 @@ class Winograd final : public Pass {
 
  private:
   std::int64_t strips() const { return ceil_div(out_, strip_); }
-  std::int64_t filter_bytes() const { return winograd_points * in_ * out_ * sizeof(T); }
+  std::int64_t filter_bytes() const {
+    return winograd_points * steps_in<P>(in_) * out_ * sizeof(P);
+  }
 
   // As many as fill half the cache. But each block reads the whole filter, so if that comes from
   // main memory, a large block is worth more than one that fits.
   std::int64_t most_block_tiles() const {
     constexpr std::int64_t most = 8 * band_rows;
     if (filter_bytes() > 4 * core_cache_bytes()) return most;
-    const std::int64_t tile_bytes = winograd_points * (in_ + strip_) * sizeof(T);
+    const std::int64_t tile_bytes = winograd_points * (steps_in<P>(in_) + strip_) * sizeof(T);
     return std::clamp(core_cache_bytes() / 2 / tile_bytes / band_rows * band_rows, most / 2, most);
   }
 
   // One strip of output channels, as [point][in][strip].
-  void transform_filter(std::int64_t first_out, T* points) const {
+  void transform_filter(std::int64_t first_out, P* points) const {
     constexpr std::int64_t chunk = 256;  // elements of each tap
     constexpr std::int64_t tap_stride = chunk + 16;
-    const std::int64_t chunk_rows = chunk / strip_;
+    const std::int64_t chunk_rows = chunk / strip_ / 2 * 2;
     const std::int64_t count = std::min(strip_, out_ - first_out);
     const std::int64_t last_tap = side_ * side_ - 1;
     alignas(64) T taps[25 * tap_stride] = {};
@@ -88,10 +93,17 @@ class Winograd final : public Pass {
         const T* matrix = conv_.filter.data<T>() + (reversed_ ? last_tap - tap : tap) * in_ * out_;
         const auto from =
             reversed_ ? Matrix<const T>{matrix, 1, in_} : Matrix<const T>{matrix, out_, 1};
-        packed = panels_.pack(from.from(first_in, first_out), rows, count, taps + tap * tap_stride);
+        packed = Panels<T>::packer()(from.from(first_in, first_out), rows, count,
+                                     taps + tap * tap_stride);
       }
-      transforms_.filter({taps, 0, side_ * tap_stride, tap_stride}, rows * packed.row_stride,
-                         {points + first_in * packed.row_stride, filter_point_});
+      const Cells<const T> cells{taps, 0, side_ * tap_stride, tap_stride};
+      const std::int64_t width = packed.row_stride;
+      for (std::int64_t row = 0; row < rows; row += step_terms<P>) {
+        const Cells<const T> step[] = {cells.from_channel(row * width),
+                                       cells.from_channel((row + 1) * width)};
+        operands_.across(transforms_.filter, step, std::min(step_terms<P>, rows - row), width,
+                         {points + steps_in<P>(first_in + row) * width, filter_point_});
+      }
     }
   }
 
@@ -100,13 +112,14 @@ class Winograd final : public Pass {
     const std::int64_t tiles = std::min(block_tiles_, tiles_.count() - first_tile);
     const std::int64_t begin = part * strips() / parts_ * strip_;
     const std::int64_t end = std::min((part + 1) * strips() / parts_ * strip_, out_);
-    T* inputs = inputs_.in(workspace, worker);      // [point][tile][in]
+    P* inputs = inputs_.in(workspace, worker);      // [point][tile][in]
     T* products = products_.in(workspace, worker);  // [point][tile][strip]
     const T* x = conv_.x.data<T>();
     T* y = conv_.y.data<T>();
     const T* bias = conv_.bias.data<T>();
     tiles_.for_each(first_tile, tiles, [&](std::int64_t t, WinogradTiles::Place place) {
-      transforms_.input(tiles_.inputs(place, x, in_), in_, {inputs + t * input_row_, input_point_});
+      operands_.along(transforms_.input, tiles_.inputs(place, x, in_), in_,
+                      {inputs + t * input_row_, input_point_});
     });
 
     for (std::int64_t first = begin; first < end; first += strip_) {
@@ -130,9 +143,9 @@ class Winograd final : public Pass {
 
   // Meanwhile it fetches what comes next from afar. That is the filter, unless the filter stays in
   // the cache: then it is this block's outputs, the next block's inputs, and any mask.
-  void multiply(std::int64_t first_tile, std::int64_t tiles, const T* inputs, const T* filter,
+  void multiply(std::int64_t first_tile, std::int64_t tiles, const P* inputs, const P* filter,
                 std::int64_t columns, T* products, bool is_last) const {
-    const std::int64_t bytes = filter_point_ * std::int64_t{sizeof(T)};
+    const std::int64_t bytes = filter_point_ * std::int64_t{sizeof(P)};
     const std::int64_t steps = panels_.steps(tiles, columns, in_);
     const bool is_far = filter_bytes() > core_cache_bytes() / 2;
     const std::int64_t next_tiles = std::min(tiles, tiles_.count() - first_tile - tiles);
@@ -175,30 +188,32 @@ class Winograd final : public Pass {
   int threads_;
   WinogradTiles tiles_;
   std::int64_t side_, in_, out_;
-  Panels<T> panels_ = Panels<T>::get();
+  Panels<P> panels_ = Panels<P>::get();
+  WinogradOperands<P> operands_;
   WinogradTransforms<T> transforms_ = WinogradTransforms<T>::get(side_);
 
   std::int64_t strip_;  // output channels in hand at a time: one panel
   std::int64_t block_tiles_, parts_ = 1;
   std::int64_t input_row_, input_point_, filter_point_, product_point_;  // strides
-  Scratch::Array<T> filter_, inputs_, products_;
+  Scratch::Array<P> filter_, inputs_;
+  Scratch::Array<T> products_;
 };
 
 }  // namespace
 
-std::unique_ptr<Pass> by_winograd(const Conv& conv, int threads) {
-  return make_pass<Winograd>(conv.y.dtype(), conv, /*gradient=*/nullptr, threads);
+std::unique_ptr<Pass> by_winograd(const Conv& conv, Setting setting) {
+  return make_pass<Winograd>(conv.y.dtype(), setting, conv, /*gradient=*/nullptr);
 }
 
 // The input's gradient is the convolution of dy with the reversed filter.
-std::unique_ptr<Pass> by_winograd(const ConvInputGradient& gradient, int threads) {
+std::unique_ptr<Pass> by_winograd(const ConvInputGradient& gradient, Setting setting) {
   Conv conv{.shape = gradient.shape, .y = gradient.dx, .x = gradient.dy, .filter = gradient.filter};
   std::swap(conv.shape.in_channels, conv.shape.out_channels);
   for (WindowAxis* axis : {&conv.shape.window.rows, &conv.shape.window.columns}) {
     std::swap(axis->in, axis->out);
     axis->padding = axis->size - 1 - axis->padding;
   }
-  return make_pass<Winograd>(conv.y.dtype(), conv, &gradient, threads);
+  return make_pass<Winograd>(conv.y.dtype(), setting, conv, &gradient);
 }
 
 }  // namespace reel::kernels::cpu

@@ -5,6 +5,7 @@
 
 #include "cpu/conv/filter_slices.h"
 #include "cpu/conv/methods.h"
+#include "cpu/conv/winograd_operands.h"
 #include "cpu/conv/winograd_tiles.h"
 #include "cpu/gemm/panels.h"
 #include "cpu/runtime/cache.h"
@@ -13,11 +14,12 @@
 namespace reel::kernels::cpu {
 namespace {
 
-// Tiles that are summed before the result is transformed back.
-constexpr std::int64_t most_chunk_tiles = 128;
-
-template <class T>
+template <class P>
 class WinogradFilterGradient final : public Pass {
+  using T = Scalar<P>;
+  // Tiles that are summed before the result is transformed back.
+  static constexpr std::int64_t most_chunk_tiles = 128 * step_terms<P>;
+
  public:
   WinogradFilterGradient(const ConvFilterGradient& gradient, int threads)
       : gradient_(gradient),
@@ -30,17 +32,17 @@ class WinogradFilterGradient final : public Pass {
     // Each further range transforms the inputs again, so there are only as many as threads need.
     const std::int64_t ranges = ceil_div(threads, slices_.count());
     range_channels_ = round_up(ceil_div(out_, ranges), panels_.width);
-    chunk_tiles_ = even_block(slices_.longest(), most_chunk_tiles);
+    chunk_tiles_ = even_block(slices_.longest(), most_chunk_tiles, step_terms<P>);
     strip_ = panels_.padded(std::min(out_, panels_.width));
-    input_row_ = spread_stride<T>(in_);
-    input_point_ = spread_stride<T>(chunk_tiles_ * input_row_);
-    dy_point_ = spread_stride<T>(chunk_tiles_ * strip_);
+    input_row_ = spread_stride<P>(in_);
+    input_point_ = spread_stride<P>(steps_in<P>(chunk_tiles_) * input_row_);
+    dy_point_ = spread_stride<P>(steps_in<P>(chunk_tiles_) * strip_);
     sum_point_ = spread_stride<T>(in_ * strip_);
     const std::int64_t workers =
         workers_for(threads, slices_.count() * ceil_div(out_, panels_.width));
-    const std::int64_t most_tiles = std::min(tiles_.count(), most_chunk_tiles);
-    inputs_ = scratch.add<T>(winograd_points * spread_stride<T>(most_tiles * input_row_), workers);
-    dys_ = scratch.add<T>(winograd_points * spread_stride<T>(most_tiles * strip_), workers);
+    const std::int64_t most_steps = steps_in<P>(std::min(tiles_.count(), most_chunk_tiles));
+    inputs_ = scratch.add<P>(winograd_points * spread_stride<P>(most_steps * input_row_), workers);
+    dys_ = scratch.add<P>(winograd_points * spread_stride<P>(most_steps * strip_), workers);
     sums_ = scratch.add<T>(winograd_points * sum_point_, workers);
   }
 
@@ -71,25 +73,38 @@ class WinogradFilterGradient final : public Pass {
  private:
   struct Chunk {
     std::int64_t first, tiles;
-    T* inputs;  // [point][tile][in]
-    T* dys;     // [point][tile][strip]
+    P* inputs;  // [point][step of tiles][in]
+    P* dys;     // [point][step of tiles][strip]
     T* sums;    // [point][in][strip]
   };
 
+  // The cells of each of the chunk's tiles, into steps that lie `step_stride` apart.
+  template <class CellsAt>
+  void transform(const Chunk& chunk, WinogradTransforms<T>::ToPoints to_points,
+                 std::int64_t channels, Points<P> points, std::int64_t step_stride,
+                 const CellsAt& cells_at) const {
+    Cells<const T> step[step_terms<P>];
+    tiles_.for_each(chunk.first, chunk.tiles, [&](std::int64_t t, WinogradTiles::Place place) {
+      const std::int64_t term = t % step_terms<P>;
+      step[term] = cells_at(place);
+      if (term + 1 < step_terms<P> && t + 1 < chunk.tiles) return;
+      operands_.across(to_points, step, term + 1, channels, points);
+      points.data += step_stride;
+    });
+  }
+
   void transform_inputs(const Chunk& chunk) const {
     const T* x = gradient_.x.data<T>();
-    tiles_.for_each(chunk.first, chunk.tiles, [&](std::int64_t t, WinogradTiles::Place place) {
-      transforms_.input(tiles_.inputs(place, x, in_), in_,
-                        {chunk.inputs + t * input_row_, input_point_});
-    });
+    transform(chunk, transforms_.input, in_, {chunk.inputs, input_point_}, input_row_,
+              [&](WinogradTiles::Place place) { return tiles_.inputs(place, x, in_); });
   }
 
   void transform_dy(const Chunk& chunk, std::int64_t first_out, std::int64_t count) const {
     const T* dy = gradient_.dy.data<T>();
-    tiles_.for_each(chunk.first, chunk.tiles, [&](std::int64_t t, WinogradTiles::Place place) {
-      transforms_.output_adjoint(tiles_.outputs(place, dy, out_).from_channel(first_out), count,
-                                 {chunk.dys + t * strip_, dy_point_});
-    });
+    transform(chunk, transforms_.output_adjoint, count, {chunk.dys, dy_point_}, strip_,
+              [&](WinogradTiles::Place place) {
+                return tiles_.outputs(place, dy, out_).from_channel(first_out);
+              });
   }
 
   // The last strip's product also fetches the next chunk's pixels, as far as the cache holds them.
@@ -133,18 +148,20 @@ class WinogradFilterGradient final : public Pass {
   WinogradTiles tiles_;
   std::int64_t side_, in_, out_;
   FilterSlices<T> slices_;
-  Panels<T> panels_ = Panels<T>::get();
+  Panels<P> panels_ = Panels<P>::get();
+  WinogradOperands<P> operands_;
   WinogradTransforms<T> transforms_ = WinogradTransforms<T>::get(side_);
 
   std::int64_t range_channels_, chunk_tiles_, strip_;
   std::int64_t input_row_, input_point_, dy_point_, sum_point_;  // strides
-  Scratch::Array<T> inputs_, dys_, sums_;
+  Scratch::Array<P> inputs_, dys_;
+  Scratch::Array<T> sums_;
 };
 
 }  // namespace
 
-std::unique_ptr<Pass> by_winograd(const ConvFilterGradient& gradient, int threads) {
-  return make_pass<WinogradFilterGradient>(gradient.dy.dtype(), gradient, threads);
+std::unique_ptr<Pass> by_winograd(const ConvFilterGradient& gradient, Setting setting) {
+  return make_pass<WinogradFilterGradient>(gradient.dy.dtype(), setting, gradient);
 }
 
 }  // namespace reel::kernels::cpu

@@ -106,12 +106,4 @@ Lookahead lookahead_of(WinogradTiles::Stretch pixels, const T* images, std::int6
   return {images + pixels.first * channels, 1, bytes, bytes, steps};
 }
 
-/// `count` elements, padded to an odd number of cache lines. Arrays that lie that far apart spread
-/// over all sets of a cache, where a power of two would crowd the 36 points into one.
-template <class T>
-constexpr std::int64_t spread_stride(std::int64_t count) {
-  constexpr std::int64_t line = 64 / sizeof(T);
-  return (ceil_div(count, line) | 1) * line;
-}
-
 }  // namespace reel::kernels::cpu

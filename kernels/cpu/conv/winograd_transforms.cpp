@@ -21,28 +21,31 @@ HWY_INLINE V constant(double value) {
   return hn::Set(hn::DFromV<V>(), static_cast<hn::TFromV<V>>(value));
 }
 
-// factor * a + b
+// factor * x + y
 template <class V>
-HWY_INLINE V scaled_add(double factor, V a, V b) {
-  return hn::MulAdd(constant<V>(factor), a, b);
+HWY_INLINE V scaled_add(double factor, V x, V y) {
+  return hn::MulAdd(constant<V>(factor), x, y);
 }
 
-// The transforms along one side, for the interpolation points 0, 1, -1, 2, -2 and infinity.
+// The transforms along one side, for the interpolation points 0, a, -a, b, -b and infinity. Points
+// that lie as near to 1 as these magnify rounding errors less than half as much as 1 and 2 do.
+constexpr double a = 2.0 / 3, b = 1 / a;
+
+constexpr double powers_of_a[] = {1, a, a* a, a* a* a, a* a* a* a};
+constexpr double powers_of_b[] = {1, b, b* b, b* b* b, b* b* b* b};
 
 struct Input {
   static constexpr int cells = 6;
   template <class V>
   static HWY_INLINE void to_points(const V (&d)[6], V (&out)[6]) {
-    const V even1 = scaled_add(-4, d[2], d[4]);
-    const V odd1 = scaled_add(-4, d[1], d[3]);
-    const V even2 = d[4] - d[2];
-    const V odd2 = d[3] - d[1];
-    out[0] = scaled_add(4, d[0] - d[2], even2);
-    out[1] = even1 + odd1;
-    out[2] = even1 - odd1;
-    out[3] = scaled_add(2, odd2, even2);
-    out[4] = scaled_add(-2, odd2, even2);
-    out[5] = scaled_add(-4, odd2, d[5] - d[3]);
+    const V even_a = scaled_add(-b * b, d[2], d[4]), odd_a = scaled_add(-b * b, d[1], d[3]);
+    const V even_b = scaled_add(-a * a, d[2], d[4]), odd_b = scaled_add(-a * a, d[1], d[3]);
+    out[0] = scaled_add(-a * a, d[2], d[0] + even_a);
+    out[1] = scaled_add(a, odd_a, even_a);
+    out[2] = scaled_add(-a, odd_a, even_a);
+    out[3] = scaled_add(b, odd_b, even_b);
+    out[4] = scaled_add(-b, odd_b, even_b);
+    out[5] = scaled_add(-a * a, odd_a, scaled_add(-b * b, d[3], d[5]));
   }
 };
 
@@ -53,29 +56,30 @@ struct Polynomial {
 
   template <class V>
   static HWY_INLINE void to_points(const V (&c)[Count], V (&out)[6]) {
-    V at1[] = {c[0], c[1]};  // the even and the odd powers
-    V at2[] = {c[0], c[1]};
+    V at_a[] = {c[0], c[1]};  // the even and the odd powers
+    V at_b[] = {c[0], c[1]};
     REEL_UNROLLED for (int k = 2; k < Count; ++k) {
-      at1[k % 2] = at1[k % 2] + c[k];
-      at2[k % 2] = scaled_add(1 << (k - k % 2), c[k], at2[k % 2]);
+      at_a[k % 2] = scaled_add(powers_of_a[k - k % 2], c[k], at_a[k % 2]);
+      at_b[k % 2] = scaled_add(powers_of_b[k - k % 2], c[k], at_b[k % 2]);
     }
     out[0] = c[0];
-    out[1] = at1[0] + at1[1];
-    out[2] = at1[0] - at1[1];
-    out[3] = scaled_add(2, at2[1], at2[0]);
-    out[4] = scaled_add(-2, at2[1], at2[0]);
+    out[1] = scaled_add(a, at_a[1], at_a[0]);
+    out[2] = scaled_add(-a, at_a[1], at_a[0]);
+    out[3] = scaled_add(b, at_b[1], at_b[0]);
+    out[4] = scaled_add(-b, at_b[1], at_b[0]);
     out[5] = c[Count - 1];
   }
 
   template <class V>
   static HWY_INLINE void to_cells(const V (&m)[6], V (&out)[Count]) {
-    const V at1[] = {m[1] + m[2], m[1] - m[2]};
-    const V at2[] = {m[3] + m[4], m[3] - m[4]};
-    out[0] = m[0] + at1[0] + at2[0];
+    const V at_a[] = {m[1] + m[2], m[1] - m[2]};
+    const V at_b[] = {m[3] + m[4], m[3] - m[4]};
+    out[0] = m[0] + at_a[0] + at_b[0];
     REEL_UNROLLED for (int k = 1; k < Count; ++k) {
-      out[k] = scaled_add(1 << k, at2[k % 2], at1[k % 2]);
+      const V first = k + 1 < Count ? constant<V>(powers_of_a[k]) * at_a[k % 2]
+                                    : scaled_add(powers_of_a[k], at_a[k % 2], m[5]);
+      out[k] = scaled_add(powers_of_b[k], at_b[k % 2], first);
     }
-    out[Count - 1] = out[Count - 1] + m[5];
   }
 };
 
@@ -86,7 +90,8 @@ struct Filter {
 
   template <class V>
   static HWY_INLINE void scale(const V (&in)[6], V (&out)[6]) {
-    constexpr double denominators[] = {4, -6, -6, 24, 24};
+    constexpr double at_a = 2 * a * a * (a * a - b * b), at_b = 2 * b * b * (b * b - a * a);
+    constexpr double denominators[] = {1, at_a, at_a, at_b, at_b};
     REEL_UNROLLED for (int p = 0; p < 5; ++p) out[p] = in[p] * constant<V>(1 / denominators[p]);
     out[5] = in[5];
   }

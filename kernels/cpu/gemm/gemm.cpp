@@ -5,10 +5,8 @@
 #include <bit>
 #include <limits>
 #include <tuple>
-#include <type_traits>
 
-#include "reel/core/visit_dtype.h"
-
+#include "cpu/gemm/bf16.h"
 #include "cpu/gemm/blocked.h"
 #include "cpu/gemm/sparse.h"
 #include "cpu/gemm/thin.h"
@@ -35,27 +33,18 @@ constexpr std::int64_t least_slice_depth = 1024;
 constexpr std::int64_t most_slices = 32;
 constexpr std::int64_t slices_room = 1 << 18;  // elements of all their results
 
-// The stride of a dimension with one element means nothing; the unit stride is made explicit.
-template <class T>
-Matrix<T> matrix_of(const Tensor& batch, std::int64_t index) {
-  if (batch.numel() == 0) return {nullptr, 0, 0};  // no offset may be added to its null pointer
-  T* data = batch.data<std::remove_const_t<T>>() + index * batch.strides()[0];
-  return is_row_major(batch) ? Matrix<T>{data, batch.strides()[1], 1}
-                             : Matrix<T>{data, 1, batch.strides()[2]};
-}
-
 // Makes a band at a time in a buffer, and writes it past the caches. The bits are those of run().
-template <class T>
-void run_streaming(const BlockedGemm<T>& block, Activation activation, T* scratch) {
+template <class P>
+void run_streaming(const BlockedGemm<P>& block, P* scratch) {
+  using T = Scalar<P>;
   alignas(64) T buffer[band_rows * most_task_columns];
-  BlockedGemm<T> band = block;
+  BlockedGemm<P> band = block;
   band.c = buffer;
   band.c_stride = most_task_columns;
   for (std::int64_t row = 0; row < block.rows; row += band_rows) {
     band.a = block.a.from(row, 0);
     band.rows = std::min(band_rows, block.rows - row);
     band.run(scratch);
-    finish_rows<T>(buffer, band.c_stride, band.rows, band.columns, nullptr, activation);
     for (std::int64_t r = 0; r < band.rows; ++r) {
       stream(block.c + (row + r) * block.c_stride, buffer + r * band.c_stride,
              band.columns * sizeof(T));
@@ -65,8 +54,10 @@ void run_streaming(const BlockedGemm<T>& block, Activation activation, T* scratc
 }
 
 // A column-major result is made as the row-major b' a'.
-template <class T>
+template <class P>
 class Plan {
+  using T = Scalar<P>;
+
  public:
   Plan(const Gemm& gemm, int threads)
       : gemm_(gemm),
@@ -88,54 +79,38 @@ class Plan {
     if (threads_ > 1) choose_tasks();
     const std::int64_t most_tasks =
         batches_ * deep_slices * ceil_div(rows_, band_rows) * ceil_div(columns_, block_columns);
-    thread_scratch_ = scratch_.add<T>(BlockedGemm<T>::scratch_elements(rows_, columns_, depth_),
+    thread_scratch_ = scratch_.add<P>(BlockedGemm<P>::scratch_elements(rows_, columns_, depth_),
                                       workers_for(threads_, most_tasks));
     slice_results_ = scratch_.add<T>(std::min((deep_slices - 1) * results, slices_room));
   }
 
   std::int64_t workspace_bytes() const {
-    if (!may_skip_zeros()) return scratch_.bytes();
-    return std::max({scratch_.bytes(), sparse(rows_, columns_).workspace_bytes(),
-                     sparse(columns_, rows_).workspace_bytes()});
+    if (batches_ != 1) return scratch_.bytes();
+    return std::max(scratch_.bytes(),
+                    SparseGemm<T>::workspace_bytes(rows_, columns_, depth_, threads_));
   }
 
   void run(std::byte* workspace) const {
     const WholeGemm<T> first = whole(0);
     if (batches_ == 1 && is_thin(first)) return multiply_thin(first, threads_);
-    if (may_skip_zeros()) {
-      for (const WholeGemm<T>& product : {first, first.transposed()}) {
-        const SparseGemm<T> method = sparse(product.rows, product.columns);
-        if (method.pays_for(product.a)) return method.run(product, workspace);
-      }
-    }
+    if (batches_ == 1 && SparseGemm<T>::try_either_way(first, is_rounded<P>, threads_, workspace))
+      return;
     parallel_for(threads_, tasks(), [&](std::int64_t task, int worker) {
       const std::int64_t column = task % column_blocks() * task_columns_;
       const std::int64_t row = task / column_blocks() % row_blocks() * task_rows_;
       const std::int64_t matrix = task / column_blocks() / row_blocks();
-      BlockedGemm<T> block = block_at(batches_ == 1 ? first : whole(matrix), row, column);
+      BlockedGemm<P> block = block_at(batches_ == 1 ? first : whole(matrix), row, column);
       if (slices_ > 1) narrow_to_slice(block, matrix, row * columns_ + column, workspace);
-      T* scratch = thread_scratch_.in(workspace, worker);
-      if (streams()) return run_streaming(block, gemm_.activation, scratch);
-      block.run(scratch);
-      if (slices_ > 1) return;
-      finish_rows<T>(block.c, block.c_stride, block.rows, block.columns, nullptr, gemm_.activation);
+      P* scratch = thread_scratch_.in(workspace, worker);
+      streams() ? run_streaming(block, scratch) : block.run(scratch);
     });
     if (slices_ > 1) add_slices(workspace);
   }
 
  private:
-  SparseGemm<T> sparse(std::int64_t rows, std::int64_t columns) const {
-    return {rows, columns, depth_, threads_};
-  }
-
   bool streams() const {
-    return depth_ <= most_streamed_depth && !gemm_.accumulate &&
+    return depth_ <= most_streamed_depth && !gemm_.accumulate && !gemm_.slope.defined() &&
            is_worth_streaming(gemm_.out.numel() * sizeof(T));
-  }
-
-  bool may_skip_zeros() const {
-    return batches_ == 1 && depth_ >= SparseGemm<T>::least_depth &&
-           std::max(rows_, columns_) >= SparseGemm<T>::least_columns;
   }
 
   WholeGemm<T> whole(std::int64_t batch) const {
@@ -147,10 +122,11 @@ class Plan {
             .depth = depth_,
             .accumulate = gemm_.accumulate,
             .bias = gemm_.bias.data<T>(),
-            .activation = gemm_.activation};
+            .activation = gemm_.activation,
+            .slope = advanced(gemm_.slope.data<T>(), batch * rows_ * columns_)};
   }
 
-  BlockedGemm<T> block_at(const WholeGemm<T>& product, std::int64_t row,
+  BlockedGemm<P> block_at(const WholeGemm<T>& product, std::int64_t row,
                           std::int64_t column) const {
     const bool streams_b =
         rows_ <= few_rows && product.b.column_stride == 1 && columns_ >= 4 * block_columns;
@@ -162,12 +138,14 @@ class Plan {
             .columns = std::min(task_columns_, columns_ - column),
             .depth = depth_,
             .accumulate = product.accumulate,
-            .bias = product.bias ? product.bias + column : nullptr,
-            .most_depth = streams_b ? shallow_depth : block_depth};
+            .bias = advanced(product.bias, column),
+            .activation = slices_ > 1 ? Activation::none : product.activation,
+            .slope = advanced(product.slope, row * columns_ + column),
+            .most_depth = streams_b ? shallow_depth : block_depth<P>};
   }
 
   // The first slice goes into the result itself; the others at `offset` in results of their own.
-  void narrow_to_slice(BlockedGemm<T>& block, std::int64_t slice, std::int64_t offset,
+  void narrow_to_slice(BlockedGemm<P>& block, std::int64_t slice, std::int64_t offset,
                        std::byte* workspace) const {
     const std::int64_t step = round_up(ceil_div(depth_, slices_), 16);
     block.a = block.a.from(0, slice * step);
@@ -192,7 +170,8 @@ class Plan {
         for (std::int64_t slice = 1; slice < slices_; ++slice) {
           finish_rows<T>(total, columns_, 1, columns_,
                          slice_result(slice, workspace) + row * columns_,
-                         slice + 1 == slices_ ? gemm_.activation : Activation::none);
+                         slice + 1 == slices_ ? gemm_.activation : Activation::none,
+                         advanced(gemm_.slope.data<T>(), row * columns_));
         }
       }
     });
@@ -233,19 +212,25 @@ class Plan {
   std::int64_t slices_ = 1;
   int threads_;
   Scratch scratch_;
-  Scratch::Array<T> thread_scratch_, slice_results_;
+  Scratch::Array<P> thread_scratch_;
+  Scratch::Array<T> slice_results_;
 };
 
 }  // namespace
 
+bool rounds(const Cpu& cpu, const Gemm& gemm) {
+  return cpu.may_round && gemm.out.dtype() == DType::float32 &&
+         repays_rounding(gemm.out.size(1), gemm.out.size(2), gemm.a.size(2));
+}
+
 std::int64_t workspace_bytes(const Cpu& cpu, const Gemm& gemm) {
-  return visit_floating(gemm.out.dtype(),
-                        [&]<class T>(T) { return Plan<T>(gemm, cpu.threads).workspace_bytes(); });
+  return most_bytes(gemm.out.dtype(), rounds(cpu, gemm),
+                    [&]<class P>(P) { return Plan<P>(gemm, cpu.threads).workspace_bytes(); });
 }
 
 void run(const Cpu& cpu, const Gemm& gemm) {
-  visit_floating(gemm.out.dtype(),
-                 [&]<class T>(T) { Plan<T>(gemm, cpu.threads).run(cpu.workspace); });
+  visit_operand(gemm.out.dtype(), rounds(cpu, gemm),
+                [&]<class P>(P) { Plan<P>(gemm, cpu.threads).run(cpu.workspace); });
 }
 
 }  // namespace reel::kernels

@@ -1,16 +1,35 @@
 // The inner matrix product, on which GEMM and the convolutions are built. The right-hand matrix
 // comes in panels of a few vectors' width. A band of rows times one panel is a tile of the result,
 // and fits the vector registers.
+//
+// P is the type of a packed operand: float, double, or a Pair of bf16 numbers. A step of a tile
+// takes one P of each row and column, which is one term of the depth, or two for a Pair.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "reel/core/integers.h"
 
 namespace reel::kernels::cpu {
 
 constexpr std::int64_t band_rows = 6;
+
+/// Two bf16 numbers that follow each other in depth; the first is in the low half.
+enum class Pair : std::uint32_t {};
+
+template <class P>
+constexpr bool is_rounded = std::is_same_v<P, Pair>;
+/// The type of the tensors and the sums.
+template <class P>
+using Scalar = std::conditional_t<is_rounded<P>, float, P>;
+template <class P>
+constexpr std::int64_t step_terms = is_rounded<P> ? 2 : 1;
+template <class P>
+constexpr std::int64_t steps_in(std::int64_t depth) {
+  return ceil_div(depth, step_terms<P>);
+}
 
 template <class T>
 struct Matrix {
@@ -35,15 +54,16 @@ struct OffsetMatrix {
   OffsetMatrix transposed() const { return {data, columns, rows}; }
 };
 
-/// Element (k, j) is data[j / width * panel_stride + k * row_stride + j % width]. Each row can be
-/// read to the end of its last vector.
+/// Step k of column j is data[j / width * panel_stride + k * row_stride + j % width]. Each row can
+/// be read to the end of its last vector.
 template <class T>
 struct PanelMatrix {
   const T* data;
   std::int64_t row_stride, panel_stride;
 
-  PanelMatrix from_row(std::int64_t row) const {
-    return {data + row * row_stride, row_stride, panel_stride};
+  /// `depth` is a whole number of steps.
+  PanelMatrix from_depth(std::int64_t depth) const {
+    return {data + steps_in<T>(depth) * row_stride, row_stride, panel_stride};
   }
 };
 
@@ -99,25 +119,25 @@ Lookahead lookahead_of(Matrix<T> block, std::int64_t rows, std::int64_t columns,
 
 /// c = a b, or c += a b. Each element is one chain of multiply-adds in order of depth, so its bits
 /// do not depend on how rows and columns are shared out.
-template <class T, class Left = Matrix<const T>>
+template <class P, class Left = Matrix<const P>>
 struct PanelGemm {
-  T* c;
+  Scalar<P>* c;
   std::int64_t c_stride;
-  Left a;
-  PanelMatrix<T> b;
+  Left a;  // its columns are steps
+  PanelMatrix<P> b;
   std::int64_t rows, columns, depth;
   bool accumulate = false;
-  const T* bias = nullptr;  // added to each row, last
+  const Scalar<P>* bias = nullptr;  // added to each row, last
   Lookahead* lookahead = nullptr;
 };
 
 /// For the best instruction set at hand.
-template <class T>
+template <class P>
 struct Panels {
-  /// Copies b into `panels`, which is aligned to 64 bytes and holds depth * padded(columns).
-  using Pack = PanelMatrix<T> (*)(Matrix<const T> b, std::int64_t depth, std::int64_t columns,
-                                  T* panels);
-  using MultiplyOffsets = void (*)(const PanelGemm<T, OffsetMatrix<T>>& product);
+  /// Copies b into `panels`, which is aligned to 64 bytes and holds elements(depth, columns).
+  using Pack = PanelMatrix<P> (*)(Matrix<const Scalar<P>> b, std::int64_t depth,
+                                  std::int64_t columns, P* panels);
+  using MultiplyOffsets = void (*)(const PanelGemm<P, OffsetMatrix<P>>& product);
 
   static Panels get();
   static Pack packer();
@@ -127,15 +147,33 @@ struct Panels {
   std::int64_t padded(std::int64_t columns) const {
     return round_up(columns, columns < width ? lanes : width);
   }
-  /// The steps of depth that all the tiles of a product take.
+  std::int64_t elements(std::int64_t depth, std::int64_t columns) const {
+    return steps_in<P>(depth) * padded(columns);
+  }
+  /// What pack() has made there.
+  PanelMatrix<P> packed(const P* panels, std::int64_t depth, std::int64_t columns) const {
+    const std::int64_t row = std::min(padded(columns), width);
+    return {panels, row, steps_in<P>(depth) * row};
+  }
+  /// The steps that all the tiles of a product take.
   std::int64_t steps(std::int64_t rows, std::int64_t columns, std::int64_t depth) const {
-    return ceil_div(rows, band_rows) * ceil_div(columns, width) * depth;
+    return ceil_div(rows, band_rows) * ceil_div(columns, width) * steps_in<P>(depth);
   }
 
   std::int64_t lanes;  // of a vector
   std::int64_t width;  // of a panel
   Pack pack;
-  void (*multiply)(const PanelGemm<T>& product);
+  void (*multiply)(const PanelGemm<P>& product);
 };
+template <>
+Panels<Pair> Panels<Pair>::get();
+
+/// `count` elements, padded to an odd number of cache lines. Arrays that lie that far apart spread
+/// over all sets of a cache, where a power of two would crowd them into one.
+template <class T>
+constexpr std::int64_t spread_stride(std::int64_t count) {
+  constexpr std::int64_t line = 64 / sizeof(T);
+  return (ceil_div(count, line) | 1) * line;
+}
 
 }  // namespace reel::kernels::cpu

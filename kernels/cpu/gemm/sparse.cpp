@@ -11,6 +11,7 @@
 namespace reel::kernels::cpu {
 namespace {
 
+constexpr std::int64_t least_rows = 96, least_columns = 512, least_depth = 96;
 constexpr std::int64_t most_depth = 1 << 14;  // bounds the workspace, and the rounding of one chain
 
 constexpr std::int64_t group_rows = 256;
@@ -46,8 +47,29 @@ SparseGemm<T>::SparseGemm(std::int64_t rows, std::int64_t columns, std::int64_t 
 }
 
 template <class T>
-bool SparseGemm<T>::pays_for(Matrix<const T> a) const {
-  if (blocks_ == 0 || depth_ > most_depth) return false;
+std::int64_t SparseGemm<T>::workspace_bytes(std::int64_t rows, std::int64_t columns,
+                                            std::int64_t depth, int threads) {
+  if (std::max(rows, columns) < least_columns) return 0;
+  return std::max(SparseGemm(rows, columns, depth, threads).scratch_.bytes(),
+                  SparseGemm(columns, rows, depth, threads).scratch_.bytes());
+}
+
+template <class T>
+bool SparseGemm<T>::try_either_way(const WholeGemm<T>& product, bool against_bf16, int threads,
+                                   std::byte* workspace) {
+  if (std::max(product.rows, product.columns) < least_columns) return false;
+  for (const WholeGemm<T>& way : {product, product.transposed()}) {
+    const SparseGemm method(way.rows, way.columns, way.depth, threads);
+    if (method.time_for(way.a) >= (against_bf16 ? 0.5 : 1)) continue;
+    method.run(way, workspace);
+    return true;
+  }
+  return false;
+}
+
+template <class T>
+double SparseGemm<T>::time_for(Matrix<const T> a) const {
+  if (blocks_ == 0 || depth_ > most_depth) return INFINITY;
   // Steps of irrational length spread evenly over a square, and meet no pattern.
   constexpr int samples = 256;
   int zeros = 0;
@@ -56,8 +78,8 @@ bool SparseGemm<T>::pays_for(Matrix<const T> a) const {
     const std::uint64_t across = i * 0x91E10DA5U;
     zeros += *a.from(down * rows_ >> 32, across * depth_ >> 32).data == 0;
   }
-  // The time, as a share of the dense product's: the terms, the search for them, and packing b.
-  return 1.45 * (samples - zeros) / samples + 96.0 / columns_ + 12.0 / rows_ < 1;
+  // The terms, the search for them, and packing b.
+  return 1.45 * (samples - zeros) / samples + 96.0 / columns_ + 12.0 / rows_;
 }
 
 template <class T>

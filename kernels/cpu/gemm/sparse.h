@@ -14,17 +14,20 @@ namespace reel::kernels::cpu {
 template <class T>
 class SparseGemm {
  public:
-  static constexpr std::int64_t least_rows = 96, least_columns = 512, least_depth = 96;
-
-  SparseGemm(std::int64_t rows, std::int64_t columns, std::int64_t depth, int threads);
-
   /// By shape alone; 0 if the product is too small to gain.
-  std::int64_t workspace_bytes() const { return scratch_.bytes(); }
-  /// Whether the shape suits, and a sample of a's elements has enough zeros.
-  bool pays_for(Matrix<const T> a) const;
-  void run(const WholeGemm<T>& product, std::byte* workspace) const;
+  static std::int64_t workspace_bytes(std::int64_t rows, std::int64_t columns, std::int64_t depth,
+                                      int threads);
+  /// Makes the product if a or b has enough zeros to beat a dense one, which may be in bf16.
+  static bool try_either_way(const WholeGemm<T>& product, bool against_bf16, int threads,
+                             std::byte* workspace);
 
  private:
+  SparseGemm(std::int64_t rows, std::int64_t columns, std::int64_t depth, int threads);
+
+  /// As a share of the dense float32 product's, from the shape and a sample of a's elements.
+  double time_for(Matrix<const T> a) const;
+  void run(const WholeGemm<T>& product, std::byte* workspace) const;
+
   /// Rows from `row` on, whose nonzeros have the number `slot` in the workspace.
   struct Group {
     std::int64_t row, rows, slot;

@@ -8,6 +8,7 @@
 #endif
 
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "cpu/gemm/panel_vectors-inl.h"
@@ -48,8 +49,21 @@ class Band<Rows, OffsetMatrix<T>> {
   const std::int64_t* column_;
 };
 
-template <class T, int Rows, int Vectors>
+// Highway cannot emit vdpbf16ps. Only a processor that has it gets here with Pairs.
+template <class P, class V>
+HWY_INLINE void add_step(V& sum, V a, V b) {
+  if constexpr (is_rounded<P>) {
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  } else {
+    sum = hn::MulAdd(a, b, sum);
+  }
+}
+
+// A Pair travels in the lane of a float.
+template <class P, int Rows, int Vectors>
 class Tile {
+  using T = Scalar<P>;
+
  public:
   // The tile's place in c arrives in the cache while the sums are made.
   HWY_INLINE Tile(const T* c, std::int64_t c_stride) {
@@ -63,14 +77,14 @@ class Tile {
 
   // One step of depth.
   template <class Band>
-  HWY_INLINE void add_products(const Band& a, const T* b) {
+  HWY_INLINE void add_products(const Band& a, const P* b) {
     hn::Vec<D> row[Vectors];
-    REEL_UNROLLED for (int v = 0; v < Vectors; ++v) row[v] = hn::LoadU(D(), b + v * lanes<T>);
+    REEL_UNROLLED for (int v = 0; v < Vectors; ++v) {
+      row[v] = hn::LoadU(D(), reinterpret_cast<const T*>(b) + v * lanes<T>);
+    }
     REEL_UNROLLED for (int r = 0; r < Rows; ++r) {
-      const auto factor = hn::Set(D(), a[r]);
-      REEL_UNROLLED for (int v = 0; v < Vectors; ++v) {
-        sums_[r][v] = hn::MulAdd(factor, row[v], sums_[r][v]);
-      }
+      const auto factor = hn::Set(D(), std::bit_cast<T>(a[r]));
+      REEL_UNROLLED for (int v = 0; v < Vectors; ++v) add_step<P>(sums_[r][v], factor, row[v]);
     }
   }
 
@@ -98,17 +112,18 @@ class Tile {
 };
 
 // A part of a product that tiles of one size cover. The last may end within a vector.
-template <int Rows, int Vectors, class T, class Left>
-void multiply_tiles(const PanelGemm<T, Left>& product) {
+template <int Rows, int Vectors, class P, class Left>
+void multiply_tiles(const PanelGemm<P, Left>& product) {
+  using T = Scalar<P>;
   const std::int64_t b_step = product.b.row_stride;
   for (std::int64_t row = 0; row < product.rows; row += Rows) {
-    const T* panel = product.b.data;
+    const P* panel = product.b.data;
     for (std::int64_t column = 0; column < product.columns; column += width<T>) {
       T* c = product.c + row * product.c_stride + column;
-      Tile<T, Rows, Vectors> tile(c, product.c_stride);
+      Tile<P, Rows, Vectors> tile(c, product.c_stride);
       Band<Rows, Left> a(product.a, row);
-      const T* b = std::exchange(panel, panel + product.b.panel_stride);
-      std::int64_t steps = product.depth;
+      const P* b = std::exchange(panel, panel + product.b.panel_stride);
+      std::int64_t steps = steps_in<P>(product.depth);
       if (product.lookahead != nullptr && !product.lookahead->done()) {
         Lookahead ahead = *product.lookahead;
         REEL_ROLLED for (; steps >= Lookahead::period; steps -= Lookahead::period) {
@@ -132,21 +147,21 @@ void multiply_tiles(const PanelGemm<T, Left>& product) {
   }
 }
 
-template <class T, class Left, int... Index>
+template <class P, class Left, int... Index>
 constexpr auto tile_table(std::integer_sequence<int, Index...>) {
   return std::array{
-      &multiply_tiles<Index / panel_vectors + 1, Index % panel_vectors + 1, T, Left>...};
+      &multiply_tiles<Index / panel_vectors + 1, Index % panel_vectors + 1, P, Left>...};
 }
 
 // `rows` rows from `first` on, in bands of `band`.
-template <class T, class Left>
-HWY_INLINE void multiply_bands(PanelGemm<T, Left> part, std::int64_t first, std::int64_t rows,
+template <class P, class Left>
+HWY_INLINE void multiply_bands(PanelGemm<P, Left> part, std::int64_t first, std::int64_t rows,
                                std::int64_t band) {
   static constexpr auto table =
-      tile_table<T, Left>(std::make_integer_sequence<int, band_rows * panel_vectors>());
+      tile_table<P, Left>(std::make_integer_sequence<int, band_rows * panel_vectors>());
   if (rows == 0) return;
   const auto* by_vectors = &table[(band - 1) * panel_vectors];
-  const std::int64_t rest = part.columns % width<T>;
+  const std::int64_t rest = part.columns % width<Scalar<P>>;
   part.c += first * part.c_stride;
   part.a = part.a.from(first, 0);
   part.rows = rows;
@@ -155,14 +170,14 @@ HWY_INLINE void multiply_bands(PanelGemm<T, Left> part, std::int64_t first, std:
   if (rest == 0) return;
 
   part.c += part.columns;
-  part.b.data += part.columns / width<T> * part.b.panel_stride;
+  part.b.data += part.columns / width<Scalar<P>> * part.b.panel_stride;
   if (part.bias) part.bias += part.columns;
   part.columns = rest;
-  by_vectors[ceil_div(rest, lanes<T>) - 1](part);
+  by_vectors[ceil_div(rest, lanes<Scalar<P>>) - 1](part);
 }
 
-template <class T, class Left>
-void multiply(const PanelGemm<T, Left>& product) {
+template <class P, class Left>
+void multiply(const PanelGemm<P, Left>& product) {
   // A band of one or two rows has too few sums to hide the latency: 8 rows go as 4 + 4.
   std::int64_t rest = product.rows % band_rows;
   const bool halve = product.rows > band_rows && (rest == 1 || rest == 2);

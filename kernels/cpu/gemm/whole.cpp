@@ -9,6 +9,13 @@ template <class T>
 void store_runs(const WholeGemm<T>& product, std::int64_t row, std::int64_t column,
                 Matrix<const T> sums, std::int64_t rows, std::int64_t columns) {
   const Matrix<T> c = product.c.from(row, column);
+  const std::int64_t offset = c.data - product.c.data;
+  if (product.taker != nullptr) {
+    for (std::int64_t r = 0; r < rows; ++r) {
+      (*product.taker)(offset + r * c.row_stride, sums.from(r, 0).data, columns);
+    }
+    return;
+  }
   vectorized([=, accumulate = product.accumulate] {
     for (std::int64_t r = 0; r < rows; ++r) {
       T* to = c.from(r, 0).data;
@@ -17,8 +24,8 @@ void store_runs(const WholeGemm<T>& product, std::int64_t row, std::int64_t colu
       for (std::int64_t j = 0; j < columns; ++j) to[j] = accumulate ? to[j] + from[j] : from[j];
     }
   });
-  finish_rows(c.data, c.row_stride, rows, columns, product.bias ? product.bias + column : nullptr,
-              product.activation);
+  finish_rows(c.data, c.row_stride, rows, columns, advanced(product.bias, column),
+              product.activation, advanced(product.slope, offset));
 }
 
 }  // namespace

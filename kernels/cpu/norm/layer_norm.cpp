@@ -18,13 +18,18 @@ void run(const Cpu& cpu, const LayerNorm& norm) {
   visit_floating(norm.x.dtype(), [&]<class T>(T) {
     T* y = norm.y.data<T>();
     RowStatistics<T>* statistics = row_statistics<T>(norm.statistics);
-    const T* x = norm.x.data<T>();
+    T* x = norm.x.data<T>();
+    const T *first = norm.first.data<T>(), *second = norm.second.data<T>();
     const T* weight = norm.weight.data<T>();
     const T* bias = norm.bias.data<T>();
     const std::int64_t length = norm.x.size(1);
     const double epsilon = norm.epsilon;
     const bool centred = norm.centred;
     for_each_row(cpu, norm.x.size(0), length, [=](std::int64_t row, std::int64_t at) {
+      if (first != nullptr) {
+        REEL_INDEPENDENT
+        for (std::int64_t i = at; i < at + length; ++i) x[i] = first[i] + second[i];
+      }
       const auto sum = [=](const auto& term) { return sum_of(length, term); };
       const auto measured = RowStatistics<T>::measure(x + at, length, epsilon, centred, sum);
       statistics[row] = measured;
@@ -45,6 +50,7 @@ void run(const Cpu& cpu, const LayerNormInputGradient& gradient) {
     const T* weight = gradient.weight.data<T>();
     const std::int64_t length = gradient.x.size(1);
     const bool centred = gradient.centred;
+    const T* addend = gradient.addend.data<T>();
     for_each_row(cpu, gradient.x.size(0), length, [=](std::int64_t row, std::int64_t at) {
       const RowStatistics<T> measured = statistics[row];
       const auto g = [=](std::int64_t j) { return dy[at + j] * weight[j]; };
@@ -57,7 +63,7 @@ void run(const Cpu& cpu, const LayerNormInputGradient& gradient) {
       const T stretch = mean_of([=](std::int64_t j) { return g(j) * xhat(j); });
       REEL_INDEPENDENT
       for (std::int64_t j = 0; j < length; ++j) {
-        dx[at + j] = gain * (g(j) - shift - xhat(j) * stretch);
+        dx[at + j] = gain * (g(j) - shift - xhat(j) * stretch) + (addend ? addend[at + j] : T(0));
       }
     });
   });

@@ -44,6 +44,8 @@ const std::vector<std::int64_t>& supported() {
   return targets;
 }
 
+bool emulates_bf16 = false;
+
 }  // namespace
 
 std::vector<std::string> simd_targets() {
@@ -62,10 +64,25 @@ void use_simd_target(std::string_view name) {
        fmt::join(simd_targets(), ", "));
 }
 
+bool gains_from_bf16() {
+#ifdef __x86_64__
+  // Intel's processors have the instruction too, but at half the rate of float32.
+  static const bool is_fast = __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
+  if (is_fast && detail::instruction_set() == detail::InstructionSet::avx512) return true;
+#endif
+  return emulates_bf16;
+}
+
+void emulate_bf16(bool emulate) { emulates_bf16 = emulate; }
+
+bool is_bf16_emulated() { return emulates_bf16; }
+
 namespace {
 
 // Before main(), since the target must not change between a dry run and the real one.
 [[gnu::constructor]] void follow_environment() {
+  const char* emulate = std::getenv("REEL_EMULATE_BF16");
+  emulate_bf16(emulate != nullptr && std::string_view(emulate) == "1");
   const char* name = std::getenv("REEL_SIMD");
   try {
     if (name != nullptr && *name != '\0') use_simd_target(name);

@@ -1,4 +1,3 @@
-#include "reel/core/visit_dtype.h"
 #include "reel/kernels/math.h"
 
 #include "cpu/runtime/parallel.h"
@@ -53,16 +52,18 @@ void scale_tile(T* tile, std::int64_t rows, const T* factors, std::int64_t strid
   });
 }
 
-template <class T>
+template <class P>
 class Plan {
+  using T = Scalar<P>;
+
  public:
   Plan(const Attention& kernel, int threads)
       : blocks_(ceil_div(kernel.out.size(2), tile_queries)),
         tasks_(kernel.out.size(0) * kernel.out.size(1) * blocks_) {
     const std::int64_t workers = workers_for(threads, tasks_);
-    for (auto* array : {&packed_, &sums_}) {
-      *array = scratch_.add<T>(block_elements(kernel.problem), workers);
-    }
+    packed_ = scratch_.add<P>(block_elements(kernel.problem), workers);
+    rounded_ = scratch_.add<P>(rounding_elements<P>(kernel.problem), workers);
+    sums_ = scratch_.add<T>(block_elements(kernel.problem), workers);
     for (auto* array : {&tile_, &kept_}) *array = scratch_.add<T>(tile_elements, workers);
   }
 
@@ -71,18 +72,20 @@ class Plan {
   void run(const Cpu& cpu, const AttentionView<T>& view) const {
     parallel_for(cpu.threads, tasks_, [&](std::int64_t task, int worker) {
       const std::int64_t head = task / blocks_;
-      attend(view, {view, head / view.heads, head % view.heads, task % blocks_ * tile_queries},
+      attend(view,
+             {view, head / view.heads, head % view.heads, task % blocks_ * tile_queries,
+              rounded_.in(cpu.workspace, worker)},
              cpu.workspace, worker);
     });
   }
 
  private:
-  void attend(const AttentionView<T>& view, const QueryBlock<T>& block, std::byte* workspace,
+  void attend(const AttentionView<T>& view, const QueryBlock<P>& block, std::byte* workspace,
               int worker) const {
     T* tile = tile_.in(workspace, worker);
     T* sums = sums_.in(workspace, worker);
     const std::int64_t width = view.v.first.width;
-    const PanelMatrix<T> queries = block.pack_scaled_queries(packed_.in(workspace, worker));
+    const PanelMatrix<P> queries = block.pack_scaled_queries(sums, packed_.in(workspace, worker));
     RunningSoftmax<T> softmax;
     for (std::int64_t key = 0; key < block.keys; key += tile_keys) {
       const std::int64_t rows = std::min(tile_keys, block.keys - key);
@@ -111,19 +114,27 @@ class Plan {
 
   std::int64_t blocks_, tasks_;
   Scratch scratch_;
-  Scratch::Array<T> packed_, sums_, tile_, kept_;
+  Scratch::Array<P> packed_, rounded_;
+  Scratch::Array<T> sums_, tile_, kept_;
 };
 
 }  // namespace
 
+bool rounds(const Cpu& cpu, const Attention& kernel) {
+  const AttentionProblem& problem = kernel.problem;
+  return cpu.may_round && kernel.out.dtype() == DType::float32 &&
+         repays_rounding(problem.q.size(2), problem.k.size(2),
+                         std::min(problem.q.size(3), problem.v.size(3)));
+}
+
 std::int64_t workspace_bytes(const Cpu& cpu, const Attention& kernel) {
-  return visit_floating(kernel.out.dtype(),
-                        [&]<class T>(T) { return Plan<T>(kernel, cpu.threads).workspace_bytes(); });
+  return most_bytes(kernel.out.dtype(), rounds(cpu, kernel),
+                    [&]<class P>(P) { return Plan<P>(kernel, cpu.threads).workspace_bytes(); });
 }
 
 void run(const Cpu& cpu, const Attention& kernel) {
-  visit_floating(kernel.out.dtype(), [&]<class T>(T) {
-    Plan<T>(kernel, cpu.threads).run(cpu, AttentionView<T>(kernel));
+  visit_operand(kernel.out.dtype(), rounds(cpu, kernel), [&]<class P>(P) {
+    Plan<P>(kernel, cpu.threads).run(cpu, AttentionView<Scalar<P>>(kernel));
   });
 }
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <functional>
 
-#include "reel/core/visit_dtype.h"
 #include "reel/kernels/math.h"
 
 #include "cpu/runtime/parallel.h"
@@ -41,8 +40,10 @@ void through_softmax(T* scores, T* dp, const T* kept, std::int64_t rows, const T
   with([=](std::int64_t at) { return kept[at]; });
 }
 
-template <class T>
+template <class P>
 class Plan {
+  using T = Scalar<P>;
+
  public:
   Plan(const AttentionGradient& kernel, int threads)
       : kernel_(kernel),
@@ -54,8 +55,10 @@ class Plan {
     slices_ = std::clamp<std::int64_t>(enough_tasks / owners_, 1, most_slices);
     const std::int64_t workers = workers_for(threads, owners_ * most_slices);
     for (auto& array : packed_) {
-      array = scratch_.add<T>(block_elements(kernel.forward.problem), workers);
+      array = scratch_.add<P>(block_elements(kernel.forward.problem), workers);
     }
+    rounded_ = scratch_.add<P>(rounding_elements<P>(kernel.forward.problem), workers);
+    dq_ = scratch_.add<T>(block_elements(kernel.forward.problem), workers);
     for (auto& array : tiles_) array = scratch_.add<T>(tile_elements, workers);
     partial_ = scratch_.add<T>(kernel.dk.size(2) * (kernel.dk.size(3) + kernel.dv.size(3)),
                                std::min(enough_tasks, owners_ * (most_slices - 1)));
@@ -73,8 +76,10 @@ class Plan {
       }
       for (std::int64_t block = task % slices_; block < blocks_; block += slices_) {
         const std::int64_t head = owner % key_heads_ * view.group + block / head_blocks_;
-        add_block(view, {view, owner / key_heads_, head, block % head_blocks_ * tile_queries}, sums,
-                  cpu.workspace, worker);
+        add_block(view,
+                  {view, owner / key_heads_, head, block % head_blocks_ * tile_queries,
+                   rounded_.in(cpu.workspace, worker)},
+                  sums, cpu.workspace, worker);
       }
     });
     if (slices_ == 1) return;
@@ -108,15 +113,15 @@ class Plan {
     }
   }
 
-  void add_block(const AttentionView<T>& view, const QueryBlock<T>& block, const Sums& sums,
+  void add_block(const AttentionView<T>& view, const QueryBlock<P>& block, const Sums& sums,
                  std::byte* workspace, int worker) const {
     const auto room = [&](int number) { return packed_[number].in(workspace, worker); };
     const Heads<T> dout(kernel_.dout);
-    const PanelMatrix<T> scaled_q = block.pack_scaled_queries(room(0));
-    const PanelMatrix<T> q = block.pack(view.q, room(1));
-    const PanelMatrix<T> dout_columns = block.pack_transposed(dout, room(2));
-    const PanelMatrix<T> dout_rows = block.pack(dout, room(3));
-    T* dq = room(4);
+    T* dq = dq_.in(workspace, worker);
+    const PanelMatrix<P> scaled_q = block.pack_scaled_queries(dq, room(0));
+    const PanelMatrix<P> q = block.pack(view.q, room(1));
+    const PanelMatrix<P> dout_columns = block.pack_transposed(dout, room(2));
+    const PanelMatrix<P> dout_rows = block.pack(dout, room(3));
     T* scores = tiles_[0].in(workspace, worker);
     T* dp = tiles_[1].in(workspace, worker);
     T* kept = view.dropout_key ? tiles_[2].in(workspace, worker) : nullptr;
@@ -150,18 +155,20 @@ class Plan {
   std::int64_t head_blocks_, blocks_;  // of queries: in a head, and in an owner's heads
   std::int64_t slices_;
   Scratch scratch_;
-  Scratch::Array<T> packed_[5], tiles_[3], partial_;
+  Scratch::Array<P> packed_[4], rounded_;
+  Scratch::Array<T> dq_, tiles_[3], partial_;
 };
 
 }  // namespace
 
 std::int64_t workspace_bytes(const Cpu& cpu, const AttentionGradient& kernel) {
-  return visit_floating(kernel.dq.dtype(),
-                        [&]<class T>(T) { return Plan<T>(kernel, cpu.threads).workspace_bytes(); });
+  return most_bytes(kernel.dq.dtype(), rounds(cpu, kernel.forward),
+                    [&]<class P>(P) { return Plan<P>(kernel, cpu.threads).workspace_bytes(); });
 }
 
 void run(const Cpu& cpu, const AttentionGradient& kernel) {
-  visit_floating(kernel.dq.dtype(), [&]<class T>(T) { Plan<T>(kernel, cpu.threads).run(cpu); });
+  visit_operand(kernel.dq.dtype(), rounds(cpu, kernel.forward),
+                [&]<class P>(P) { Plan<P>(kernel, cpu.threads).run(cpu); });
 }
 
 }  // namespace reel::kernels

@@ -8,7 +8,7 @@
 
 #include "reel/kernels/attention.h"
 
-#include "cpu/gemm/panels.h"
+#include "cpu/gemm/bf16.h"
 #include "cpu/runtime/vectorized.h"
 
 namespace reel::kernels::cpu {
@@ -19,6 +19,9 @@ constexpr std::int64_t tile_elements = tile_keys * tile_queries;
 /// Columns go in groups of so many. Those past the last query hold anything, and reach no result.
 constexpr std::int64_t tile_lanes = 16;
 
+template <class P>
+constexpr std::int64_t tile_room = is_rounded<P> ? steps_in<P>(tile_keys) * tile_queries : 0;
+
 template <class Body>
 void for_each_lane(const Body& body) {
   REEL_AS_LOOP
@@ -26,55 +29,64 @@ void for_each_lane(const Body& body) {
 }
 
 /// One head's queries from `first` on, and the products that its tiles take part in.
-template <class T>
+template <class P>
 class QueryBlock {
+  using T = Scalar<P>;
+
  public:
+  /// Operands are rounded into `room`, which holds rounding_elements().
   QueryBlock(const AttentionView<T>& view, std::int64_t batch, std::int64_t head,
-             std::int64_t first)
+             std::int64_t first, P* room)
       : count(std::min(tile_queries, view.queries - first)),
         keys(view.keys_seen(first + count)),
         view_(view),
         batch_(batch),
         head_(head),
-        first_(first) {}
+        first_(first),
+        room_(room) {}
 
   /// The block's rows of a head's matrix, as [width, count] or as [count, width].
-  PanelMatrix<T> pack_transposed(const Heads<T>& heads, T* room) const {
+  PanelMatrix<P> pack_transposed(const Heads<T>& heads, P* room) const {
     return panels_.pack(own(heads).transposed(), heads.first.width, count, room);
   }
-  PanelMatrix<T> pack(const Heads<T>& heads, T* room) const {
+  PanelMatrix<P> pack(const Heads<T>& heads, P* room) const {
     return panels_.pack(own(heads), count, heads.first.width, room);
   }
-  PanelMatrix<T> pack_scaled_queries(T* room) const {
-    const PanelMatrix<T> packed = pack_transposed(view_.q, room);
-    vectorized([room, size = view_.q.first.width * panels_.padded(count), scale = view_.scale] {
-      for (std::int64_t i = 0; i < size; ++i) room[i] *= scale;
+  /// By way of `scaled`, which holds block_elements() too.
+  PanelMatrix<P> pack_scaled_queries(T* scaled, P* room) const {
+    const std::int64_t width = view_.q.first.width;
+    vectorized([=, q = own(view_.q), rows = count, scale = view_.scale] {
+      for (std::int64_t i = 0; i < rows; ++i) {
+        REEL_INDEPENDENT
+        for (std::int64_t j = 0; j < width; ++j)
+          scaled[i * width + j] = q.from(i, 0).data[j] * scale;
+      }
     });
-    return packed;
+    return panels_.pack({scaled, 1, width}, width, count, room);
   }
 
   /// tile = x[key...] block', for x the keys or the values.
   void multiply_rows(T* tile, const Heads<T>& x, std::int64_t key, std::int64_t rows,
-                     PanelMatrix<T> block) const {
-    panels_.multiply({tile, tile_queries, shared(x, key), block, rows, count, x.first.width});
+                     PanelMatrix<P> block) const {
+    const std::int64_t width = x.first.width;
+    panels_.multiply({tile, tile_queries, left_operand(shared(x, key), rows, width, room_), block,
+                      rows, count, width});
   }
   /// sums [width, tile_queries] += x[key...]' tile. The first keys overwrite.
   void add_columns(T* sums, const Heads<T>& x, std::int64_t key, std::int64_t rows,
                    const T* tile) const {
-    panels_.multiply({sums, tile_queries, shared(x, key).transposed(),
-                      PanelMatrix<T>{tile, tile_queries, panels_.width}, x.first.width, count, rows,
-                      key > 0});
+    const std::int64_t width = x.first.width;
+    const auto columns =
+        left_operand(shared(x, key).transposed(), width, rows, room_ + tile_room<P>);
+    panels_.multiply(
+        {sums, tile_queries, columns, as_panels(tile, rows), width, count, rows, key > 0});
   }
   /// to[key...] += tile block.
   void add_to_rows(HeadRows<T> to, std::int64_t key, std::int64_t rows, const T* tile,
-                   PanelMatrix<T> block) const {
-    panels_.multiply({to[key],
-                      to.stride,
-                      {tile, tile_queries, 1},
-                      block,
-                      rows,
-                      to.width,
-                      count,
+                   PanelMatrix<P> block) const {
+    panels_.multiply({to[key], to.stride,
+                      left_operand(Matrix<const T>{tile, tile_queries, 1}, rows, count, room_),
+                      block, rows, to.width, count,
                       /*accumulate=*/true});
   }
   /// The block's rows of `to` = sums'.
@@ -83,15 +95,15 @@ class QueryBlock {
     for (std::int64_t left = 0; left < rows.width; left += panels_.width) {
       const std::int64_t columns = std::min(panels_.width, rows.width - left);
       const PanelMatrix<T> turned =
-          panels_.pack({sums + left * tile_queries, 1, tile_queries}, count, columns, room);
+          Panels<T>::packer()({sums + left * tile_queries, 1, tile_queries}, count, columns, room);
       for (std::int64_t i = 0; i < count; ++i) {
-        std::copy_n(turned.from_row(i).data, columns, rows[first_ + i] + left);
+        std::copy_n(turned.from_depth(i).data, columns, rows[first_ + i] + left);
       }
     }
   }
 
   /// The masked scores of `rows` keys from `key` on.
-  void score(T* tile, std::int64_t key, std::int64_t rows, PanelMatrix<T> queries) const {
+  void score(T* tile, std::int64_t key, std::int64_t rows, PanelMatrix<P> queries) const {
     multiply_rows(tile, view_.k, key, rows, queries);
     vectorized([*this, view = view_, tile, key, rows] {
       for (std::int64_t r = 0; r < rows; ++r) {
@@ -136,14 +148,30 @@ class QueryBlock {
     return {heads.at(batch_, head_ / view_.group)[key], heads.first.stride, 1};
   }
 
+  PanelMatrix<P> as_panels(const T* tile, std::int64_t rows) const {
+    if constexpr (is_rounded<P>) {
+      return panels_.pack({tile, tile_queries, 1}, rows, count, room_);
+    } else {
+      return {tile, tile_queries, panels_.width};
+    }
+  }
+
   const AttentionView<T>& view_;
   std::int64_t batch_, head_, first_;
-  Panels<T> panels_ = Panels<T>::get();
+  P* room_;
+  Panels<P> panels_ = Panels<P>::get();
 };
 
 /// Holds a block's rows of the widest operand, packed either way.
 inline std::int64_t block_elements(const AttentionProblem& problem) {
   return tile_queries * round_up(std::max(problem.q.size(3), problem.v.size(3)), tile_queries);
+}
+
+template <class P>
+std::int64_t rounding_elements(const AttentionProblem& problem) {
+  const std::int64_t side = std::max({problem.q.size(3), problem.v.size(3), tile_keys});
+  return tile_room<P> +
+         std::max(left_elements<P>(tile_keys, side), left_elements<P>(side, tile_keys));
 }
 
 }  // namespace reel::kernels::cpu

@@ -2,8 +2,10 @@
 // part of them stays in its core's cache, and it finishes their cells while the products are there.
 #include "reel/kernels/recurrence.h"
 
+#include "cpu/gemm/bf16.h"
 #include "cpu/gemm/blocked.h"
 #include "cpu/runtime/parallel.h"
+#include "cpu/runtime/scratch.h"
 
 namespace reel::kernels {
 namespace {
@@ -11,11 +13,6 @@ namespace {
 using namespace cpu;
 
 constexpr std::int64_t least_shared_work = 1 << 17;  // multiply-adds of a step
-
-std::int64_t packed_bytes(const Recurrence& kernel) {
-  const Tensor& weight = kernel.weight;
-  return weight.size(0) * round_up(weight.size(1), block_columns) * size_of(weight.dtype());
-}
 
 struct Part {
   std::int64_t block, first_unit, units, first_row, rows;
@@ -39,8 +36,9 @@ class Parts {
   template <class Body>
   void for_each(const Body& body) const {
     const std::int64_t down = ceil_div(batch_, rows_);
-    parallel_for(threads_, blocks_ * down,
-                 [&](std::int64_t task, int) { body(part(task / down, task % down * rows_)); });
+    parallel_for(threads_, blocks_ * down, [&](std::int64_t task, int worker) {
+      body(part(task / down, task % down * rows_), worker);
+    });
   }
 
  private:
@@ -54,14 +52,6 @@ class Parts {
   int threads_;
   std::int64_t rows_;
 };
-
-// What Panels::pack has made there.
-template <class T>
-PanelMatrix<T> packed_at(const Panels<T>& panels, const T* data, std::int64_t depth,
-                         std::int64_t columns) {
-  const std::int64_t row = std::min(round_up(columns, panels.lanes), panels.width);
-  return {data, row, depth * row};
-}
 
 // body(cells, place, row, j), vectorised along the units.
 template <class Cells, class Body>
@@ -80,87 +70,85 @@ void for_each_cell(const Cells& cells, std::int64_t turn, const Part& part, cons
   });
 }
 
-}  // namespace
+// Both passes. `depth` is that of a step's products, of which a block of units has `products`.
+template <class P>
+class Plan {
+  using T = Scalar<P>;
 
-std::int64_t workspace_bytes(const Cpu&, const Recurrence& kernel) { return packed_bytes(kernel); }
+ public:
+  Plan(const Recurrence& kernel, bool is_forward, int threads)
+      : parts_(kernel, threads),
+        weight_(kernel.weight),
+        width_(weight_.size(1)),
+        depth_(is_forward ? width_ : weight_.size(0)),
+        products_(is_forward ? gate_count(kernel.cell) : 1) {
+    packed_ = scratch_.add<P>(steps_in<P>(depth_) * block_columns,
+                              ceil_div(width_, block_columns) * products_);
+    rounded_ = scratch_.add<P>(left_elements<P>(std::min(kernel.gates.size(1), block_rows), depth_),
+                               threads);
+  }
 
-void run(const Cpu& cpu, const Recurrence& kernel) {
-  visit_cells(kernel, kernel, [&]<class T, Cell Kind>(const Cells<T, Kind>& cells) {
+  std::int64_t workspace_bytes() const { return scratch_.bytes(); }
+
+  template <Cell Kind>
+  void forward(const Cells<T, Kind>& cells, std::byte* workspace) const {
     using Place = typename Cells<T, Kind>::Place;
-    const Panels<T> panels = Panels<T>::get();
-    const Parts parts(kernel, cpu.threads);
-    const std::int64_t width = cells.width;
-    const auto room = [&](const Part& part, int gate) {
-      return reinterpret_cast<T*>(cpu.workspace) +
-             (part.block * cells.count + gate) * width * block_columns;
-    };
-    parts.for_each_block([&, weight = kernel.weight.data<T>()](const Part& part) {
+    parts_.for_each_block([&, weight = weight_.data<T>()](const Part& part) {
       for (int gate = 0; gate < cells.count; ++gate) {
-        panels.pack({weight + (gate * width + part.first_unit) * width, 1, width}, width,
-                    part.units, room(part, gate));
+        panels_.pack({weight + (gate * width_ + part.first_unit) * width_, 1, width_}, width_,
+                     part.units, room(part, gate, workspace));
       }
     });
     for (std::int64_t turn = 0; turn < cells.steps; ++turn) {
-      parts.for_each([&](const Part& part) {
+      parts_.for_each([&](const Part& part, int worker) {
         const Place first = cells.place(turn, part.first_row);
-        const std::int64_t all = cells.count * width;
+        const std::int64_t all = cells.count * width_;
         Lookahead inputs = lookahead_of<const T>(
-            {cells.inputs + first.row * all + part.first_unit, width, 1}, cells.count * part.rows,
-            part.units, panels.steps(part.rows, part.units, all));
+            {cells.inputs + first.row * all + part.first_unit, width_, 1}, cells.count * part.rows,
+            part.units, panels_.steps(part.rows, part.units, all));
+        const Matrix<const P> hidden = left(cells.hidden + first.before, part, workspace, worker);
         for (int gate = 0; gate < cells.count; ++gate) {
-          panels.multiply({.c = cells.products(first) + gate * width + part.first_unit,
-                           .c_stride = 4 * width,
-                           .a = {cells.hidden + first.before, width, 1},
-                           .b = packed_at(panels, room(part, gate), width, part.units),
-                           .rows = part.rows,
-                           .columns = part.units,
-                           .depth = width,
-                           .lookahead = &inputs});
+          panels_.multiply({.c = cells.products(first) + gate * width_ + part.first_unit,
+                            .c_stride = 4 * width_,
+                            .a = hidden,
+                            .b = panels_.packed(room(part, gate, workspace), depth_, part.units),
+                            .rows = part.rows,
+                            .columns = part.units,
+                            .depth = depth_,
+                            .lookahead = &inputs});
         }
         for_each_cell(
             cells, turn, part,
             [](const auto& all, Place at, std::int64_t, std::int64_t j) { all.forward(at, j); });
       });
     }
-  });
-}
+  }
 
-std::int64_t workspace_bytes(const Cpu&, const RecurrenceGradient& kernel) {
-  return packed_bytes(kernel.forward);
-}
-
-void run(const Cpu& cpu, const RecurrenceGradient& kernel) {
-  const Recurrence& forward = kernel.forward;
-  visit_cells(kernel, forward, [&]<class T, Cell Kind>(const Cells<T, Kind>& cells) {
+  template <Cell Kind>
+  void backward(const Cells<T, Kind>& cells, std::byte* workspace) const {
     using Place = typename Cells<T, Kind>::Place;
-    const Panels<T> panels = Panels<T>::get();
-    const Parts parts(forward, cpu.threads);
-    const std::int64_t width = cells.width;
-    const std::int64_t depth = cells.count * width;
-    const auto room = [&](const Part& part) {
-      return reinterpret_cast<T*>(cpu.workspace) + part.block * depth * block_columns;
-    };
-    parts.for_each_block([&, weight = forward.weight.data<T>()](const Part& part) {
-      panels.pack({weight + part.first_unit, width, 1}, depth, part.units, room(part));
+    parts_.for_each_block([&, weight = weight_.data<T>()](const Part& part) {
+      panels_.pack({weight + part.first_unit, width_, 1}, depth_, part.units,
+                   room(part, 0, workspace));
     });
     // A step's product needs all of its units, so it waits for the next round.
     for (std::int64_t turn = cells.steps; turn >= 0; --turn) {
-      parts.for_each([&](const Part& part) {
+      parts_.for_each([&](const Part& part, int worker) {
         if (turn < cells.steps) {
-          const T* dproducts = cells.dproducts + cells.place(turn, part.first_row).row * depth;
+          const T* dproducts = cells.dproducts + cells.place(turn, part.first_row).row * depth_;
           const Place next = cells.place(std::max<std::int64_t>(turn - 1, 0), part.first_row);
           Lookahead gates =
-              lookahead_of<T>({cells.products(next) + part.first_unit, width, 1}, 4 * part.rows,
-                              part.units, panels.steps(part.rows, part.units, depth));
-          panels.multiply({.c = cells.dhidden + part.first_row * width + part.first_unit,
-                           .c_stride = width,
-                           .a = {dproducts, depth, 1},
-                           .b = packed_at(panels, room(part), depth, part.units),
-                           .rows = part.rows,
-                           .columns = part.units,
-                           .depth = depth,
-                           .accumulate = true,
-                           .lookahead = &gates});
+              lookahead_of<T>({cells.products(next) + part.first_unit, width_, 1}, 4 * part.rows,
+                              part.units, panels_.steps(part.rows, part.units, depth_));
+          panels_.multiply({.c = cells.dhidden + part.first_row * width_ + part.first_unit,
+                            .c_stride = width_,
+                            .a = left(dproducts, part, workspace, worker),
+                            .b = panels_.packed(room(part, 0, workspace), depth_, part.units),
+                            .rows = part.rows,
+                            .columns = part.units,
+                            .depth = depth_,
+                            .accumulate = true,
+                            .lookahead = &gates});
         }
         if (turn == 0) return;
         for_each_cell(cells, turn - 1, part,
@@ -169,7 +157,68 @@ void run(const Cpu& cpu, const RecurrenceGradient& kernel) {
                       });
       });
     }
+  }
+
+ private:
+  P* room(const Part& part, int product, std::byte* workspace) const {
+    return packed_.in(workspace, part.block * products_ + product);
+  }
+  Matrix<const P> left(const T* rows, const Part& part, std::byte* workspace, int worker) const {
+    return left_operand(Matrix<const T>{rows, depth_, 1}, part.rows, depth_,
+                        rounded_.in(workspace, worker));
+  }
+
+  Parts parts_;
+  const Tensor& weight_;
+  std::int64_t width_, depth_, products_;
+  Panels<P> panels_ = Panels<P>::get();
+  Scratch scratch_;
+  Scratch::Array<P> packed_, rounded_;
+};
+
+std::int64_t bytes_for(const Cpu& cpu, const Recurrence& kernel, bool is_forward) {
+  return most_bytes(kernel.weight.dtype(), rounds(cpu, kernel), [&]<class P>(P) {
+    return Plan<P>(kernel, is_forward, cpu.threads).workspace_bytes();
   });
+}
+
+// Calls `body(plan, cells)`.
+template <class Kernel, class Body>
+void visit_plan(const Cpu& cpu, const Kernel& kernel, const Recurrence& forward, const Body& body) {
+  constexpr bool is_forward = std::is_same_v<Kernel, Recurrence>;
+  visit_cells(kernel, forward, [&]<class T, Cell Kind>(const Cells<T, Kind>& cells) {
+    if constexpr (std::is_same_v<T, float>) {
+      if (rounds(cpu, forward)) return body(Plan<Pair>(forward, is_forward, cpu.threads), cells);
+    }
+    body(Plan<T>(forward, is_forward, cpu.threads), cells);
+  });
+}
+
+}  // namespace
+
+// The weights are rounded only once, so any batch gains.
+bool rounds(const Cpu& cpu, const Recurrence& kernel) {
+  const std::int64_t width = kernel.weight.size(1);
+  return cpu.may_round && kernel.weight.dtype() == DType::float32 &&
+         repays_rounding(kernel.gates.size(0) * kernel.gates.size(1), width, width);
+}
+
+std::int64_t workspace_bytes(const Cpu& cpu, const Recurrence& kernel) {
+  return bytes_for(cpu, kernel, /*is_forward=*/true);
+}
+
+std::int64_t workspace_bytes(const Cpu& cpu, const RecurrenceGradient& kernel) {
+  return bytes_for(cpu, kernel.forward, /*is_forward=*/false);
+}
+
+void run(const Cpu& cpu, const Recurrence& kernel) {
+  visit_plan(cpu, kernel, kernel,
+             [&](const auto& plan, const auto& cells) { plan.forward(cells, cpu.workspace); });
+}
+
+void run(const Cpu& cpu, const RecurrenceGradient& kernel) {
+  visit_plan(cpu, kernel, kernel.forward,
+             [&](const auto& plan, const auto& cells) { plan.backward(cells, cpu.workspace); });
 }
 
 }  // namespace reel::kernels

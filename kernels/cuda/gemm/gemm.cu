@@ -25,6 +25,24 @@ __global__ void bias_and_activate(T* out, std::int64_t count, const T* bias, std
   }
 }
 
+template <class T, int Size>
+__global__ void bias_and_activate_with_slope(T* out, T* slope, std::int64_t count, const T* bias,
+                                             std::int64_t columns, Activation activation) {
+  for (const std::int64_t pack : grid_indices(count / Size)) {
+    const std::int64_t i = pack * Size;
+    Pack<T, Size> z = load<Size>(out + i), slopes;
+    const Pack<T, Size> shift = bias ? load<Size>(bias + i % columns) : Pack<T, Size>{};
+    visit_sloped(activation, [&](auto function) {
+      for (int j = 0; j < Size; ++j) {
+        slopes.values[j] = function.derivative(z.values[j] + shift.values[j]);
+        z.values[j] = function(z.values[j] + shift.values[j]);
+      }
+    });
+    store(out + i, z);
+    if (slope != nullptr) store(slope + i, slopes);
+  }
+}
+
 /// Of the last two dimensions, which are is_row_major().
 template <class T>
 Lines<T> rows_of(const Tensor& matrix) {
@@ -33,7 +51,8 @@ Lines<T> rows_of(const Tensor& matrix) {
 
 /// A small linear layer is one launch of our own, where cuBLAS would need an epilogue after it.
 bool is_small_layer(const Gemm& gemm) {
-  return (gemm.bias.defined() || gemm.activation != Activation::none) && gemm.out.size(0) == 1 &&
+  return (gemm.bias.defined() || gemm.activation != Activation::none) &&
+         !keeps_slope(gemm.activation) && gemm.out.size(0) == 1 &&
          is_small_gemm(gemm.out.size(1), gemm.out.size(2), gemm.a.size(2)) &&
          is_row_major(gemm.a) && is_row_major(gemm.b.transpose(1, 2));
 }
@@ -66,10 +85,15 @@ Matrices<T> matrices_of(const Tensor& tensor) {
 }  // namespace
 
 void gpu::apply_epilogue(const Cuda& cuda, const Tensor& out, const Tensor& bias,
-                         Activation activation) {
+                         Activation activation, const Tensor& slope) {
   if (!bias.defined() && activation == Activation::none) return;
   const std::int64_t columns = bias.defined() ? bias.numel() : out.numel();
-  visit_packs(columns, {out, bias}, [&]<class T, int Size>(Pack<T, Size>) {
+  visit_packs(columns, {out, bias, slope}, [&]<class T, int Size>(Pack<T, Size>) {
+    if (keeps_slope(activation)) {
+      return start(cuda, bias_and_activate_with_slope<T, Size>, thread_for_each(out.numel() / Size),
+                   out.data<T>(), slope.data<T>(), out.numel(), bias.data<T>(), columns,
+                   activation);
+    }
     start(cuda, bias_and_activate<T, Size>, thread_for_each(out.numel() / Size), out.data<T>(),
           out.numel(), bias.data<T>(), columns, activation);
   });
@@ -101,7 +125,7 @@ void run(const Cuda& cuda, const Gemm& gemm) {
   } else if (!gemm.accumulate) {
     run(cuda, Fill{gemm.out, 0});
   }
-  apply_epilogue(cuda, gemm.out, gemm.bias, gemm.activation);
+  apply_epilogue(cuda, gemm.out, gemm.bias, gemm.activation, gemm.slope);
 }
 
 }  // namespace reel::kernels

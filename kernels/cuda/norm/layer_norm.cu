@@ -10,12 +10,16 @@ namespace {
 using namespace gpu;
 
 template <class T>
-__global__ void layer_norm(T* y, RowStatistics<T>* statistics, const T* x, const T* weight,
-                           const T* bias, std::int64_t rows, std::int64_t length, double epsilon,
-                           bool centred) {
+__global__ void layer_norm(T* y, RowStatistics<T>* statistics, T* x, const T* left, const T* right,
+                           const T* weight, const T* bias, std::int64_t rows, std::int64_t length,
+                           double epsilon, bool centred) {
   const auto sum = [&](const auto& term) { return row_sum(length, term); };
   for (const std::int64_t row : block_jobs(rows)) {
     const std::int64_t first = row * length;
+    if (left != nullptr) {  // each thread reads back only what it has written
+      for (const std::int64_t j : block_indices(length))
+        x[first + j] = left[first + j] + right[first + j];
+    }
     const auto measured = RowStatistics<T>::measure(x + first, length, epsilon, centred, sum);
     if (threadIdx.x == 0) statistics[row] = measured;
     for (const std::int64_t j : block_indices(length)) {
@@ -25,7 +29,7 @@ __global__ void layer_norm(T* y, RowStatistics<T>* statistics, const T* x, const
 }
 
 template <class T>
-__global__ void layer_norm_gradient(T* dx, const T* dy, const T* x,
+__global__ void layer_norm_gradient(T* dx, const T* addend, const T* dy, const T* x,
                                     const RowStatistics<T>* statistics, const T* weight,
                                     std::int64_t rows, std::int64_t length, bool centred) {
   for (const std::int64_t row : block_jobs(rows)) {
@@ -36,7 +40,8 @@ __global__ void layer_norm_gradient(T* dx, const T* dy, const T* x,
     const T shift = centred ? row_sum(length, g) / T(length) : T(0);
     const T stretch = row_sum(length, [&](std::int64_t j) { return g(j) * xhat(j); }) / T(length);
     for (const std::int64_t j : block_indices(length)) {
-      dx[first + j] = measured.gain(length, centred) * (g(j) - shift - xhat(j) * stretch);
+      dx[first + j] = measured.gain(length, centred) * (g(j) - shift - xhat(j) * stretch) +
+                      (addend ? addend[first + j] : T(0));
     }
   }
 }
@@ -71,8 +76,9 @@ void run(const Cuda& cuda, const LayerNorm& norm) {
   const std::int64_t length = norm.x.size(1);
   visit_floating(norm.x.dtype(), [&]<class T>(T) {
     start(cuda, layer_norm<T>, block_for_each_row(rows, length), norm.y.data<T>(),
-          row_statistics<T>(norm.statistics), norm.x.data<T>(), norm.weight.data<T>(),
-          norm.bias.data<T>(), rows, length, norm.epsilon, norm.centred);
+          row_statistics<T>(norm.statistics), norm.x.data<T>(), norm.first.data<T>(),
+          norm.second.data<T>(), norm.weight.data<T>(), norm.bias.data<T>(), rows, length,
+          norm.epsilon, norm.centred);
   });
 }
 
@@ -81,8 +87,9 @@ void run(const Cuda& cuda, const LayerNormInputGradient& gradient) {
   const std::int64_t length = gradient.x.size(1);
   visit_floating(gradient.x.dtype(), [&]<class T>(T) {
     start(cuda, layer_norm_gradient<T>, block_for_each_row(rows, length), gradient.dx.data<T>(),
-          gradient.dy.data<T>(), gradient.x.data<T>(), row_statistics<T>(gradient.statistics),
-          gradient.weight.data<T>(), rows, length, gradient.centred);
+          gradient.addend.data<T>(), gradient.dy.data<T>(), gradient.x.data<T>(),
+          row_statistics<T>(gradient.statistics), gradient.weight.data<T>(), rows, length,
+          gradient.centred);
   });
 }
 

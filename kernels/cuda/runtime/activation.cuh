@@ -23,11 +23,8 @@ __device__ Pack<T, Size> gradient_through(Activation activation, const T* dy, co
   Pack<T, Size> dz = load<Size>(dy + i);
   if (activation == Activation::none) return dz;
   const Pack<T, Size> outputs = load<Size>(y + i);
-  for (int j = 0; j < Size; ++j) {
-    dz.values[j] = visit_activation(activation, [&](auto function) {
-      return GradientOf<decltype(function)>{}(dz.values[j], outputs.values[j]);
-    });
-  }
+  for (int j = 0; j < Size; ++j)
+    dz.values[j] = through(activation, dz.values[j], outputs.values[j]);
   return dz;
 }
 

@@ -138,10 +138,13 @@ class ModelBuilder::Use final : public Word {
     return builder_.sequence(*body, scope_, input);
   }
 
-  Activation fold_activation() override {
+  Activation fold_activation(bool any) override {
     Activation next = Activation::none;
-    if (words_.size() > 1 && is_bare(words_[1], "relu")) next = Activation::relu;
-    if (words_.size() > 1 && is_bare(words_[1], "sigmoid")) next = Activation::sigmoid;
+    for (const Activation each :
+         {Activation::relu, Activation::sigmoid, Activation::silu, Activation::gelu}) {
+      if (words_.size() > 1 && is_bare(words_[1], to_string(each)) && (any || !keeps_slope(each)))
+        next = each;
+    }
     folded_ = next != Activation::none;
     return next;
   }

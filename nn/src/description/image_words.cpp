@@ -121,7 +121,7 @@ Layer residual_word(Word& word) {
            projects ? "" : "; see project=true");
     }
     if (activation == Activation::relu) return add_relu(kept, change);
-    return activation == Activation::sigmoid ? sigmoid(kept + change) : kept + change;
+    return activate(kept + change, activation);
   };
 }
 

@@ -20,7 +20,8 @@ Layer linear_word(Word& word) {
   const std::int64_t outputs = positive(word, "outputs");
   const Shape& input = word.input();
   if (input.size() > 2) fail("expected flat samples or sequences; put flatten before it");
-  Linear::Options options{.bias = word.boolean("bias", true), .activation = word.fold_activation()};
+  Linear::Options options{.bias = word.boolean("bias", true),
+                          .activation = word.fold_activation(/*any=*/true)};
   if (const std::string layer = word.text("tie", ""); !layer.empty()) {
     options.tied = word.scope().find(layer + ".weight");
   }

@@ -3,6 +3,7 @@
 #include "reel/kernels/tensors.h"
 
 #include "description/words.h"
+#include "fold_activation.h"
 #include "models/vision.h"
 
 namespace reel::nn {
@@ -17,8 +18,9 @@ Layer dinov2(Word& config) {
 
   const auto mlp_in = [&](const Scope& own) -> Layer {
     if (!is_gated) {
-      return Sequential{Linear(own / "fc1", width, hidden, encoder.linear), encoder.activation,
-                        Linear(own / "fc2", hidden, width, encoder.linear)};
+      return Sequential{
+          with_activation(Linear(own / "fc1", width, hidden, encoder.linear), encoder.activation),
+          Linear(own / "fc2", hidden, width, encoder.linear)};
     }
     const std::int64_t half = round_up(hidden * 2 / 3, 8);
     const auto gate = [half](const Var& x) {

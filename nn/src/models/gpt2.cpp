@@ -5,6 +5,7 @@
 #include "reel/nn/transformer.h"
 
 #include "description/words.h"
+#include "fold_activation.h"
 #include "models/decoders.h"
 #include "optional_dropout.h"
 
@@ -43,14 +44,15 @@ Layer gpt2(Word& config) {
                             .scale = scale / double(scales_by_layer ? number + 1 : 1)});
     const Sequential c_proj{Linear(own / "attn" / "c_proj", width, width, outward),
                             optional_dropout(own / "attn" / "resid_dropout", dropout)};
-    const Sequential mlp{LayerNorm(own / "ln_2", {width}, norm),
-                         Linear(own / "mlp" / "c_fc", width, hidden, inward), activation,
-                         Linear(own / "mlp" / "c_proj", hidden, width, outward),
-                         optional_dropout(own / "mlp" / "dropout", dropout)};
+    const LayerNorm ln_2(own / "ln_2", {width}, norm);
+    const Sequential mlp{
+        with_activation(Linear(own / "mlp" / "c_fc", width, hidden, inward), activation),
+        Linear(own / "mlp" / "c_proj", hidden, width, outward),
+        optional_dropout(own / "mlp" / "dropout", dropout)};
     return [=](Var x) {
       const Vars qkv = split(c_attn(ln_1(x)), width, -1);
-      x = x + c_proj(attend(qkv[0], qkv[1], qkv[2]));
-      return x + mlp(x);
+      const Var normed = ln_2.after_adding(x, c_proj(attend(qkv[0], qkv[1], qkv[2])));
+      return x + mlp(normed);
     };
   };
   return Sequential{as_indices,

@@ -82,8 +82,8 @@ Layer llama(Word& config) {
     return [=](Var x) {
       const Var normed = first_norm(x);
       const Vars qkv{q_proj(normed), k_proj(normed), v_proj(normed)};
-      x = x + o_proj(attend(qkv[0], qkv[1], qkv[2]));
-      return x + mlp(second_norm(x));
+      const Var mixed = second_norm.after_adding(x, o_proj(attend(qkv[0], qkv[1], qkv[2])));
+      return x + mlp(mixed);
     };
   };
   return Sequential{

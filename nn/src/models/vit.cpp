@@ -1,5 +1,6 @@
 // The vision transformer (Dosovitskiy and others, 2021), as ViTForImageClassification.
 #include "description/words.h"
+#include "fold_activation.h"
 #include "models/vision.h"
 #include "optional_dropout.h"
 
@@ -12,11 +13,12 @@ Layer vit(Word& config) {
   const Layer tokens = encoder.with_blocks(config, [&](const Scope& own) -> Layer {
     const Sequential attention{LayerNorm(own / "layernorm_before", {width}, encoder.norm),
                                encoder.attention(own)};
-    const Sequential mlp{LayerNorm(own / "layernorm_after", {width}, encoder.norm),
-                         Linear(own / "intermediate" / "dense", width, hidden, encoder.linear),
-                         encoder.activation,
-                         Linear(own / "output" / "dense", hidden, width, encoder.linear),
-                         optional_dropout(own / "output" / "dropout", encoder.dropout)};
+    const Sequential mlp{
+        LayerNorm(own / "layernorm_after", {width}, encoder.norm),
+        with_activation(Linear(own / "intermediate" / "dense", width, hidden, encoder.linear),
+                        encoder.activation),
+        Linear(own / "output" / "dense", hidden, width, encoder.linear),
+        optional_dropout(own / "output" / "dropout", encoder.dropout)};
     return [=](Var x) {
       x = x + attention(x);
       return x + mlp(x);

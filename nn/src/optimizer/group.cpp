@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "reel/autograd/gradient_factors.h"
 #include "reel/core/fail.h"
 #include "reel/kernels/tensors.h"
 
@@ -73,7 +74,9 @@ void ParameterGroup::step() {
     const Tensor& weight = parameters[i].edit();
     for (Tensor& moment : std::span(moments_[i]).first(update.states.size()))
       fit_to(weight, moment);
-    slots.push_back({weight, parameters[i].grad(), moments_[i], first_parameter_place + i});
+    const auto [left, right] = gradient_factors(parameters[i]);
+    const Tensor gradient = left.defined() ? Tensor() : parameters[i].grad();
+    slots.push_back({weight, gradient, moments_[i], first_parameter_place + i, left, right});
   }
   update.launch(device, {rate_, curve_, counts_, slots});
 }

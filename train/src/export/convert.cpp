@@ -259,8 +259,10 @@ class Converter final : public Op {
     const std::optional<Form> form = forms().find(step().op);
     if (!form) fail("the op has no ONNX form; register_onnx can give it one");
     Values outputs = (*form)(*this);
-    if (has("relu") && !outputs.empty()) outputs[0] = add("Relu", {outputs[0]});
-    if (has("sigmoid") && !outputs.empty()) outputs[0] = add("Sigmoid", {outputs[0]});
+    for (const Activation each : {Activation::relu, Activation::sigmoid, Activation::silu,
+                                  Activation::gelu, Activation::gelu_tanh}) {
+      if (has(to_string(each)) && !outputs.empty()) outputs[0] = activated(*this, outputs[0], each);
+    }
     return outputs;
   }
 

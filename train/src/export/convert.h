@@ -48,4 +48,6 @@ Form single(Write write) {
 /// Of int64, from 0 to before `end`, a vector of one.
 Value range_to(Op& op, const Value& end);
 
+Value activated(Op& op, const Value& x, Activation activation);
+
 }  // namespace reel::onnx

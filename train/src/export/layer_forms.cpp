@@ -116,24 +116,37 @@ Value batch_norm_form(Op& op) {
                 {{"epsilon", op.number("eps")}});
 }
 
-Value layer_norm_form(Op& op) {
+// The weight is the op's input number `affine`, and the bias follows it.
+Value layer_norm_of(Op& op, const Value& x, std::size_t affine) {
   const Ints shape = op.integers("normalized_shape");
-  const Value weight =
-      op.input(1).empty() ? op.add("Expand", {op.scalar(1), op.ints(shape)}) : op.input(1);
-  Values inputs{op.input(0), weight, op.input(2)};
+  const Value weight = op.input(affine).empty() ? op.add("Expand", {op.scalar(1), op.ints(shape)})
+                                                : op.input(affine);
+  Values inputs{x, weight, op.input(affine + 1)};
   std::erase(inputs, "");
   return op.add("LayerNormalization", inputs,
                 {{"axis", -std::ssize(shape)}, {"epsilon", op.number("eps")}});
 }
 
-Value rms_norm_form(Op& op) {
+Value rms_norm_of(Op& op, const Value& x, std::size_t affine) {
   Ints dims = op.integers("normalized_shape");
   for (std::int64_t i = 0; i < std::ssize(dims); ++i) dims[i] = -1 - i;
-  const Value square =
-      op.add("ReduceMean", {op.add("Mul", {op.input(0), op.input(0)}), op.ints(dims)});
-  const Value y = op.add(
-      "Div", {op.input(0), op.add("Sqrt", {op.add("Add", {square, op.scalar(op.number("eps"))})})});
-  return op.input(1).empty() ? y : op.add("Mul", {y, op.input(1)});
+  const Value square = op.add("ReduceMean", {op.add("Mul", {x, x}), op.ints(dims)});
+  const Value y =
+      op.add("Div", {x, op.add("Sqrt", {op.add("Add", {square, op.scalar(op.number("eps"))})})});
+  return op.input(affine).empty() ? y : op.add("Mul", {y, op.input(affine)});
+}
+
+using NormOf = Value (*)(Op&, const Value&, std::size_t);
+
+Form norm_form(NormOf norm) {
+  return single([=](Op& op) { return norm(op, op.input(0), 1); });
+}
+
+Form add_norm_form(NormOf norm) {
+  return [=](Op& op) -> Values {
+    const Value sum = op.add("Add", {op.input(0), op.input(1)});
+    return {sum, norm(op, sum, 2)};
+  };
 }
 
 Value attention_form(Op& op) {
@@ -242,8 +255,10 @@ Forms layer_forms() {
           {"adaptive_avg_pool2d", single(adaptive_pool_form)},
           {"interpolate", single(interpolate_form)},
           {"batch_norm", single(batch_norm_form)},
-          {"layer_norm", single(layer_norm_form)},
-          {"rms_norm", single(rms_norm_form)},
+          {"layer_norm", norm_form(layer_norm_of)},
+          {"add_layer_norm", add_norm_form(layer_norm_of)},
+          {"rms_norm", norm_form(rms_norm_of)},
+          {"add_rms_norm", add_norm_form(rms_norm_of)},
           {"scaled_dot_product_attention", single(attention_form)},
           {"rotary", single(rotary_form)},
           {"lstm", recurrent("LSTM", {0, 3, 1, 2})},

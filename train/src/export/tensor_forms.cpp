@@ -43,25 +43,13 @@ Form comparison(const char* type, bool negated = false) {
   });
 }
 
-Value silu_of(Op& op) { return op.add("Mul", {op.input(0), op.add("Sigmoid", {op.input(0)})}); }
-
 // x (1 + s) / 2, for an S-shaped s from -1 to 1.
-Value gated_by(Op& op, const Value& s) {
-  return op.add("Mul",
-                {op.add("Mul", {op.input(0), op.add("Add", {s, op.scalar(1)})}), op.scalar(0.5)});
+Value gated_by(Op& op, const Value& x, const Value& s) {
+  return op.add("Mul", {op.add("Mul", {x, op.add("Add", {s, op.scalar(1)})}), op.scalar(0.5)});
 }
 
-Value gelu_form(Op& op) {
-  return gated_by(op,
-                  op.add("Erf", {op.add("Div", {op.input(0), op.scalar(std::numbers::sqrt2)})}));
-}
-
-Value gelu_tanh_form(Op& op) {
-  const Value cube =
-      op.add("Mul", {op.add("Pow", {op.input(0), op.scalar(3)}), op.scalar(0.044715)});
-  const Value sum = op.add("Add", {op.input(0), cube});
-  return gated_by(
-      op, op.add("Tanh", {op.add("Mul", {sum, op.scalar(std::sqrt(2 / std::numbers::pi))})}));
+Form activation_form(Activation activation) {
+  return single([=](Op& op) { return activated(op, op.input(0), activation); });
 }
 
 Value softplus_form(Op& op) {
@@ -196,6 +184,24 @@ Form along(const char* type) {
 
 }  // namespace
 
+Value activated(Op& op, const Value& x, Activation activation) {
+  switch (activation) {
+    case Activation::none: break;
+    case Activation::relu: return op.add("Relu", {x});
+    case Activation::sigmoid: return op.add("Sigmoid", {x});
+    case Activation::silu: return op.add("Mul", {x, op.add("Sigmoid", {x})});
+    case Activation::gelu:
+      return gated_by(op, x, op.add("Erf", {op.add("Div", {x, op.scalar(std::numbers::sqrt2)})}));
+    case Activation::gelu_tanh:
+      const Value cube = op.add("Mul", {op.add("Pow", {x, op.scalar(3)}), op.scalar(0.044715)});
+      const Value sum = op.add("Add", {x, cube});
+      return gated_by(
+          op, x,
+          op.add("Tanh", {op.add("Mul", {sum, op.scalar(std::sqrt(2 / std::numbers::pi))})}));
+  }
+  return x;
+}
+
 Forms tensor_forms() {
   const Form same = single([](Op& op) { return op.input(0); });
   return {
@@ -222,10 +228,12 @@ Forms tensor_forms() {
       {"leaky_relu", single([](Op& op) {
          return op.add("LeakyRelu", {op.input(0)}, {{"alpha", op.number("negative_slope")}});
        })},
-      {"silu", single(silu_of)},
-      {"swiglu", single([](Op& op) { return op.add("Mul", {silu_of(op), op.input(1)}); })},
-      {"gelu", single(gelu_form)},
-      {"gelu_tanh", single(gelu_tanh_form)},
+      {"silu", activation_form(Activation::silu)},
+      {"swiglu", single([](Op& op) {
+         return op.add("Mul", {activated(op, op.input(0), Activation::silu), op.input(1)});
+       })},
+      {"gelu", activation_form(Activation::gelu)},
+      {"gelu_tanh", activation_form(Activation::gelu_tanh)},
       {"softplus", single(softplus_form)},
       {"clamp", single(clip_form)},
       {"hardtanh", single(clip_form)},

@@ -24,13 +24,13 @@ Texts settings_of(const Dataset& data, std::int64_t batch_size) {
            fmt::format("{} rows with the fingerprint {:016x}", data.size(), data.fingerprint())}};
 }
 
-Batches over_and_over(const Batch& batch, std::function<Texts()> settings) {
+Batches over_and_over(const std::vector<Batch>& turns, std::function<Texts()> settings) {
   return {.per_epoch = steps_per_epoch_of_one_batch,
-          .after = [batch](std::int64_t) { return Batch(batch); },
+          .after = [turns](std::int64_t done) { return turns[done % std::ssize(turns)]; },
           .settings = std::move(settings),
-          .rows = batch.x.size(0),
-          .last_rows = batch.x.size(0),
-          .seek = [](std::int64_t) { return true; }};
+          .rows = turns.at(0).x.size(0),
+          .last_rows = turns[0].x.size(0),
+          .seek = [is_one = turns.size() == 1](std::int64_t) { return is_one; }};
 }
 
 // A loader's batches, numbered through all its epochs.
@@ -79,22 +79,30 @@ Batches batches_of(const Dataset& data, const nn::Model& model, const FitOptions
           .seek = [steps](std::int64_t done) { return steps->seek(done); }};
 }
 
-Batches batches_of(const Batch& batch, const nn::Model& model, const FitOptions& options) {
+Batches batches_of(const Batch& batch, const nn::Model& model, const FitOptions& options,
+                   std::int64_t parts) {
   if (!batch.x.defined() || batch.x.dim() == 0 || batch.x.size(0) == 0) {
     fail("fit: the batch has no rows");
   }
-  const Batch there = rows_of(batch, shard_of(options.parallel)).to(model.device());
-  const auto settings = [batch] { return settings_of(TensorDataset(batch), batch.x.size(0)); };
-  return over_and_over(there, settings);
+  const std::int64_t rows = batch.x.size(0) / parts;
+  std::vector<Batch> turns(parts);
+  for (std::int64_t i = 0; i < parts; ++i) {
+    turns[i] = rows_of(batch.slice(i * rows, (i + 1) * rows), shard_of(options.parallel))
+                   .to(model.device());
+  }
+  return over_and_over(turns, [=] { return settings_of(TensorDataset(batch), rows); });
 }
 
 Batches fake_batches(const Shape& shape, const FakeOptions& fake, const FitOptions& options) {
   if (shape[0] < 1) fail("fit: the batch has no rows");
-  const Batch own = fake_shard(shape, fake, shard_of(options.parallel));
+  std::vector<Batch> turns;
+  for (FakeOptions next = fake; std::ssize(turns) < options.fake_batches; ++next.seed) {
+    turns.push_back(fake_shard(shape, next, shard_of(options.parallel)));
+  }
   const Texts settings{
       {"batch_size", fmt::to_string(shape[0])},
       {"training data", fmt::format("fake {} with {} outputs", to_string(shape), fake.outputs)}};
-  return over_and_over(own, [settings] { return Texts(settings); });
+  return over_and_over(turns, [settings] { return Texts(settings); });
 }
 
 }  // namespace reel

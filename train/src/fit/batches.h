@@ -32,9 +32,11 @@ struct Batches {
 
 /// `data` must outlive the result.
 Batches batches_of(const Dataset& data, const nn::Model& model, const FitOptions& options);
-/// The same batch at every step.
-Batches batches_of(const Batch& batch, const nn::Model& model, const FitOptions& options);
-/// The same with fake_batch(shape, fake), of which each rank makes only its own rows.
+/// The same batch at every step, or `parts` equal parts of it in turn.
+Batches batches_of(const Batch& batch, const nn::Model& model, const FitOptions& options,
+                   std::int64_t parts = 1);
+/// The same with options.fake_batches of fake_batch(shape, fake), of which each rank makes only its
+/// own rows.
 Batches fake_batches(const Shape& shape, const FakeOptions& fake, const FitOptions& options);
 
 // As the public functions of these names.

@@ -36,6 +36,8 @@ const std::vector<FitField>& fit_fields() {
        "The largest size of one gradient; 0 for any"},
       {"ema", at(&Fit::ema), step, "ema",
        "Evaluate and keep a moving average of the weights, with a decay such as 0.99"},
+      {"fake_batches", at(&Fit::fake_batches), step, "fake-batches",
+       "With --data fake, take N batches in turn", 1},
       {"patience", at(&Fit::patience), course, "patience",
        "Stop after N evaluations without progress, and keep the best model; 0 for never"},
       {"evaluate_every", at(&Fit::evaluate_every), course, "evaluate-every",

@@ -15,6 +15,9 @@ namespace reel {
 Var softmax(const Var& x, int dim = -1);
 Var log_softmax(const Var& x, int dim = -1);
 
+/// The function of that name.
+Var activate(const Var& x, Activation activation);
+
 /// What linear() does beside the product.
 struct LinearOptions {
   Activation activation = Activation::none;
@@ -147,6 +150,11 @@ Var layer_norm(const Var& x, const Shape& normalized_shape, const Var& weight = 
 /// Likewise, but it only divides by the root mean square. By default eps is the dtype's precision.
 Var rms_norm(const Var& x, const Shape& normalized_shape, const Var& weight = {},
              std::optional<double> eps = {});
+/// {x + addend, its norm}, in one pass: a residual connection, and the norm that follows it.
+Vars add_layer_norm(const Var& x, const Var& addend, const Shape& normalized_shape,
+                    const Var& weight = {}, const Var& bias = {}, double eps = 1e-5);
+Vars add_rms_norm(const Var& x, const Var& addend, const Shape& normalized_shape,
+                  const Var& weight = {}, std::optional<double> eps = {});
 
 /// Of x [N, C, ...], over each sample's groups of channels. Weight and bias are [C], or undefined.
 Var group_norm(const Var& x, std::int64_t groups, const Var& weight = {}, const Var& bias = {},

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "reel/autograd/var.h"
@@ -57,7 +58,7 @@ struct OutputGradient {
   /// The part of Op::activation that `value` has yet to go back through: none, if the ops after a
   /// ReLU have masked it already.
   Activation activation = Activation::none;
-  /// The op's output, unless `activation` is none.
+  /// The op's output, or its Op::slope, unless `activation` is none.
   Tensor output;
   /// Set if `value` is the number that backward started from. The host could otherwise learn that
   /// only by waiting for the device.
@@ -77,8 +78,8 @@ using MultiBackward =
 /// the call: `record({"softmax", {{"dim", dim}}}, ...)`.
 struct Op {
   Op(std::string_view name, std::initializer_list<Attribute> attributes = {},
-     Activation activation = Activation::none)
-      : name(name), attributes(attributes), activation(activation) {}
+     Activation activation = Activation::none, Tensor slope = {})
+      : name(name), attributes(attributes), activation(activation), slope(std::move(slope)) {}
   Op(const char* name) : name(name) {}
   Op(const std::string& name) : name(name) {}
 
@@ -87,6 +88,8 @@ struct Op {
   std::span<const Attribute> attributes;
   /// What the op's kernel has applied last. The tape then keeps the output for OutputGradient.
   Activation activation = Activation::none;
+  /// It keeps this instead for an activation that keeps_slope(): the derivative at each output.
+  Tensor slope;
 };
 
 /// Makes an op's result. If a tape is current and an input needs a gradient, `backward` goes on

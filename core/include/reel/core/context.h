@@ -11,13 +11,13 @@ namespace reel {
 
 class Pool;
 
-/// How far a GPU may round the float32 operands of a matrix product, to use its tensor cores.
-/// Tensors and sums stay float32.
+/// Mixed precision: how far the float32 operands of matrix products, convolutions and attention
+/// may be rounded, where that is faster. Tensors and sums stay float32.
 enum class Precision : std::uint8_t { float32, tf32, bf16 };
 
 /// The enumerator's name.
 std::string_view to_string(Precision precision);
-/// Fails if the device lacks this mode. The CPU has only float32.
+/// Fails if the device lacks this mode. The CPU has no tf32.
 void check_precision(Device device, Precision precision);
 
 /// A context's resources, which are fixed for its life.
@@ -28,7 +28,7 @@ struct ContextOptions {
   std::int64_t memory_limit = 0;
   /// False gives every tensor an exact allocation of its own, for memory checkers. Slow.
   bool reuse_memory = true;
-  /// For the products and convolutions on a GPU.
+  /// Of the products, on every device.
   Precision precision = Precision::float32;
 };
 

@@ -45,6 +45,8 @@ class Tracer {
   virtual void begin_backward(std::string_view /*op*/) {}
   virtual void begin_section(std::string_view /*name*/) {}
   virtual void end() {}
+  /// The CPU kernel that has begun is a product, which rounds its operands to bf16 or not.
+  virtual void multiply(bool /*rounds*/) {}
   /// With or without a tape. An op is known only when it is over, after its kernels.
   virtual void end_op(const Op& /*op*/) {}
   /// Both come while the layer is the last of `layers`. One that throws has no end.

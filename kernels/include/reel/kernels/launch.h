@@ -3,10 +3,11 @@
 //     void run(const Cpu&, const Kernel&);
 //     void run(const Cuda&, const Kernel&);
 //
-// and, if it needs scratch memory, workspace_bytes() for either. Kernels trust their arguments,
-// which ops have checked. They never allocate and never wait. Any size may be zero. Tensors are of
-// one floating-point dtype unless a comment says otherwise. An output's old contents are not read
-// unless `accumulate` is set, and the order of every sum depends on shapes alone.
+// and, if it needs scratch memory, workspace_bytes() for either. If it may round its operands on
+// the CPU, rounds() tells whether it does. Kernels trust their arguments, which ops have checked.
+// They never allocate and never wait. Any size may be zero. Tensors are of one floating-point dtype
+// unless a comment says otherwise. An output's old contents are not read unless `accumulate` is
+// set, and the order of every sum depends on shapes alone.
 #pragma once
 
 #include <cstddef>
@@ -29,6 +30,9 @@ namespace reel::kernels {
 struct Cpu {
   int threads = 1;
   std::byte* workspace = nullptr;
+  /// Whether products may round their float32 operands to bf16: the context asks for it, and this
+  /// processor gains by it.
+  bool may_round = false;
 };
 /// What a CUDA kernel runs with.
 struct Cuda {
@@ -51,11 +55,16 @@ class Launch {
   Launch(const Launch&) = delete;
   Launch& operator=(const Launch&) = delete;
 
+  /// The current context's.
+  static Cpu cpu();
   /// Makes the GPU current. Throws in a build without CUDA.
   Cuda enter_cuda() const;
 
   template <class Target, class Kernel>
   void run_on(Target target, const Kernel& kernel) const {
+    if constexpr (requires { rounds(target, kernel); }) {
+      if (target.may_round) report_product(rounds(target, kernel));
+    }
     Tensor workspace;
     if constexpr (requires { workspace_bytes(target, kernel); }) {
       workspace = Tensor::empty({workspace_bytes(target, kernel)}, {DType::uint8, device_});
@@ -66,6 +75,8 @@ class Launch {
   }
 
  private:
+  void report_product(bool rounds) const;
+
   Device device_;
 };
 
@@ -75,7 +86,7 @@ class Launch {
 template <class Kernel>
 void launch(Device device, const Kernel& kernel) {
   const detail::Launch scope(device, typeid(Kernel));
-  if (device.is_cpu()) return scope.run_on(Cpu{Context::current().threads()}, kernel);
+  if (device.is_cpu()) return scope.run_on(detail::Launch::cpu(), kernel);
   [[maybe_unused]] const Cuda cuda = scope.enter_cuda();
   if constexpr (REEL_HAS_CUDA && requires { run(cuda, kernel); }) {
     scope.run_on(cuda, kernel);

@@ -1,6 +1,7 @@
 // An optimizer's step, as one kernel for all its parameters. What it counts stays on the device.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -18,7 +19,15 @@ struct UpdateSlot {
   Tensor weight, gradient;
   std::array<Tensor, most_states> state;  // the first Rule::states are defined
   std::int64_t counter;                   // its place in UpdateStep::steps; at least 1
+  /// On the CPU, the gradient of a contiguous matrix may come as [1, m, k] and [1, k, n] instead.
+  /// Each part of their product is then used while it is in the cache, and never stored.
+  Tensor left = {}, right = {};
 };
+
+/// Whether such a product is worth keeping as its factors: they are smaller, and it is large.
+constexpr bool suits_factors(std::int64_t m, std::int64_t n, std::int64_t k) {
+  return k >= 1 && k <= 384 && std::min(m, n) >= 256 && m * n >= 1 << 19 && k * (m + n) < m * n;
+}
 
 struct UpdateStep {
   Tensor rate;  // one float64
@@ -37,6 +46,7 @@ struct Update : UpdateStep {
 template <class Rule>
 Update(UpdateStep, Rule) -> Update<Rule>;
 
+std::int64_t workspace_bytes(const Cpu&, const UpdateStep&);
 /// Defined by <reel/extend.h>.
 template <class Rule>
 void run(const Cpu&, const Update<Rule>&);

@@ -33,6 +33,7 @@ struct Attention {
   Tensor logsumexp;  // written: [batch, heads, queries], contiguous
   AttentionProblem problem;
 };
+bool rounds(const Cpu&, const Attention&);
 void run(const Cpu&, const Attention&);
 void run(const Cuda&, const Attention&);
 std::int64_t workspace_bytes(const Cpu&, const Attention&);

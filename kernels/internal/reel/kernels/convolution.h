@@ -24,6 +24,7 @@ struct Conv {
   Activation activation = Activation::none;
   Tensor packed = {};  // if defined, what PackFilter has made of the filter
 };
+bool rounds(const Cpu&, const Conv&);
 void run(const Cpu&, const Conv&);
 void run(const Cuda&, const Conv&);
 std::int64_t workspace_bytes(const Cpu&, const Conv&);
@@ -35,7 +36,7 @@ struct PackFilter {
   Conv conv;
 };
 void run(const Cpu&, const PackFilter&);
-/// 0 if there is nothing to pack.
+/// In the current context; 0 if there is nothing to pack.
 std::int64_t packed_filter_bytes(const Conv& conv);
 
 struct ConvInputGradient {

@@ -135,11 +135,16 @@ struct Where {
   }
 };
 
+struct Below : Formula<1> {
+  double limit;
+  template <class T> REEL_HOST_DEVICE T operator()(T x) const { return x < T(limit) ? T(1) : T(0); }
+};
+
 #define REEL_FOR_EACH_FORMULA(DO)                                                                \
   DO(Add) DO(Subtract) DO(Multiply) DO(Divide) DO(DivisorGradient) DO(Scale)                     \
   DO(InverseDeviation) DO(Power) DO(BaseGradient) DO(ExponentGradient) DO(Winner)                \
   DO(WinnerGradient) DO(Attains) DO(ShiftedExp) DO(ShiftedLog) DO(Compare) DO(Where)             \
-  DO(NormGradient) DO(Swiglu) DO(SwigluGateGradient) DO(AddRelu) DO(Lerp)
+  DO(NormGradient) DO(Swiglu) DO(SwigluGateGradient) DO(AddRelu) DO(Lerp) DO(Below)
 // clang-format on
 
 }  // namespace reel::kernels

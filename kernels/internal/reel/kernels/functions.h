@@ -71,6 +71,11 @@ struct Identity {
   template <class T> REEL_HOST_DEVICE T operator()(T x) const { return x; }
   template <class T> REEL_HOST_DEVICE T output_derivative(T) const { return T(1); }
 };
+/// Stands for any activation whose forward pass has kept its slope.
+struct KeptSlope {
+  template <class T> REEL_HOST_DEVICE T operator()(T x) const { return x; }
+  template <class T> REEL_HOST_DEVICE T output_derivative(T slope) const { return slope; }
+};
 struct Relu {
   template <class T> REEL_HOST_DEVICE T operator()(T x) const { return x < T(0) ? T(0) : x; }
   template <class T> REEL_HOST_DEVICE T output_derivative(T y) const {
@@ -102,7 +107,7 @@ struct HardTanh {
   }
 };
 struct Silu {
-  template <class T> REEL_HOST_DEVICE T operator()(T x) const { return x / (T(1) + math::exp(-x)); }
+  template <class T> REEL_HOST_DEVICE T operator()(T x) const { return x * math::sigmoid(x); }
   template <class T> REEL_HOST_DEVICE T derivative(T x) const {
     const T gate = math::sigmoid(x);
     return gate * (T(1) + x * (T(1) - gate));
@@ -148,10 +153,10 @@ struct Softplus {
 #define REEL_FOR_EACH_FUNCTION(DO)                                                               \
   DO(Exp) DO(Log) DO(Sqrt) DO(Square) DO(SmallPower) DO(Abs) DO(Sin) DO(Cos) DO(Clamp) DO(Relu)  \
   DO(LeakyRelu) DO(Sigmoid) DO(LogSigmoid) DO(Tanh) DO(HardTanh) DO(Silu) DO(Gelu) DO(Softplus) \
-  DO(GeluTanh)
+  DO(GeluTanh) DO(KeptSlope)
 // clang-format on
 
-/// Calls `body` with the activation's function. Each has an output_derivative.
+/// Calls `body` with the function of an activation that has an output_derivative.
 template <class Body>
 REEL_HOST_DEVICE decltype(auto) visit_activation(Activation activation, const Body& body) {
   switch (activation) {
@@ -159,6 +164,24 @@ REEL_HOST_DEVICE decltype(auto) visit_activation(Activation activation, const Bo
     case Activation::sigmoid: return body(Sigmoid{});
     default: return body(Identity{});
   }
+}
+
+/// The same for one that keeps_slope().
+template <class Body>
+REEL_HOST_DEVICE decltype(auto) visit_sloped(Activation activation, const Body& body) {
+  switch (activation) {
+    case Activation::silu: return body(Silu{});
+    case Activation::gelu: return body(Gelu{});
+    default: return body(GeluTanh{});
+  }
+}
+
+/// dy, taken back through an activation. `kept` is its output, or its slope if it keeps_slope().
+template <class T>
+REEL_HOST_DEVICE T through(Activation activation, T dy, T kept) {
+  if (keeps_slope(activation)) return GradientOf<KeptSlope>{}(dy, kept);
+  return visit_activation(
+      activation, [=](auto function) { return GradientOf<decltype(function)>{}(dy, kept); });
 }
 
 }  // namespace reel::kernels

@@ -14,7 +14,9 @@ struct Gemm {
   Tensor bias;  // [n], contiguous, or undefined; with a bias or an activation, out is contiguous
   Activation activation = Activation::none;
   bool accumulate = false;
+  Tensor slope = {};  // if defined, it gets that of an activation which keeps_slope(); like out
 };
+bool rounds(const Cpu&, const Gemm&);
 void run(const Cpu&, const Gemm&);
 void run(const Cuda&, const Gemm&);
 std::int64_t workspace_bytes(const Cpu&, const Gemm&);

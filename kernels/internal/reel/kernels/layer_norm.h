@@ -49,6 +49,7 @@ struct LayerNorm {
   Tensor x, weight, bias;  // the bias may be undefined
   double epsilon;
   bool centred = true;
+  Tensor first = {}, second = {};  // if defined, x is written too: it is their sum
 };
 void run(const Cpu&, const LayerNorm&);
 void run(const Cuda&, const LayerNorm&);
@@ -57,6 +58,7 @@ void run(const Cuda&, const LayerNorm&);
 struct LayerNormInputGradient {
   Tensor dx, dy, x, statistics, weight;
   bool centred = true;
+  Tensor addend = {};  // if defined, it is added to dx; it may be dx itself
 };
 void run(const Cpu&, const LayerNormInputGradient&);
 void run(const Cuda&, const LayerNormInputGradient&);

@@ -28,6 +28,7 @@ struct Recurrence {
   /// GRU has no memory.
   Tensor hidden, memory;
 };
+bool rounds(const Cpu&, const Recurrence&);
 void run(const Cpu&, const Recurrence&);
 void run(const Cuda&, const Recurrence&);
 std::int64_t workspace_bytes(const Cpu&, const Recurrence&);

@@ -44,8 +44,9 @@ class Word {
   virtual Layer body(const Shape& input) = 0;
   /// The shape that a layer makes of a sample of input().
   virtual Shape output_of(const Layer& layer) const = 0;
-  /// Takes over the next word if it is an activation, which the layer must then apply.
-  virtual Activation fold_activation() = 0;
+  /// Takes over the next word if it is `relu` or `sigmoid`, which the layer must then apply. With
+  /// `any`, it does so for every Activation.
+  virtual Activation fold_activation(bool any = false) = 0;
 };
 
 /// Makes the layer for one use of its name. An architecture is described by its name and a JSON

@@ -130,6 +130,8 @@ struct LayerNorm {
   LayerNorm(const Scope& scope, const Shape& normalized_shape);
   LayerNorm(const Scope& scope, const Shape& normalized_shape, Options options);
   Var operator()(const Var& x) const;
+  /// Adds `change` to the residual stream, and returns the norm of that.
+  Var after_adding(Var& stream, const Var& change) const;
 
   Scope scope;
   Parameter weight, bias;
@@ -162,6 +164,8 @@ struct RmsNorm {
   RmsNorm(const Scope& scope, const Shape& normalized_shape);
   RmsNorm(const Scope& scope, const Shape& normalized_shape, Options options);
   Var operator()(const Var& x) const;
+  /// As LayerNorm's.
+  Var after_adding(Var& stream, const Var& change) const;
 
   Scope scope;
   Parameter weight;

@@ -23,6 +23,8 @@ struct LayerSummary {
   std::int64_t parameters = 0;
   std::int64_t frozen = 0;        ///< of those
   std::int64_t weight_bytes = 0;  ///< with buffers
+  /// Its matrix products, convolutions and the like on the CPU, and those of them in bf16.
+  std::int64_t products = 0, rounded_products = 0;
 };
 
 /// A model's layers, and their totals.
@@ -42,6 +44,9 @@ struct Summary {
 /// `input` is the shape of a whole batch; its dtype is the model's unless one is given. The model
 /// is left as it was, but no other thread may use it meanwhile.
 Summary summarize(const Model& model, const Shape& input, std::optional<DType> dtype = {});
+
+/// Which layers compute in bf16 in the context of the summary, and which are too small to gain.
+std::string describe_rounding(const Summary& summary);
 
 /// A table, with totals.
 std::string to_string(const Summary& summary);

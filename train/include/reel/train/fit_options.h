@@ -119,6 +119,10 @@ struct FitOptions {
   /// The decay of an exponential moving average of the weights, such as 0.99; 0 means none. It is
   /// the average that is evaluated, and that the model is left with.
   double ema = 0;
+
+  /// Of a TrainingJob without rows: it takes so many batches in turn, so that none is learnt by
+  /// heart.
+  std::int64_t fake_batches = 1;
 };
 
 /// The batch size, or the micro-batch size if that is smaller: a size that suits evaluation too.

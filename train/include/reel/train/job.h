@@ -11,10 +11,11 @@
 
 namespace reel {
 
-/// One batch of fake_batch's numbers, of which each rank makes only its own rows.
+/// A batch of fake_batch's numbers, of which each rank makes only its own rows.
 struct FakeRows {
   Shape sample;
   std::int64_t classes = 0, outputs = 1;
+  double density = 0;
 };
 
 /// All that a run is made of. The makers may be called many times, on real and dry-run devices.
@@ -26,7 +27,8 @@ struct TrainingJob {
 
   /// Any may be null. Only the validation rows choose.
   std::shared_ptr<const Dataset> train, validation, test;
-  /// Without `train`, every step takes one batch: what `make_batch` gives, or else `fake`.
+  /// Without `train`, the steps take options.fake_batches in turn: what `make_batch` gives, or else
+  /// `fake`.
   std::function<Batch(std::int64_t rows, Device)> make_batch;
   FakeRows fake;
   /// The rules by which the data was split; see data_version_for.

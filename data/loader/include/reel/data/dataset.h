@@ -94,6 +94,8 @@ struct FakeOptions {
   std::int64_t outputs = 1;
   std::uint64_t seed = 0;
   Device device = {};
+  /// Above 0, such a y is instead 1 with this chance, and else 0.
+  double density = 0;
 };
 
 /// A random batch for timing: x is float32, standard normal, of `shape` with the rows first, and
