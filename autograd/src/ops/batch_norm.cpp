@@ -111,14 +111,16 @@ Var batch_norm(const Var& x, const Var& weight, const Var& bias, const RunningSt
     const Tensor dbias = empty_like(forward.weight);
     launch(dy.device(), kernels::BatchNormWeightGradient{dweight, dbias, dy_rows, forward});
     if (inputs[0].needed()) {
-      const Tensor dx = empty_channels_last(dy.shape(), dy.options());
-      kernels::BatchNormInputGradient gradient{channel_rows(dx), dy_rows, dweight, dbias, share,
-                                               forward};
+      kernels::BatchNormInputGradient gradient{{}, dy_rows, dweight, dbias, share, forward};
       if (peers != nullptr) {
         std::tie(gradient.dweight, gradient.dbias) = sums_over(*peers, dweight, dbias);
       }
-      launch(dy.device(), gradient);
-      inputs[0].add(dx);
+      inputs[0].write(channels_last_order(dy.dim()), [&](const Gradient::Target& to) {
+        const Tensor dx = to.accumulate ? empty_like(to.tensor) : to.tensor;
+        gradient.dx = channel_rows(dx);
+        launch(dy.device(), gradient);
+        if (to.accumulate) kernels::map_into(to.tensor, kernels::Add{}, to.tensor, dx);
+      });
     }
     inputs[1].add(dweight);
     inputs[2].add(dbias);

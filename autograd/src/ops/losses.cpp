@@ -39,23 +39,25 @@ Var compare(std::string_view op, const Var& x, const Var& target, Reduction redu
   return record(op, reduced.loss, {x, target}, backward);
 }
 
-// The same without a weight, for a loss that a GPU can make in one pass with its gradient.
+// The same without a weight, for a loss that can be made in one pass with its gradient.
 template <class Loss, class LossGradient>
 Var compare(std::string_view op, const Var& x, const Var& target, Reduction reduction,
             kernels::PairLoss kind) {
-  if (!kernels::has_fused_kernels(x.device()) || !makes_gradient_at_once(x, reduction) ||
-      target.requires_grad() || !is_dense(x.value()) ||
+  const bool with_gradient = makes_gradient_at_once(x, reduction);
+  const bool is_sum_on_cpu =
+      x.device().is_cpu() && reduction != Reduction::none && x.value().numel() > 0;
+  if (!(with_gradient || is_sum_on_cpu) || target.requires_grad() || !is_dense(x.value()) ||
       !has_order(target.value(), memory_order(x.value()))) {
     return compare<Loss, LossGradient>(op, x, target, reduction);
   }
   const kernels::PairLossWithGradient fused{.kind = kind,
                                             .loss = Tensor::empty({}, x.value().options()),
-                                            .dx = empty_like(x.value()),
+                                            .dx = with_gradient ? empty_like(x.value()) : Tensor(),
                                             .x = x.value(),
                                             .target = target.value(),
                                             .scale = scale_of(reduction, x.value().numel()),
                                             .dloss = WholeBatch::current_share()};
-  launch_fused(x.device(), fused);
+  launch(x.device(), fused);
   return record(op, fused.loss, {x, target},
                 [fused](const OutputGradient& dloss, Gradients inputs) {
                   if (dloss.seed != fused.dloss) {

@@ -75,7 +75,8 @@ Var max_pool(std::string_view op, const Var& x, const kernels::Window& window, c
     fail("{}: a window of {} elements is too large", op, window.taps());
   }
   const Tensor y = empty_channels_last(pooled, x.value().options());
-  const Tensor winners = empty_channels_last(pooled, {DType::int32, x.device()});
+  const Tensor winners =
+      x.requires_grad() ? empty_channels_last(pooled, {DType::int32, x.device()}) : Tensor();
   const bool masks = x.is_relu_output();
   launch(y.device(), kernels::MaxPool{window, y, winners, channels_last(x.value()), masks});
 

@@ -42,9 +42,6 @@ class Taps {
       body(tap(i, j), source(i, j), columns_.end - j);
   }
 
-  /// For a window that is not all padding.
-  std::int64_t first_tap() const { return tap(rows_.begin, columns_.begin); }
-
  private:
   std::int64_t tap(std::int64_t i, std::int64_t j) const { return i * window_.columns.size + j; }
   std::int64_t source(std::int64_t i, std::int64_t j) const {

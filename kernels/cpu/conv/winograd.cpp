@@ -36,7 +36,7 @@ class Winograd final : public Pass {
     if (tiles_.count() <= limit && strips() % threads == 0) parts_ = threads;
     const std::int64_t blocks = round_up(ceil_div(tiles_.count(), limit), threads) / parts_;
     block_tiles_ = ceil_div(tiles_.count(), blocks);
-    if (blocks > threads) block_tiles_ = round_up(block_tiles_, band_rows);
+    if (blocks > threads) block_tiles_ = std::min(round_up(block_tiles_, 2 * band_rows), limit);
     input_row_ = round_up(steps_in<P>(in_), 64 / sizeof(P));
     input_point_ = spread_stride<P>(block_tiles_ * input_row_);
     filter_point_ = spread_stride<P>(steps_in<P>(in_) * strip_);

@@ -1,5 +1,6 @@
 #include "cpu/conv/winograd_transforms.h"
 
+#include <bit>
 #include <optional>
 #include <tuple>
 
@@ -108,57 +109,98 @@ struct Filter {
   }
 };
 
-// One vector of channels: down the columns, then along the rows.
+// Else the compiler works out all 36 addresses beforehand, and keeps them on the stack.
+template <class T>
+HWY_INLINE void advance(T*& pointer, std::int64_t step) {
+  pointer += step;
+  asm("" : "+r"(pointer));
+}
+
+// Along the rows, then down the columns. In place of a column outside the image, another is read
+// and masked, which spares a branch for each cell.
 template <class Transform, class T>
-HWY_INLINE void vector_to_points(Cells<const T> cells, Points<T> points) {
+HWY_INLINE void vectors_to_points(Cells<const T> cells, std::int64_t channels, Points<T> points) {
   constexpr int side = Transform::cells;
   const hn::ScalableTag<T> d;
-  Vector<T> columns[side][6];
+  std::int64_t offsets[side];
+  hn::Mask<decltype(d)> inside[side];
   REEL_UNROLLED for (int j = 0; j < side; ++j) {
-    Vector<T> column[side];
-    REEL_UNROLLED for (int i = 0; i < side; ++i) {
-      column[i] = cells.has(i, j) ? hn::LoadU(d, cells.at(i, j)) : hn::Zero(d);
-    }
-    Transform::to_points(column, columns[j]);
+    const std::int64_t has = cells.columns >> j & 1;
+    offsets[j] = (has != 0 ? j : std::countr_zero(cells.columns)) * cells.column_stride;
+    inside[j] = hn::FirstN(d, has * lanes<T>);
   }
-  REEL_UNROLLED for (int i = 0; i < 6; ++i) {
-    Vector<T> row[side];
-    Vector<T> result[6];
-    REEL_UNROLLED for (int j = 0; j < side; ++j) row[j] = columns[j][i];
-    Transform::to_points(row, result);
-    REEL_UNROLLED for (int j = 0; j < 6; ++j, points.data += points.stride) {
-      hn::Store(result[j], d, points.data);
+  for (std::int64_t c = 0; c < channels; c += lanes<T>) {
+    Vector<T> rows[side][6];
+    std::int64_t at = cells.first + c;
+    REEL_UNROLLED for (int i = 0; i < side; ++i, at += cells.row_stride) {
+      if (HWY_UNLIKELY((cells.rows >> i & 1) == 0)) {
+        REEL_UNROLLED for (auto& point : rows[i]) point = hn::Zero(d);
+        continue;
+      }
+      Vector<T> row[side];
+      asm("" : "+r"(at));
+      REEL_UNROLLED for (int j = 0; j < side; ++j) {
+        row[j] = hn::IfThenElseZero(inside[j], hn::LoadU(d, cells.data + at + offsets[j]));
+      }
+      Transform::to_points(row, rows[i]);
+    }
+    T* to = points.data + c;
+    REEL_UNROLLED for (int j = 0; j < 6; ++j) {
+      Vector<T> column[side];
+      Vector<T> result[6];
+      REEL_UNROLLED for (int i = 0; i < side; ++i) column[i] = rows[i][j];
+      Transform::to_points(column, result);
+      REEL_UNROLLED for (int i = 0; i < 6; ++i, advance(to, points.stride))
+          hn::Store(result[i], d, to);
     }
   }
 }
 
+// The way back. The cells inside the image start at the first. A column outside it goes to the
+// place of the first, before that is written.
 template <class Transform, class T>
-HWY_INLINE void vector_to_cells(Points<const T> points, Cells<T> cells, Finish<T> finish) {
+HWY_INLINE void vectors_to_cells(Points<const T> points, std::int64_t channels, Cells<T> cells,
+                                 Finish<T> finish) {
   constexpr int side = Transform::cells;
   const hn::ScalableTag<T> d;
-  Vector<T> rows[6][side];
-  REEL_UNROLLED for (auto& result : rows) {
-    Vector<T> row[6];
-    REEL_UNROLLED for (int j = 0; j < 6; ++j, points.data += points.stride) {
-      row[j] = hn::Load(d, points.data);
+  std::int64_t offsets[side];
+  REEL_UNROLLED for (int j = 0; j < side; ++j) offsets[j] =
+      (cells.columns >> j & 1) * j * cells.column_stride;
+  for (std::int64_t c = 0; c < channels; c += lanes<T>) {
+    Vector<T> columns[6][side];
+    const T* from = points.data + c;
+    REEL_UNROLLED for (auto& result : columns) {
+      Vector<T> column[6];
+      REEL_UNROLLED for (int i = 0; i < 6; ++i, advance(from, points.stride)) column[i] =
+          hn::Load(d, from);
+      Transform::to_cells(column, result);
     }
-    Transform::to_cells(row, result);
-  }
-  const Vector<T> bias = finish.bias ? hn::LoadU(d, finish.bias) : hn::Zero(d);
-  REEL_UNROLLED for (int j = 0; j < side; ++j) {
-    Vector<T> column[6];
-    Vector<T> result[side];
-    REEL_UNROLLED for (int i = 0; i < 6; ++i) column[i] = rows[i][j];
-    Transform::to_cells(column, result);
-    REEL_UNROLLED for (int i = 0; i < side; ++i) {
-      if (!cells.has(i, j)) continue;
-      T* cell = cells.at(i, j);
-      Vector<T> sum = (finish.accumulate ? result[i] + hn::LoadU(d, cell) : result[i]) + bias;
-      if (finish.mask) {
-        sum =
-            hn::IfThenZeroElse(hn::LoadU(d, finish.mask + cells.offset(i, j)) == hn::Zero(d), sum);
+    std::int64_t at = cells.first + c;
+    REEL_UNROLLED for (int i = 0; i < side; ++i, at += cells.row_stride) {
+      if (HWY_UNLIKELY((cells.rows >> i & 1) == 0)) break;
+      Vector<T> row[6];
+      Vector<T> sums[side];
+      REEL_UNROLLED for (int j = 0; j < 6; ++j) row[j] = columns[j][i];
+      Transform::to_cells(row, sums);
+      asm("" : "+r"(at));
+      if (finish.accumulate) {
+        REEL_UNROLLED for (int j = 0; j < side; ++j) sums[j] +=
+            hn::LoadU(d, cells.data + at + offsets[j]);
       }
-      hn::StoreU(finish.relu ? without_negatives(sum) : sum, d, cell);
+      if (finish.bias) {
+        REEL_UNROLLED for (auto& sum : sums) sum += hn::LoadU(d, finish.bias + c);
+      }
+      if (finish.relu) {
+        REEL_UNROLLED for (auto& sum : sums) sum = without_negatives(sum);
+      }
+      if (finish.mask) {
+        REEL_UNROLLED for (int j = 0; j < side; ++j) {
+          sums[j] = hn::IfThenZeroElse(hn::LoadU(d, finish.mask + at + offsets[j]) == hn::Zero(d),
+                                       sums[j]);
+        }
+      }
+      REEL_UNROLLED for (int j = side - 1; j >= 0; --j)
+          hn::StoreU(sums[j], d, cells.data + at + offsets[j]);
     }
   }
 }
@@ -190,29 +232,36 @@ struct Tail {
 };
 
 template <class Transform, class T>
+void to_points(const Cells<const T>& cells, std::int64_t channels, Points<T> points);
+
+template <class Transform, class T>
+HWY_NOINLINE void tail_to_points(const Cells<const T>& cells, std::int64_t count,
+                                 Points<T> points) {
+  Tail<T, Transform::cells> tail(cells, count);
+  to_points<Transform, T>(tail.like(cells), lanes<T>, points);
+}
+
+template <class Transform, class T>
 HWY_NOINLINE void to_points(const Cells<const T>& cells, std::int64_t channels, Points<T> points) {
   const std::int64_t whole = channels / lanes<T> * lanes<T>;
-  for (std::int64_t c = 0; c < whole; c += lanes<T>) {
-    vector_to_points<Transform>(cells.from_channel(c), Points<T>{points.data + c, points.stride});
-  }
-  if (whole == channels) return;
-  Tail<T, Transform::cells> tail(cells.from_channel(whole), channels - whole);
-  to_points<Transform, T>(tail.like(cells), lanes<T>, {points.data + whole, points.stride});
+  vectors_to_points<Transform>(cells, whole, points);
+  if (whole < channels)
+    tail_to_points<Transform>(cells.from_channel(whole), channels - whole,
+                              Points<T>{points.data + whole, points.stride});
 }
 
 template <class Transform, class T>
 HWY_NOINLINE void to_cells(Points<const T> points, std::int64_t channels, const Cells<T>& cells,
                            const Finish<T>& finish) {
   const std::int64_t whole = channels / lanes<T> * lanes<T>;
-  Finish<T> from = finish;
-  for (std::int64_t c = 0; c < whole; c += lanes<T>, points.data += lanes<T>) {
-    vector_to_cells<Transform>(points, cells.from_channel(c), from);
-    if (from.bias) from.bias += lanes<T>;
-  }
-  if (whole == channels) return;
+  vectors_to_cells<Transform>(points, whole, cells, finish);
+  if (HWY_LIKELY(whole == channels)) return;
 
+  points.data += whole;
+  Finish<T> from = finish;
   T bias[lanes<T>];
-  if (from.bias) hn::StoreU(load_first(from.bias, channels - whole), hn::ScalableTag<T>(), bias);
+  if (from.bias)
+    hn::StoreU(load_first(from.bias + whole, channels - whole), hn::ScalableTag<T>(), bias);
   if (from.bias) from.bias = bias;
   Tail<T, Transform::cells> tail(cells.from_channel(whole), channels - whole);
   std::optional<Tail<T, Transform::cells>> mask;

@@ -5,6 +5,7 @@
 #include "reel/core/visit_dtype.h"
 #include "reel/kernels/elementwise.h"
 
+#include "cpu/gemm/panels.h"
 #include "cpu/runtime/runs.h"
 #include "cpu/runtime/streaming.h"
 
@@ -13,7 +14,7 @@ namespace {
 
 using namespace cpu;
 
-constexpr std::int64_t side = 16;  // of a tile in a transposing copy
+constexpr std::int64_t side = 64;  // of a tile in a transposing copy
 
 template <class To, class From>
 void copy_runs(int threads, const Walk& walk, To* to, const From* from) {
@@ -28,37 +29,33 @@ void copy_runs(int threads, const Walk& walk, To* to, const From* from) {
   });
 }
 
-void transpose_4x4(float* to, std::int64_t to_stride, const float* from, std::int64_t from_stride) {
-  using Four [[gnu::vector_size(16)]] = float;
-  Four in[4];
-  for (int i = 0; i < 4; ++i) std::memcpy(&in[i], from + i * from_stride, sizeof(Four));
-  const Four low01 = __builtin_shufflevector(in[0], in[1], 0, 4, 1, 5);
-  const Four low23 = __builtin_shufflevector(in[2], in[3], 0, 4, 1, 5);
-  const Four high01 = __builtin_shufflevector(in[0], in[1], 2, 6, 3, 7);
-  const Four high23 = __builtin_shufflevector(in[2], in[3], 2, 6, 3, 7);
-  const Four out[4] = {__builtin_shufflevector(low01, low23, 0, 1, 4, 5),
-                       __builtin_shufflevector(low01, low23, 2, 3, 6, 7),
-                       __builtin_shufflevector(high01, high23, 0, 1, 4, 5),
-                       __builtin_shufflevector(high01, high23, 2, 3, 6, 7)};
-  for (int i = 0; i < 4; ++i) std::memcpy(to + i * to_stride, &out[i], sizeof(Four));
-}
-
 // to[run, i] = from[i, run], in tiles that use each cache line of both in full.
 template <class T>
 void transpose_band(T* to, std::int64_t to_stride, const T* from, std::int64_t from_stride,
-                    std::int64_t runs, std::int64_t length) {
-  for (std::int64_t first = 0; first < length; first += side) {
-    const std::int64_t end = std::min(first + side, length);
-    std::int64_t run = 0;
-    if constexpr (std::is_same_v<T, float>) {
-      for (; run + 4 <= runs && end == first + side; run += 4) {
-        for (std::int64_t i = first; i < first + side; i += 4) {
-          transpose_4x4(to + run * to_stride + i, to_stride, from + i * from_stride + run,
-                        from_stride);
+                    std::int64_t runs, std::int64_t length, bool streams) {
+  if constexpr (std::is_same_v<T, float>) {
+    const Panels<T> panels = Panels<T>::get();
+    if (runs >= 8 && length >= 8) {
+      alignas(64) T tile[side * side];
+      for (std::int64_t first = 0; first < length; first += panels.width) {
+        const std::int64_t count = std::min(panels.width, length - first);
+        const PanelMatrix<T> turned =
+            panels.pack({from + first * from_stride, 1, from_stride}, runs, count, tile);
+        const bool is_one_run = to_stride == count && turned.row_stride == count;
+        for (std::int64_t run = 0; run < (is_one_run ? 1 : runs); ++run) {
+          const std::int64_t bytes = (is_one_run ? runs : 1) * count * sizeof(T);
+          T* out = to + run * to_stride + first;
+          streams ? stream(out, turned.from_depth(run).data, bytes)
+                  : void(std::memcpy(out, turned.from_depth(run).data, bytes));
         }
       }
+      return streams ? finish_streaming() : void();
     }
-    for (; run < runs; ++run) {
+  }
+  constexpr std::int64_t line = 16;
+  for (std::int64_t first = 0; first < length; first += line) {
+    const std::int64_t end = std::min(first + line, length);
+    for (std::int64_t run = 0; run < runs; ++run) {
       for (std::int64_t i = first; i < end; ++i)
         to[run * to_stride + i] = from[i * from_stride + run];
     }
@@ -79,12 +76,14 @@ void copy_transposing(int threads, const Walk& walk, int across, T* to, const T*
   const std::int64_t length = walk.sizes[0];
   const std::int64_t to_stride = walk.strides[0][across];
   const std::int64_t from_stride = walk.strides[1][0];
+  const bool streams =
+      to_stride * sizeof(T) % 64 == 0 && is_worth_streaming(walk.count * sizeof(T));
   parallel_ranges(threads, bands.count, side * length, [&](std::int64_t band, std::int64_t end) {
     for (; band < end; ++band) {
       std::int64_t at[3];
       bands.locate(band, at);
       const std::int64_t runs = std::min(side, walk.sizes[across] - at[2]);
-      transpose_band(to + at[0], to_stride, from + at[1], from_stride, runs, length);
+      transpose_band(to + at[0], to_stride, from + at[1], from_stride, runs, length, streams);
     }
   });
 }

@@ -109,6 +109,18 @@ void multiply_block(const BlockedGemm<P>& block, std::int64_t depth_after, P* sc
   }
 }
 
+// Calls `body(offset, column)`, vectorised.
+template <class Body>
+void for_each_element(std::int64_t rows, std::int64_t columns, std::int64_t stride,
+                      const Body& body) {
+  vectorized([=] {
+    for (std::int64_t r = 0, at = 0; r < rows; ++r, at += stride) {
+      REEL_INDEPENDENT
+      for (std::int64_t j = 0; j < columns; ++j) body(at + j, j);
+    }
+  });
+}
+
 }  // namespace
 
 template <class P>
@@ -175,25 +187,23 @@ void finish_rows(T* c, std::int64_t c_stride, std::int64_t rows, std::int64_t co
                  const T* bias, Activation activation, T* slope) {
   if (bias == nullptr && activation == Activation::none) return;
   if (bias == nullptr && c_stride == columns) columns *= std::exchange(rows, 1);
-  const auto for_each_sum = [=](auto body) {
-    vectorized([=] {
-      for (std::int64_t r = 0, at = 0; r < rows; ++r, at += c_stride) {
-        REEL_INDEPENDENT
-        for (std::int64_t j = 0; j < columns; ++j) {
-          body(at + j, bias ? c[at + j] + bias[j] : c[at + j]);
-        }
-      }
+  if (!keeps_slope(activation)) {
+    return visit_activation(activation, [&](auto function) {
+      for_each_element(rows, columns, c_stride, [=](std::int64_t i, std::int64_t j) {
+        c[i] = function(bias ? c[i] + bias[j] : c[i]);
+      });
     });
-  };
-  const auto activate = [=](auto function) {
-    for_each_sum([=](std::int64_t i, T z) { c[i] = function(z); });
-  };
-  if (!keeps_slope(activation)) return visit_activation(activation, activate);
-  if (slope == nullptr) return visit_sloped(activation, activate);
-  visit_sloped(activation, [=](auto function) {
-    for_each_sum([=](std::int64_t i, T z) {
-      c[i] = function(z);
-      slope[i] = function.derivative(z);
+  }
+  finish_rows(c, c_stride, rows, columns, bias, Activation::none);
+  visit_sloped(activation, [&](auto function) {
+    if (slope == nullptr) {
+      return for_each_element(rows, columns, c_stride,
+                              [=](std::int64_t i, std::int64_t) { c[i] = function(c[i]); });
+    }
+    for_each_element(rows, columns, c_stride, [=](std::int64_t i, std::int64_t) {
+      const T z = c[i], y = function(z), derivative = function.derivative(z);
+      c[i] = y;
+      slope[i] = derivative;
     });
   });
 }

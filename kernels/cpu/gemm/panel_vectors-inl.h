@@ -11,7 +11,7 @@
 
 #include <hwy/highway.h>
 
-#define REEL_UNROLLED _Pragma("GCC unroll 8")
+#define REEL_UNROLLED _Pragma("GCC unroll 12")
 #define REEL_ROLLED _Pragma("GCC unroll 1")
 
 HWY_BEFORE_NAMESPACE();

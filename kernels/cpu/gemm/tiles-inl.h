@@ -24,12 +24,22 @@ class Band;
 template <int Rows, class T>
 class Band<Rows, Matrix<const T>> {
  public:
-  HWY_INLINE Band(Matrix<const T> a, std::int64_t row) : a_(a.from(row, 0)) {}
-  HWY_INLINE T operator[](int r) const { return a_.data[r * a_.row_stride]; }
-  HWY_INLINE void advance() { a_.data += a_.column_stride; }
+  HWY_INLINE Band(Matrix<const T> a, std::int64_t row)
+      : a_(a.from(row, 0)), lower_(Rows > band_rows ? a_.from(band_rows, 0).data : nullptr) {}
+  HWY_INLINE T operator[](int r) const {
+    return (r < band_rows ? a_.data : lower_)[r % band_rows * a_.row_stride];
+  }
+  HWY_INLINE void advance() {
+    a_.data += a_.column_stride;
+    if constexpr (Rows > band_rows) {
+      lower_ += a_.column_stride;
+      asm("" : "+r"(lower_));  // so that both halves share the registers of their offsets
+    }
+  }
 
  private:
   Matrix<const T> a_;
+  const T* lower_;
 };
 
 template <int Rows, class T>
@@ -113,7 +123,7 @@ class Tile {
 
 // A part of a product that tiles of one size cover. The last may end within a vector.
 template <int Rows, int Vectors, class P, class Left>
-void multiply_tiles(const PanelGemm<P, Left>& product) {
+HWY_NOINLINE void multiply_tiles(const PanelGemm<P, Left>& product) {
   using T = Scalar<P>;
   const std::int64_t b_step = product.b.row_stride;
   for (std::int64_t row = 0; row < product.rows; row += Rows) {
@@ -176,17 +186,41 @@ HWY_INLINE void multiply_bands(PanelGemm<P, Left> part, std::int64_t first, std:
   by_vectors[ceil_div(rest, lanes<Scalar<P>>) - 1](part);
 }
 
+// Columns that fill no more than half a panel leave registers for bands of twice the rows. Returns
+// the number of rows that it has made.
+template <class P>
+HWY_INLINE std::int64_t multiply_narrow(PanelGemm<P> part) {
+  const std::int64_t vectors = ceil_div(part.columns, lanes<Scalar<P>>), all = part.rows;
+  if (vectors < 1 || vectors > panel_vectors / 2) return 0;
+  const auto take = [&]<int Rows>(std::int64_t rows) HWY_ATTR {
+    if (rows == 0) return;
+    part.rows = rows;
+    (vectors == 1 ? multiply_tiles<Rows, 1, P, Matrix<const P>>
+                  : multiply_tiles<Rows, panel_vectors / 2, P, Matrix<const P>>)(part);
+    part.c += rows * part.c_stride;
+    part.a = part.a.from(rows, 0);
+  };
+  const std::int64_t twelves = (all / 12 - (all > 12 && all % 12 == 4 ? 1 : 0)) * 12;
+  const std::int64_t eights = (all - twelves) / 8 * 8;
+  take.template operator()<12>(twelves);
+  take.template operator()<8>(eights);
+  return twelves + eights;
+}
+
 template <class P, class Left>
 void multiply(const PanelGemm<P, Left>& product) {
+  std::int64_t first = 0;
+  if constexpr (std::is_same_v<Left, Matrix<const P>>) first = multiply_narrow(product);
+  const std::int64_t rows = product.rows - first;
   // A band of one or two rows has too few sums to hide the latency: 8 rows go as 4 + 4.
-  std::int64_t rest = product.rows % band_rows;
-  const bool halve = product.rows > band_rows && (rest == 1 || rest == 2);
-  const std::int64_t whole = product.rows - rest - (halve ? band_rows : 0);
+  std::int64_t rest = rows % band_rows;
+  const bool halve = rows > band_rows && (rest == 1 || rest == 2);
+  const std::int64_t whole = rows - rest - (halve ? band_rows : 0);
   const std::int64_t half = halve ? 4 : 0;
-  rest = product.rows - whole - half;
-  multiply_bands(product, 0, whole, band_rows);
-  multiply_bands(product, whole, half, half);
-  multiply_bands(product, whole + half, rest, rest);
+  rest = rows - whole - half;
+  multiply_bands(product, first, whole, band_rows);
+  multiply_bands(product, first + whole, half, half);
+  multiply_bands(product, first + whole + half, rest, rest);
 }
 
 }  // namespace reel::kernels::cpu::HWY_NAMESPACE

@@ -4,6 +4,7 @@
 #include "reel/kernels/functions.h"
 
 #include "cpu/reduce/column_sums.h"
+#include "cpu/runtime/streaming.h"
 
 namespace reel::kernels {
 namespace {
@@ -27,13 +28,13 @@ struct Forward {
   T output(std::int64_t i, std::int64_t c) const {
     return Function{}(xhat(i, c) * weight[c] + bias[c]);
   }
-  T dz(T dy, std::int64_t i) const {
+  // ReLU's output is quicker to make again than to read.
+  T dz(T dy, std::int64_t i, std::int64_t c) const {
     if constexpr (std::is_same_v<Function, Identity>) return dy;
-    return GradientOf<Function>{}(dy, y[i]);
+    return GradientOf<Function>{}(dy, std::is_same_v<Function, Relu> ? output(i, c) : y[i]);
   }
 
-  T* y;
-  const T *x, *mean, *inverse_deviation, *weight, *bias;
+  const T *y, *x, *mean, *inverse_deviation, *weight, *bias;
 };
 
 template <class Body>
@@ -44,15 +45,21 @@ void visit_forward(const BatchNorm& norm, const Body& body) {
   });
 }
 
-template <class Body>
-void for_each_element(const Cpu& cpu, const Tensor& x, const Body& body) {
-  const std::int64_t channels = x.size(1);
-  parallel_ranges(cpu.threads, x.size(0), channels, [&](std::int64_t begin, std::int64_t end) {
+// out[i] = value(i, c)
+template <class T, class Value>
+void write_elements(const Cpu& cpu, const Tensor& out, const Value& value) {
+  const std::int64_t channels = out.size(1);
+  const bool streams = is_worth_streaming(out.numel() * sizeof(T));
+  T* data = out.data<T>();
+  parallel_ranges(cpu.threads, out.size(0), channels, [&](std::int64_t begin, std::int64_t end) {
     vectorized([=] {
-      for (std::int64_t row = begin; row < end; ++row) {
-        REEL_INDEPENDENT
-        for (std::int64_t c = 0; c < channels; ++c) body(row * channels + c, c);
-      }
+      const auto make = [=](T* to, std::int64_t first, std::int64_t rows) {
+        for (std::int64_t row = begin + first; row < begin + first + rows; ++row, to += channels) {
+          REEL_INDEPENDENT
+          for (std::int64_t c = 0; c < channels; ++c) to[c] = value(row * channels + c, c);
+        }
+      };
+      write_rows(streams, data + begin * channels, end - begin, channels, make);
     });
   });
 }
@@ -98,9 +105,9 @@ void run(const Cpu& cpu, const BatchNormStatistics& statistics) {
 }
 
 void run(const Cpu& cpu, const BatchNorm& norm) {
-  visit_forward(norm, [&](auto, auto forward) {
-    for_each_element(cpu, norm.x,
-                     [=](std::int64_t i, std::int64_t c) { forward.y[i] = forward.output(i, c); });
+  visit_forward(norm, [&]<class T>(T, auto forward) {
+    write_elements<T>(cpu, norm.y,
+                      [=](std::int64_t i, std::int64_t c) { return forward.output(i, c); });
   });
 }
 
@@ -114,7 +121,7 @@ void run(const Cpu& cpu, const BatchNormWeightGradient& gradient) {
     T* dweight = gradient.dweight.data<T>();
     T* dbias = gradient.dbias.data<T>();
     const auto terms = [=](std::int64_t i, std::int64_t c) {
-      const T dz = forward.dz(dy[i], i);
+      const T dz = forward.dz(dy[i], i, c);
       return std::array{dz * forward.xhat(i, c), dz};
     };
     channel_sums(gradient.dy).run(cpu, terms, [=](std::int64_t c, std::array<double, 2> sums) {
@@ -126,15 +133,14 @@ void run(const Cpu& cpu, const BatchNormWeightGradient& gradient) {
 
 void run(const Cpu& cpu, const BatchNormInputGradient& gradient) {
   visit_forward(gradient.forward, [&]<class T>(T, auto forward) {
-    T* dx = gradient.dx.data<T>();
     const T* dy = gradient.dy.data<T>();
     const T* dweight = gradient.dweight.data<T>();
     const T* dbias = gradient.dbias.data<T>();
     const auto share = static_cast<T>(gradient.share);
-    for_each_element(cpu, gradient.dy, [=](std::int64_t i, std::int64_t c) {
+    write_elements<T>(cpu, gradient.dx, [=](std::int64_t i, std::int64_t c) {
       const T through_statistics = share * (dbias[c] + forward.xhat(i, c) * dweight[c]);
-      dx[i] = forward.weight[c] * forward.inverse_deviation[c] *
-              (forward.dz(dy[i], i) - through_statistics);
+      return forward.weight[c] * forward.inverse_deviation[c] *
+             (forward.dz(dy[i], i, c) - through_statistics);
     });
   });
 }

@@ -1,5 +1,6 @@
 #include "cpu/pool/max_pooling.h"
 
+#include <array>
 #include <limits>
 #include <tuple>
 
@@ -10,6 +11,8 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/gemm/panel_vectors-inl.h"
+
+#define REEL_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
 
 HWY_BEFORE_NAMESPACE();
 namespace reel::kernels::cpu::HWY_NAMESPACE {
@@ -56,68 +59,142 @@ struct Channels {
   std::int64_t first, count;
 };
 
-// The taps jump about too much for the processor to predict, so each fetches the one below it.
+// The taps of one window that lie inside the image.
 template <class T>
-std::int64_t next_line_of(const MaxPooling<T>& pool) {
-  return pool.window.rows.stride * pool.window.columns.in * pool.channels;
-}
+struct WindowTaps {
+  T* first;  // of the input
+  std::int64_t first_tap, rows, columns;
+  std::int64_t row_stride, column_stride, taps_across;
+  std::int64_t
+      ahead;  // to the window below: the taps jump about too much for the processor to predict
 
-// Calls `body(its Taps, the output pixel's offset, Channels)`.
+  // Calls `body(tap, pixel)` in row-major order.
+  template <class Body>
+  HWY_INLINE void for_each(const Body& body) const {
+    T* row = first;
+    REEL_ROLLED for (std::int64_t i = 0, tap = first_tap; i < rows;
+                     ++i, row += row_stride, tap += taps_across) {
+      T* pixel = row;
+      REEL_ROLLED for (std::int64_t j = 0; j < columns; ++j, pixel += column_stride)
+          body(tap + j, pixel);
+    }
+  }
+};
+
+// Calls `body(its WindowTaps, the output pixel's offset, Channels...)`, with up to four vectors at
+// a time, which share the cost of the loops over the taps.
 template <class T, class Body>
-HWY_INLINE void for_each_vector(const MaxPooling<T>& pool, std::int64_t begin, std::int64_t end,
-                                const Body& body) {
-  const std::int64_t whole = pool.channels / lanes<T> * lanes<T>;
-  for_each_window(pool.window, begin, end, [&](std::int64_t pixel, const Taps& taps) HWY_ATTR {
-    const std::int64_t at = pixel * pool.channels;
-    for (std::int64_t c = 0; c < whole; c += lanes<T>)
-      body(taps, at, Channels<T, false>{c, lanes<T>});
-    if (whole < pool.channels) body(taps, at, Channels<T, true>{whole, pool.channels - whole});
-  });
+HWY_INLINE void for_each_vectors(const MaxPooling<T> pool, std::int64_t begin, std::int64_t end,
+                                 const Body& body) {
+  const WindowAxis down = pool.window.rows, across = pool.window.columns;
+  const std::int64_t line_size = across.in * pool.channels;
+  WindowTaps<T> taps{.row_stride = down.dilation * line_size,
+                     .column_stride = across.dilation * pool.channels,
+                     .taps_across = across.size,
+                     .ahead = down.stride * line_size};
+  const auto whole = [](std::int64_t c, int vector) {
+    return Channels<T, false>{c + vector * lanes<T>, lanes<T>};
+  };
+  for (std::int64_t pixel = begin; pixel < end;) {
+    const std::int64_t line = pixel / across.out, first = line * across.out;
+    const Taps::Run rows(down, line % down.out);
+    const std::int64_t top = line / down.out * down.in + rows.start + rows.begin * down.dilation;
+    taps.rows = rows.end - rows.begin;
+    for (; pixel < std::min(end, first + across.out); ++pixel) {
+      const Taps::Run columns(across, pixel - first);
+      taps.first = pool.x + top * line_size +
+                   (columns.start + columns.begin * across.dilation) * pool.channels;
+      taps.first_tap = rows.begin * across.size + columns.begin;
+      taps.columns = columns.end - columns.begin;
+      const std::int64_t at = pixel * pool.channels;
+      std::int64_t c = 0;
+      for (; c + 4 * lanes<T> <= pool.channels; c += 4 * lanes<T>) {
+        body(taps, at, std::array{whole(c, 0), whole(c, 1), whole(c, 2), whole(c, 3)});
+      }
+      if (c + 2 * lanes<T> <= pool.channels) {
+        body(taps, at, std::array{whole(c, 0), whole(c, 1)});
+        c += 2 * lanes<T>;
+      }
+      for (; c < pool.channels; c += lanes<T>) {
+        body(taps, at, std::array{Channels<T, true>{c, std::min(lanes<T>, pool.channels - c)}});
+      }
+    }
+  }
 }
 
 template <class T>
-HWY_FLATTEN void forward(const MaxPooling<T>& given, bool masks, std::int64_t begin,
-                         std::int64_t end) {
-  const MaxPooling<T> pool = given;  // a copy, which no store can change
-  const hn::ScalableTag<T> d;
-  const hn::RebindToSigned<decltype(d)> di;
-  const std::int64_t ahead = next_line_of(pool);
-  for_each_vector(pool, begin, end, [&](const Taps& taps, std::int64_t at, auto channels) HWY_ATTR {
-    auto best = hn::Set(d, -std::numeric_limits<T>::infinity());
-    auto winner = hn::Set(di, taps.first_tap());
-    taps.for_each([&](std::int64_t tap, std::int64_t source) HWY_ATTR {
-      const T* pixel = pool.x + source * pool.channels;
-      __builtin_prefetch(pixel + channels.first + ahead);
-      const auto value = channels.load(pixel);
-      const auto wins = hn::AndNot(value <= best, hn::Eq(best, best));  // the first NaN beats all
-      best = hn::IfThenElse(wins, value, best);
-      winner = hn::IfThenElse(hn::RebindMask(di, wins), hn::Set(di, tap), winner);
+struct Forward {
+  template <class Vectors, std::size_t Count>
+  HWY_INLINE void operator()(const WindowTaps<T>& taps, std::int64_t at,
+                             const std::array<Vectors, Count>& channels) const {
+    const hn::ScalableTag<T> d;
+    const hn::RebindToSigned<decltype(d)> di;
+    hn::Vec<decltype(d)> best[Count];
+    hn::Vec<decltype(di)> winner[Count];
+    REEL_UNROLLED for (std::size_t v = 0; v < Count; ++v) {
+      best[v] = hn::Set(d, -std::numeric_limits<T>::infinity());
+      winner[v] = hn::Set(di, taps.first_tap);
+    }
+    taps.for_each([&](std::int64_t tap, const T* pixel) REEL_INLINE_LAMBDA {
+      REEL_UNROLLED for (std::size_t v = 0; v < Count; ++v) {
+        __builtin_prefetch(pixel + channels[v].first + taps.ahead);
+        const auto value = channels[v].load(pixel);
+        const auto wins =
+            hn::AndNot(value <= best[v], hn::Eq(best[v], best[v]));  // the first NaN beats all
+        best[v] = hn::IfThenElse(wins, value, best[v]);
+        winner[v] = hn::IfThenElse(hn::RebindMask(di, wins), hn::Set(di, tap), winner[v]);
+      }
     });
-    if (masks)
-      winner = hn::IfThenElse(hn::RebindMask(di, best == hn::Zero(d)), hn::Set(di, -1), winner);
-    channels.store(best, pool.y + at);
-    channels.store_taps(winner, pool.winners + at);
-  });
+    REEL_UNROLLED for (std::size_t v = 0; v < Count; ++v) {
+      if (masks)
+        winner[v] =
+            hn::IfThenElse(hn::RebindMask(di, best[v] == hn::Zero(d)), hn::Set(di, -1), winner[v]);
+      channels[v].store(best[v], y + at);
+      if (winners != nullptr) channels[v].store_taps(winner[v], winners + at);
+    }
+  }
+
+  T* y;
+  std::int32_t* winners;
+  bool masks;
+};
+
+template <class T>
+struct Backward {
+  template <class Vectors, std::size_t Count>
+  HWY_INLINE void operator()(const WindowTaps<T>& taps, std::int64_t at,
+                             const std::array<Vectors, Count>& channels) const {
+    const hn::ScalableTag<T> d;
+    const hn::RebindToSigned<decltype(d)> di;
+    hn::Vec<decltype(d)> gradient[Count];
+    hn::Vec<decltype(di)> winner[Count];
+    REEL_UNROLLED for (std::size_t v = 0; v < Count; ++v) {
+      gradient[v] = channels[v].load(dy + at);
+      winner[v] = channels[v].load_taps(winners + at);
+    }
+    taps.for_each([&](std::int64_t tap, T* pixel) REEL_INLINE_LAMBDA {
+      REEL_UNROLLED for (std::size_t v = 0; v < Count; ++v) {
+        __builtin_prefetch(pixel + channels[v].first + taps.ahead, 1);
+        const auto share =
+            hn::IfThenElseZero(hn::RebindMask(d, winner[v] == hn::Set(di, tap)), gradient[v]);
+        channels[v].store(overwrite ? share : channels[v].load(pixel) + share, pixel);
+      }
+    });
+  }
+
+  const T* dy;
+  const std::int32_t* winners;
+  bool overwrite;
+};
+
+template <class T>
+void forward(const MaxPooling<T>& pool, bool masks, std::int64_t begin, std::int64_t end) {
+  for_each_vectors(pool, begin, end, Forward<T>{pool.y, pool.winners, masks});
 }
 
 template <class T>
-HWY_FLATTEN void backward(const MaxPooling<T>& given, bool overwrite, std::int64_t begin,
-                          std::int64_t end) {
-  const MaxPooling<T> pool = given;
-  const hn::ScalableTag<T> d;
-  const hn::RebindToSigned<decltype(d)> di;
-  const std::int64_t ahead = next_line_of(pool);
-  for_each_vector(pool, begin, end, [&](const Taps& taps, std::int64_t at, auto channels) HWY_ATTR {
-    const auto gradient = channels.load(pool.y + at);
-    const auto winner = channels.load_taps(pool.winners + at);
-    taps.for_each([&](std::int64_t tap, std::int64_t source) HWY_ATTR {
-      T* pixel = pool.x + source * pool.channels;
-      __builtin_prefetch(pixel + channels.first + ahead, 1);
-      const auto share =
-          hn::IfThenElseZero(hn::RebindMask(d, winner == hn::Set(di, tap)), gradient);
-      channels.store(overwrite ? share : channels.load(pixel) + share, pixel);
-    });
-  });
+void backward(const MaxPooling<T>& pool, bool overwrite, std::int64_t begin, std::int64_t end) {
+  for_each_vectors(pool, begin, end, Backward<T>{pool.y, pool.winners, overwrite});
 }
 
 std::tuple<MaxPoolers<float>, MaxPoolers<double>> both_poolers() {

@@ -56,7 +56,7 @@ __global__ void max_pool(T* y, std::int32_t* winners, const T* x, Window window,
       if (masks && best.values[j] == 0) winner.values[j] = -1;
     }
     store(y + i, best);
-    store(winners + i, winner);
+    if (winners != nullptr) store(winners + i, winner);
   }
 }
 

@@ -62,9 +62,11 @@ enum class PairLoss : std::uint8_t { squared_error, absolute_error, bce };
 struct PairLossWithGradient {
   PairLoss kind;
   Tensor loss;
-  Tensor dx, x, target;  // dense, and in one memory order
+  Tensor dx, x, target;  // dense, and in one memory order; the CPU can do without dx
   double scale, dloss;
 };
+void run(const Cpu&, const PairLossWithGradient&);
+std::int64_t workspace_bytes(const Cpu&, const PairLossWithGradient&);
 void run(const Cuda&, const PairLossWithGradient&);
 std::int64_t workspace_bytes(const Cuda&, const PairLossWithGradient&);
 

@@ -10,7 +10,7 @@ namespace reel::kernels {
 struct MaxPool {
   Window window;
   Tensor y;
-  Tensor winners;  // int32, laid out like y: the tap, row * columns.size + column
+  Tensor winners;  // int32, laid out like y: the tap, row * columns.size + column; or undefined
   Tensor x;
   bool masks = false;  // a maximum of zero has the winner -1, and so passes no gradient
 };
