@@ -1,28 +1,37 @@
 #!/usr/bin/env python3
 """Time a training step of reel beside PyTorch and JAX, and draw the chart.
 
-    compare.py [MODEL...] [--peers eager compile jax] [--avx2] [--memory] [--chart FILE]
+    compare.py [MODEL...] [--precisions float32 bf16] [--avx2] [--memory] [--chart FILE]
 
-Run it with a Python that has the peers, on an idle machine. Timings swing from minute to minute,
-so the sides take turns, each in a fresh process, and each is given its best median. The ratio is
-the fastest peer's time over reel's. With --memory, the figures are the processes' peaks instead.
+Run it with a Python that has the peers, on an idle machine. All sides get the same kind of inputs
+and targets, the same rates, and eight batches in turn. Timings swing from minute to minute, so the
+sides take turns, each in a fresh process, and each is given its best median. A ratio is the fastest
+peer's time over reel's. With --memory, the figures are the processes' peaks instead.
 """
 
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
-from sequence_step_time import SEQUENCE_MODELS
-from step_time import MODELS, OTHER_MODELS, Layer
-from vision_step_time import VISION_MODELS
+from plain_networks import MODELS, PLAIN_MODELS, Layer
+from sequence_networks import GPTS
+from step_time import JOBS, PEERS, RATES
 
 HERE = Path(__file__).resolve().parent
-PEERS = {"eager": "PyTorch", "compile": "torch.compile", "graph": "CUDA graph", "jax": "JAX"}
+NAMED_MODELS = [*MODELS, *GPTS, "lstm", "resnet18", "unet"]
+LABELS = {
+    "eager": "PyTorch",
+    "nchw": "PyTorch, NCHW",
+    "compile": "torch.compile",
+    "graph": "CUDA graph",
+    "jax": "JAX",
+}
 AVX2_ONLY = {
     "REEL_SIMD": "AVX2",
     "ATEN_CPU_CAPABILITY": "avx2",
@@ -31,19 +40,24 @@ AVX2_ONLY = {
     "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
 }
 # A peer this much slower than the fastest is out of reach of the noise, and is not timed again.
-HOPELESS = 1.5
+HOPELESS = 1.3
 LEAST_STEPS = 6  # as many as a peer takes, its warm-up included
+Side = tuple[str, str]  # reel or a peer, and a precision
 
 
 @dataclass(frozen=True)
 class Result:
     model: str
-    reel: float
-    peers: dict[str, float]
+    times: dict[Side, float]
 
-    @property
-    def ratio(self) -> float:
-        return min(self.peers.values()) / self.reel
+    def fastest_peer(self, *precisions: str) -> Side:
+        peers = [side for side in self.times if side[0] != "reel" and side[1] in precisions]
+        return min(peers, key=self.times.__getitem__)
+
+    def ratio(self, *precisions: str) -> float:
+        """With each side at the best of these precisions."""
+        ours = min(self.times["reel", precision] for precision in precisions)
+        return self.times[self.fastest_peer(*precisions)] / ours
 
 
 def word_for(layer: Layer) -> str:
@@ -56,31 +70,34 @@ def word_for(layer: Layer) -> str:
     return forms.get(kind, kind + "({})" * len(args)).format(*args)
 
 
-def reel_command(name: str, out: str, steps: int | None, args: argparse.Namespace) -> list[str]:
-    flags: dict[str, object] = {"model": name, "data": "fake", "device": args.device, "out": out}
-    flags |= {"steps": steps} if steps else {"steps": 10**6, "time-limit": f"{args.seconds + 1}s"}
-    if model := OTHER_MODELS.get(name):
-        flags["model"] = " ".join(map(word_for, model.layers))
-        flags["input-shape"] = ",".join(map(str, model.shape))
-        flags |= {"batch-size": model.batch_size, "optimizer": model.optimizer, "lr": 3e-4}
-    if args.batch_size:
-        flags["batch-size"] = args.batch_size
-    program = [str(args.bin / "reel-train"), "--json", "--quiet", "--no-plots", "--no-checkpoint"]
-    return program + [f"--{flag}={value}" for flag, value in flags.items()]
+def reel_flags(name: str) -> dict[str, object]:
+    job = JOBS[name]
+    flags: dict[str, object] = {
+        "model": name,
+        "data": "fake",
+        "lr": RATES[job.optimizer],
+        "schedule": "constant",
+        "warmup": 0,
+    }
+    if name in NAMED_MODELS:
+        return flags
+    flags["model"] = " ".join(map(word_for, PLAIN_MODELS[name].layers))
+    flags |= {"input-shape": ",".join(map(str, job.input)), "batch-size": job.batch_size}
+    return flags | (
+        {"optimizer": "sgd", "momentum": 0.9}
+        if job.optimizer == "momentum"
+        else {"optimizer": job.optimizer}
+    )
 
 
-def peer_command(name: str, peer: str, args: argparse.Namespace) -> list[str]:
-    if name in SEQUENCE_MODELS or name in VISION_MODELS:
-        script = str(HERE / f"{'vision' if name in VISION_MODELS else 'sequence'}_step_time.py")
-        return [sys.executable, script, name, peer, f"--seconds={args.seconds}"]
-    flags = {"device": args.device, "seconds": args.seconds, "batch-size": args.batch_size}
-    command = [sys.executable, str(HERE / "step_time.py"), name, "--peers", peer]
-    command += ["--for-memory"] if args.memory else []
-    return command + [f"--{flag}={value}" for flag, value in flags.items()]
-
-
-def run(command: list[str], args: argparse.Namespace) -> dict[str, float]:
+def run(command: list[str], flags: dict[str, object], args: argparse.Namespace) -> dict[str, float]:
     """The program's summary, with the peak of its process."""
+    flags = (
+        flags
+        | {"device": args.device}
+        | ({"batch-size": args.batch_size} if args.batch_size else {})
+    )
+    command = command + [f"--{flag}={value}" for flag, value in flags.items()]
     environment = os.environ | (AVX2_ONLY if args.avx2 else {})
     with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
         with subprocess.Popen(command, stdout=output, stderr=errors, env=environment) as process:
@@ -92,65 +109,129 @@ def run(command: list[str], args: argparse.Namespace) -> dict[str, float]:
         return {**json.load(output), "peak_mib": usage.ru_maxrss / 1024}
 
 
-def measure(model: str, side: str, args: argparse.Namespace) -> float:
-    key = "peak_mib" if args.memory else "step_ms"
-    if side != "reel":
-        return run(peer_command(model, side, args), args)[key]
+def measure(model: str, side: Side, args: argparse.Namespace) -> dict[str, float]:
+    who, precision = side
+    batches = 1 if args.device == "cuda" else 8  # a CUDA graph keeps to one
+    if who != "reel":
+        command = [sys.executable, str(HERE / "step_time.py"), model, who]
+        flags = {
+            "precision": precision,
+            "batches": batches,
+            "seconds": 0 if args.memory else args.seconds,
+        }
+        return run(command + ["--for-memory"] * args.memory, flags, args)
+    command = [
+        str(args.bin / "reel-train"),
+        "--json",
+        "--quiet",
+        "--no-plots",
+        "--no-checkpoint",
+        "--overwrite",
+    ]
     with TemporaryDirectory() as out:
-        summary = run(reel_command(model, out, LEAST_STEPS if args.memory else None, args), args)
-        if summary["steps"] < LEAST_STEPS:
-            summary = run([*reel_command(model, out, LEAST_STEPS, args), "--overwrite"], args)
-        return summary[key]
+        flags = reel_flags(model) | {"precision": precision, "fake-batches": batches, "out": out}
+        if not args.memory:
+            summary = run(
+                command, flags | {"steps": 10**6, "time-limit": f"{args.seconds + 1}s"}, args
+            )
+            if summary["steps"] >= LEAST_STEPS:
+                return summary
+        return run(command, flags | {"steps": LEAST_STEPS}, args)
+
+
+def suits(peer: str, model: str, args: argparse.Namespace) -> bool:
+    """JAX is far behind in convolutions on a CPU."""
+    job = JOBS[model]
+    if peer == "jax":
+        return job.jax_network is not None and (args.device == "cuda" or not job.convolves)
+    return peer != "nchw" or job.convolves
 
 
 def compare(model: str, args: argparse.Namespace) -> Result:
-    best = dict.fromkeys(["reel", *args.peers], float("inf"))
-    sides = [side for side in best if side != "jax" or model not in ("lstm", *VISION_MODELS)]
+    names = ["reel", *(peer for peer in args.peers if suits(peer, model, args))]
+    result = Result(model, {(who, each): float("inf") for each in args.precisions for who in names})
+    sides = list(result.times)
     for number in range(1, args.rounds + 1):
         for side in sides:
-            figure = measure(model, side, args)
-            best[side] = min(best[side], figure)
-            print(f"{model}, round {number}: {side} {figure:.4g}", file=sys.stderr)
-        fastest = min(best[peer] for peer in args.peers)
-        sides = ["reel", *(peer for peer in args.peers if best[peer] < HOPELESS * fastest)]
-    return Result(model, best.pop("reel"), best)
+            figure = measure(model, side, args)["step_ms"]
+            result.times[side] = min(result.times[side], figure)
+            print(f"{model}, round {number}: {' '.join(side)} {figure:.4g}", file=sys.stderr)
+        limits = {
+            each: HOPELESS * result.times[result.fastest_peer(each, args.precisions[0])]
+            for each in args.precisions
+        }
+        sides = [
+            side for side in sides if side[0] == "reel" or result.times[side] < limits[side[1]]
+        ]
+    return result
 
 
-def print_table(results: list[Result], unit: str) -> None:
-    peers = [PEERS[peer] for peer in results[0].peers]
-    rows = [[unit, "reel", *peers, "ratio"], ["---"] * (len(peers) + 3)]
-    for result in results:
-        figures = [result.reel, *result.peers.values()]
-        rows.append([result.model, *(f"{each:.4g}" for each in figures), f"{result.ratio:.2f}"])
-    for row in rows:
-        print("|", " | ".join(f"{cell:>10}" for cell in row), "|")
+def print_rows(rows: list[list[str]]) -> None:
+    for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]:
+        print("|", " | ".join(row), "|")
 
 
-def draw(png: Path, results: list[Result]) -> None:
-    """Each side's speed, with that of the fastest peer as 1."""
-    names = ["reel", *(PEERS[peer] for peer in results[0].peers)]
-    colours = ["#d55e00", "#0072b2", "#56b4e9", "#999999", "#009e73"]
-    bars = [
-        f"$speeds using {i + 2}:xtic(1) lc '{colours[i]}' title '{name}'"
-        for i, name in enumerate(names)
-    ]
-    left = (len(names) - 1) / 2 / (len(names) + 1)
-    bars.append(f"$speeds using ($0-{left}):2:(sprintf('%.1fx',$2)) with labels offset 0,0.7 t ''")
+def print_times(results: list[Result], precisions: list[str]) -> None:
+    """Each further precision joins those before it in the ratio."""
+    rows = [["ms a step"], *([f"`{result.model}`"] for result in results), ["geometric mean"]]
+    for count, precision in enumerate(precisions, 1):
+        rows[0] += [
+            f"reel, {precision}",
+            f"fastest peer, {precision}",
+            "ratio" if count == 1 else "ratio of the best",
+        ]
+        ratios = [result.ratio(*precisions[:count]) for result in results]
+        for row, result, ratio in zip(rows[1:], results, ratios, strict=False):
+            peer = result.fastest_peer(precision)
+            row += [
+                f"{result.times['reel', precision]:.4g}",
+                f"{result.times[peer]:.4g} {LABELS[peer[0]]}",
+                f"{ratio:.2f}",
+            ]
+        rows[-1] += ["", "", f"{statistics.geometric_mean(ratios):.2f}"]
+    print_rows(rows)
+
+
+def print_memory(args: argparse.Namespace) -> None:
+    """Net is beyond the peak of the same side with the least of models."""
+    sides = [(who, args.precisions[0]) for who in ("reel", "eager")]
+    floors = [measure("least", side, args)["peak_mib"] for side in sides]
+    rows = [["peak MiB", "reel", "PyTorch", "reel, net", "PyTorch, net"]]
+    for model in args.models:
+        peaks = [measure(model, side, args)["peak_mib"] for side in sides]
+        nets = [peak - floor for peak, floor in zip(peaks, floors, strict=True)]
+        rows.append([f"`{model}`", *(f"{each:.0f}" for each in [*peaks, *nets])])
+    print_rows(rows)
+
+
+def draw(png: Path, results: list[Result], precisions: list[str]) -> None:
+    """reel's speed, with that of the fastest peer as 1."""
+    titles = [f"all in {precisions[0]}", f"each in the better of {' and '.join(precisions)}"]
+    plots = []
+    for i, colour in enumerate(["#0072b2", "#d55e00"][: len(precisions)]):
+        shift = (i - (len(precisions) - 1) / 2) / (len(precisions) + 1)
+        plots.append(f"$speeds using {i + 2}:xtic(1) lc '{colour}' title '{titles[i]}'")
+        plots.append(
+            f"$speeds using ($0+{shift}):{i + 2}:(sprintf('%.1f',${i + 2})) with labels offset 0,0.6 font ',9' t ''"
+        )
     rows = [
-        [each.model, *(min(each.peers.values()) / ms for ms in [each.reel, *each.peers.values()])]
-        for each in results
+        [result.ratio(*precisions[: i + 1]) for i in range(len(precisions))] for result in results
     ]
     script = [
-        "set terminal pngcairo size 900,380 font 'DejaVu Sans,10' noenhanced",
-        "set title 'Speed of a float32 training step'; set ylabel 'fastest peer = 1'",
+        "set terminal pngcairo size 1000,400 font 'DejaVu Sans,10' noenhanced",
+        'set title "reel\'s training step beside the fastest of PyTorch, torch.compile and JAX"',
+        "set ylabel 'times as fast'; set xtics rotate by 30 right",
         "set style data histograms; set style histogram gap 1; set style fill solid noborder",
         "set border 3; set tics nomirror out; set grid ytics lc '#e2e2e2' lt 1",
         f"set key top center horizontal; set xrange [-0.6:{len(results) - 0.4}]",
-        f"set yrange [0:{1.25 * max(1, *(each.ratio for each in results))}]",
+        f"set yrange [0:{1.25 * max(1, *map(max, rows))}]",
         "$speeds << END",
-        *(" ".join(map(str, row)) for row in rows),
+        *(
+            " ".join([result.model, *map(str, row)])
+            for result, row in zip(results, rows, strict=True)
+        ),
         "END",
-        f"plot {', '.join(bars)}\n",
+        f"plot {', '.join(plots)}, 1 with lines lc 'black' dt 2 title 'fastest peer'\n",
     ]
     run = subprocess.run(
         ["gnuplot"], input="\n".join(script).encode(), stdout=subprocess.PIPE, check=True
@@ -162,48 +243,54 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    known = [*MODELS, *OTHER_MODELS, *SEQUENCE_MODELS, *VISION_MODELS]
     parser.add_argument(
-        "models", nargs="*", default=list(MODELS), help=f"{', '.join(known)}; default: the first 7"
+        "models", nargs="*", default=NAMED_MODELS, help=f"{', '.join(JOBS)}; default: reel's 14"
     )
-    parser.add_argument("--peers", nargs="+", choices=PEERS)
+    parser.add_argument(
+        "--peers", nargs="+", choices=PEERS, default=["eager", "nchw", "compile", "jax"]
+    )
+    parser.add_argument("--precisions", nargs="+", choices=["float32", "bf16"], default=["float32"])
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--batch-size", type=int, default=0, help="default: the model's own")
-    parser.add_argument("--rounds", type=int, help="default: 3, or 1 for memory")
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=2.0, help="for each timing")
     parser.add_argument("--avx2", action="store_true", help="hold every side to AVX2")
     parser.add_argument("--memory", action="store_true", help="compare peak memory, not time")
     parser.add_argument("--chart", type=Path, help="a PNG file to draw the speeds in")
     parser.add_argument("--bin", type=Path, default=HERE.parent / "build" / "bin")
-    parser.add_argument("--json", action="store_true", help="one JSON line for each model")
+    parser.add_argument(
+        "--json", action="store_true", help="one JSON line for each model and precision"
+    )
     args = parser.parse_args()
-    args.peers = args.peers or (["eager"] if args.memory else ["eager", "compile", "jax"])
-    if args.rounds is None:
-        args.rounds = 1 if args.memory else 3
-    if unknown := set(args.models) - set(known):
-        parser.error(f"unknown model {min(unknown)}; choose from {', '.join(known)}")
-    if set(args.models) & {*SEQUENCE_MODELS, *VISION_MODELS} and (
-        args.device != "cpu" or args.batch_size
-    ):
-        parser.error("these models are timed on the CPU, at their own batch size")
+    args.precisions = sorted(set(args.precisions), reverse=True)
+    if unknown := set(args.models) - set(JOBS):
+        parser.error(f"unknown model {min(unknown)}; choose from {', '.join(JOBS)}")
+    for model in args.models:
+        if not any(suits(peer, model, args) for peer in args.peers):
+            parser.error(f"none of these peers runs {model}")
     if args.rounds < 1:
         parser.error(f"--rounds must be at least 1, got {args.rounds}")
-    if args.memory and args.chart:
-        parser.error("the chart is of speeds, not of memory")
+    if args.memory and (args.chart or args.json):
+        parser.error("--memory only prints a table")
     if not (args.bin / "reel-train").exists():
         parser.error(f"there is no reel-train in {args.bin}; run scripts/build")
+    if args.memory:
+        print_memory(args)
+        return
 
     results = []
-    unit = "mib" if args.memory else "ms"
     for model in args.models:
         results.append(result := compare(model, args))
-        line = {"model": model, f"reel_{unit}": result.reel, f"peer_{unit}": result.peers}
-        if args.json:
-            print(json.dumps(line | {"ratio": result.ratio}), flush=True)
+        for precision in args.precisions if args.json else []:
+            times = {who: ms for (who, each), ms in result.times.items() if each == precision}
+            line = {"model": model, "precision": precision, "reel_ms": times.pop("reel")}
+            print(
+                json.dumps(line | {"peer_ms": times, "ratio": result.ratio(precision)}), flush=True
+            )
     if not args.json:
-        print_table(results, "peak MiB" if args.memory else "ms a step")
+        print_times(results, args.precisions)
     if args.chart:
-        draw(args.chart, results)
+        draw(args.chart, results, args.precisions)
 
 
 if __name__ == "__main__":

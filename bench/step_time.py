@@ -1,162 +1,139 @@
 #!/usr/bin/env python3
-"""Time one float32 training step (forward, backward, update) in PyTorch and JAX.
+"""Time one training step (forward, backward, update) in PyTorch or JAX.
 
-    step_time.py chess-mlp digits-mlp --peers eager compile jax [--device cuda] [--batch-size N]
+    step_time.py chess-mlp compile [--precision bf16] [--device cuda] [--batch-size N]
 
-Prints one JSON line per model and peer. Each peer gets its best case: data already on the device,
-fused loss and optimizer, denormals flushed, freed memory kept by malloc, and the faster of the two
-image layouts. The peer `graph` is PyTorch with the whole step, optimizer too, in one CUDA graph.
+Prints one JSON line. Each peer gets its best case: data already on the device, fused loss and
+optimizer, denormals flushed, and freed memory kept by malloc. Images have their channels last, but
+for the peer `nchw`, which is PyTorch in its usual layout. The peer `graph` is PyTorch with the whole
+step in one CUDA graph. bf16 is PyTorch's autocast, or in JAX bf16 operands with float32 sums.
 TF32=1 in the environment allows TF32 matrix math on a GPU.
 """
 
 import argparse
 import ctypes
+import itertools
 import json
 import os
 import statistics
-import subprocess
-import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-Layer = tuple[Any, ...]  # a kind, then its arguments
+from plain_networks import PLAIN_MODELS, Model, jax_network, torch_network
+from sequence_networks import GPTS, jax_gpt, torch_gpt, torch_lstm
+from vision_networks import torch_resnet18, torch_unet
 
-
-@dataclass(frozen=True)
-class Model:
-    shape: tuple[int, ...]
-    batch_size: int
-    loss: str
-    optimizer: str
-    layers: list[Layer]
-
-
-def conv(channels: int, size: int = 3, stride: int = 1, pad: int = 1) -> Layer:
-    return ("conv", channels, size, stride, pad)
-
-
-RELU, FLAT, NORM, SILU = ("relu",), ("flatten",), ("batchnorm",), ("silu",)
-POOL2, POOL3, DROP = ("pool", 2, 2), ("pool", 3, 2), ("dropout", 0.25)
-# fmt: off
-MODELS = {
-    "digits-mlp": Model((144,), 64, "ce", "sgd", [
-        ("linear", 72), ("hardtanh",), ("linear", 36), SILU, ("linear", 18), SILU, ("linear", 10)]),
-    "small-cnn": Model((1, 28, 28), 128, "ce", "adam", [
-        conv(32), RELU, POOL2, conv(64), RELU, POOL2, FLAT, ("linear", 128), RELU, ("linear", 10)]),
-    "chess-mlp": Model((7, 8, 8), 256, "bce", "sgd", [
-        FLAT, ("linear", 4096), RELU, ("linear", 4096)]),
-    "chess-conv": Model((7, 8, 8), 64, "bce", "adam", [
-        *[conv(128), NORM, RELU] * 8, FLAT, ("linear", 1024), RELU, ("linear", 4096)]),
-    "deep-conv": Model((3, 28, 28), 64, "ce", "adam", [
-        *[conv(16), RELU] * 100, FLAT, ("linear", 10)]),
-    "alexnet": Model((3, 256, 256), 32, "ce", "momentum", [
-        conv(64, 11, 4, 0), RELU, POOL3, conv(192, 5, 1, 2), RELU, POOL3,
-        conv(384), RELU, conv(256), RELU, conv(256), RELU, POOL3, FLAT,
-        ("linear", 4096), RELU, DROP, ("linear", 4096), RELU, DROP, ("linear", 1000)]),
-    "vgg11": Model((3, 256, 256), 8, "ce", "momentum", [
-        conv(64), RELU, POOL2, conv(128), RELU, POOL2, *[conv(256), RELU] * 2, POOL2,
-        *[conv(512), RELU] * 2, POOL2, *[conv(512), RELU] * 2, POOL2, FLAT,
-        ("linear", 4096), RELU, ("linear", 4096), RELU, ("linear", 1000)]),
-}
-# Networks of other kinds and odd sizes.
-OTHER_MODELS = {
-    "odd-mlp": Model((301,), 100, "ce", "adam", [
-        ("linear", 517), RELU, ("linear", 259), RELU, ("linear", 7)]),
-    "odd-cnn": Model((3, 45, 45), 19, "ce", "adam", [
-        conv(23), NORM, RELU, POOL2, conv(37), NORM, RELU, POOL2, conv(51), NORM, RELU, FLAT,
-        ("linear", 13)]),
-    "lenet": Model((1, 32, 32), 256, "ce", "sgd", [
-        conv(6, 5, 1, 0), RELU, POOL2, conv(16, 5, 1, 0), RELU, POOL2, FLAT,
-        ("linear", 120), RELU, ("linear", 84), RELU, ("linear", 10)]),
-    "strided": Model((3, 64, 64), 32, "ce", "adam", [
-        conv(32, 7, 2, 3), RELU, conv(64, 3, 2), RELU, conv(128, 4, 2), RELU, FLAT,
-        ("linear", 10)]),
-    "separable": Model((3, 32, 32), 32, "ce", "adam", [
-        conv(64), RELU, *[("depthwise", 64), RELU, conv(64, 1, 1, 0), NORM, RELU] * 3, POOL2, FLAT,
-        ("linear", 10)]),
-}
-# fmt: on
-PEERS = ["eager", "compile", "graph", "jax"]
+PEERS = ["eager", "nchw", "compile", "graph", "jax"]
+RATES = {"sgd": 1e-3, "momentum": 1e-3, "adam": 3e-4, "adamw": 3e-4}
 Step = Callable[[], None]
 
 
-def torch_network(model: Model) -> Any:
+@dataclass(frozen=True)
+class Job:
+    """Shapes are those of one sample. An input of tokens has as many of them as there are outputs."""
+
+    torch_network: Callable[[], Any]
+    jax_network: Callable[..., Any] | None
+    batch_size: int
+    input: tuple[int, ...]
+    outputs: int
+    optimizer: str
+    loss: str = "ce"
+    target: tuple[int, ...] = ()
+    has_tokens: bool = False
+    convolves: bool = False
+
+
+def plain_job(model: Model) -> Job:
+    return Job(
+        partial(torch_network, model),
+        partial(jax_network, model),
+        model.batch_size,
+        model.shape,
+        model.layers[-1][1],
+        model.optimizer,
+        model.loss,
+        convolves=model.layers[0][0] == "conv",
+    )
+
+
+JOBS = {
+    **{name: plain_job(model) for name, model in PLAIN_MODELS.items()},
+    **{
+        name: Job(
+            partial(torch_gpt, gpt),
+            partial(jax_gpt, gpt),
+            gpt.batch_size,
+            (gpt.context,),
+            gpt.vocabulary,
+            "adamw",
+            has_tokens=True,
+        )
+        for name, gpt in GPTS.items()
+    },
+    "lstm": Job(torch_lstm, None, 32, (64,), 65, "adamw", has_tokens=True),
+    "resnet18": Job(torch_resnet18, None, 16, (3, 224, 224), 10, "momentum", convolves=True),
+    "unet": Job(torch_unet, None, 8, (3, 128, 128), 4, "adamw", target=(128, 128), convolves=True),
+}
+
+
+def make_batch(job: Job, seed: int) -> tuple[Any, Any]:
+    """Of the kind that reel's `--data fake` makes."""
+    import numpy as np
+
+    rng, rows = np.random.default_rng(seed), job.batch_size
+    if job.has_tokens:
+        x, y = rng.integers(job.outputs, size=(2, rows, *job.input))
+        return x, y.flatten()
+    x = rng.standard_normal((rows, *job.input), dtype=np.float32)
+    if job.loss == "bce":
+        return x, (rng.random((rows, job.outputs)) < 1 / job.outputs).astype(np.float32)
+    return x, rng.integers(job.outputs, size=(rows, *job.target))
+
+
+def torch_step(job: Job, args: argparse.Namespace) -> tuple[Step, Step]:
     import torch
-    from torch import nn
-
-    network, x = nn.Sequential(), torch.zeros(2, *model.shape)
-    for kind, *args in model.layers:
-        width = x.shape[1]
-        makers: dict[str, Callable[..., Any]] = {
-            "linear": lambda n, width=width: nn.Linear(width, n),
-            "conv": lambda *spec, width=width: nn.Conv2d(width, *spec),
-            "depthwise": lambda n: nn.Conv2d(n, n, 3, padding=1, groups=n),
-            "batchnorm": lambda width=width: nn.BatchNorm2d(width),
-            "relu": lambda: nn.ReLU(inplace=True),
-            "pool": nn.MaxPool2d,
-            "dropout": nn.Dropout,
-            "flatten": nn.Flatten,
-            "silu": nn.SiLU,
-            "hardtanh": nn.Hardtanh,
-        }
-        layer = makers[kind](*args)
-        network.append(layer)
-        x = layer(x).detach()
-    return network
-
-
-def torch_step(model: Model, batch_size: int, device: str, peer: str, channels_last: bool) -> Step:
-    import torch
-    from torch.nn import functional
+    from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
     torch.set_flush_denormal(True)
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = bool(
         os.environ.get("TF32")
     )
-    network, x = (
-        torch_network(model).to(device),
-        torch.randn(batch_size, *model.shape, device=device),
+    layout = {"memory_format": torch.channels_last} if job.convolves and args.peer != "nchw" else {}
+    network = job.torch_network().to(args.device, **layout)
+    turns = itertools.cycle(
+        [
+            (torch.from_numpy(x).to(args.device, **layout), torch.from_numpy(y).to(args.device))
+            for x, y in map(partial(make_batch, job), range(args.batches))
+        ]
     )
-    if channels_last:
-        network, x = (
-            network.to(memory_format=torch.channels_last),
-            x.to(memory_format=torch.channels_last),
-        )
-    outputs = model.layers[-1][1]
-    if model.loss == "bce":
-        y = (torch.rand(batch_size, outputs, device=device) < 0.0054).float()
-        criterion = functional.binary_cross_entropy_with_logits
+    criterion = binary_cross_entropy_with_logits if job.loss == "bce" else cross_entropy
+    rate = RATES[job.optimizer]
+    if job.optimizer.startswith("adam"):
+        rule = torch.optim.AdamW if job.optimizer == "adamw" else torch.optim.Adam
+        optimizer = rule(network.parameters(), rate, fused=True, capturable=args.peer == "graph")
     else:
-        y, criterion = (
-            torch.randint(outputs, (batch_size,), device=device),
-            functional.cross_entropy,
-        )
-    if model.optimizer == "adam":
-        optimizer = torch.optim.Adam(
-            network.parameters(), 3e-4, fused=True, capturable=peer == "graph"
-        )
-    else:
-        momentum = 0.9 if model.optimizer == "momentum" else 0.0
-        optimizer = torch.optim.SGD(network.parameters(), 1e-3, momentum=momentum, fused=True)
+        momentum = 0.9 if job.optimizer == "momentum" else 0.0
+        optimizer = torch.optim.SGD(network.parameters(), rate, momentum=momentum, fused=True)
 
     def loss(x: Any, y: Any) -> Any:
-        return criterion(network(x), y)
+        with torch.autocast(args.device, torch.bfloat16, enabled=args.precision == "bf16"):
+            return criterion(network(x), y)
 
-    forward = (
-        torch.compile(loss, mode="reduce-overhead" if device == "cuda" else None)
-        if peer == "compile"
-        else loss
-    )
+    mode = "reduce-overhead" if args.device == "cuda" else None
+    forward = torch.compile(loss, mode=mode) if args.peer == "compile" else loss
 
     def step() -> None:
         optimizer.zero_grad()
-        forward(x, y).backward()
+        forward(*next(turns)).backward()
         optimizer.step()
 
-    return as_cuda_graph(step) if peer == "graph" else step
+    wait = torch.cuda.synchronize if args.device == "cuda" else lambda: None
+    return as_cuda_graph(step) if args.peer == "graph" else step, wait
 
 
 def as_cuda_graph(step: Step) -> Step:
@@ -179,102 +156,59 @@ def as_cuda_graph(step: Step) -> Step:
     return replay
 
 
-def jax_step(model: Model, batch_size: int) -> tuple[Step, Step]:
+def jax_step(job: Job, args: argparse.Namespace) -> tuple[Step, Step]:
+    os.environ["JAX_PLATFORMS"] = args.device
     import jax
     import jax.numpy as jnp
-    import numpy as np
 
     jax.config.update(
         "jax_default_matmul_precision", "tensorfloat32" if os.environ.get("TF32") else "float32"
     )
-    rng = np.random.default_rng(0)
-
-    def normal(*shape: int, scale: float = 1.0) -> Any:
-        return jnp.asarray(rng.standard_normal(shape, dtype=np.float32) * scale)
-
-    def apply(layer: Layer, p: list[Any], x: Any, key: Any) -> Any:
-        kind, *args = layer
-        if kind == "linear":
-            return x @ p[0] + p[1]
-        if kind == "conv":
-            return p[1] + jax.lax.conv_general_dilated(
-                x,
-                p[0],
-                (args[2],) * 2,
-                [(args[3],) * 2] * 2,
-                dimension_numbers=("NHWC", "HWIO", "NHWC"),
-            )
-        if kind == "depthwise":
-            layout = ("NHWC", "HWIO", "NHWC")
-            return p[1] + jax.lax.conv_general_dilated(
-                x, p[0], (1, 1), "SAME", dimension_numbers=layout, feature_group_count=args[0]
-            )
-        if kind == "batchnorm":
-            return (x - x.mean((0, 1, 2))) * jax.lax.rsqrt(x.var((0, 1, 2)) + 1e-5) * (
-                1 + p[0]
-            ) + p[1]
-        if kind == "pool":
-            size, stride = (1, args[0], args[0], 1), (1, args[1], args[1], 1)
-            return jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, size, stride, "VALID")
-        if kind == "dropout":
-            return x * jax.random.bernoulli(key, 1 - args[0], x.shape) / (1 - args[0])
-        if kind == "flatten":
-            return x.reshape(len(x), -1)
-        return {"relu": jax.nn.relu, "silu": jax.nn.silu, "hardtanh": jax.nn.hard_tanh}[kind](x)
-
-    x, key = normal(batch_size, *model.shape[1:], model.shape[0]), jax.random.key(0)
-    params, probe = [], x[:2]
-    for layer in model.layers:
-        width, p = probe.shape[-1], []
-        if layer[0] == "linear":
-            p = [normal(width, layer[1], scale=width**-0.5), jnp.zeros(layer[1])]
-        elif layer[0] == "conv":
-            size = layer[2]
-            p = [
-                normal(size, size, width, layer[1], scale=(width * size * size) ** -0.5),
-                jnp.zeros(layer[1]),
-            ]
-        elif layer[0] == "depthwise":
-            p = [normal(3, 3, 1, width, scale=1 / 3), jnp.zeros(width)]
-        elif layer[0] == "batchnorm":
-            p = [jnp.zeros(width), jnp.zeros(width)]
-        params.append(p)
-        probe = apply(layer, p, probe, key)
-    outputs = probe.shape[1]
-    y = (
-        jnp.asarray(rng.random((batch_size, outputs)) < 0.0054, jnp.float32)
-        if model.loss == "bce"
-        else (jnp.asarray(rng.integers(outputs, size=(batch_size, 1))))
+    operand, tree, rate = (
+        jnp.bfloat16 if args.precision == "bf16" else jnp.float32,
+        jax.tree.map,
+        RATES[job.optimizer],
     )
 
-    def loss(params: Any, x: Any, y: Any, key: Any) -> Any:
-        for layer, p in zip(model.layers, params, strict=True):
-            x = apply(layer, p, x, key)
-        if model.loss == "bce":
-            return (jax.nn.softplus(x) - x * y).mean()
-        return -jnp.take_along_axis(jax.nn.log_softmax(x), y, 1).mean()
+    def product(spec: str, a: Any, b: Any) -> Any:
+        return jnp.einsum(
+            spec, a.astype(operand), b.astype(operand), preferred_element_type=jnp.float32
+        )
 
-    def update(state: Any, x: Any, y: Any, key: Any) -> Any:
+    assert job.jax_network
+    params, logits = job.jax_network(product)
+    turns = itertools.cycle(
+        [
+            (jnp.moveaxis(x, 1, -1), jnp.asarray(y))
+            for x, y in map(partial(make_batch, job), range(args.batches))
+        ]
+    )
+
+    def loss(params: Any, x: Any, y: Any) -> Any:
+        z = logits(params, x)
+        if job.loss == "bce":
+            return (jax.nn.softplus(z) - z * y).mean()
+        return -jnp.take_along_axis(jax.nn.log_softmax(z), y[:, None], 1).mean()
+
+    def update(state: Any, x: Any, y: Any) -> Any:
         params, m, v = state
-        g, tree = jax.grad(loss)(params, x, y, key), jax.tree.map
-        if model.optimizer == "momentum":
+        g = jax.grad(loss)(params, x, y)
+        if job.optimizer == "momentum":
             g = m = tree(lambda m, g: 0.9 * m + g, m, g)
-        elif model.optimizer == "adam":
-            m, v = (
-                tree(lambda m, g: 0.9 * m + 0.1 * g, m, g),
-                tree(lambda v, g: 0.999 * v + 0.001 * g * g, v, g),
-            )
-            g = tree(lambda m, v: 0.1 * m / (jnp.sqrt(v) + 1e-8), m, v)
-        return tree(lambda p, g: p - 1e-3 * g, params, g), m, v
+        elif job.optimizer.startswith("adam"):
+            m = tree(lambda m, g: 0.9 * m + 0.1 * g, m, g)
+            v = tree(lambda v, g: 0.999 * v + 0.001 * g * g, v, g)
+            g = tree(lambda m, v: m / (jnp.sqrt(v) + 1e-8), m, v)
+        if job.optimizer == "adamw":
+            g = tree(lambda g, p: g + 0.01 * p, g, params)
+        return tree(lambda p, g: p - rate * g, params, g), m, v
 
-    slots = {"sgd": 0, "momentum": 1, "adam": 2}[model.optimizer]
-    state = [
-        (params, *(jax.tree.map(jnp.zeros_like, params) if i < slots else None for i in range(2)))
-    ]
+    slots = {"sgd": 0, "momentum": 1}.get(job.optimizer, 2)
+    state = [(params, *(tree(jnp.zeros_like, params) if i < slots else None for i in range(2)))]
     jitted = jax.jit(update, donate_argnums=0)
 
     def step() -> None:
-        state[0] = jitted(state[0], x, y, key)
+        state[0] = jitted(state[0], *next(turns))
 
     return step, lambda: jax.block_until_ready(state[0])
 
@@ -305,69 +239,32 @@ def keep_freed_memory() -> None:
         libc.mallopt(option, value)
 
 
-def measure(name: str, peer: str, args: argparse.Namespace) -> dict[str, Any]:
-    model = (MODELS | OTHER_MODELS)[name]
-    batch_size = args.batch_size or model.batch_size
-    if peer == "jax":
-        import jax
-
-        version, ms = jax.__version__, median_ms(*jax_step(model, batch_size), args.seconds)
-    else:
-        import torch
-
-        wait = torch.cuda.synchronize if args.device == "cuda" else lambda: None
-        layouts = [False, True] if model.layers[0][0] == "conv" else [False]
-        if args.for_memory:  # a process has only one peak
-            layouts = layouts[-1:]
-        version = torch.__version__
-        ms = min(
-            median_ms(
-                torch_step(model, batch_size, args.device, peer, layout),
-                wait,
-                args.seconds,
-            )
-            for layout in layouts
-        )
-    return {
-        "model": name,
-        "peer": peer,
-        "version": version,
-        "batch_size": batch_size,
-        "step_ms": round(ms, 4),
-    }
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("models", nargs="+", choices=MODELS | OTHER_MODELS)
-    parser.add_argument("--peers", nargs="+", default=["eager", "jax"], choices=PEERS)
+    parser.add_argument("model", choices=JOBS)
+    parser.add_argument("peer", choices=PEERS)
+    parser.add_argument("--precision", default="float32", choices=["float32", "bf16"])
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--batch-size", type=int, default=0)
+    parser.add_argument("--batches", type=int, default=8, help="that are taken in turn")
     parser.add_argument("--seconds", type=float, default=2.0)
-    parser.add_argument("--for-memory", action="store_true", help="default malloc, one layout")
+    parser.add_argument("--for-memory", action="store_true", help="leave malloc as it is")
     args = parser.parse_args()
-    if "graph" in args.peers and args.device != "cuda":
-        parser.error("the peer 'graph' needs --device cuda")
-    if len(args.models) == len(args.peers) == 1:
-        os.environ["JAX_PLATFORMS"] = args.device
-        if not args.for_memory:
-            keep_freed_memory()
-        print(json.dumps(measure(args.models[0], args.peers[0], args)), flush=True)
-        return
-    # One process per measurement, so that no peer's idle thread pool slows the next.
-    options = [
-        "--device",
-        args.device,
-        "--batch-size",
-        str(args.batch_size),
-        "--seconds",
-        str(args.seconds),
-    ]
-    for name in args.models:
-        for peer in args.peers:
-            subprocess.run([sys.executable, __file__, name, "--peers", peer, *options], check=True)
+    job = replace(JOBS[args.model], batch_size=args.batch_size or JOBS[args.model].batch_size)
+    if args.peer == "graph" and (args.device != "cuda" or args.batches != 1):
+        parser.error("the peer 'graph' needs --device cuda and --batches 1")
+    if args.peer == "jax" and not job.jax_network:
+        parser.error(f"there is no {args.model} in JAX")
+    if not args.for_memory:
+        keep_freed_memory()
+    step, wait = (jax_step if args.peer == "jax" else torch_step)(job, args)
+    print(
+        json.dumps(
+            {"model": args.model, "peer": args.peer, "step_ms": median_ms(step, wait, args.seconds)}
+        )
+    )
 
 
 if __name__ == "__main__":

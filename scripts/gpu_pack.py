@@ -73,7 +73,13 @@ def make_pack(build: Path, pack: Path, rehearsal: bool) -> None:
             shutil.copy(path, pack / "lib" / library)
     for fixture in (ROOT / "tests/pytorch").glob("*.safetensors"):
         shutil.copy(fixture, pack / "fixtures")
-    for script in ("compare.py", "step_time.py"):
+    for script in (
+        "compare.py",
+        "step_time.py",
+        "plain_networks.py",
+        "sequence_networks.py",
+        "vision_networks.py",
+    ):
         shutil.copy(ROOT / "bench" / script, pack / "bench")
     for script in ("gpu-check", "gpu_check.py", "gpu_pack.py"):
         shutil.copy(ROOT / "scripts" / script, pack)

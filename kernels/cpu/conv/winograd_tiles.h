@@ -16,8 +16,12 @@ namespace reel::kernels::cpu {
 class WinogradTiles {
  public:
   /// The top left output of a tile.
-  struct Place {
+  struct Corner {
     std::int64_t image, top, left;
+  };
+  /// A tile, and a later one whose pixels are fetched meanwhile.
+  struct Place : Corner {
+    Corner later;
   };
 
   explicit WinogradTiles(const Window& window)
@@ -31,22 +35,20 @@ class WinogradTiles {
   /// Calls `body(t, place)` for the tiles `first` + t.
   template <class Body>
   void for_each(std::int64_t first, std::int64_t count, const Body& body) const {
-    Place place{first / across_ / down_, first / across_ % down_ * side_, first % across_ * side_};
-    for (std::int64_t t = 0; t < count; ++t) {
-      body(t, place);
-      place.left += side_;
-      if (place.left < window_.columns.out) continue;
-      place.left = 0;
-      place.top += side_;
-      if (place.top >= window_.rows.out) place = {place.image + 1, 0, 0};
-    }
+    Corner corner{first / across_ / down_, first / across_ % down_ * side_,
+                  first % across_ * side_};
+    Corner later = next(next(corner));
+    for (std::int64_t t = 0; t < count; ++t, corner = next(corner), later = next(later))
+      body(t, Place{corner, later});
   }
 
   /// The pixels that a tile reads.
   template <class T>
   Cells<T> inputs(Place place, T* images, std::int64_t channels) const {
-    place.top -= window_.rows.padding;
-    place.left -= window_.columns.padding;
+    for (Corner* corner : {static_cast<Corner*>(&place), &place.later}) {
+      corner->top -= window_.rows.padding;
+      corner->left -= window_.columns.padding;
+    }
     return cells(place, images, window_.rows.in, window_.columns.in, channels);
   }
 
@@ -77,6 +79,13 @@ class WinogradTiles {
     return {row(first, 0) * width, (row(first + count - 1, side) - row(first, 0)) * width};
   }
 
+  Corner next(Corner corner) const {
+    if (corner.left + side_ < window_.columns.out)
+      return {corner.image, corner.top, corner.left + side_};
+    if (corner.top + side_ < window_.rows.out) return {corner.image, corner.top + side_, 0};
+    return {corner.image + 1, 0, 0};
+  }
+
   static unsigned inside(std::int64_t start, std::int64_t length) {
     const auto first_bits = [](std::int64_t count) {
       return (1U << std::clamp<std::int64_t>(count, 0, 6)) - 1;
@@ -87,12 +96,16 @@ class WinogradTiles {
   template <class T>
   static Cells<T> cells(Place place, T* images, std::int64_t height, std::int64_t width,
                         std::int64_t channels) {
+    const auto offset = [=](Corner at) {
+      return ((at.image * height + at.top) * width + at.left) * channels;
+    };
     return {.data = images,
-            .first = ((place.image * height + place.top) * width + place.left) * channels,
+            .first = offset(place),
             .row_stride = width * channels,
             .column_stride = channels,
             .rows = inside(place.top, height),
-            .columns = inside(place.left, width)};
+            .columns = inside(place.left, width),
+            .ahead = offset(place.later) - offset(place)};
   }
 
   Window window_;

@@ -142,6 +142,9 @@ HWY_INLINE void vectors_to_points(Cells<const T> cells, std::int64_t channels, P
       REEL_UNROLLED for (int j = 0; j < side; ++j) {
         row[j] = hn::IfThenElseZero(inside[j], hn::LoadU(d, cells.data + at + offsets[j]));
       }
+      REEL_UNROLLED for (int j = std::max(side - 4, 0); j < side; ++j) {
+        __builtin_prefetch(cells.data + at + cells.ahead + j * cells.column_stride);
+      }
       Transform::to_points(row, rows[i]);
     }
     T* to = points.data + c;
@@ -183,6 +186,8 @@ HWY_INLINE void vectors_to_cells(Points<const T> points, std::int64_t channels, 
       REEL_UNROLLED for (int j = 0; j < 6; ++j) row[j] = columns[j][i];
       Transform::to_cells(row, sums);
       asm("" : "+r"(at));
+      REEL_UNROLLED for (int j = 0; j < side; ++j)
+          __builtin_prefetch(cells.data + at + cells.ahead + offsets[j], 1);
       if (finish.accumulate) {
         REEL_UNROLLED for (int j = 0; j < side; ++j) sums[j] +=
             hn::LoadU(d, cells.data + at + offsets[j]);
@@ -195,6 +200,7 @@ HWY_INLINE void vectors_to_cells(Points<const T> points, std::int64_t channels, 
       }
       if (finish.mask) {
         REEL_UNROLLED for (int j = 0; j < side; ++j) {
+          __builtin_prefetch(finish.mask + at + cells.ahead + offsets[j]);
           sums[j] = hn::IfThenZeroElse(hn::LoadU(d, finish.mask + at + offsets[j]) == hn::Zero(d),
                                        sums[j]);
         }

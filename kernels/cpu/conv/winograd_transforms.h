@@ -14,16 +14,17 @@ struct Cells {
   T* data;
   std::int64_t first, row_stride, column_stride;
   unsigned rows = ~0U, columns = ~0U;  // a bit for each that lies inside the image
+  std::int64_t ahead = 0;  // from a cell to one that is wanted soon, and is fetched meanwhile
 
   bool has(int i, int j) const { return (rows >> i & columns >> j & 1) != 0; }
   std::int64_t offset(int i, int j) const { return first + i * row_stride + j * column_stride; }
   T* at(int i, int j) const { return data + offset(i, j); }
   template <class Other>
   Cells<Other> of(Other* other) const {
-    return {other, first, row_stride, column_stride, rows, columns};
+    return {other, first, row_stride, column_stride, rows, columns, ahead};
   }
   Cells from_channel(std::int64_t channel) const {
-    return {data, first + channel, row_stride, column_stride, rows, columns};
+    return {data, first + channel, row_stride, column_stride, rows, columns, ahead};
   }
 };
 

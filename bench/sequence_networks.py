@@ -1,20 +1,8 @@
-#!/usr/bin/env python3
-"""Time one float32 training step of a GPT or an LSTM in PyTorch or JAX, on the CPU.
+"""GPTs in PyTorch and JAX, and an LSTM in PyTorch."""
 
-    sequence_step_time.py gpt-tiny jax
-
-Prints one JSON line. The rules are those of step_time.py. Steps cycle through eight batches, so
-that no model learns its data by heart. JAX runs the GPTs only.
-"""
-
-import argparse
-import itertools
-import json
-import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-
-from step_time import Step, keep_freed_memory, median_ms
 
 
 @dataclass(frozen=True)
@@ -36,8 +24,6 @@ GPTS = {
     "gpt-long": Gpt(65, 2048, 2, 4, 256, 1),
     "gpt2": Gpt(50257, 64, 12, 12, 768, 4, gelu="tanh"),
 }
-SEQUENCE_MODELS = [*GPTS, "lstm"]
-BATCHES = 8
 
 
 def torch_gpt(gpt: Gpt) -> Any:
@@ -98,51 +84,24 @@ def torch_lstm() -> Any:
     return Network()
 
 
-def torch_step(name: str, compiled: bool) -> Step:
-    import torch
-
-    torch.set_flush_denormal(True)
-    gpt = GPTS.get(name)
-    network = torch_gpt(gpt) if gpt else torch_lstm()
-    count, rows, length = (gpt.vocabulary, gpt.batch_size, gpt.context) if gpt else (65, 32, 64)
-    turns = itertools.cycle(
-        [
-            (torch.randint(count, (rows, length)), torch.randint(count, (rows * length,)))
-            for _ in range(BATCHES)
-        ]
-    )
-    optimizer = torch.optim.AdamW(network.parameters(), 3e-4, fused=True)
-
-    def loss(x: Any, y: Any) -> Any:
-        return torch.nn.functional.cross_entropy(network(x), y)
-
-    forward = torch.compile(loss) if compiled else loss
-
-    def step() -> None:
-        optimizer.zero_grad()
-        forward(*next(turns)).backward()
-        optimizer.step()
-
-    return step
-
-
-def jax_step(gpt: Gpt) -> tuple[Step, Step]:
+def jax_gpt(gpt: Gpt, product: Callable[..., Any]) -> tuple[Any, Callable[..., Any]]:
+    """The parameters, and the logits as a function of them and a batch."""
     import jax
     import jax.numpy as jnp
     import numpy as np
 
-    rng, tree, width = np.random.default_rng(0), jax.tree.map, gpt.width
+    rng, width = np.random.default_rng(0), gpt.width
 
     def weights(rows: int, columns: int) -> Any:
         return jnp.asarray(0.02 * rng.standard_normal((rows, columns), dtype=np.float32))
 
     def linear(p: Any, x: Any) -> Any:
-        return jnp.einsum("bti,io->bto", x, p[0]) + p[1]
+        return product("bti,io->bto", x, p[0]) + p[1]
 
     def norm(p: Any, x: Any) -> Any:
         return jax.nn.standardize(x, epsilon=1e-5) * p[0] + p[1]
 
-    def loss(params: Any, x: Any, y: Any) -> Any:
+    def logits(params: Any, x: Any) -> Any:
         tokens, places, blocks, last = params
         x, causal = tokens[x] + places, jnp.tri(gpt.context, dtype=bool)
         for first_norm, second_norm, qkv, out, up, down in blocks:
@@ -151,27 +110,13 @@ def jax_step(gpt: Gpt) -> tuple[Step, Step]:
                 for part in jnp.split(linear(qkv, norm(first_norm, x)), 3, -1)
             )
             scores = jnp.where(
-                causal, jnp.einsum("bqhd,bkhd->bhqk", q, k) * q.shape[-1] ** -0.5, -jnp.inf
+                causal, product("bqhd,bkhd->bhqk", q, k) * q.shape[-1] ** -0.5, -jnp.inf
             )
             x = x + linear(
-                out, jnp.einsum("bhqk,bkhd->bqhd", jax.nn.softmax(scores), v).reshape(x.shape)
+                out, product("bhqk,bkhd->bqhd", jax.nn.softmax(scores), v).reshape(x.shape)
             )
             x = x + linear(down, jax.nn.gelu(linear(up, norm(second_norm, x)), gpt.gelu == "tanh"))
-        logits = jnp.einsum("bti,oi->bto", norm(last, x), tokens)
-        return -jnp.take_along_axis(jax.nn.log_softmax(logits), y[..., None], -1).mean()
-
-    def update(state: Any, x: Any, y: Any) -> Any:
-        params, m, v = state
-        g = jax.grad(loss)(params, x, y)
-        m, v = (
-            tree(lambda m, g: 0.9 * m + 0.1 * g, m, g),
-            tree(lambda v, g: 0.999 * v + 0.001 * g * g, v, g),
-        )
-        return (
-            tree(lambda p, m, v: p - 3e-5 * (m / (jnp.sqrt(v) + 1e-8) + 0.01 * p), params, m, v),
-            m,
-            v,
-        )
+        return product("bti,oi->bto", norm(last, x), tokens).reshape(-1, gpt.vocabulary)
 
     def scale_and_shift() -> Any:
         return jnp.ones(width), jnp.zeros(width)
@@ -191,48 +136,4 @@ def jax_step(gpt: Gpt) -> tuple[Step, Step]:
         blocks,
         scale_and_shift(),
     )
-    state, jitted = (
-        [(params, tree(jnp.zeros_like, params), tree(jnp.zeros_like, params))],
-        jax.jit(update, donate_argnums=0),
-    )
-    turns = itertools.cycle(
-        [
-            [
-                jnp.asarray(rng.integers(gpt.vocabulary, size=(gpt.batch_size, gpt.context)))
-                for _ in "xy"
-            ]
-            for _ in range(BATCHES)
-        ]
-    )
-
-    def step() -> None:
-        state[0] = jitted(state[0], *next(turns))
-
-    return step, lambda: jax.block_until_ready(state[0])
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("model", choices=SEQUENCE_MODELS)
-    parser.add_argument("peer", choices=["eager", "compile", "jax"])
-    parser.add_argument("--seconds", type=float, default=2.0)
-    args = parser.parse_args()
-    if args.peer == "jax" and args.model not in GPTS:
-        parser.error("JAX runs the GPTs only")
-    os.environ["JAX_PLATFORMS"] = "cpu"
-    keep_freed_memory()
-    if args.peer == "jax":
-        step, wait = jax_step(GPTS[args.model])
-    else:
-        step, wait = torch_step(args.model, args.peer == "compile"), lambda: None
-    print(
-        json.dumps(
-            {"model": args.model, "peer": args.peer, "step_ms": median_ms(step, wait, args.seconds)}
-        )
-    )
-
-
-if __name__ == "__main__":
-    main()
+    return params, logits
