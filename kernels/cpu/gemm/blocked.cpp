@@ -55,14 +55,15 @@ Bands<T> pack_columns(Matrix<const T> a, std::int64_t rows, std::int64_t depth, 
   return {{copy, 1, band_rows}, band_stride};
 }
 
-// A small b with rows of whole vectors is a matrix of panels as it is.
+// A b with rows of whole vectors is a matrix of panels as it is, if it is small or hardly reused.
 template <class P>
-PanelMatrix<P> panels_of(const Panels<P>& panels, Matrix<const Scalar<P>> b, std::int64_t depth,
-                         std::int64_t columns, P* copy) {
+PanelMatrix<P> panels_of(const Panels<P>& panels, Matrix<const Scalar<P>> b, std::int64_t rows,
+                         std::int64_t depth, std::int64_t columns, P* copy) {
   if constexpr (!is_rounded<P>) {
     const bool as_it_is = b.column_stride == 1 && columns % panels.lanes == 0 &&
                           b.row_stride % panels.lanes == 0 &&
-                          b.row_stride * depth * std::int64_t{sizeof(P)} <= small_matrix_bytes;
+                          (rows <= 2 * band_rows ||
+                           b.row_stride * depth * std::int64_t{sizeof(P)} <= small_matrix_bytes);
     if (as_it_is) return {b.data, b.row_stride, panels.width};
   }
   return panels.pack(b, depth, columns, copy);
@@ -81,7 +82,7 @@ void multiply_block(const BlockedGemm<P>& block, std::int64_t depth_after, P* sc
   for (std::int64_t first = 0; first < block.columns; first += step) {
     const std::int64_t end = std::min(first + step, block.columns);
     const PanelMatrix<P> b =
-        panels_of(panels, block.b.from(0, first), block.depth, end - first, scratch);
+        panels_of(panels, block.b.from(0, first), block.rows, block.depth, end - first, scratch);
     const std::int64_t steps = panels.steps(block.rows, end - first, block.depth);
     Lookahead next;
     if (end < block.columns) {

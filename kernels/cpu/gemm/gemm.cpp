@@ -8,6 +8,7 @@
 
 #include "cpu/gemm/bf16.h"
 #include "cpu/gemm/blocked.h"
+#include "cpu/gemm/few_rows.h"
 #include "cpu/gemm/sparse.h"
 #include "cpu/gemm/thin.h"
 #include "cpu/runtime/parallel.h"
@@ -86,13 +87,15 @@ class Plan {
 
   std::int64_t workspace_bytes() const {
     if (batches_ != 1) return scratch_.bytes();
-    return std::max(scratch_.bytes(),
-                    SparseGemm<T>::workspace_bytes(rows_, columns_, depth_, threads_));
+    return std::max({scratch_.bytes(), few_rows_method().workspace_bytes(),
+                     SparseGemm<T>::workspace_bytes(rows_, columns_, depth_, threads_)});
   }
 
   void run(std::byte* workspace) const {
     const WholeGemm<T> first = whole(0);
     if (batches_ == 1 && is_thin(first)) return multiply_thin(first, threads_);
+    if (const auto method = few_rows_method(); batches_ == 1 && method.suits(first))
+      return method.run(first, workspace);
     if (batches_ == 1 && SparseGemm<T>::try_either_way(first, is_rounded<P>, threads_, workspace))
       return;
     parallel_for(threads_, tasks(), [&](std::int64_t task, int worker) {
@@ -108,6 +111,8 @@ class Plan {
   }
 
  private:
+  FewRowsGemm<P> few_rows_method() const { return {rows_, columns_, depth_, threads_}; }
+
   bool streams() const {
     return depth_ <= most_streamed_depth && !gemm_.accumulate && !gemm_.slope.defined() &&
            is_worth_streaming(gemm_.out.numel() * sizeof(T));
