@@ -211,9 +211,8 @@ def draw(png: Path, results: list[Result], precisions: list[str]) -> None:
     for i, colour in enumerate(["#0072b2", "#d55e00"][: len(precisions)]):
         shift = (i - (len(precisions) - 1) / 2) / (len(precisions) + 1)
         plots.append(f"$speeds using {i + 2}:xtic(1) lc '{colour}' title '{titles[i]}'")
-        plots.append(
-            f"$speeds using ($0+{shift}):{i + 2}:(sprintf('%.1f',${i + 2})) with labels offset 0,0.6 font ',9' t ''"
-        )
+        label = f"(sprintf('%.1f',${i + 2})) with labels offset 0,0.6 font ',9' t ''"
+        plots.append(f"$speeds using ($0+{shift}):{i + 2}:{label}")
     rows = [
         [result.ratio(*precisions[: i + 1]) for i in range(len(precisions))] for result in results
     ]

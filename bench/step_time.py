@@ -4,9 +4,9 @@
     step_time.py chess-mlp compile [--precision bf16] [--device cuda] [--batch-size N]
 
 Prints one JSON line. Each peer gets its best case: data already on the device, fused loss and
-optimizer, denormals flushed, and freed memory kept by malloc. Images have their channels last, but
-for the peer `nchw`, which is PyTorch in its usual layout. The peer `graph` is PyTorch with the whole
-step in one CUDA graph. bf16 is PyTorch's autocast, or in JAX bf16 operands with float32 sums.
+optimizer, denormals flushed, and freed memory kept by malloc. Images have their channels last,
+but for the peer `nchw`, which is PyTorch in its usual layout. The peer `graph` is PyTorch with the
+whole step in one CUDA graph. bf16 is PyTorch's autocast, or in JAX bf16 operands with float32 sums.
 TF32=1 in the environment allows TF32 matrix math on a GPU.
 """
 
@@ -33,7 +33,7 @@ Step = Callable[[], None]
 
 @dataclass(frozen=True)
 class Job:
-    """Shapes are those of one sample. An input of tokens has as many of them as there are outputs."""
+    """Shapes are those of one sample. Tokens come from a vocabulary of `outputs`."""
 
     torch_network: Callable[[], Any]
     jax_network: Callable[..., Any] | None

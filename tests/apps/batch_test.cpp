@@ -63,7 +63,7 @@ TEST_F(ReelBatch, TimesALadderAndDrawsIt) {
 
 TEST_F(ReelBatch, SaysWhatABatchOfOneNeeds) {
   expect_failure("--model chess-mlp --data fake --memory-limit 1MiB --device cpu",
-                 {"a batch of 1 needs 14", "1.0 MiB"});
+                 {"a batch of 1 needs 71.", "1.0 MiB"});
 }
 
 TEST_F(ReelBatch, AnAutomaticSizeIsStoredAndKeptAndGivesTheSameBits) {

@@ -43,6 +43,32 @@ class ReelTrain : public Program {
   const std::string on_fruit = "--data fruit.csv --device cpu --no-plots ";
 };
 
+TEST_F(ReelTrain, SaysWhatItComputesInBf16) {
+  const std::string job =
+      "--model 'linear(64) gelu linear(3)' --data fake --input-shape 40 --batch-size 32 --steps 3 "
+      "--device cpu --no-plots --precision bf16 --out ";
+  EXPECT_THAT(run(job + "a", "REEL_EMULATE_BF16=1").err,
+              HasSubstr("bf16, but float32 in layers that are too small to gain: 2\n"));
+  EXPECT_THAT(run(job + "b", "REEL_SIMD=AVX2").err, HasSubstr("gains nothing from bf16"));
+  EXPECT_NE(folder.read("a/model.safetensors"), folder.read("b/model.safetensors"));
+}
+
+TEST_F(ReelTrain, TakesFakeBatchesInTurn) {
+  for (const std::string model : {"digits-mlp", "lstm --batch-size 2"}) {
+    const auto loss_of = [&](int step, int batches) {
+      return summary(
+                 fmt::format(
+                     "--model {} --data fake --lr 1e-30 --no-plots --steps {} --fake-batches {} "
+                     "--out run --overwrite",
+                     model, step, batches))
+          .at("train_loss");
+    };
+    EXPECT_NEAR(loss_of(2, 1), loss_of(1, 1), 1e-9);
+    EXPECT_GT(std::abs(loss_of(2, 2) - loss_of(1, 2)), 1e-5);
+    EXPECT_NEAR(loss_of(4, 2), loss_of(2, 2), 1e-9);
+  }
+}
+
 TEST_F(ReelTrain, ClassifiesATableAndPredictsForNewRows) {
   const Summary trained = summary("--data fruit.csv --ignore price --out run");
   EXPECT_EQ(trained.at("test_accuracy"), 1);

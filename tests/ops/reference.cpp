@@ -91,8 +91,19 @@ Array zip(const Array& a, const Array& b, const std::function<Real(Real, Real)>&
 }
 
 Array activate(const Array& x, Activation activation) {
-  if (activation == Activation::none) return x;
-  return map(x, activation == Activation::relu ? relu : sigmoid);
+  switch (activation) {
+    case Activation::none: break;
+    case Activation::relu: return map(x, relu);
+    case Activation::sigmoid: return map(x, sigmoid);
+    case Activation::silu: return map(x, [](Real v) { return v * sigmoid(v); });
+    case Activation::gelu:
+      return map(x, [](Real v) { return v * (1 + erf(v / std::numbers::sqrt2)) / 2; });
+    case Activation::gelu_tanh:
+      return map(x, [](Real v) {
+        return v * sigmoid(std::sqrt(8 / std::numbers::pi) * (v + 0.044715 * v * v * v));
+      });
+  }
+  return x;
 }
 
 Dims all_dims(const Shape& shape) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <numbers>
 #include <vector>
 
 #include "reel/autograd/functional.h"
@@ -28,6 +29,9 @@ inline Real operator*(Real a, Real b) {
 }
 inline Real operator/(Real a, Real b) {
   return {a.value / b.value, (a.slope * b.value - a.value * b.slope) / (b.value * b.value)};
+}
+inline Real erf(Real x) {
+  return {std::erf(x.value), x.slope * 2 * std::numbers::inv_sqrtpi * std::exp(-x.value * x.value)};
 }
 inline Real exp(Real x) { return {std::exp(x.value), x.slope * std::exp(x.value)}; }
 inline Real log(Real x) { return {std::log(x.value), x.slope / x.value}; }

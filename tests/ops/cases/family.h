@@ -22,11 +22,12 @@ using Table = std::vector<Case>;
 using Shapes = std::initializer_list<Shape>;
 using ShapePairs = std::initializer_list<std::pair<Shape, Shape>>;
 
-inline constexpr std::array activations{Activation::none, Activation::relu, Activation::sigmoid};
+inline constexpr std::array activations{Activation::none, Activation::relu, Activation::sigmoid,
+                                        Activation::silu};
 
 inline std::string with(const std::string& name, Activation activation) {
   if (activation == Activation::none) return name;
-  return name + (activation == Activation::relu ? "Relu" : "Sigmoid");
+  return name + "_" + std::string(to_string(activation));
 }
 
 inline Input positive(const Shape& shape) { return {shape, 0.5, 2}; }

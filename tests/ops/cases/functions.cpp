@@ -9,9 +9,6 @@ using V = const Var&;
 
 Real sin(Real x) { return {std::sin(x.value), x.slope * std::cos(x.value)}; }
 Real cos(Real x) { return {std::cos(x.value), -x.slope * std::sin(x.value)}; }
-Real erf(Real x) {
-  return {std::erf(x.value), x.slope * 2 * std::numbers::inv_sqrtpi * std::exp(-x.value * x.value)};
-}
 Real power(Real a, Real b) { return exp(b * log(a)); }
 Real between(Real x, double low, double high) {
   const Real raised = x.value < low ? low : x;

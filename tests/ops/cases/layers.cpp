@@ -150,6 +150,36 @@ void add_layer_norm(Table& table) {
       [](const Array& a) { return a; }));
 }
 
+// Both outputs count, or only one.
+void add_residual_norms(Table& table) {
+  for (const Shape& x : Shapes{{7}, {2, 3, 33}, {0, 4}, {67, 600}}) {
+    const Shape row{x[x.size() - 1]};
+    table.push_back({"AddLayerNorm",
+                     {{x, 1, 4}, {x}, {row, -2, 2}, {row}},
+                     [=](const Vars& v) {
+                       const auto both = reel::add_layer_norm(v[0], v[1], row, v[2], v[3], 0.01);
+                       return both[0] * both[1];
+                     },
+                     [](const Arrays& a) {
+                       const Array sum = plus(a[0], a[1]);
+                       return times(sum, plus(times(standardise(sum, 1, 0.01), a[2]), a[3]));
+                     }});
+    table.push_back(binary(
+        "AddRmsNorm", {x}, {x},
+        [=](const Var& a, const Var& b) { return add_rms_norm(a, b, row, {}, 0.3)[1]; },
+        [=](const Array& a, const Array& b) {
+          const Array sum = plus(a, b), squares = ref::mean(times(sum, sum), {x.size() - 1}, true);
+          return ref::zip(sum, squares, [](Real v, Real s) { return v / sqrt(s + 0.3); });
+        }));
+  }
+  table.push_back(binary(
+      "SumBesideNorm", {{3, 5}}, {{3, 5}},
+      [](const Var& a, const Var& b) { return add_rms_norm(a, b, {5})[0]; }, plus));
+  table.push_back(unary(
+      "ResidualAroundNorm", {{5, 37}}, [](const Var& v) { return v * v + layer_norm(v, {37}); },
+      [](const Array& a) { return plus(times(a, a), standardise(a, 1, 1e-5)); }));
+}
+
 void add_llama_parts(Table& table) {
   for (const Shape& x : Shapes{{7}, {3, 1}, {2, 3, 33}, {0, 4}, {67, 600}}) {
     const int last = x.size() - 1;
@@ -235,6 +265,7 @@ void add_layers(Table& table) {
   add_pool1d(table);
   add_adaptive_and_global_pools(table);
   add_layer_norm(table);
+  add_residual_norms(table);
   add_llama_parts(table);
   add_dropout(table);
   add_embedding(table);

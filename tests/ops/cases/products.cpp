@@ -21,13 +21,14 @@ Case linear_case(const Shape& x, int64_t out, bool bias, Activation activation) 
 void add_products(Table& table) {
   // m, k, n
   for (const Shape& s :
-       Shapes{{1, 1, 1},      {1, 9, 1},    {9, 1, 9},      {1, 17, 65},    {67, 17, 1},
-              {5, 3, 4},      {6, 8, 16},   {7, 9, 17},     {12, 16, 64},   {13, 15, 63},
-              {11, 33, 65},   {2, 7, 31},   {3, 5, 33},     {4, 4, 48},     {25, 6, 129},
-              {3, 255, 8},    {3, 257, 9},  {7, 513, 15},   {7, 5, 257},    {301, 5, 7},
-              {0, 3, 4},      {3, 0, 4},    {3, 4, 0},      {6, 256, 256},  {64, 512, 32},
-              {5, 1030, 530}, {2, 9000, 3}, {397, 70, 259}, {131, 521, 97}, {19, 2100, 70},
-              {1, 67, 65},    {2, 75, 131}, {2, 250, 2200}}) {
+       Shapes{{1, 1, 1},      {1, 9, 1},     {9, 1, 9},      {1, 17, 65},    {67, 17, 1},
+              {5, 3, 4},      {6, 8, 16},    {7, 9, 17},     {12, 16, 64},   {13, 15, 63},
+              {11, 33, 65},   {2, 7, 31},    {3, 5, 33},     {4, 4, 48},     {25, 6, 129},
+              {3, 255, 8},    {3, 257, 9},   {7, 513, 15},   {7, 5, 257},    {301, 5, 7},
+              {0, 3, 4},      {3, 0, 4},     {3, 4, 0},      {6, 256, 256},  {64, 512, 32},
+              {5, 1030, 530}, {2, 9000, 3},  {397, 70, 259}, {131, 521, 97}, {19, 2100, 70},
+              {1, 67, 65},    {2, 75, 131},  {2, 250, 2200}, {16, 20, 16},   {28, 9, 30},
+              {45, 7, 12},    {11, 100, 320}}) {
     table.push_back(binary("Matmul", {{s[0], s[1]}}, {{s[1], s[2]}}, matmul, ref::matmul));
   }
   for (const auto& [a, b] : ShapePairs{{{3, 4, 5}, {3, 5, 2}},
@@ -79,6 +80,14 @@ void add_products(Table& table) {
     table.push_back(linear_case({7, 520}, 17, true, activation));  // activated after the last block
     table.push_back(linear_case({3, 0}, 4, true, activation));
   }
+  for (const Activation activation : {Activation::gelu, Activation::gelu_tanh}) {
+    table.push_back(linear_case({2, 7, 33}, 130, true, activation));
+  }
+  // Thin, in slices of the depth, and a few rows by large weights.
+  table.insert(table.end(), {linear_case({2, 70}, 67, true, Activation::gelu),
+                             linear_case({3, 2100}, 5, true, Activation::gelu),
+                             linear_case({5, 1030}, 259, true, Activation::gelu),
+                             linear_case({31, 257}, 260, false, Activation::none)});
   table.insert(table.end(), {linear_case({7}, 3, true, Activation::none),
                              linear_case({2, 3, 5}, 4, true, Activation::relu),
                              linear_case({2, 70}, 67, true, Activation::relu),

@@ -67,7 +67,8 @@ class Launch {
     }
     Tensor workspace;
     if constexpr (requires { workspace_bytes(target, kernel); }) {
-      workspace = Tensor::empty({workspace_bytes(target, kernel)}, {DType::uint8, device_});
+      const Shape bytes{workspace_bytes(target, kernel)};
+      workspace = Tensor::empty(bytes, {DType::uint8, device_});
     }
     if (device_.is_dry_run()) return;
     target.workspace = static_cast<std::byte*>(workspace.raw_data());
