@@ -53,6 +53,14 @@ std::int64_t image_size_for(std::string_view model) {
   return 0;
 }
 
+void take_recipe_of(const ModelInfo& init, const TrainingData& data,
+                    std::optional<std::string>& model, TrainingFlags& training) {
+  if (init.description.text.empty()) return;
+  model = model_like(init.description.text, data);
+  const auto loss = init.preprocessing.find("loss");
+  if (!training.loss && loss != init.preprocessing.end()) training.loss = loss->second;
+}
+
 }  // namespace
 
 std::vector<Flag> declare_read_flags(ReadOptions& options) {
@@ -185,6 +193,12 @@ TextOptions DataFlags::text_options(const Run& run, std::string_view model,
   return text;
 }
 
+TrainingData DataFlags::fake(const std::string& model, const Shape& usual_sample) const {
+  if (!options.test_data.empty()) fail("--data fake cannot be tested on --test-data");
+  const Shape sample = context ? Shape{*context} : input_shape.value_or(usual_sample);
+  return fake_data(model, sample, classes.value_or(0));
+}
+
 TrainingData DataFlags::open(const Run& run, std::optional<std::string>& model,
                              TrainingFlags& training, SplitNeeds needs) {
   const std::optional<ModelInfo> init = training.read_init(run);
@@ -194,13 +208,8 @@ TrainingData DataFlags::open(const Run& run, std::optional<std::string>& model,
     fail("--pretrained decides the network; leave out --model");
   }
   if (is_pretrained) model = init->description.text;
-  if (data == "fake") {
-    if (!options.test_data.empty()) fail("--data fake cannot be tested on --test-data");
-    const Shape sample =
-        context ? Shape{*context}
-                : input_shape.value_or(is_pretrained ? init->description.input : Shape());
-    return fake_data(model.value_or("small-cnn"), sample, classes.value_or(0));
-  }
+  if (data == "fake")
+    return fake(model.value_or("small-cnn"), is_pretrained ? init->description.input : Shape());
   if (data.empty()) {
     if (!fs::exists(fashion_mnist)) {
       fail("give --data, or install the default data: Debian's package dataset-fashion-mnist");
@@ -236,11 +245,7 @@ TrainingData DataFlags::open(const Run& run, std::optional<std::string>& model,
     options.most_rows = all.most_rows = *rows_under_version_1;
   settled = all;
   TrainingData opened = open_data(data, all);
-  if (init && split.version > 1 && !model && !init->description.text.empty()) {
-    model = model_like(init->description.text, opened);
-    const auto loss = init->preprocessing.find("loss");
-    if (!training.loss && loss != init->preprocessing.end()) training.loss = loss->second;
-  }
+  if (init && split.version > 1 && !model) take_recipe_of(*init, opened, model, training);
   if (split.is_swept && !opened.validation) {
     fail(
         "the sweep ranks by validation rows, and there are none; see --validation-ratio and "

@@ -38,6 +38,7 @@ struct DataFlags {
                     SplitNeeds needs);
 
  private:
+  TrainingData fake(const std::string& model, const Shape& usual_sample) const;
   bool is_text(const std::optional<std::string>& model, const std::optional<ModelInfo>& init) const;
   TextOptions text_options(const Run& run, std::string_view model,
                            const TrainingFlags& training) const;

@@ -69,9 +69,9 @@ struct Generate {
     const Generation result = generate(language, prompt, options);
     if (!run.common().json) {
       print("\n");
-      return run.say(fmt::format("{}, {:.1f} a second",
-                                 count_of(std::ssize(result.tokens), "token"),
-                                 result.tokens_per_second));
+      run.say(fmt::format("{}, {:.1f} a second", count_of(std::ssize(result.tokens), "token"),
+                          result.tokens_per_second));
+      return;
     }
     run.report("text", result.text);
     run.report("prompt_tokens", as_list(result.prompt_tokens));

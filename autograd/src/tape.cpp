@@ -112,6 +112,29 @@ class FirstUses {
   std::vector<std::size_t> places_;  // on the tape
 };
 
+// The parameters whose gradients a backward pass leaves as factors.
+class Factors {
+ public:
+  void note(std::span<const Gradient> inputs) {
+    for (const Gradient& input : inputs) {
+      const auto& node = Access::shared_node(input);
+      if (node && node->left.defined()) nodes_.push_back(node);
+    }
+  }
+
+  // Whoever else still holds a factor, such as a batch, may change it before the update.
+  void own() const {
+    for (const auto& node : nodes_) {
+      for (Tensor* factor : {&node->left, &node->right}) {
+        if (factor->defined() && !factor->is_sole_owner()) *factor = clone(*factor);
+      }
+    }
+  }
+
+ private:
+  std::vector<std::shared_ptr<detail::Node>> nodes_;
+};
+
 // `results` come as constants.
 template <class Inputs, class Function>
 void record_op(const Op& op, std::span<Var> results, const Inputs& inputs, Function backward) {
@@ -284,7 +307,7 @@ void Tape::run_backward(const Var& output, const Tensor& gradient, std::optional
   const ScopedValue listening(listener_, listener);
   FirstUses first_uses(entries_, listener);
   std::vector<OutputGradient> outputs;
-  std::vector<std::shared_ptr<detail::Node>> factored;
+  Factors factors;
   while (!entries_.empty()) {
     const Entry& entry = entries_.back();
     std::optional<Device> reached;
@@ -303,19 +326,11 @@ void Tape::run_backward(const Var& output, const Tensor& gradient, std::optional
       }
     }
     outputs.clear();
-    for (const Gradient& input : entry.inputs) {
-      const auto& node = Access::shared_node(input);
-      if (node && node->left.defined()) factored.push_back(node);
-    }
+    factors.note(entry.inputs);
     entries_.pop_back();
     first_uses.passed(entries_.size());
   }
-  // Whoever else still holds a factor, such as a batch, may change it before the update.
-  for (const auto& node : factored) {
-    for (Tensor* factor : {&node->left, &node->right}) {
-      if (factor->defined() && !factor->is_sole_owner()) *factor = clone(*factor);
-    }
-  }
+  factors.own();
 }
 
 NoGrad::NoGrad()

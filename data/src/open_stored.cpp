@@ -118,6 +118,24 @@ void resize_arrays(StoredData& stored, const Shape& shape, const Resize& resize)
   stored.layout.clear();
 }
 
+ArrayOptions array_options(const DataOptions& options, const Names& classes) {
+  const DataSchema* init = reader_of(options);
+  ArrayOptions arrays{.labels = options.read.labels,
+                      .channels_last = options.read.channels_last,
+                      .new_classes = true,
+                      .version = options.version};
+  std::optional<Task> task = options.task;
+  if (!task && init != nullptr && !init->gets_new_head && classes.empty()) task = Task::regression;
+  if (!task && init != nullptr && init->preprocessing.contains(masks_key))
+    task = Task::segmentation;
+  arrays.prefer_masks = options.prefer_masks && options.version > 1;
+  if (task == Task::segmentation) arrays.targets = ArrayOptions::Targets::masks;
+  if (task == Task::classification) arrays.targets = ArrayOptions::Targets::classes;
+  if (task == Task::regression) arrays.targets = ArrayOptions::Targets::values;
+  if (task != Task::regression) arrays.class_names = classes;
+  return arrays;
+}
+
 StoredData open_stored(const fs::path& path, Source source, const DataOptions& options) {
   const DataSchema* init = reader_of(options);
   const bool keeps_head = options.init && !options.init->gets_new_head;
@@ -130,22 +148,7 @@ StoredData open_stored(const fs::path& path, Source source, const DataOptions& o
     }
     return stored;
   }
-  if (source == Source::arrays) {
-    ArrayOptions arrays{.labels = options.read.labels,
-                        .channels_last = options.read.channels_last,
-                        .new_classes = true,
-                        .version = options.version};
-    std::optional<Task> task = options.task;
-    if (!task && init != nullptr && keeps_head && classes.empty()) task = Task::regression;
-    if (!task && init != nullptr && init->preprocessing.contains(masks_key))
-      task = Task::segmentation;
-    arrays.prefer_masks = options.prefer_masks && options.version > 1;
-    if (task == Task::segmentation) arrays.targets = ArrayOptions::Targets::masks;
-    if (task == Task::classification) arrays.targets = ArrayOptions::Targets::classes;
-    if (task == Task::regression) arrays.targets = ArrayOptions::Targets::values;
-    if (task != Task::regression) arrays.class_names = classes;
-    return open_arrays(path, arrays);
-  }
+  if (source == Source::arrays) return open_arrays(path, array_options(options, classes));
   if (options.task.value_or(Task::classification) != Task::classification) {
     fail("{}: folders of images are classes, and cannot be used for {}", path.string(),
          options.task == Task::regression ? "regression"
@@ -231,9 +234,8 @@ StoredData open_stored_for_model(const fs::path& path, Source source, const Shap
     return open_images(path, images);
   }
   using Targets = ArrayOptions::Targets;
-  const Targets targets = classes.empty()                     ? Targets::values
-                          : preprocessing.contains(masks_key) ? Targets::masks
-                                                              : Targets::classes;
+  const Targets labels = preprocessing.contains(masks_key) ? Targets::masks : Targets::classes;
+  const Targets targets = classes.empty() ? Targets::values : labels;
   StoredData stored =
       open_arrays(path, {.labels = options.labels,
                          .targets = labelled ? targets : Targets::none,
@@ -243,6 +245,23 @@ StoredData open_stored_for_model(const fs::path& path, Source source, const Shap
   if (preprocessing.contains(pretrained_key))
     resize_arrays(stored, shape, stored_resize(preprocessing));
   return stored;
+}
+
+void tell_of(const fs::path& path, Source source, const StoredData& stored, TrainingData& data) {
+  if (stored.levels != Levels()) {
+    data.report.notes.push_back(fmt::format("16-bit values go from {}, as black, to {}, as white",
+                                            stored.levels.black, stored.levels.white));
+  }
+  data.report.notes.push_back(
+      fmt::format("{}: {} of shape {}", path.string(),
+                  count_of(stored.train->size() + (stored.test ? stored.test->size() : 0),
+                           source == Source::images ? "image" : "sample"),
+                  to_string(sample_shape(*data.train))));
+  if (!stored.class_names.empty()) {
+    data.report.notes.push_back("classes: " + list_of(stored.class_names, 12));
+  }
+  tell_of_skipped(path, source, stored, data.report);
+  if (source == Source::arrays) warn_of_binary_bytes(path, *data.train, data.report);
 }
 
 }  // namespace
@@ -283,20 +302,7 @@ TrainingData open_stored_for_training(const fs::path& path, Source source,
     data.preprocessing[levels_key] =
         fmt::format("[{},{}]", stored.levels.black, stored.levels.white);
   }
-  if (stored.levels != Levels()) {
-    data.report.notes.push_back(fmt::format("16-bit values go from {}, as black, to {}, as white",
-                                            stored.levels.black, stored.levels.white));
-  }
-  data.report.notes.push_back(
-      fmt::format("{}: {} of shape {}", path.string(),
-                  count_of(stored.train->size() + (stored.test ? stored.test->size() : 0),
-                           source == Source::images ? "image" : "sample"),
-                  to_string(shape)));
-  if (!stored.class_names.empty()) {
-    data.report.notes.push_back("classes: " + list_of(stored.class_names, 12));
-  }
-  tell_of_skipped(path, source, stored, data.report);
-  if (source == Source::arrays) warn_of_binary_bytes(path, *data.train, data.report);
+  tell_of(path, source, stored, data);
 
   limit_rows(data, options);
   const bool takes_validation = stored.validation && options.validation_data.empty();

@@ -71,7 +71,8 @@ Var MultiHead::operator()(const Var& q, const Var& k, const Var& v, const Tensor
   if (frequencies) {
     const Var places = arange(std::max(q.size(1), k.size(1)), q.device()).unsqueeze(1);
     const Var angles = (cast(places, q.dtype()) + double(first)) * frequencies->value();
-    const Var cosines = cos(angles), sines = sin(angles);
+    const Var cosines = cos(angles);
+    const Var sines = sin(angles);
     for (Var* x : {&queries, &keys}) {
       *x = rotary(*x, slice(cosines, 0, 0, x->size(2)).value(),
                   slice(sines, 0, 0, x->size(2)).value());

@@ -227,11 +227,12 @@ Var Embedding::operator()(const Var& indices) const {
 
 Layer with_head(const Scope& scope, Layer backbone, Layer head) {
   store_of(scope).has_backbone = true;
-  const Layer both = [=](const Var& x) {
+  const bool replays = is_replayable(backbone) && is_replayable(head);
+  const Layer both = [scope, backbone = std::move(backbone), head = std::move(head)](const Var& x) {
     const Var features = x.dim() == 2 ? x : backbone(x);
     return store_of(scope).stops_at_features ? features : head(features);
   };
-  return is_replayable(backbone) && is_replayable(head) ? replayable(both) : both;
+  return replays ? replayable(both) : both;
 }
 
 }  // namespace reel::nn

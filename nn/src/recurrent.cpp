@@ -39,7 +39,8 @@ Recurrent RecurrentStack::run(const Var& x, const RecurrentState& state,
     }
     return all.defined() ? unbind(all) : Vars(weights_.size());
   };
-  Vars h = each_of(state.h), c = each_of(state.c);
+  Vars h = each_of(state.h);
+  Vars c = each_of(state.c);
   const Var output = scope_.run(is_lstm_ ? "Lstm" : "Gru", [&] {
     Var sequence = x;
     for (std::size_t i = 0; const Layer& dropout : dropouts_) {

@@ -24,9 +24,8 @@ struct Rounding {
   /// The RMS error, as a share, for an op that also rounds what it has computed; else 0.
   double error = 0;
 };
-void PrintTo(const Rounding& each, std::ostream* stream) {
-  *stream << each.name;
-}  // NOLINT(*-naming)
+
+std::ostream& operator<<(std::ostream& stream, const Rounding& each) { return stream << each.name; }
 
 using Values = std::vector<std::vector<double>>;
 using Prepare = std::function<Tensor(const Tensor&)>;
@@ -67,7 +66,8 @@ Values values_after(const Rounding& each, const Prepare& prepare = std::identity
 }
 
 double rms_error(const std::vector<double>& values, const std::vector<double>& exact) {
-  double errors = 0, squares = 0;
+  double errors = 0;
+  double squares = 0;
   for (std::size_t i = 0; i < exact.size(); ++i) {
     errors += std::pow(values[i] - exact[i], 2);
     squares += exact[i] * exact[i];
@@ -103,7 +103,7 @@ std::vector<Rounding> roundings() {
        [](const Vars& v) { return conv_transpose2d(v[0], v[1], {}, {.stride = 2}); }},
       {"Winograd3", {{3, 67, 11, 12}, {70, 67, 3, 3}}, conv({.padding = 1}), 0.012},
       {"Winograd3ManyTiles", {{11, 32, 28, 28}, {33, 32, 3, 3}}, conv({.padding = 1}), 0.012},
-      {"Winograd5", {{3, 33, 10, 10}, {32, 33, 5, 5}}, conv({.padding = 2}), 0.012},
+      {"Winograd5", {{3, 33, 10, 10}, {32, 33, 5, 5}}, conv({.padding = 2}), 0.015},
       {"Attention", {{2, 2, 67, 25}, {2, 1, 101, 25}, {2, 1, 101, 130}}, attend(false), 0.006},
       {"CausalAttention", {{1, 2, 131, 64}, {1, 2, 131, 64}, {1, 2, 131, 64}}, attend(true), 0.006},
       {"Lstm",

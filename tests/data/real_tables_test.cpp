@@ -66,7 +66,8 @@ TEST_F(RealTables, IdentifiersMayStartWithADigit) {
 
 TEST_F(RealTables, RangesBesideNumbersAreCategories) {
   const auto row = [](int i) {
-    return fmt::format("{},{}", i == 0 ? "50 - 99%" : i % 9 == 0 ? "1 - 49%" : "0%", i % 2);
+    const char* usual = i % 9 == 0 ? "1 - 49%" : "0%";
+    return fmt::format("{},{}", i == 0 ? "50 - 99%" : usual, i % 2);
   };
   EXPECT_EQ(whole("share,y\n" + lines(90, row)).input, Shape{3});
 }

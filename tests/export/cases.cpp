@@ -43,7 +43,9 @@ void write_case(const std::filesystem::path& stem, const nn::Model& model, const
 }
 
 void write_layer_types(const std::filesystem::path& folder) {
-  const Shape image{4, 9, 10}, signal{4, 11}, sequence{6, 8};
+  const Shape image{4, 9, 10};
+  const Shape signal{4, 11};
+  const Shape sequence{6, 8};
   const std::vector<std::pair<std::string, Shape>> descriptions{
       {"conv(6, stride=2, padding=1, groups=2) batchnorm relu conv(3, kernel=2, dilation=2, "
        "bias=false) sigmoid flatten dropout linear(4) softmax",
@@ -104,7 +106,8 @@ Var cube(const Var& x) {
 // x is [N, 3, 4].
 Vars tensor_ops(const Var& x) {
   const std::int64_t rows = x.size(0);
-  const Var places = argmax(x, 2, true), flat = reshape(x, {rows * 3, 4});
+  const Var places = argmax(x, 2, true);
+  const Var flat = reshape(x, {rows * 3, 4});
   return {exp(x) + log(abs(x) + 1) - sqrt(square(x) + 1) * sin(x) / (cos(x) + 2),
           pow(abs(x) + 1, x) + pow(x, 3) + maximum(x, -x) + minimum(x, x * 2) + clamp(x, 0),
           where(((x > 0) & (x <= 1)) | ~(x >= -1), x, 2.0),

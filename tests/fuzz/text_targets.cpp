@@ -129,8 +129,8 @@ Inputs description_seeds(const TempFolder&) {
       "2 9 9\nconv(2, stride=2, dilation=2, groups=2) avgpool(2, 1, 1) adaptiveavgpool(3)",
       "6\nembedding(4, 3) transpose conv(2) leakyrelu(0.1) globalmaxpool linear(classes)",
       "3 4\nhardtanh(min=-2) softplus(2) gelu silu tanh logsoftmax flatten",
-      "4\nembedding(4, 4, padding_idx=0) positions checkpoint[transformer(2, true, rotary=true)] "
-      "gru(2, 2, true) swiglu(3) rmsnorm linear(4, tie=0) last",
+      "4\nembedding(4, 4, padding_idx=0) positions checkpoint[transformer(2, true, rotary=true)]",
+      "4\nembedding(4, 4) gru(2, 2, true) swiglu(3) rmsnorm linear(4, tie=0) last",
       "1 8 8\nsight(2) boardmax movehead"};
 }
 

@@ -37,7 +37,7 @@ void expect_tokens(const Tokenizer& tokenizer, const TensorFile& record) {
     const Tokens tokens = tokenizer.encode(texts[i].get<std::string>());
     EXPECT_EQ(tokens, record.tensors.at(fmt::format("tokens.{}", i)).to_vector<std::int64_t>())
         << texts[i];
-    EXPECT_EQ(tokenizer.decode(tokens), decoded[i]);
+    EXPECT_EQ(tokenizer.decode(tokens), decoded[i].get<std::string>());
   }
 }
 

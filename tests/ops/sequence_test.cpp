@@ -32,7 +32,8 @@ TEST_F(SequenceEdgeCase, AnIndexOrALengthOutOfRangeIsAnError) {
 
 TEST_F(SequenceEdgeCase, HugeScoresAndHiddenOnesStayFinite) {
   in_every_setting([&] {
-    const Parameter q(tensor({1e4, -1e4, 1}, {1, 3, 1})), v(tensor({5, 7}, {1, 2, 1}));
+    const Parameter q(tensor({1e4, -1e4, 1}, {1, 3, 1}));
+    const Parameter v(tensor({5, 7}, {1, 2, 1}));
     const Tensor k = tensor({1e3, -1e3}, {1, 2, 1});
     const Tensor mask = tensor({0, 0, 0, 0, -inf, -inf}, {3, 2});
     EXPECT_THAT(differentiate([&] { return scaled_dot_product_attention(q, k, v, {mask}); }),
@@ -43,7 +44,8 @@ TEST_F(SequenceEdgeCase, HugeScoresAndHiddenOnesStayFinite) {
 }
 
 TEST_F(SequenceEdgeCase, PaddingReachesNoResultEvenIfItIsNan) {
-  const Parameter input(filled({4, 1}, 0.5)), hidden(filled({4, 1}, 0.25));
+  const Parameter input(filled({4, 1}, 0.5));
+  const Parameter hidden(filled({4, 1}, 0.25));
   const auto gradient_with = [&](double padding) {
     input.zero_grad();
     differentiate([&] {
@@ -70,7 +72,8 @@ TEST_F(SequenceEdgeCase, AttentionTakesMemoryLinearInTheLength) {
 }
 
 TEST_F(SequenceEdgeCase, RecomputingGivesTheSameGradients) {
-  const Parameter x(tensor({1, -2, 3}, {3})), weight(tensor({0.5, 0.25, -1}, {3}));
+  const Parameter x(tensor({1, -2, 3}, {3}));
+  const Parameter weight(tensor({0.5, 0.25, -1}, {3}));
   const auto block = [&](const Vars& in) { return tanh(in[0] * weight) * in[1]; };
   const auto gradients = [&](bool recomputes) {
     x.zero_grad();

@@ -120,7 +120,8 @@ ColumnStatistics::ColumnStatistics(const TrainingData& data, std::span<const Inp
 // The root of the share of the targets' variance that the categories explain beyond chance. For
 // classes, the targets are one-hot.
 double ColumnStatistics::relevance(const std::vector<std::int64_t>& categories) const {
-  std::map<std::int64_t, double> counts, totals;
+  std::map<std::int64_t, double> counts;
+  std::map<std::int64_t, double> totals;
   std::map<std::pair<std::int64_t, std::int64_t>, double> sums;  // by category and output
   double squares = 0;
   for (std::size_t row = 0; row < categories.size(); ++row) {

@@ -33,8 +33,9 @@ Scores CrossValidation::deviation() const {
 std::string CrossValidation::csv() const {
   std::vector<std::string> names;
   for (const auto& score : mean()) names.push_back(score.first);
-  std::ranges::stable_partition(names,
-                                [](const std::string& name) { return name.starts_with("test_"); });
+  std::ranges::sort(names, {}, [](const std::string& name) {
+    return std::pair(!name.starts_with("test_"), name);
+  });
   std::string text = "fold";
   for (const std::string& name : names) text += ',' + name;
   for (std::size_t fold = 0; fold < folds.size(); ++fold) {

@@ -27,8 +27,7 @@ std::vector<Threshold> thresholds_of(const Predictions& predictions, std::int64_
   std::ranges::sort(rows, std::greater());
   std::vector<Threshold> thresholds(1);
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (i == 0 || rows[i].first != rows[i - 1].first)
-      thresholds.push_back(Threshold(thresholds.back()));
+    if (i == 0 || rows[i].first != rows[i - 1].first) thresholds.push_back(thresholds.back());
     ++(rows[i].second ? thresholds.back().hits : thresholds.back().false_alarms);
   }
   return thresholds;

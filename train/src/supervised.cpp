@@ -202,10 +202,10 @@ nn::Model make_model(const Recipe& recipe, const TrainingData& data, nn::ModelOp
   }
   const nn::Description description{recipe.description, recipe.input, data.outputs};
   const OutputPlan plan = plan_output(description, words);
-  const auto check = data.task == Task::regression     ? check_regression
-                     : data.task == Task::language     ? check_language
-                     : data.task == Task::segmentation ? check_segmentation
-                                                       : check_classification;
+  auto check = check_classification;
+  if (data.task == Task::regression) check = check_regression;
+  if (data.task == Task::language) check = check_language;
+  if (data.task == Task::segmentation) check = check_segmentation;
   check(recipe, data, plan.shape, plan.output);
   check_class_settings(recipe, data);
   nn::Model model = nn::build_model(description, options, words);

@@ -45,15 +45,13 @@ Recipe tabular_recipe(std::string_view description, const TrainingData& data) {
   const std::int64_t rows = data.train ? data.train->size() : 0;
   const bool is_large = rows == 0 || rows >= 8000;
   json config = given_config(description);
-  const std::int64_t members = settle<std::int64_t>(config, "members",
-                                                    data.outputs > 100 ? 1
-                                                    : is_large         ? 4
-                                                                       : 8);
-  const std::int64_t width = settle<std::int64_t>(config, "width",
-                                                  members == 1 ? 256
-                                                  : is_large   ? 128
-                                                               : 64);
-  const std::int64_t depth = settle<std::int64_t>(config, "depth", 2);
+  const std::int64_t usual_members = is_large ? 4 : 8;
+  const std::int64_t member_width = is_large ? 128 : 64;
+  const std::int64_t usual_batch = is_large ? 256 : 128;
+  const auto members =
+      settle<std::int64_t>(config, "members", data.outputs > 100 ? 1 : usual_members);
+  const auto width = settle<std::int64_t>(config, "width", members == 1 ? 256 : member_width);
+  const auto depth = settle<std::int64_t>(config, "depth", 2);
   settle(config, "dropout", 0.2);
   config.emplace("outputs", data.outputs);
   config.emplace("classes", data.task == Task::classification);
@@ -75,9 +73,7 @@ Recipe tabular_recipe(std::string_view description, const TrainingData& data) {
                               .lr = 0.01,
                               .weight_decay = is_large ? 0.15 : 0.3,
                               .beta2 = 0.95},
-                .fit = {.batch_size = rows < 1500 ? 64
-                                      : is_large  ? 256
-                                                  : 128,
+                .fit = {.batch_size = rows < 1500 ? 64 : usual_batch,
                         .schedule = {.kind = ScheduleOptions::Kind::cosine, .warmup = 0.05}}};
   std::int64_t bins = 0;
   if (fits_data) {

@@ -156,11 +156,11 @@ struct Timing {
 
 int main(int argc, char** argv) {
   reel::apps::Timing timing;
-  const auto is_ours = [](std::string_view word) {
-    return !word.starts_with("--benchmark_") && !word.starts_with("--v=");
+  const auto is_googles = [](std::string_view word) {
+    return word.starts_with("--benchmark_") || word.starts_with("--v=");
   };
-  char** const theirs = std::stable_partition(argv + 1, argv + argc, is_ours);
-  timing.google_flags.assign(theirs, argv + argc);
+  std::copy_if(argv + 1, argv + argc, std::back_inserter(timing.google_flags), is_googles);
+  char** const end = std::remove_if(argv + 1, argv + argc, is_googles);
   reel::register_built_in_benchmarks();
-  return run_program(timing.command(), static_cast<int>(theirs - argv), argv);
+  return run_program(timing.command(), static_cast<int>(end - argv), argv);
 }

@@ -22,7 +22,7 @@ class TimedBench final : public Bench {
 
   void measure(Work work, const std::function<void()>& call) override {
     if (std::exchange(has_measured_, true)) fail("it calls measure() twice; register one for each");
-    if (!(work.flops >= 0 && work.bytes >= 0)) fail("its FLOP and bytes must not be negative");
+    if (!(work.flops >= 0) || !(work.bytes >= 0)) fail("its FLOP and bytes must not be negative");
     Context& context = Context::current();
     call();  // fills the pool
     context.wait(device());

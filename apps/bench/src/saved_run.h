@@ -12,6 +12,6 @@ inline constexpr const char *version_key = "reel_bench_version", *ceiling_key = 
                             *bandwidth_key = "bandwidth_bytes";
 
 /// `what` begins an error's message.
-BenchRun parse_run(std::string json, const std::string& what);
+BenchRun parse_run(std::string text, const std::string& what);
 
 }  // namespace reel::bench

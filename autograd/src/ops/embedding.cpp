@@ -20,7 +20,7 @@ Var embedding(const Var& indices, const Var& weight, std::optional<std::int64_t>
   Shape shape = indices.shape();
   shape.push_back(weight.size(1));
   const Var flat = reshape(indices, {indices.value().numel()});
-  const Var rows = reshape(index_select(weight, 0, flat), shape);
+  Var rows = reshape(index_select(weight, 0, flat), shape);
   if (!padding_idx) return rows;
 
   const std::int64_t count = weight.size(0);

@@ -69,7 +69,8 @@ void launch_input_gradient(kernels::LayerNormInputGradient gradient, const Tenso
 
 void add_affine_gradients(const kernels::LayerNormInputGradient& saved, Gradients affine) {
   if (!affine[0].needed() && !affine[1].needed()) return;
-  const Tensor dweight = empty_like(saved.weight), dbias = empty_like(saved.weight);
+  const Tensor dweight = empty_like(saved.weight);
+  const Tensor dbias = empty_like(saved.weight);
   launch(dweight.device(),
          kernels::LayerNormWeightGradient{dweight, dbias, saved.dy, saved.x, saved.statistics});
   affine[0].add(dweight);
@@ -125,7 +126,8 @@ Var normalize_groups(std::string_view op, const Var& x, std::optional<std::int64
                       {"the bias", bias.value(), /*optional=*/true}});
   if (x.dim() < (groups ? 2 : 3))
     fail("{}: expected an input [N, C, ...], got {}", op, to_string(x.shape()));
-  const std::int64_t channels = x.size(1), count = groups.value_or(channels);
+  const std::int64_t channels = x.size(1);
+  const std::int64_t count = groups.value_or(channels);
   if (count < 1 || channels % count != 0) {
     fail("{}: {} channels do not split into {} groups", op, channels, count);
   }

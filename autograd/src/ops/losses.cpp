@@ -85,7 +85,7 @@ Var huber(const Var& x, const Var& target, const HuberOptions& options) {
   if (!(options.delta > 0)) fail("huber_loss: delta must be positive, got {}", options.delta);
   const Var difference = x - target;
   const Var slope = detach(clamp(difference, -options.delta, options.delta));
-  const Var losses = slope * (difference - slope / 2);
+  Var losses = slope * (difference - slope / 2);
   if (options.reduction == Reduction::none) return losses;
   return options.reduction == Reduction::mean ? mean(losses) : sum(losses);
 }

@@ -145,7 +145,9 @@ Var resample(std::string_view op, const Var& x, const Shape& size, Resampling ho
   };
   const Tensor y = apply(x.value(), pooled, /*gradient=*/false);
   if (how == Resampling::area) return record({op, {{"size", size}}}, y, {x}, backward);
-  const int degree = how == Resampling::cubic ? 3 : how == Resampling::linear ? 1 : 0;
+  int degree = 0;
+  if (how == Resampling::linear) degree = 1;
+  if (how == Resampling::cubic) degree = 3;
   return record({op, {{"degree", degree}, {"align_corners", align_corners ? 1 : 0}}}, y, {x},
                 backward);
 }

@@ -26,7 +26,8 @@ void check_recurrent(std::string_view op, Cell cell, const Var& x, const Recurre
     fail("{}: expected an input [N, L, in] and a matrix for weight_hh, got {} and {}", op,
          to_string(x.shape()), to_string(weights.weight_hh.shape()));
   }
-  const std::int64_t width = weights.weight_hh.size(1), all = gate_count(cell) * width;
+  const std::int64_t width = weights.weight_hh.size(1);
+  const std::int64_t all = gate_count(cell) * width;
   check_shape(op, {"a weight_ih", weights.weight_ih.value()}, {all, x.size(2)});
   check_shape(op, {"a weight_hh", weights.weight_hh.value()}, {all, width});
   check_shape(op, {"a bias_ih", weights.bias_ih.value()}, {all});
@@ -51,8 +52,10 @@ void copy_or_clear(const Tensor& to, const Tensor& from) {
 void recur_back(const kernels::Recurrence& forward, std::span<OutputGradient> dy,
                 Gradients inputs) {
   const TensorOptions like = forward.gates.options();
-  const std::int64_t steps = forward.gates.size(0), batch = forward.gates.size(1);
-  const std::int64_t all = forward.weight.size(0), width = forward.weight.size(1);
+  const std::int64_t steps = forward.gates.size(0);
+  const std::int64_t batch = forward.gates.size(1);
+  const std::int64_t all = forward.weight.size(0);
+  const std::int64_t width = forward.weight.size(1);
   const auto of_last_state = [&](std::size_t output) {
     if (output >= dy.size()) return Tensor();
     Tensor carried = Tensor::empty({batch, width}, like);
@@ -87,7 +90,9 @@ Recurrent recur(std::string_view op, Cell cell, const Var& x, const RecurrentWei
                 const RecurrentOptions& options) {
   check_recurrent(op, cell, x, weights, options);
   const TensorOptions like = x.value().options();
-  const std::int64_t batch = x.size(0), steps = x.size(1), width = weights.weight_hh.size(1);
+  const std::int64_t batch = x.size(0);
+  const std::int64_t steps = x.size(1);
+  const std::int64_t width = weights.weight_hh.size(1);
   Tensor lengths;
   Var is_active;  // [steps, batch, 1]
   if (options.lengths.defined()) {
@@ -99,7 +104,8 @@ Recurrent recur(std::string_view op, Cell cell, const Var& x, const RecurrentWei
   };
 
   // An LSTM's biases only add up, so one sum over the steps serves both gradients.
-  Var input_bias = weights.bias_ih, bias = weights.bias_hh;
+  Var input_bias = weights.bias_ih;
+  Var bias = weights.bias_hh;
   if (cell == Cell::lstm && input_bias.defined() && bias.defined()) {
     input_bias = input_bias + std::exchange(bias, {});
   }

@@ -128,7 +128,7 @@ Var var(const Var& x, const Axes& axes, VarianceOptions options) {
   const double freedom = std::max(double(reduction.count) - options.correction, 0.0);
   // Deviations sum to zero, so no gradient would pass through the mean.
   const Var deviations = x - mean(x.value(), axes, /*keepdim=*/true);
-  return scaled_sum({"var", {{"dims", reduction.dims}, {"correction", double(options.correction)}}},
+  return scaled_sum({"var", {{"dims", reduction.dims}, {"correction", options.correction}}},
                     square(deviations), reduction, 1 / freedom);
 }
 

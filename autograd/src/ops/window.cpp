@@ -70,7 +70,8 @@ Shape unslid_shape(std::string_view op, Shape x, const Sliding& sliding, Size2d 
   const Shape given = x;
   for (int dim = 2; dim < x.size(); ++dim) {
     const auto side = dim + 1 == x.size() ? &Size2d::width : &Size2d::height;
-    const std::int64_t extra = output_padding.*side, stride = sliding.stride.*side;
+    const std::int64_t extra = output_padding.*side;
+    const std::int64_t stride = sliding.stride.*side;
     if (extra < 0 || extra >= stride) {
       fail("{}: output_padding must be from 0 to below the stride, {}, got {}", op, stride, extra);
     }

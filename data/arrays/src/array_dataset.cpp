@@ -47,7 +47,8 @@ ArrayDataset::ArrayDataset(Rows x, const ArrayOptions& options, std::vector<std:
       mask_classes_(std::move(mask_classes)) {
   // Targets that are images too lie as the inputs do.
   if (!values_ || !channels_last_ || options.version == 1) return;
-  const Shape &in = x_.array().shape, &out = values_->array().shape;
+  const Shape& in = x_.array().shape;
+  const Shape& out = values_->array().shape;
   values_are_channels_last_ =
       out.size() == 4 && (out[3] <= most_colours || (out[1] == in[1] && out[2] == in[2]));
 }

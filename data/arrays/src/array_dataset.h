@@ -23,7 +23,8 @@ class ArrayDataset final : public Dataset {
 
   /// As in StoredData.
   std::string layout() const {
-    return channels_last_ ? "HWC" : x_.array().shape.size() == 3 ? "HW" : "";
+    if (channels_last_) return "HWC";
+    return x_.array().shape.size() == 3 ? "HW" : "";
   }
 
   std::int64_t size() const override { return x_.size(); }

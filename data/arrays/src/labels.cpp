@@ -179,45 +179,46 @@ std::optional<Classes> scan_for_classes(const std::vector<Rows>& labels,
   return std::move(scan).classes(options, labels.front().array().name());
 }
 
+// What keeps the array from being masks of the images, if anything. It adds their values.
+std::string obstacle_to_masks(const Rows& array, const Shape& images, std::int64_t most,
+                              std::set<float>& values) {
+  const StoredArray& stored = array.array();
+  const auto fits = [&](int first) {
+    return stored.shape.size() >= first + 2 && stored.shape[first] == images[2] &&
+           stored.shape[first + 1] == images[3] && array.row_elements() == images[2] * images[3];
+  };
+  if (images.size() != 4 || stored.element.is_text() || !(fits(1) || fits(2))) {
+    return fmt::format("it is {} for images of {}", to_string(stored.shape), to_string(images));
+  }
+  std::vector<float> mask(array.row_elements());
+  for (std::int64_t row = 0; row < array.size(); ++row) {
+    array.gather({&row, 1}, false, mask.data());
+    for (const float value : std::span(mask.begin(), std::ranges::unique(mask).begin())) {
+      const bool is_whole = std::abs(value) < 0x1p24F && value == std::trunc(value);
+      if (!is_whole) return fmt::format("row {} holds {:g}", row, value);
+      values.insert(value + 0);  // not -0
+      if (std::ssize(values) > most) return fmt::format("over {} values occur", most);
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 std::optional<Masks> find_masks(const std::vector<Rows>& labels, const Shape& images,
                                 const ArrayOptions& options) {
   using Targets = ArrayOptions::Targets;
   const bool required = options.targets == Targets::masks;
-  if (labels.empty() ||
-      !(required || (options.prefer_masks && options.targets == Targets::automatic)))
-    return {};
-  const std::int64_t most = required ? 256 : few_classes;
+  const bool preferred = options.prefer_masks && options.targets == Targets::automatic;
+  if (labels.empty() || (!required && !preferred)) return {};
   std::set<float> values;
   for (const Rows& array : labels) {
-    const StoredArray& stored = array.array();
-    const auto fits = [&](int first) {
-      return stored.shape.size() >= first + 2 && stored.shape[first] == images[2] &&
-             stored.shape[first + 1] == images[3] && array.row_elements() == images[2] * images[3];
-    };
-    std::string obstacle;
-    if (images.size() != 4 || stored.element.is_text() || !(fits(1) || fits(2))) {
-      obstacle =
-          fmt::format("it is {} for images of {}", to_string(stored.shape), to_string(images));
-    }
-    std::vector<float> mask(obstacle.empty() ? array.row_elements() : 0);
-    for (std::int64_t row = 0; row < array.size() && obstacle.empty(); ++row) {
-      array.gather({&row, 1}, false, mask.data());
-      for (const float value :
-           std::ranges::subrange(mask.begin(), std::unique(mask.begin(), mask.end()))) {
-        const bool is_whole = std::abs(value) < 0x1p24F && value == std::trunc(value);
-        if (is_whole) values.insert(value + 0);  // not -0
-        if (is_whole && std::ssize(values) <= most) continue;
-        obstacle = is_whole ? fmt::format("over {} values occur", most)
-                            : fmt::format("row {} holds {:g}", row, value);
-        break;
-      }
-    }
+    const std::string obstacle =
+        obstacle_to_masks(array, images, required ? 256 : few_classes, values);
     if (obstacle.empty()) continue;
     if (!required) return {};
-    fail("{}: expected masks [N, H, W] with a whole number for each pixel, but {}", stored.name(),
-         obstacle);
+    fail("{}: expected masks [N, H, W] with a whole number for each pixel, but {}",
+         array.array().name(), obstacle);
   }
   std::vector<std::string> found;
   found.reserve(values.size());

@@ -48,7 +48,8 @@ struct Transfer {
     const std::string_view line(data, size);
     Headers& headers = static_cast<Transfer*>(self)->headers;
     if (line.starts_with("HTTP/")) headers.erase("content-length");  // that of a redirect
-    const std::size_t colon = line.find(':'), start = line.find_first_not_of(": \t\r\n", colon);
+    const std::size_t colon = line.find(':');
+    const std::size_t start = line.find_first_not_of(": \t\r\n", colon);
     if (start != std::string_view::npos) {
       headers[lower_case(std::string(line.substr(0, colon)))] =
           line.substr(start, line.find_last_not_of(" \t\r\n") + 1 - start);

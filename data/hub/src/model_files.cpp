@@ -39,7 +39,7 @@ fs::path hub_cache() {
 }
 
 // Names from users and from the server become parts of paths and URLs.
-const std::string& plain_name(const std::string& name, std::string_view what) {
+std::string plain_name(std::string name, std::string_view what) {
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
   };
@@ -175,7 +175,7 @@ std::optional<fs::path> ModelFiles::download(const std::string& name) {
         http::get(url, access_token(), [&](std::string_view bytes) { blob.add(bytes); }));
   }
   const fs::path target = "../../blobs" / blob.finish().filename();
-  const fs::path file = cache_ / "snapshots" / commit / name;
+  fs::path file = cache_ / "snapshots" / commit / name;
   make_folder(file.parent_path());
   if (!fs::exists(file)) {
     fs::remove(file);  // a link whose blob is gone

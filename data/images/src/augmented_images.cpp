@@ -239,7 +239,8 @@ void AugmentedImages::fill_augmented(const Batch& batch, std::span<const std::in
       move_image(image, draw_move(options_, streams[i]), is_mask);
     });
   };
-  const Tensor &x = batch.x, &y = batch.y;
+  const Tensor& x = batch.x;
+  const Tensor& y = batch.y;
   const bool has_pixel_targets =
       (y.dim() == 3 || y.dim() == 4) && y.size(-2) == x.size(2) && y.size(-1) == x.size(3);
   for (std::int64_t i = 0; i < std::ssize(rows); ++i) {

@@ -55,7 +55,7 @@ class PngDecoder {
   }
 
   // EXIF data may follow the pixels. Damage there costs the image nothing.
-  int last_orientation() {
+  int last_orientation() const {
     if (setjmp(png_jmpbuf(png)) == 0) png_read_end(png, info);
     return orientation();
   }

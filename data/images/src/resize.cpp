@@ -34,7 +34,8 @@ double filter_height(double x, bool bicubic) {
 // The filter's unit is a pixel of the coarser of the two grids.
 std::vector<Taps> filter_taps(std::int64_t from, Side to, bool bicubic) {
   const double scale = double(from) / double(to.scaled);
-  const double unit = std::max(scale, 1.0), reach = bicubic ? 2 * unit : unit;
+  const double unit = std::max(scale, 1.0);
+  const double reach = bicubic ? 2 * unit : unit;
   std::vector<Taps> all;
   std::vector<double> heights;
   for (std::int64_t i = to.first; i < to.first + to.count; ++i) {
@@ -119,7 +120,8 @@ std::pair<Side, Side> sides_for(ImageSize from, ImageSize to, const Resize& how)
   const auto uncropped = [&](std::int64_t side) {
     return crops ? std::int64_t(double(side) / how.crop_share + 1e-9) : side;
   };
-  std::int64_t height = uncropped(to.height), width = uncropped(to.width);
+  std::int64_t height = uncropped(to.height);
+  std::int64_t width = uncropped(to.width);
   if (const bool is_wider = from.width * height > width * from.height; is_wider == crops) {
     width = std::max<std::int64_t>(height * from.width / from.height, 1);
   } else {
@@ -135,8 +137,8 @@ std::pair<Side, Side> sides_for(ImageSize from, ImageSize to, const Resize& how)
 
 Image centred_on_black(const Image& in, ImageSize size) {
   Image out{size, std::vector<std::uint8_t>(size.bytes())};
-  const std::int64_t top = (size.height - in.size.height) / 2,
-                     left = (size.width - in.size.width) / 2;
+  const std::int64_t top = (size.height - in.size.height) / 2;
+  const std::int64_t left = (size.width - in.size.width) / 2;
   const std::int64_t row = in.size.width * size.channels;
   for (std::int64_t y = 0; y < in.size.height; ++y) {
     std::copy_n(&in.pixels[y * row], row,
@@ -148,7 +150,7 @@ Image centred_on_black(const Image& in, ImageSize size) {
 }  // namespace
 
 Image resize(Image image, ImageSize size, const Resize& how) {
-  if (!(how.crop_share >= 0.1 && how.crop_share <= 1)) {
+  if (!(how.crop_share >= 0.1) || how.crop_share > 1) {
     fail("the share that a crop keeps must be from 0.1 to 1, got {}", how.crop_share);
   }
   if (image.size.channels > size.channels) image = to_grey(image);

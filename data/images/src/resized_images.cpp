@@ -40,7 +40,7 @@ class ResizedImages final : public Dataset {
     for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
       Image image{{x.size(2), x.size(3), x.size(1)}};
       for (const float value : x.select(0, i).permute({1, 2, 0}).to_vector()) {
-        if (!(value > -0.01F && value < 1.01F)) {
+        if (!(value > -0.01F) || value >= 1.01F) {
           fail("images that are to be resized must be bytes, or go from 0 to 1, but row {} has {}",
                rows[i], value);
         }

@@ -50,8 +50,10 @@ class DecodedStream final : public ByteStream {
   }
 
   std::size_t convert(std::span<char> buffer) {
-    char *in = unread_.data(), *out = buffer.data();
-    std::size_t in_left = unread_.size(), out_left = buffer.size();
+    char* in = unread_.data();
+    char* out = buffer.data();
+    std::size_t in_left = unread_.size();
+    std::size_t out_left = buffer.size();
     if (iconv(converter_.get(), &in, &in_left, &out, &out_left) == std::size_t(-1) &&
         errno == EILSEQ) {
       fail("{}: it is not in {}, at {}", file_, encoding_, excerpt({in, in_left}));

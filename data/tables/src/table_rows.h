@@ -11,8 +11,8 @@ namespace reel::table {
 class TableRows final : public Dataset {
  public:
   /// `codes` and `widths` are as Encoding has them.
-  TableRows(const Tensor& codes, const Tensor& y, std::vector<std::int64_t> widths)
-      : codes_(codes), y_(y), widths_(std::move(widths)) {
+  TableRows(Tensor codes, Tensor y, std::vector<std::int64_t> widths)
+      : codes_(std::move(codes)), y_(std::move(y)), widths_(std::move(widths)) {
     for (const std::int64_t width : widths_) inputs_ += std::max<std::int64_t>(width, 1);
   }
 

@@ -118,7 +118,8 @@ std::vector<std::int32_t> Bpe::symbols_of(std::string_view word) const {
 void Bpe::merge(std::vector<std::int32_t>& symbols) const {
   constexpr std::int32_t gone = -1;
   const std::int64_t count = std::ssize(symbols);
-  std::vector<std::int64_t> next(count), previous(count);
+  std::vector<std::int64_t> next(count);
+  std::vector<std::int64_t> previous(count);
   const auto merge_at = [&](std::int64_t place) -> const Merge* {
     if (place < 0 || next[place] == count) return nullptr;
     const auto found = merges_.find(pair_of(symbols[place], symbols[next[place]]));

@@ -22,9 +22,8 @@ std::string with_unicode_spaces(std::string_view pattern) {
   std::string result;
   for (std::size_t at = 0; at < pattern.size();) {
     const std::string_view next = pattern.substr(at, pattern[at] == '\\' ? 2 : 1);
-    result += next == R"(\s)"   ? R"(\p{White_Space})"
-              : next == R"(\S)" ? R"(\P{White_Space})"
-                                : next;
+    const std::string_view property = next == R"(\s)" ? R"(\p{White_Space})" : R"(\P{White_Space})";
+    result += next == R"(\s)" || next == R"(\S)" ? property : next;
     at += next.size();
   }
   return result;

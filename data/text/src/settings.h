@@ -13,7 +13,8 @@ inline constexpr std::int64_t most_tokens = 1 << 21;
 template <class T>
 T setting(const Json& object, const char* key, T usual) {
   const auto found = object.find(key);
-  return found == object.end() || found->is_null() ? usual : found->template get<T>();
+  if (found == object.end() || found->is_null()) return usual;
+  return found->template get<T>();
 }
 
 [[noreturn]] inline void refuse(std::string_view what, const Json& value) {

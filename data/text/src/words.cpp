@@ -90,7 +90,11 @@ std::vector<std::string> WordSplitter::split(std::string_view text, Place place)
       if (may_start && is_due && (step.when == Prefix::always || !word.starts_with(step.prefix))) {
         word.insert(0, step.prefix);
       }
-      step.pattern ? step.pattern->split(word, next) : next.push_back(std::move(word));
+      if (const auto& pattern = step.pattern; pattern.has_value()) {
+        pattern->split(word, next);
+      } else {
+        next.push_back(std::move(word));
+      }
     }
     words = std::move(next);
   }

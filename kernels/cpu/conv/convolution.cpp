@@ -27,7 +27,8 @@ bool is_depthwise(const ConvShape& shape) {
 // rounded in runs, which must not be too short.
 bool rounds(const Cpu& cpu, const ConvShape& shape, DType dtype) {
   if (!cpu.may_round || dtype != DType::float32) return false;
-  const std::int64_t in = shape.in_channels / shape.groups, out = shape.out_channels / shape.groups;
+  const std::int64_t in = shape.in_channels / shape.groups;
+  const std::int64_t out = shape.out_channels / shape.groups;
   if (suits_winograd(shape)) return std::min(in, out) >= 32;
   const WindowAxis& across = shape.window.columns;
   const std::int64_t run = shape.groups == 1 && across.dilation == 1 ? in * across.size : in;

@@ -102,7 +102,8 @@ class Forward final : public Patches<P> {
   // the pixels.
   void multiply(const Boxes<T>::Box& box, std::int64_t group, std::int64_t begin, std::int64_t end,
                 const P* filter, P* room) const {
-    const std::int64_t out = this->shape.out_channels, width = this->panels.width;
+    const std::int64_t out = this->shape.out_channels;
+    const std::int64_t width = this->panels.width;
     const std::int64_t first_channel = group * this->group_out;
     const PanelMatrix<P> panels = this->panels.packed(filter, this->patch_size, this->group_out);
     T* y = conv_.y.data<T>() + box.first * out + first_channel;
@@ -112,8 +113,8 @@ class Forward final : public Patches<P> {
       const auto patches =
           by_rows(this->group_patches(box.patches, group).from(0, k), box.pixels, depth, room);
       for (std::int64_t panel = begin; panel < end; ++panel) {
-        const std::int64_t first = panel * width,
-                           columns = std::min(width, this->group_out - first);
+        const std::int64_t first = panel * width;
+        const std::int64_t columns = std::min(width, this->group_out - first);
         multiplier<P>()(
             {.c = y + first,
              .c_stride = out,

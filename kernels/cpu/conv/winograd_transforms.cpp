@@ -39,8 +39,10 @@ struct Input {
   static constexpr int cells = 6;
   template <class V>
   static HWY_INLINE void to_points(const V (&d)[6], V (&out)[6]) {
-    const V even_a = scaled_add(-b * b, d[2], d[4]), odd_a = scaled_add(-b * b, d[1], d[3]);
-    const V even_b = scaled_add(-a * a, d[2], d[4]), odd_b = scaled_add(-a * a, d[1], d[3]);
+    const V even_a = scaled_add(-b * b, d[2], d[4]);
+    const V odd_a = scaled_add(-b * b, d[1], d[3]);
+    const V even_b = scaled_add(-a * a, d[2], d[4]);
+    const V odd_b = scaled_add(-a * a, d[1], d[3]);
     out[0] = scaled_add(-a * a, d[2], d[0] + even_a);
     out[1] = scaled_add(a, odd_a, even_a);
     out[2] = scaled_add(-a, odd_a, even_a);
@@ -91,7 +93,8 @@ struct Filter {
 
   template <class V>
   static HWY_INLINE void scale(const V (&in)[6], V (&out)[6]) {
-    constexpr double at_a = 2 * a * a * (a * a - b * b), at_b = 2 * b * b * (b * b - a * a);
+    constexpr double at_a = 2 * a * a * (a * a - b * b);
+    constexpr double at_b = 2 * b * b * (b * b - a * a);
     constexpr double denominators[] = {1, at_a, at_a, at_b, at_b};
     REEL_UNROLLED for (int p = 0; p < 5; ++p) out[p] = in[p] * constant<V>(1 / denominators[p]);
     out[5] = in[5];

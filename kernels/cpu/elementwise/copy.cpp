@@ -29,28 +29,37 @@ void copy_runs(int threads, const Walk& walk, To* to, const From* from) {
   });
 }
 
-// to[run, i] = from[i, run], in tiles that use each cache line of both in full.
+// to[run, i] = from[i, run], by way of the panels that a product would make.
+void transpose_in_panels(float* to, std::int64_t to_stride, const float* from,
+                         std::int64_t from_stride, std::int64_t runs, std::int64_t length,
+                         bool streams) {
+  const Panels<float> panels = Panels<float>::get();
+  const auto write = [streams](float* out, const float* in, std::int64_t count) {
+    if (streams) return stream(out, in, count * sizeof(float));
+    std::copy_n(in, count, out);
+  };
+  alignas(64) float tile[side * side];
+  for (std::int64_t first = 0; first < length; first += panels.width) {
+    const std::int64_t count = std::min(panels.width, length - first);
+    const PanelMatrix<float> turned =
+        panels.pack({from + first * from_stride, 1, from_stride}, runs, count, tile);
+    if (to_stride == count && turned.row_stride == count) {
+      write(to + first, tile, runs * count);
+      continue;
+    }
+    for (std::int64_t run = 0; run < runs; ++run)
+      write(to + run * to_stride + first, turned.from_depth(run).data, count);
+  }
+  if (streams) finish_streaming();
+}
+
+// The same for any type, in tiles that use each cache line of both in full.
 template <class T>
 void transpose_band(T* to, std::int64_t to_stride, const T* from, std::int64_t from_stride,
                     std::int64_t runs, std::int64_t length, bool streams) {
   if constexpr (std::is_same_v<T, float>) {
-    const Panels<T> panels = Panels<T>::get();
-    if (runs >= 8 && length >= 8) {
-      alignas(64) T tile[side * side];
-      for (std::int64_t first = 0; first < length; first += panels.width) {
-        const std::int64_t count = std::min(panels.width, length - first);
-        const PanelMatrix<T> turned =
-            panels.pack({from + first * from_stride, 1, from_stride}, runs, count, tile);
-        const bool is_one_run = to_stride == count && turned.row_stride == count;
-        for (std::int64_t run = 0; run < (is_one_run ? 1 : runs); ++run) {
-          const std::int64_t bytes = (is_one_run ? runs : 1) * count * sizeof(T);
-          T* out = to + run * to_stride + first;
-          streams ? stream(out, turned.from_depth(run).data, bytes)
-                  : void(std::memcpy(out, turned.from_depth(run).data, bytes));
-        }
-      }
-      return streams ? finish_streaming() : void();
-    }
+    if (runs >= 8 && length >= 8)
+      return transpose_in_panels(to, to_stride, from, from_stride, runs, length, streams);
   }
   constexpr std::int64_t line = 16;
   for (std::int64_t first = 0; first < length; first += line) {

@@ -202,21 +202,26 @@ void finish_rows(T* c, std::int64_t c_stride, std::int64_t rows, std::int64_t co
                               [=](std::int64_t i, std::int64_t) { c[i] = function(c[i]); });
     }
     for_each_element(rows, columns, c_stride, [=](std::int64_t i, std::int64_t) {
-      const T z = c[i], y = function(z), derivative = function.derivative(z);
+      const T z = c[i];
+      const T y = function(z);
+      const T derivative = function.derivative(z);
       c[i] = y;
       slope[i] = derivative;
     });
   });
 }
 
-#define REEL_INSTANTIATE(P)                                                                     \
-  template struct BlockedGemm<P>;                                                               \
-  template std::int64_t band_elements<P>(std::int64_t, std::int64_t);                           \
-  template Bands<P> bands_of(Matrix<const Scalar<P>>, std::int64_t, std::int64_t, std::int64_t, \
-                             std::add_pointer_t<P>);
-REEL_INSTANTIATE(float)
-REEL_INSTANTIATE(double)
-REEL_INSTANTIATE(Pair)
+template struct BlockedGemm<float>;
+template std::int64_t band_elements<float>(std::int64_t, std::int64_t);
+template Bands<float> bands_of(Matrix<const float>, std::int64_t, std::int64_t, std::int64_t,
+                               float*);
+template struct BlockedGemm<double>;
+template std::int64_t band_elements<double>(std::int64_t, std::int64_t);
+template Bands<double> bands_of(Matrix<const double>, std::int64_t, std::int64_t, std::int64_t,
+                                double*);
+template struct BlockedGemm<Pair>;
+template std::int64_t band_elements<Pair>(std::int64_t, std::int64_t);
+template Bands<Pair> bands_of(Matrix<const float>, std::int64_t, std::int64_t, std::int64_t, Pair*);
 template void finish_rows(float*, std::int64_t, std::int64_t, std::int64_t, const float*,
                           Activation, float*);
 template void finish_rows(double*, std::int64_t, std::int64_t, std::int64_t, const double*,

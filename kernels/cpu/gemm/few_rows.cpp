@@ -50,8 +50,10 @@ void FewRowsGemm<P>::run(const WholeGemm<T>& product, std::byte* workspace) cons
       panels.pack(turned.b, turned.depth, turned.columns, panels_.in(workspace));
   const std::int64_t step = even_block(turned.depth, most_depth, 32);
   parallel_for(threads_, ceil_div(turned.rows, task_columns), [&](std::int64_t task, int worker) {
-    const std::int64_t top = task * task_columns, count = std::min(task_columns, turned.rows - top);
-    alignas(64) T sums[task_columns * most_rows], scratch[block_columns * most_rows];
+    const std::int64_t top = task * task_columns;
+    const std::int64_t count = std::min(task_columns, turned.rows - top);
+    alignas(64) T sums[task_columns * most_rows];
+    alignas(64) T scratch[block_columns * most_rows];
     for (std::int64_t row = 0; row < count; row += together) {
       const std::int64_t rows = std::min(together, count - row);
       for (std::int64_t k = 0; k < turned.depth; k += step) {

@@ -58,13 +58,13 @@ template <class T>
 bool SparseGemm<T>::try_either_way(const WholeGemm<T>& product, bool against_bf16, int threads,
                                    std::byte* workspace) {
   if (std::max(product.rows, product.columns) < least_columns) return false;
-  for (const WholeGemm<T>& way : {product, product.transposed()}) {
+  const auto try_as = [&](const WholeGemm<T>& way) {
     const SparseGemm method(way.rows, way.columns, way.depth, threads);
-    if (method.time_for(way.a) >= (against_bf16 ? 0.5 : 1)) continue;
+    if (method.time_for(way.a) >= (against_bf16 ? 0.5 : 1)) return false;
     method.run(way, workspace);
     return true;
-  }
-  return false;
+  };
+  return try_as(product) || try_as(product.transposed());
 }
 
 template <class T>

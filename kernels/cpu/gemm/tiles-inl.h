@@ -190,7 +190,8 @@ HWY_INLINE void multiply_bands(PanelGemm<P, Left> part, std::int64_t first, std:
 // the number of rows that it has made.
 template <class P>
 HWY_INLINE std::int64_t multiply_narrow(PanelGemm<P> part) {
-  const std::int64_t vectors = ceil_div(part.columns, lanes<Scalar<P>>), all = part.rows;
+  const std::int64_t vectors = ceil_div(part.columns, lanes<Scalar<P>>);
+  const std::int64_t all = part.rows;
   if (vectors < 1 || vectors > panel_vectors / 2) return 0;
   const auto take = [&]<int Rows>(std::int64_t rows) HWY_ATTR {
     if (rows == 0) return;

@@ -19,7 +19,8 @@ void run(const Cpu& cpu, const LayerNorm& norm) {
     T* y = norm.y.data<T>();
     RowStatistics<T>* statistics = row_statistics<T>(norm.statistics);
     T* x = norm.x.data<T>();
-    const T *first = norm.first.data<T>(), *second = norm.second.data<T>();
+    const T* first = norm.first.data<T>();
+    const T* second = norm.second.data<T>();
     const T* weight = norm.weight.data<T>();
     const T* bias = norm.bias.data<T>();
     const std::int64_t length = norm.x.size(1);

@@ -86,7 +86,8 @@ struct WindowTaps {
 template <class T, class Body>
 HWY_INLINE void for_each_vectors(const MaxPooling<T> pool, std::int64_t begin, std::int64_t end,
                                  const Body& body) {
-  const WindowAxis down = pool.window.rows, across = pool.window.columns;
+  const WindowAxis down = pool.window.rows;
+  const WindowAxis across = pool.window.columns;
   const std::int64_t line_size = across.in * pool.channels;
   WindowTaps<T> taps{.row_stride = down.dilation * line_size,
                      .column_stride = across.dilation * pool.channels,
@@ -96,7 +97,8 @@ HWY_INLINE void for_each_vectors(const MaxPooling<T> pool, std::int64_t begin, s
     return Channels<T, false>{c + vector * lanes<T>, lanes<T>};
   };
   for (std::int64_t pixel = begin; pixel < end;) {
-    const std::int64_t line = pixel / across.out, first = line * across.out;
+    const std::int64_t line = pixel / across.out;
+    const std::int64_t first = line * across.out;
     const Taps::Run rows(down, line % down.out);
     const std::int64_t top = line / down.out * down.in + rows.start + rows.begin * down.dilation;
     taps.rows = rows.end - rows.begin;

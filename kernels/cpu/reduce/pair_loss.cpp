@@ -17,7 +17,8 @@ std::int64_t pieces_of(const PairLossWithGradient& kernel) {
 
 template <class T, class Loss, class LossGradient>
 void run_with(const Cpu& cpu, const PairLossWithGradient& kernel) {
-  const T *x = kernel.x.data<T>(), *target = kernel.target.data<T>();
+  const T* x = kernel.x.data<T>();
+  const T* target = kernel.target.data<T>();
   T* dx = kernel.dx.data<T>();
   auto* sums = reinterpret_cast<double*>(cpu.workspace);
   parallel_ranges(cpu.threads, kernel.x.numel(), 1, [&](std::int64_t begin, std::int64_t end) {

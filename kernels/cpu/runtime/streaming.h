@@ -26,7 +26,8 @@ inline void prefetch(const void* first, std::int64_t bytes) {
 /// they go a few at a time through a buffer, unless they are too long for that.
 template <class T, class Make>
 void write_rows(bool streams, T* out, std::int64_t rows, std::int64_t length, const Make& make) {
-  constexpr std::int64_t room = 2048, enough = 512;
+  constexpr std::int64_t room = 2048;
+  constexpr std::int64_t enough = 512;
   const bool is_buffered = streams && length > 0 && length <= room;
   const std::int64_t step = is_buffered ? (enough + length - 1) / length : rows;
   alignas(64) T buffer[room];

@@ -17,7 +17,9 @@ struct RunningSoftmax {
   // Turns scores into exponentials, and leaves in `decay` what the earlier ones have shrunk by.
   void add(T* tile, std::int64_t rows, std::int64_t columns) {
     for (std::int64_t first = 0; first < columns; first += tile_lanes) {
-      T high[tile_lanes], shift[tile_lanes], sum[tile_lanes] = {};
+      T high[tile_lanes];
+      T shift[tile_lanes];
+      T sum[tile_lanes] = {};
       for_each_lane([&](std::int64_t i) { high[i] = top[first + i]; });
       for (std::int64_t r = 0; r < rows; ++r) {
         const T* row = tile + r * tile_queries + first;

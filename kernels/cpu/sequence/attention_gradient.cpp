@@ -126,12 +126,14 @@ class Plan {
     T* dp = tiles_[1].in(workspace, worker);
     T* kept = view.dropout_key ? tiles_[2].in(workspace, worker) : nullptr;
 
-    T logsumexp[tile_queries] = {}, delta[tile_queries] = {};
+    T logsumexp[tile_queries] = {};
+    T delta[tile_queries] = {};
     std::copy_n(block.logsumexp(), block.count, logsumexp);
     vectorized([&delta, a = block.own(dout), b = block.own(view.out), count = block.count,
                 width = dout.first.width] {
       for (std::int64_t i = 0; i < count; ++i) {
-        const T *left = a.from(i, 0).data, *right = b.from(i, 0).data;
+        const T* left = a.from(i, 0).data;
+        const T* right = b.from(i, 0).data;
         delta[i] =
             fold(width, T(0), [=](std::int64_t j) { return left[j] * right[j]; }, std::plus());
       }

@@ -92,7 +92,7 @@ class Plan {
 
   template <Cell Kind>
   void forward(const Cells<T, Kind>& cells, std::byte* workspace) const {
-    using Place = typename Cells<T, Kind>::Place;
+    using Place = Cells<T, Kind>::Place;
     parts_.for_each_block([&, weight = weight_.data<T>()](const Part& part) {
       for (int gate = 0; gate < cells.count; ++gate) {
         panels_.pack({weight + (gate * width_ + part.first_unit) * width_, 1, width_}, width_,
@@ -126,7 +126,7 @@ class Plan {
 
   template <Cell Kind>
   void backward(const Cells<T, Kind>& cells, std::byte* workspace) const {
-    using Place = typename Cells<T, Kind>::Place;
+    using Place = Cells<T, Kind>::Place;
     parts_.for_each_block([&, weight = weight_.data<T>()](const Part& part) {
       panels_.pack({weight + part.first_unit, width_, 1}, depth_, part.units,
                    room(part, 0, workspace));

@@ -30,7 +30,8 @@ __global__ void bias_and_activate_with_slope(T* out, T* slope, std::int64_t coun
                                              std::int64_t columns, Activation activation) {
   for (const std::int64_t pack : grid_indices(count / Size)) {
     const std::int64_t i = pack * Size;
-    Pack<T, Size> z = load<Size>(out + i), slopes;
+    Pack<T, Size> z = load<Size>(out + i);
+    Pack<T, Size> slopes;
     const Pack<T, Size> shift = bias ? load<Size>(bias + i % columns) : Pack<T, Size>{};
     visit_sloped(activation, [&](auto function) {
       for (int j = 0; j < Size; ++j) {

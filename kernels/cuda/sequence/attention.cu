@@ -51,7 +51,8 @@ template <class T>
 __device__ void load(T (&to)[side][side + 1], HeadRows<T> from, std::int64_t top,
                      std::int64_t left) {
   for (int i = threadIdx.x; i < side * side; i += threads) {
-    const std::int64_t row = top + i / side, column = left + i % side;
+    const std::int64_t row = top + i / side;
+    const std::int64_t column = left + i % side;
     to[i / side][i % side] = row < from.rows && column < from.width ? from[row][column] : T(0);
   }
 }
@@ -133,7 +134,9 @@ struct Head {
     if (view.dropout_key == nullptr) return 1;
     const auto words = view.draw(batch, head, query, key);
     const bool is_odd = key % 2 != 0;  // an index would put the words in local memory
-    return view.kept(key % 4 < 2 ? (is_odd ? words[1] : words[0]) : (is_odd ? words[3] : words[2]));
+    const auto low = is_odd ? words[1] : words[0];
+    const auto high = is_odd ? words[3] : words[2];
+    return view.kept(key % 4 < 2 ? low : high);
   }
   // `product` becomes the kept probability, and `dp` the gradient of the product.
   __device__ void through_softmax(T& product, T& dp, const T* delta, std::int64_t query,
@@ -155,7 +158,9 @@ __global__ void attend(AttentionView<T> view) {
     const std::int64_t first = job % tiles * side;
     const HeadRows<T> out = head.own(view.out);
     clear(out, first);
-    T top[each], total[each] = {}, decay[each];
+    T top[each];
+    T total[each] = {};
+    T decay[each];
     for (T& value : top) value = AttentionView<T>::hidden;
     for (std::int64_t key = 0; key < view.keys_seen(first + side); key += side) {
       Fragment<T> p;
@@ -163,7 +168,8 @@ __global__ void attend(AttentionView<T> view) {
 #pragma unroll
       for (int r = 0; r < each; ++r) {
         const std::int64_t query = first + row_of(r);
-        T high = top[r], sum = 0;
+        T high = top[r];
+        T sum = 0;
 #pragma unroll
         for (int c = 0; c < each; ++c) {
           p[r][c] = head.score(p[r][c], query, key + column_of(c));
@@ -198,7 +204,8 @@ template <class T>
 __global__ void sum_deltas(T* delta, AttentionView<T> view, Heads<T> dout) {
   for (const std::int64_t at : grid_indices(view.batches * view.heads * view.queries)) {
     const Head<T> head{view, at / view.queries / view.heads, at / view.queries % view.heads};
-    const T *a = head.own(dout)[at % view.queries], *b = head.own(view.out)[at % view.queries];
+    const T* a = head.own(dout)[at % view.queries];
+    const T* b = head.own(view.out)[at % view.queries];
     T sum = 0;
     for (std::int64_t j = 0; j < dout.first.width; ++j) sum += a[j] * b[j];
     delta[at] = sum;
@@ -214,7 +221,8 @@ __global__ void query_gradient(Heads<T> dq, AttentionView<T> view, Heads<T> dout
     const std::int64_t first = job % tiles * side;
     clear(head.own(dq), first);
     for (std::int64_t key = 0; key < view.keys_seen(first + side); key += side) {
-      Fragment<T> p, ds;
+      Fragment<T> p;
+      Fragment<T> ds;
       multiply_rows(p, shared, head.own(view.q), first, head.shared(view.k), key);
       multiply_rows(ds, shared, head.own(dout), first, head.shared(view.v), key);
       for_fragment([&](int r, int c) {
@@ -231,10 +239,12 @@ template <class T>
 __global__ void key_gradients(Heads<T> dk, Heads<T> dv, AttentionView<T> view, Heads<T> dout,
                               const T* delta) {
   __shared__ SharedTiles<T> shared;
-  const std::int64_t tiles = ceil_div(view.keys, side), owners = view.heads / view.group;
+  const std::int64_t tiles = ceil_div(view.keys, side);
+  const std::int64_t owners = view.heads / view.group;
   const auto no_decay = [](int) { return T(1); };
   for (const std::int64_t job : block_jobs(view.batches * owners * tiles)) {
-    const std::int64_t batch = job / tiles / owners, owner = job / tiles % owners;
+    const std::int64_t batch = job / tiles / owners;
+    const std::int64_t owner = job / tiles % owners;
     const std::int64_t key = job % tiles * side;
     clear(dk.at(batch, owner), key);
     clear(dv.at(batch, owner), key);
@@ -242,7 +252,8 @@ __global__ void key_gradients(Heads<T> dk, Heads<T> dv, AttentionView<T> view, H
       const Head<T> head{view, batch, owner * view.group + member};
       for (std::int64_t first = key > view.diagonal ? key - view.diagonal : 0; first < view.queries;
            first += side) {
-        Fragment<T> p, ds;
+        Fragment<T> p;
+        Fragment<T> ds;
         multiply_rows(p, shared, head.shared(view.k), key, head.own(view.q), first);
         multiply_rows(ds, shared, head.shared(view.v), key, head.own(dout), first);
         for_fragment([&](int r, int c) {

@@ -20,7 +20,8 @@ __global__ void sort_rows(std::int64_t* all, const T* x, std::int64_t rows, std:
         for (const std::int64_t j : block_indices(length)) {
           const std::int64_t other = j ^ (distance == half ? 2 * half - 1 : distance);
           if (other < j || other >= length) continue;
-          const std::int64_t a = places[j], b = places[other];
+          const std::int64_t a = places[j];
+          const std::int64_t b = places[other];
           if (precedes(x + row * length, a, b, descending)) continue;
           places[j] = b;
           places[other] = a;
@@ -35,7 +36,8 @@ template <class T>
 __global__ void scan_rows(T* y, const T* x, std::int64_t rows, std::int64_t length, bool reverse) {
   __shared__ RunningSum<T> totals[block_threads];
   const std::int64_t stretch = ceil_div(length, blockDim.x);
-  const std::int64_t first = threadIdx.x * stretch, stop = std::min(first + stretch, length);
+  const std::int64_t first = threadIdx.x * stretch;
+  const std::int64_t stop = std::min(first + stretch, length);
   for (const std::int64_t row : block_jobs(rows)) {
     const auto at = [&](std::int64_t j) { return row * length + (reverse ? length - 1 - j : j); };
     RunningSum<T> sum = 0;
@@ -52,7 +54,8 @@ __global__ void scan_rows(T* y, const T* x, std::int64_t rows, std::int64_t leng
 }  // namespace
 
 void run(const Cuda& cuda, const Argsort& sort) {
-  const std::int64_t rows = sort.x.size(0), length = sort.x.size(1);
+  const std::int64_t rows = sort.x.size(0);
+  const std::int64_t length = sort.x.size(1);
   visit_ordered(sort.x.dtype(), [&]<class T>(T) {
     start(cuda, sort_rows<T>, block_for_each_row(rows, length), sort.places.data<std::int64_t>(),
           sort.x.data<T>(), rows, length, sort.descending);
@@ -60,7 +63,8 @@ void run(const Cuda& cuda, const Argsort& sort) {
 }
 
 void run(const Cuda& cuda, const CumulativeSum& scan) {
-  const std::int64_t rows = scan.x.size(0), length = scan.x.size(1);
+  const std::int64_t rows = scan.x.size(0);
+  const std::int64_t length = scan.x.size(1);
   visit_ordered(scan.x.dtype(), [&]<class T>(T) {
     start(cuda, scan_rows<T>, block_for_each_row(rows, length), scan.y.data<T>(), scan.x.data<T>(),
           rows, length, scan.reverse);

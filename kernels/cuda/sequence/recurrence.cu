@@ -38,7 +38,9 @@ auto first_place(Cells<T, Kind> cells, std::int64_t turn) {
 
 void run(const Cuda& cuda, const Recurrence& kernel) {
   visit_cells(kernel, kernel, [&]<class T, Cell Kind>(const Cells<T, Kind>& cells) {
-    const std::int64_t batch = cells.batch, width = cells.width, all = gate_count(Kind) * width;
+    const std::int64_t batch = cells.batch;
+    const std::int64_t width = cells.width;
+    const std::int64_t all = gate_count(Kind) * width;
     for (std::int64_t turn = 0; turn < cells.steps; ++turn) {
       const auto at = first_place(cells, turn);
       multiply(cuda, one_matrix(cells.products(at), batch, all, 4 * width),
@@ -51,7 +53,9 @@ void run(const Cuda& cuda, const Recurrence& kernel) {
 
 void run(const Cuda& cuda, const RecurrenceGradient& kernel) {
   visit_cells(kernel, kernel.forward, [&]<class T, Cell Kind>(const Cells<T, Kind>& cells) {
-    const std::int64_t batch = cells.batch, width = cells.width, all = gate_count(Kind) * width;
+    const std::int64_t batch = cells.batch;
+    const std::int64_t width = cells.width;
+    const std::int64_t all = gate_count(Kind) * width;
     for (std::int64_t turn = cells.steps - 1; turn >= 0; --turn) {
       start(cuda, cells_backward<T, Kind>, thread_for_each(batch * width), cells, turn);
       multiply(cuda, one_matrix(cells.dhidden, batch, width, width),

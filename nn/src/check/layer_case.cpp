@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "reel/core/fail.h"
 #include "reel/kernels/simd.h"
@@ -42,8 +43,7 @@ void expect_close(const Outcome& actual, const Outcome& expected, double toleran
   for (const auto& [name, values] : expected.gradients) floor = std::max(floor, largest_of(values));
   const Arrays wanted = results_of(expected);
   const Arrays got = results_of(actual);
-  for (auto result = got.rbegin(); result != got.rend(); ++result) {  // the output first
-    const auto& [name, values] = *result;
+  for (const auto& [name, values] : std::views::reverse(got)) {  // the output first
     const std::vector<double>& right = wanted.at(name);
     const double allowed = tolerance * std::max(largest_of(right), 0.01 * floor);
     for (std::size_t i = 0; i < values.size(); ++i) {
@@ -55,8 +55,7 @@ void expect_close(const Outcome& actual, const Outcome& expected, double toleran
 
 void expect_finite(const Outcome& outcome, std::string_view cause) {
   const Arrays results = results_of(outcome);
-  for (auto result = results.rbegin(); result != results.rend(); ++result) {
-    const auto& [name, values] = *result;
+  for (const auto& [name, values] : std::views::reverse(results)) {
     const auto bad = std::ranges::find_if_not(values, [](double x) { return std::isfinite(x); });
     if (bad == values.end()) continue;
     fail("element {} of {} is {}: {}", bad - values.begin(), name, *bad, cause);

@@ -69,7 +69,8 @@ Layer upsample_word(Word& word) {
     fail("'mode' must be nearest, linear, bilinear or bicubic, got '{}'", name);
   }
   using enum Interpolation;
-  const Interpolation mode = name == "nearest" ? nearest : name == "bicubic" ? cubic : linear;
+  const Interpolation smooth = name == "bicubic" ? cubic : linear;
+  const Interpolation mode = name == "nearest" ? nearest : smooth;
   return [=, align_corners = word.boolean("align_corners", false),
           images = takes_images(word)](const Var& x) {
     const Shape size =
@@ -114,7 +115,8 @@ Layer residual_word(Word& word) {
     shortcut = projection(word.scope() / "shortcut", word.input(), to);
   }
   return [=, activation = word.fold_activation()](const Var& x) {
-    const Var change = body(x), kept = shortcut(x);
+    const Var change = body(x);
+    const Var kept = shortcut(x);
     if (change.shape() != kept.shape()) {
       fail("the layers in brackets turn {} into {}, but must keep its shape{}",
            to_string(kept.shape()), to_string(change.shape()),

@@ -10,7 +10,8 @@ namespace reel::nn {
 
 Layer dinov2(Word& config) {
   const PatchEncoder encoder(config, config.scope() / "dinov2", 1e-6);
-  const std::int64_t width = encoder.width, hidden = width * positive(config, "mlp_ratio", 4);
+  const std::int64_t width = encoder.width;
+  const std::int64_t hidden = width * positive(config, "mlp_ratio", 4);
   const bool is_gated = config.boolean("use_swiglu_ffn", false);
   const Init first_scale = init::constant(config.number("layerscale_value", 1));
   // Only pretraining uses it. It is kept so that the weights load back whole.
@@ -43,7 +44,8 @@ Layer dinov2(Word& config) {
   });
   // The class token, and for a head also the mean of the patches.
   const auto features = [=, has_head = config.classes() > 0](const Var& x) {
-    const Var all = tokens(x), first = select(all, 1, 0);
+    const Var all = tokens(x);
+    const Var first = select(all, 1, 0);
     return has_head ? cat({first, mean(slice(all, 1, 1, all.size(1)), 1)}, 1) : first;
   };
   return with_linear_head(config, features, config.scope() / "classifier", 2 * width);

@@ -13,7 +13,8 @@ namespace reel::nn {
 
 Layer gpt2(Word& config) {
   const Scope scope = config.scope() / "transformer";
-  const std::int64_t width = positive(config, "n_embd"), heads = positive(config, "n_head");
+  const std::int64_t width = positive(config, "n_embd");
+  const std::int64_t heads = positive(config, "n_head");
   if (width % heads != 0) fail("'n_embd' is {}, which does not split into {} heads", width, heads);
   const std::int64_t hidden = positive(config, "n_inner", 4 * width);
   const Layer activation = activation_named(config, "activation_function", "gelu_new");

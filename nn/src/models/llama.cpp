@@ -27,7 +27,8 @@ std::vector<double> llama_frequencies(Word& config, std::int64_t head_width) {
     return all;
   }
   // Waves that are short beside the original context stay, and long ones are stretched.
-  const double low = config.number("low_freq_factor"), high = config.number("high_freq_factor");
+  const double low = config.number("low_freq_factor");
+  const double high = config.number("high_freq_factor");
   const double context = config.number("original_max_position_embeddings");
   if (low >= high) fail("'low_freq_factor' must be below 'high_freq_factor'");
   for (double& frequency : all) {
@@ -58,8 +59,8 @@ Layer llama(Word& config) {
     return Linear::Options{
         .bias = config.boolean(setting, false), .init = init, .bias_init = init::constant(0)};
   };
-  const Linear::Options projection = with_bias_if("attention_bias"),
-                        gated = with_bias_if("mlp_bias");
+  const Linear::Options projection = with_bias_if("attention_bias");
+  const Linear::Options gated = with_bias_if("mlp_bias");
 
   const std::int64_t vocabulary = positive(config, "vocab_size");
   Embedding::Options table{.init = init};

@@ -32,7 +32,8 @@ void add_conv_norm(Sequential& layers, const Scope& conv, const Scope& norm, std
 
 Layer resnet_block(const Scope& scope, std::int64_t& channels, std::vector<ResnetConv> convs,
                    std::int64_t stride, bool pools_shortcut) {
-  Sequential body, shortcut;
+  Sequential body;
+  Sequential shortcut;
   std::int64_t in = channels;
   convs.back().activation = Activation::none;
   for (int number = 1; const ResnetConv& conv : convs) {
@@ -92,8 +93,8 @@ Layer resnet(Word& config) {
   backbone.layers.emplace_back([](const Var& x) { return max_pool2d(x, 3, {2, 1}); });
 
   for (int stage = 0; stage < std::ssize(depths); ++stage) {
-    const std::int64_t planes = std::llround(stage_channels[stage]),
-                       width = planes * base_width / 64 * groups;
+    const std::int64_t planes = std::llround(stage_channels[stage]);
+    const std::int64_t width = planes * base_width / 64 * groups;
     for (std::int64_t i = 0; i < depths[stage]; ++i) {
       const std::int64_t stride = stage > 0 && i == 0 ? 2 : 1;
       std::vector<ResnetConv> convs{{planes, 3, stride}, {planes, 3}};

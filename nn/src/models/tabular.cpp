@@ -59,9 +59,10 @@ Layer encoder(Word& config, const Scope& scope, std::int64_t width) {
   std::vector<Layer> embeddings;
   std::int64_t plain = config.input().numel();
   for (std::size_t i = 0; i < spans.size(); i += 2) {
-    if (i + 1 == spans.size() || spans[i] < 0 || spans[i + 1] < 1 || (plain -= spans[i + 1]) < 0) {
+    if (i + 1 == spans.size() || spans[i] < 0 || spans[i + 1] < 1 || spans[i + 1] > plain) {
       fail("'embedded' must hold the first input and the count of each column");
     }
+    plain -= spans[i + 1];
     embeddings.push_back(embedded(scope / "embeddings" / std::ssize(embeddings), spans[i],
                                   spans[i + 1], embedding, rows));
   }
@@ -88,7 +89,7 @@ Layer encoder(Word& config, const Scope& scope, std::int64_t width) {
     const Var clipped = tanh((numbers - center.value()) / (Var(scale.value()) * clip));
     std::vector<Var> parts{clipped * (gate * (clip * value_gain * gate_gain))};
     for (const Layer& embed : embeddings) parts.push_back(embed(x));
-    const Var smooth = of_values(embeddings.empty() ? parts[0] : cat(parts, 1));
+    Var smooth = of_values(embeddings.empty() ? parts[0] : cat(parts, 1));
     if (bins == 0) return smooth;
 
     const Var passed =
@@ -141,7 +142,7 @@ Layer tabular(Word& config) {
 
   return [=](const Var& x) {
     const Var encoded = (scope / "encoder").run("Encoder", [&] { return encode(x); });
-    const Var each =
+    Var each =
         trunk(reshape(encoded, {x.size(0), members, width})) * scale.value() + center.value();
     if (members == 1) return squeeze(each, 1);
     if (scope.training()) return each;

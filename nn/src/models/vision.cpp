@@ -15,7 +15,8 @@ namespace {
 
 // A class token and the patches, with positions that are interpolated for images of another size.
 Layer patch_tokens(Word& config, const Scope& scope, std::int64_t width) {
-  const std::int64_t channels = image_channels(config), patch = positive(config, "patch_size");
+  const std::int64_t channels = image_channels(config);
+  const std::int64_t patch = positive(config, "patch_size");
   const std::int64_t side = positive(config, "image_size") / patch;
   const Init init = init::normal(0, 0.02);
   const Parameter token = scope.parameter("cls_token", {1, 1, width}, init);
@@ -39,7 +40,8 @@ Layer patch_tokens(Word& config, const Scope& scope, std::int64_t width) {
 
 std::int64_t image_channels(Word& config) {
   if (config.input().size() != 3) fail("expected images [C, H, W]");
-  const std::int64_t given = config.input()[0], channels = positive(config, "num_channels", given);
+  const std::int64_t given = config.input()[0];
+  const std::int64_t channels = positive(config, "num_channels", given);
   if (given != 1 && given != channels)
     fail("it takes images of {} channels, or grey ones", channels);
   return channels;
@@ -74,8 +76,8 @@ Layer with_linear_head(Word& config, Layer backbone, const Scope& scope, std::in
   return with_head(config.scope(), std::move(backbone), head);
 }
 
-PatchEncoder::PatchEncoder(Word& config, const Scope& scope, double usual_eps)
-    : scope(scope),
+PatchEncoder::PatchEncoder(Word& config, Scope scope, double usual_eps)
+    : scope(std::move(scope)),
       width(positive(config, "hidden_size")),
       heads(positive(config, "num_attention_heads")),
       qkv_bias(config.boolean("qkv_bias", true)),
@@ -85,7 +87,8 @@ PatchEncoder::PatchEncoder(Word& config, const Scope& scope, double usual_eps)
       norm{.eps = config.number("layer_norm_eps", usual_eps)} {}
 
 Layer PatchEncoder::attention(const Scope& block) const {
-  const Scope inner = block / "attention" / "attention", outer = block / "attention" / "output";
+  const Scope inner = block / "attention" / "attention";
+  const Scope outer = block / "attention" / "output";
   Linear::Options projection = linear;
   projection.bias = qkv_bias;
   const Linear query(inner / "query", width, width, projection);

@@ -21,7 +21,7 @@ Layer with_linear_head(Word& config, Layer backbone, const Scope& scope, std::in
 
 /// What ViT and DINOv2 share, under transformers' names.
 struct PatchEncoder {
-  PatchEncoder(Word& config, const Scope& scope, double usual_eps);
+  PatchEncoder(Word& config, Scope scope, double usual_eps);
 
   /// Self-attention with its projections, under `block` / "attention".
   Layer attention(const Scope& block) const;

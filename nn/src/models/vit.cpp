@@ -8,7 +8,8 @@ namespace reel::nn {
 
 Layer vit(Word& config) {
   const PatchEncoder encoder(config, config.scope() / "vit", 1e-12);
-  const std::int64_t width = encoder.width, hidden = positive(config, "intermediate_size");
+  const std::int64_t width = encoder.width;
+  const std::int64_t hidden = positive(config, "intermediate_size");
 
   const Layer tokens = encoder.with_blocks(config, [&](const Scope& own) -> Layer {
     const Sequential attention{LayerNorm(own / "layernorm_before", {width}, encoder.norm),

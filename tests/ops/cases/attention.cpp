@@ -28,7 +28,10 @@ double kept_factor(const Attending& e, int64_t n, int64_t head, int64_t query, i
 ref::Array naive_attention(const Attending& e, const Arrays& a) {
   ref::Array out({e.q[0], e.q[1], e.q[2], e.value_width});
   ref::for_each_index({e.q[0], e.q[1], e.q[2]}, [&](const ref::Index& at) {
-    const int64_t n = at[0], head = at[1], query = at[2], shared = head / (e.q[1] / e.key_heads);
+    const int64_t n = at[0];
+    const int64_t head = at[1];
+    const int64_t query = at[2];
+    const int64_t shared = head / (e.q[1] / e.key_heads);
     std::vector<Real> weights(e.keys);
     Real total = 0;
     for (int64_t key = 0; key < e.keys && (!e.causal || key <= e.first_query + query); ++key) {
@@ -78,7 +81,8 @@ Case rotary_case(const Shape& x) {
           [](const Vars& v) { return rotary(v[0], v[1].value(), v[2].value()); },
           [=](const Arrays& a) {
             return ref::tabulate(x, [&](ref::Index at) {
-              const Real own = a[0][at], sign = at[3] < half ? -1 : 1;
+              const Real own = a[0][at];
+              const Real sign = at[3] < half ? -1 : 1;
               const ref::Index angle{at[2], at[3] % half};
               at[3] = (at[3] + half) % x[3];
               return own * a[1][angle] + sign * a[0][at] * a[2][angle];

@@ -168,7 +168,8 @@ void add_residual_norms(Table& table) {
         "AddRmsNorm", {x}, {x},
         [=](const Var& a, const Var& b) { return add_rms_norm(a, b, row, {}, 0.3)[1]; },
         [=](const Array& a, const Array& b) {
-          const Array sum = plus(a, b), squares = ref::mean(times(sum, sum), {x.size() - 1}, true);
+          const Array sum = plus(a, b);
+          const Array squares = ref::mean(times(sum, sum), {x.size() - 1}, true);
           return ref::zip(sum, squares, [](Real v, Real s) { return v / sqrt(s + 0.3); });
         }));
   }

@@ -1,5 +1,6 @@
 // Ops that reorder along a dimension, add along it, or cut it.
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "family.h"
@@ -8,16 +9,18 @@ namespace reel::testing {
 namespace {
 
 ref::Array naive_top(const ref::Array& x, int dim, int64_t k, bool largest) {
-  Shape lines = x.shape, shape = x.shape;
+  Shape lines = x.shape;
+  Shape shape = x.shape;
   lines[dim] = 1;
   shape[dim] = k;
   ref::Array y(shape);
   ref::for_each_index(lines, [&](ref::Index at) {
-    std::vector<Real> line;
-    for (at[dim] = 0; at[dim] < x.shape[dim]; ++at[dim]) line.push_back(x[at]);
-    std::ranges::stable_sort(line, {},
-                             [=](Real each) { return largest ? -each.value : each.value; });
-    for (at[dim] = 0; at[dim] < k; ++at[dim]) y[at] = line[at[dim]];
+    std::multimap<double, Real> line;  // equals stay in their order
+    for (at[dim] = 0; at[dim] < x.shape[dim]; ++at[dim]) {
+      line.emplace(largest ? -x[at].value : x[at].value, x[at]);
+    }
+    auto next = line.begin();
+    for (at[dim] = 0; at[dim] < k; ++at[dim]) y[at] = (next++)->second;
   });
   return y;
 }

@@ -11,13 +11,23 @@ struct Recurring {
   bool reverse = false, has_lengths = false;
 };
 
+Real affine(const ref::Array& weight, const ref::Array& bias, int64_t row,
+            std::span<const Real> x) {
+  Real sum = bias.values[row];
+  for (int64_t k = 0; k < std::ssize(x); ++k)
+    sum = sum + weight.values[row * std::ssize(x) + k] * x[k];
+  return sum;
+}
+
 // The operands are x, the four weights, h, an LSTM's c, and any lengths. The result has the last h
 // and c behind the steps' outputs.
 ref::Array naive_recurrence(const Recurring& e, bool is_lstm, const Arrays& a) {
-  const int64_t steps = e.x[1], width = e.width;
+  const int64_t steps = e.x[1];
+  const int64_t width = e.width;
   ref::Array out({e.x[0], steps + (is_lstm ? 2 : 1), width});
   for (int64_t n = 0; n < e.x[0]; ++n) {
-    std::vector<Real> h(width), c(width);
+    std::vector<Real> h(width);
+    std::vector<Real> c(width);
     for (int64_t j = 0; j < width; ++j) {
       h[j] = a[5][{n, j}];
       if (is_lstm) c[j] = a[6][{n, j}];
@@ -26,18 +36,11 @@ ref::Array naive_recurrence(const Recurring& e, bool is_lstm, const Arrays& a) {
     for (int64_t turn = 0; turn < length; ++turn) {
       const int64_t step = e.reverse ? length - 1 - turn : turn;
       const std::vector<Real> before = h;
+      const auto input = std::span(a[0].values).subspan((n * steps + step) * e.x[2], e.x[2]);
       for (int64_t j = 0; j < width; ++j) {
-        const auto of_input = [&](int gate) {
-          Real sum = a[3].values[gate * width + j];
-          for (int64_t k = 0; k < e.x[2]; ++k)
-            sum = sum + a[1][{gate * width + j, k}] * a[0][{n, step, k}];
-          return sum;
-        };
+        const auto of_input = [&](int gate) { return affine(a[1], a[3], gate * width + j, input); };
         const auto of_state = [&](int gate) {
-          Real sum = a[4].values[gate * width + j];
-          for (int64_t k = 0; k < width; ++k)
-            sum = sum + a[2].values[(gate * width + j) * width + k] * before[k];
-          return sum;
+          return affine(a[2], a[4], gate * width + j, before);
         };
         const auto gate = [&](int number) { return sigmoid(of_input(number) + of_state(number)); };
         if (is_lstm) {

@@ -7,8 +7,10 @@ namespace reel::testing {
 namespace {
 
 Real spread_to(const ref::Index& at, const Arrays& a, const ConvTranspose2dOptions& o) {
-  const Shape &x = a[0].shape, &weight = a[1].shape;
-  const int64_t group = at[1] / weight[1], each = x[1] / o.groups;
+  const Shape& x = a[0].shape;
+  const Shape& weight = a[1].shape;
+  const int64_t group = at[1] / weight[1];
+  const int64_t each = x[1] / o.groups;
   Real sum = a[2][{at[1]}];
   ref::for_each_index({each, weight[2], weight[3]}, [&](const ref::Index& tap) {
     const int64_t row = at[2] + o.padding.height - tap[1] * o.dilation.height;
@@ -59,11 +61,14 @@ ref::Array interpolated(const ref::Array& x, int dim, int64_t size, Interpolatio
                              ? double(out * (in - 1)) / double(std::max<int64_t>(size - 1, 1))
                              : (double(out) + 0.5) * double(in) / double(size) - 0.5;
     const auto left = int64_t(std::floor(place));
-    const double t = place - double(left), u = 1 - t;
+    const double t = place - double(left);
+    const double u = 1 - t;
     if (mode == Interpolation::linear) return u * input(left) + t * input(left + 1);
     // A Hermite spline, whose slopes are three quarters of the differences.
-    const Real before = input(left - 1), first = input(left), second = input(left + 1),
-               after = input(left + 2);
+    const Real before = input(left - 1);
+    const Real first = input(left);
+    const Real second = input(left + 1);
+    const Real after = input(left + 2);
     return u * u * ((1 + 2 * t) * first + 0.75 * t * (second - before)) +
            t * t * ((1 + 2 * u) * second - 0.75 * u * (after - first));
   });

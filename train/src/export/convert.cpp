@@ -28,7 +28,8 @@ bool is_fixed(const Sizes& sizes) { return sizes[0] == sizes[1] && sizes[1] == s
 bool have_same_values(const Tensor& a, const Tensor& b) {
   if (a.is_set_to(b)) return true;
   if (a.shape() != b.shape()) return false;
-  const std::vector<double> left = a.to_vector<double>(), right = b.to_vector<double>();
+  const std::vector<double> left = a.to_vector<double>();
+  const std::vector<double> right = b.to_vector<double>();
   return left.empty() || std::memcmp(left.data(), right.data(), left.size() * sizeof(double)) == 0;
 }
 
@@ -78,7 +79,10 @@ class Converter final : public Op {
     for (std::size_t i = 0; i < first().outputs.size(); ++i) {
       model_.nodes.push_back({"Identity", {names_[first().outputs[i]]}, {model_.ports[i].name}});
     }
-    std::ranges::stable_partition(model_.ports, std::not_fn(&Port::is_output));
+    std::vector<Port> outputs;
+    std::ranges::copy_if(model_.ports, std::back_inserter(outputs), &Port::is_output);
+    std::erase_if(model_.ports, std::mem_fn(&Port::is_output));
+    model_.ports.insert(model_.ports.end(), outputs.begin(), outputs.end());
     return std::move(model_);
   }
 
@@ -178,10 +182,9 @@ class Converter final : public Op {
     for (int dim = 0; dim < type_of(value).rank; ++dim) {
       const Sizes sizes = sizes_of(value, dim);
       const bool is_length = type_of(0).rank > 1 && sizes == sizes_of(0, 1);
-      port.shape.push_back(is_fixed(sizes)        ? std::to_string(sizes[0])
-                           : sizes == traced_rows ? "N"
-                           : is_length            ? "T"
-                                                  : "?");
+      std::string name = is_length ? "T" : "?";
+      if (sizes == traced_rows) name = "N";
+      port.shape.push_back(is_fixed(sizes) ? std::to_string(sizes[0]) : name);
     }
     return model_.ports.emplace_back(port);
   }
@@ -268,7 +271,8 @@ class Converter final : public Op {
 
   // What arange() or full() make of a size.
   Value sized_constant() {
-    bool counts = true, is_uniform = true;
+    bool counts = true;
+    bool is_uniform = true;
     std::array<double, 3> fillers{};
     Sizes lengths{};
     for (std::size_t trace = 0; trace < traces_.size(); ++trace) {

@@ -51,8 +51,8 @@ onnx::ModelProto convert_language_model(const nn::Model& model, const ModelInfo&
          model.state_dict()});
   };
   // Short of the whole context, at which a slice of the positions would be all of them.
-  const std::int64_t context = info.description.input[0],
-                     most = std::min<std::int64_t>(context - 1, 23);
+  const std::int64_t context = info.description.input[0];
+  const std::int64_t most = std::min<std::int64_t>(context - 1, 23);
   try {
     if (most >= 4) return at_lengths({most - 1, most, most / 2});
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a model for one length, or it recurs

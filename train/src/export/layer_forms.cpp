@@ -49,7 +49,8 @@ Value conv_form(Op& op) {
 // for nothing. The padding of an average counts as zeros, and so is a node of its own.
 Form pooling(bool averages) {
   return single([=](Op& op) {
-    Ints before = for_sides(op, "padding"), after = before;
+    Ints before = for_sides(op, "padding");
+    Ints after = before;
     Value x = op.input(0);
     if (averages && std::ranges::max(before) > 0) {
       x = op.add("Pad", {x, op.ints(joined(joined({0, 0}, before), joined({0, 0}, after)))});
@@ -76,10 +77,12 @@ Value adaptive_pool_form(Op& op) {
   if (std::ranges::max(sizes) == 1) return op.add("GlobalAveragePool", {op.input(0)});
   Value y = op.input(0);
   for (int side = 0; side < std::ssize(sizes); ++side) {
-    const std::int64_t in = op.input_size(0, 2 + side), out = sizes[side];
+    const std::int64_t in = op.input_size(0, 2 + side);
+    const std::int64_t out = sizes[side];
     const Tensor weights = zeros({out, in}, {op.output_type(0).dtype});
     for (std::int64_t i = 0; i < out; ++i) {
-      const std::int64_t begin = i * in / out, end = ceil_div((i + 1) * in, out);
+      const std::int64_t begin = i * in / out;
+      const std::int64_t end = ceil_div((i + 1) * in, out);
       fill(weights.select(0, i).slice(0, begin, end), 1 / double(end - begin));
     }
     y = side + 1 == std::ssize(sizes) ? op.add("MatMul", {y, op.constant(weights.transpose(0, 1))})
@@ -97,14 +100,11 @@ Value interpolate_form(Op& op) {
              {op.add("Shape", {x}, {{"end", 2}}), is_sequence ? op.ints({1}) : op.output_size(0, 2),
               op.output_size(0, -1)},
              {{"axis", 0}});
-  const char* places = degree == 0                        ? "asymmetric"
-                       : op.integer("align_corners") != 0 ? "align_corners"
-                                                          : "half_pixel";
+  const char* places = op.integer("align_corners") != 0 ? "align_corners" : "half_pixel";
+  const char* smooth = degree == 1 ? "linear" : "cubic";
   const Value y = op.add("Resize", {x, "", "", sizes},
-                         {{"mode", degree == 0   ? "nearest"
-                                   : degree == 1 ? "linear"
-                                                 : "cubic"},
-                          {"coordinate_transformation_mode", places},
+                         {{"mode", degree == 0 ? "nearest" : smooth},
+                          {"coordinate_transformation_mode", degree == 0 ? "asymmetric" : places},
                           {"nearest_mode", "floor"}});
   return is_sequence ? op.add("Squeeze", {y, op.ints({2})}) : y;
 }
@@ -150,7 +150,8 @@ Form add_norm_form(NormOf norm) {
 }
 
 Value attention_form(Op& op) {
-  const std::int64_t heads = op.input_size(0, 1), sharers = heads / op.input_size(1, 1);
+  const std::int64_t heads = op.input_size(0, 1);
+  const std::int64_t sharers = heads / op.input_size(1, 1);
   const auto for_each_head = [&](const Value& shared) {
     Ints owners(heads);
     for (std::int64_t head = 0; head < heads; ++head) owners[head] = head / sharers;
@@ -160,7 +161,8 @@ Value attention_form(Op& op) {
       op.add("Transpose", {for_each_head(op.input(1))}, {{"perm", Ints{0, 1, 3, 2}}});
   Value scores =
       op.add("Mul", {op.add("MatMul", {op.input(0), keys}), op.scalar(op.number("scale"))});
-  const Value unseen = op.scalar(-std::numeric_limits<double>::infinity()), mask = op.input(3);
+  const Value unseen = op.scalar(-std::numeric_limits<double>::infinity());
+  const Value mask = op.input(3);
   if (op.integer("causal") != 0) {
     const auto places = [&](const Value& x) {
       return range_to(op, op.add("Shape", {x}, {{"start", 2}, {"end", 3}}));

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <ranges>
 #include <set>
 
 #include <protozero/pbf_writer.hpp>
@@ -125,10 +126,10 @@ void ModelProto::save(const std::filesystem::path& path) const {
   for (const Port& port : ports) needed.insert(port.name);
   const auto is_needed = [&](const Value& value) { return needed.contains(value); };
   std::map<std::string, int> versions{{"", 18}};
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, is_needed)) continue;
-    needed.insert(node->inputs.begin(), node->inputs.end());
-    versions.try_emplace(domain_of(*node), domain_of(*node) == "ai.onnx.ml" ? 2 : 1);
+  for (const auto& node : std::views::reverse(nodes)) {
+    if (std::ranges::none_of(node.outputs, is_needed)) continue;
+    needed.insert(node.inputs.begin(), node.inputs.end());
+    versions.try_emplace(domain_of(node), domain_of(node) == "ai.onnx.ml" ? 2 : 1);
   }
   std::int64_t weight_bytes = 0;
   for (const auto& [name, tensor] : initializers)

@@ -86,13 +86,15 @@ Function of_table(const ModelInfo& info, Device device) {
 
 Function of_arrays(const ModelInfo& info, Device device) {
   const Preprocessing& stored = info.preprocessing;
-  const Shape input = info.description.input, read = stored_shape(stored, input);
+  const Shape input = info.description.input;
+  const Shape read = stored_shape(stored, input);
   const std::string layout =
       stored.contains(layout_key) && read.size() == 3 ? stored.at(layout_key) : "";
-  const Shape sample = layout == "HWC"  ? Shape{read[1], read[2], read[0]}
-                       : layout == "HW" ? Shape{read[1], read[2]}
-                                        : read;
-  std::vector<float> lows, highs;
+  Shape sample = read;
+  if (layout == "HWC") sample = {read[1], read[2], read[0]};
+  if (layout == "HW") sample = {read[1], read[2]};
+  std::vector<float> lows;
+  std::vector<float> highs;
   for (const Range range :
        has_plain_numbers(stored) ? stored_ranges(stored) : std::vector<Range>()) {
     lows.push_back(bounds_of(range).low);

@@ -53,7 +53,8 @@ Form activation_form(Activation activation) {
 }
 
 Value softplus_form(Op& op) {
-  const Value beta = op.scalar(op.number("beta")), scaled = op.add("Mul", {op.input(0), beta});
+  const Value beta = op.scalar(op.number("beta"));
+  const Value scaled = op.add("Mul", {op.input(0), beta});
   return op.add("Where", {op.add("Greater", {scaled, op.scalar(op.number("threshold"))}),
                           op.input(0), op.add("Div", {op.add("Softplus", {scaled}), beta})});
 }
@@ -120,8 +121,8 @@ Form extreme_place(const char* type) {
 
 Value diagonal_form(Op& op) {
   const Ints dims = op.integers("dims");
-  const std::int64_t rows = op.input_size(0, int(dims[0])),
-                     columns = op.input_size(0, int(dims[1]));
+  const std::int64_t rows = op.input_size(0, int(dims[0]));
+  const std::int64_t columns = op.input_size(0, int(dims[1]));
   const std::int64_t offset = std::clamp(op.integer("offset"), -rows, columns);
   Ints places;
   for (std::int64_t row = std::max<std::int64_t>(-offset, 0); row < rows && row + offset < columns;

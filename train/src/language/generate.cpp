@@ -42,7 +42,8 @@ class NextLogits {
       : language_(language), decoding_(language.model) {}
 
   std::vector<float> operator()(const Tokens& all) {
-    const std::int64_t count = std::ssize(all), context = language_.context;
+    const std::int64_t count = std::ssize(all);
+    const std::int64_t context = language_.context;
     if (count - first_ > context) {
       first_ = count - (is_started_ ? context - context / 4 : context);
       decoding_ = nn::Decoding(language_.model);
@@ -76,7 +77,7 @@ LanguageModel::LanguageModel(SavedModel saved)
 std::int64_t sample_token(const std::vector<float>& logits, const Sampling& sampling,
                           double uniform) {
   const auto [temperature, top_k, top_p] = sampling;
-  if (!(temperature >= 0) || top_k < 0 || !(top_p > 0 && top_p <= 1)) {
+  if (!(temperature >= 0) || top_k < 0 || !(top_p > 0) || top_p > 1) {
     fail("temperature and top-k must not be negative, and top-p must be above 0 and at most 1");
   }
   const auto best = std::ranges::max_element(logits);

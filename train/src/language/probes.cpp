@@ -33,7 +33,8 @@ bool sees_later_tokens(const nn::Model& model, std::int64_t vocabulary, std::int
   Context::current().wait(model.device());
   const Probing probing(model, vocabulary, context);
   const Var& tokens = probing.tokens;
-  const Var is_late = Var(arange(context, model.device())) >= double(context / 2);
+  const std::int64_t half = context / 2;
+  const Var is_late = Var(arange(context, model.device())) >= double(half);
   const Var changed =
       where(is_late, where(tokens == 0, double(vocabulary - 1), tokens - 1), tokens);
   const auto early_logits = [&](const Var& x) { return slice(model.logits(x), 1, 0, context / 2); };

@@ -225,7 +225,8 @@ Weights image_model_weights(const Weights& given, const nn::Model& model) {
   for (const auto& [name, tensor] : given) {
     if (name.starts_with("pooler.") || name.starts_with(base + "pooler.")) continue;
     const bool is_whole = name.starts_with(base) || name.starts_with("classifier.");
-    weights[is_resnet ? as_timm_names_it(name) : is_whole ? name : base + name] = tensor;
+    const std::string whole = is_whole ? name : base + name;
+    weights[is_resnet ? as_timm_names_it(name) : whole] = tensor;
   }
   return unwrapped(weights, model.state_dict());
 }

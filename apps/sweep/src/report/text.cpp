@@ -25,7 +25,7 @@ std::string value_label(const SettingValue& value, const std::vector<SettingValu
     const std::string& other = level.text();
     head = std::min<std::size_t>(head, std::ranges::mismatch(text, other).in1 - text.begin());
     tail = std::min<std::size_t>(
-        tail, std::mismatch(text.rbegin(), text.rend(), other.rbegin(), other.rend()).first -
+        tail, std::ranges::mismatch(text.rbegin(), text.rend(), other.rbegin(), other.rend()).in1 -
                   text.rbegin());
     longest = std::max(longest, other.size());
     shortest = std::min(shortest, other.size());

@@ -93,14 +93,19 @@ struct Cells {
     const T h = hidden[at.before + j];
     T next;
     if constexpr (Kind == Cell::lstm) {
-      const T i = math::sigmoid(sum(0)), f = math::sigmoid(sum(1));
-      const T g = math::tanh(sum(2)), o = math::sigmoid(sum(3));
-      const T c = memory[at.before + j], new_c = f * c + i * g;
+      const T i = math::sigmoid(sum(0));
+      const T f = math::sigmoid(sum(1));
+      const T g = math::tanh(sum(2));
+      const T o = math::sigmoid(sum(3));
+      const T c = memory[at.before + j];
+      const T new_c = f * c + i * g;
       memory[at.after + j] = at.is_active ? new_c : c;
       next = o * math::tanh(new_c);
       store(gate, i, f, g, o);
     } else {
-      const T r = math::sigmoid(sum(0)), z = math::sigmoid(sum(1)), part = product(2);
+      const T r = math::sigmoid(sum(0));
+      const T z = math::sigmoid(sum(1));
+      const T part = product(2);
       const T n = math::tanh(input[2 * width] + r * part);
       next = n + z * (h - n);
       store(gate, r, z, n, part);
@@ -115,17 +120,25 @@ struct Cells {
     const T whole = dhidden[unit] + doutputs[at.row * width + j];
     const T dh = at.is_active ? whole : T(0);
     if constexpr (Kind == Cell::lstm) {
-      const T i = gate[0], f = gate[width], g = gate[2 * width], o = gate[3 * width];
-      const T squashed = math::tanh(memory[at.after + j]), carried = dmemory[unit];
+      const T i = gate[0];
+      const T f = gate[width];
+      const T g = gate[2 * width];
+      const T o = gate[3 * width];
+      const T squashed = math::tanh(memory[at.after + j]);
+      const T carried = dmemory[unit];
       const T dc = at.is_active ? carried + dh * o * (1 - squashed * squashed) : T(0);
       store(dinputs + to, dc * g * i * (1 - i), dc * memory[at.before + j] * f * (1 - f),
             dc * i * (1 - g * g), dh * squashed * o * (1 - o));
       dmemory[unit] = at.is_active ? dc * f : carried;
       dhidden[unit] = at.is_active ? T(0) : whole;
     } else {
-      const T r = gate[0], z = gate[width], n = gate[2 * width], part = gate[3 * width];
+      const T r = gate[0];
+      const T z = gate[width];
+      const T n = gate[2 * width];
+      const T part = gate[3 * width];
       const T dn = dh * (1 - z) * (1 - n * n);
-      const T dr = dn * part * r * (1 - r), dz = dh * (hidden[at.before + j] - n) * z * (1 - z);
+      const T dr = dn * part * r * (1 - r);
+      const T dz = dh * (hidden[at.before + j] - n) * z * (1 - z);
       store(dinputs + to, dr, dz, dn);
       store(dproducts + to, dr, dz, dn * r);
       dhidden[unit] = at.is_active ? dh * z : whole;

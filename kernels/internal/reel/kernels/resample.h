@@ -36,10 +36,10 @@ class ResampleAxis {
         in_((gradient_ ? kernel.to : kernel.from).size(dim)),
         out_((gradient_ ? kernel.from : kernel.to).size(dim)),
         reach_(how_ == Resampling::cubic ? 2 : 1),
-        scale_(!kernel.align_corners ? T(in_) / T(out_)
-               : out_ > 1            ? T(in_ - 1) / T(out_ - 1)
-                                     : 0),
-        centre_(kernel.align_corners ? 0 : T(0.5)) {}
+        scale_(kernel.align_corners ? T(in_ - 1) / T(out_ - 1) : T(in_) / T(out_)),
+        centre_(kernel.align_corners ? 0 : T(0.5)) {
+    if (kernel.align_corners && out_ <= 1) scale_ = 0;
+  }
 
   REEL_HOST_DEVICE std::int64_t to() const { return gradient_ ? in_ : out_; }
   REEL_HOST_DEVICE std::int64_t from() const { return gradient_ ? out_ : in_; }
@@ -64,7 +64,8 @@ class ResampleAxis {
   }
 
   REEL_HOST_DEVICE T weight(std::int64_t place, std::int64_t source) const {
-    const std::int64_t output = gradient_ ? source : place, input = gradient_ ? place : source;
+    const std::int64_t output = gradient_ ? source : place;
+    const std::int64_t input = gradient_ ? place : source;
     if (how_ == Resampling::nearest) return 1;
     if (how_ == Resampling::area) {
       const Span window = overlap(output, out_, in_);
@@ -112,9 +113,12 @@ class ResampleWindows {
   /// Calls visit(source, weight) for a pixel of `to`. Pixels are numbered through the whole batch.
   template <class Visit>
   REEL_HOST_DEVICE void for_each_source(std::int64_t pixel, const Visit& visit) const {
-    const std::int64_t line = pixel / columns_.to(), column = pixel - line * columns_.to();
-    const std::int64_t image = line / rows_.to(), row = line - image * rows_.to();
-    const auto down = rows_.sources(row), across = columns_.sources(column);
+    const std::int64_t line = pixel / columns_.to();
+    const std::int64_t column = pixel - line * columns_.to();
+    const std::int64_t image = line / rows_.to();
+    const std::int64_t row = line - image * rows_.to();
+    const auto down = rows_.sources(row);
+    const auto across = columns_.sources(column);
     for (std::int64_t i = down.begin; i < down.end; ++i) {
       const T of_row = rows_.weight(row, i);
       for (std::int64_t j = across.begin; of_row != 0 && j < across.end; ++j) {

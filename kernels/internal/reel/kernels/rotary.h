@@ -28,11 +28,13 @@ struct RotaryView {
 
   /// A function that turns pair j of one of the `lines`: a head's row.
   REEL_HOST_DEVICE auto turn(std::int64_t line) const {
-    const std::int64_t head = line % heads, row = line / heads % x.first.rows;
+    const std::int64_t head = line % heads;
+    const std::int64_t row = line / heads % x.first.rows;
     const std::int64_t batch = line / heads / x.first.rows;
     return [to = y.at(batch, head)[row], from = x.at(batch, head)[row], cos = cos + row * pairs,
             sin = sin + row * pairs, pairs = pairs, sign = T(sign)](std::int64_t j) {
-      const T a = from[j], b = from[j + pairs];
+      const T a = from[j];
+      const T b = from[j + pairs];
       to[j] = a * cos[j] - b * (sign * sin[j]);
       to[j + pairs] = b * cos[j] + a * (sign * sin[j]);
     };
