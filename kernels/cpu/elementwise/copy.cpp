@@ -92,6 +92,12 @@ void copy_transposing(int threads, const Walk& walk, int across, T* to, const T*
       std::int64_t at[3];
       bands.locate(band, at);
       const std::int64_t runs = std::min(side, walk.sizes[across] - at[2]);
+      if (streams && band + 1 < bands.count) {  // the hardware would not follow so many runs
+        std::int64_t next[3];
+        bands.locate(band + 1, next);
+        for (std::int64_t i = 0; i < std::min(length, side); ++i)
+          prefetch(from + next[1] + i * from_stride, side * sizeof(T));
+      }
       transpose_band(to + at[0], to_stride, from + at[1], from_stride, runs, length, streams);
     }
   });

@@ -4,6 +4,7 @@
 #include "reel/kernels/fused.h"
 #include "reel/kernels/loss_formulas.h"
 
+#include "cpu/runtime/streaming.h"
 #include "cpu/runtime/vectorized.h"
 
 namespace reel::kernels {
@@ -23,11 +24,12 @@ void run_with(const Cpu& cpu, const PairLossWithGradient& kernel) {
   auto* sums = reinterpret_cast<double*>(cpu.workspace);
   parallel_ranges(cpu.threads, kernel.x.numel(), 1, [&](std::int64_t begin, std::int64_t end) {
     vectorized([=, gradient = LossGradient{.scale = kernel.scale}, dloss = T(kernel.dloss)] {
-      constexpr std::int64_t chunk = 1024;
+      constexpr std::int64_t chunk = 512;
       T losses[chunk];
       double sum = 0;
       for (std::int64_t first = begin; first < end; first += chunk) {
         const std::int64_t count = std::min(chunk, end - first);
+        for (const T* array : {x, target}) prefetch(array + first + count, chunk * sizeof(T));
         for (std::int64_t i = 0; i < count; ++i)
           losses[i] = Loss{}(x[first + i], target[first + i]);
         sum += sum_of(count, [&](std::int64_t i) { return losses[i]; });

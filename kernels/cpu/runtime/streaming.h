@@ -19,7 +19,7 @@ void finish_streaming();
 /// the end of an array.
 inline void prefetch(const void* first, std::int64_t bytes) {
   for (std::int64_t at = 0; at < bytes; at += 64)
-    __builtin_prefetch(static_cast<const char*>(first) + at);
+    __builtin_prefetch(static_cast<const char*>(first) + at, 0, 2);
 }
 
 /// Has `make(to, first, count)` make `rows` rows of `out`, which are contiguous. If it `streams`,
