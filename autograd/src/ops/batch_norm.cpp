@@ -102,9 +102,12 @@ Var batch_norm(const Var& x, const Var& weight, const Var& bias, const RunningSt
   forward.y = {};  // the tape keeps it, if it must
 
   const double share = rows > 0 ? 1 / rows : 0;
-  auto backward = [forward, share, peers](OutputGradient& output, Gradients inputs) mutable {
+  // The CPU makes a ReLU's mask again from x, so the tape need not keep the output.
+  const bool remakes_mask = options.activation == Activation::relu && y.device().is_cpu();
+  auto backward = [forward, share, peers, remakes_mask](OutputGradient& output,
+                                                        Gradients inputs) mutable {
     const Tensor& dy = output.value;
-    forward.activation = output.activation;
+    if (!remakes_mask) forward.activation = output.activation;
     if (output.output.defined()) forward.y = channel_rows(output.output);
     const Tensor dy_rows = channel_rows(channels_last(dy));
     const Tensor dweight = empty_like(forward.weight);
@@ -127,10 +130,11 @@ Var batch_norm(const Var& x, const Var& weight, const Var& bias, const RunningSt
   };
   const Var mean = options.training ? Tensor() : running.mean;
   const Var variance = options.training ? Tensor() : running.variance;
-  return record({batch_norm_op,
-                 {{"eps", options.eps}, {"training", std::int64_t{options.training}}},
-                 options.activation},
-                y, {x, weight, bias, mean, variance}, std::move(backward));
+  const Attribute attributes[] = {
+      {"eps", options.eps}, {"training", std::int64_t{options.training}}, {"relu", 1}};
+  Op op(batch_norm_op, {}, remakes_mask ? Activation::none : options.activation);
+  op.attributes = std::span(attributes).first(remakes_mask ? 3 : 2);
+  return record(op, y, {x, weight, bias, mean, variance}, std::move(backward));
 }
 
 }  // namespace reel
