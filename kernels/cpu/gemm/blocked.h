@@ -15,8 +15,9 @@ constexpr std::int64_t block_rows = 44 * band_rows;
 /// A shallower block is wider by as much.
 constexpr std::int64_t block_columns = 64;
 constexpr std::int64_t block_steps = 384;
+/// Pairs take fewer steps, since the cache must also hold the floats that they are made from.
 template <class P>
-constexpr std::int64_t block_depth = block_steps * step_terms<P>;
+constexpr std::int64_t block_depth = is_rounded<P> ? 512 : block_steps;
 
 /// A matrix product on one thread, blocked for the caches: c = a b, or c += a b.
 template <class P>
