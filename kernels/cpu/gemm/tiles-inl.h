@@ -27,7 +27,8 @@ class Band<Rows, Matrix<const T>> {
   HWY_INLINE Band(Matrix<const T> a, std::int64_t row)
       : a_(a.from(row, 0)), lower_(Rows > band_rows ? a_.from(band_rows, 0).data : nullptr) {}
   HWY_INLINE T operator[](int r) const {
-    return (r < band_rows ? a_.data : lower_)[r % band_rows * a_.row_stride];
+    const T* half = r < band_rows ? a_.data : lower_;  // g++ 12 with UBSan errs if this is inline
+    return half[r % band_rows * a_.row_stride];
   }
   HWY_INLINE void advance() {
     a_.data += a_.column_stride;
