@@ -1,8 +1,6 @@
 #include <cstdlib>
 #include <cstring>
 
-#include <sys/mman.h>
-
 #include "reel/core/fail.h"
 #include "reel/core/host_memory.h"
 
@@ -20,13 +18,8 @@ class CpuBackend final : public Backend {
   }
 
   void* allocate(std::int64_t bytes) override {
-    // Huge pages spare the TLB when a kernel walks down the columns of a large matrix.
-    constexpr std::int64_t huge_page = 2 << 20;
-    const bool huge = bytes >= huge_page;
     void* block = nullptr;
-    if (posix_memalign(&block, huge ? huge_page : 64, bytes) != 0) return nullptr;
-    if (huge) madvise(block, bytes, MADV_HUGEPAGE);
-    return block;
+    return posix_memalign(&block, 64, bytes) == 0 ? block : nullptr;
   }
   void release(void* block) noexcept override { std::free(block); }
   std::int64_t free_bytes() const override { return free_host_memory(); }

@@ -29,21 +29,34 @@ Pool::Pool(Device device, std::unique_ptr<Backend> backend, const ContextOptions
 
 Pool::~Pool() { release_cached(); }
 
-// Sixteen classes for each doubling, so at most 6.25% of a large block is waste.
+// Sixteen classes for each doubling, so the classes waste at most 6.25% of a large block.
 std::int64_t Pool::rounded(std::int64_t bytes) const {
   if (!reuse_) return bytes;
   const auto step = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
-  return round_up(bytes, std::max<std::int64_t>(256, step / 16));
+  // cudaMalloc gives a block of over 1 MiB whole pages of 2 MiB.
+  const std::int64_t page = device_.is_cuda() && bytes > (1 << 20) ? 2 << 20 : 256;
+  return round_up(bytes, std::max(page, step / 16));
+}
+
+bool Pool::is_paged(std::int64_t size) const {
+  return size >= PageHeap::least_size && reuse_ && device_.is_cpu() && !device_.is_dry_run();
+}
+
+void* Pool::take_cached(std::int64_t size) {
+  if (is_paged(size)) return pages_.take(size);
+  const auto found = cached_.find(size);
+  if (found == cached_.end() || found->second.empty()) return nullptr;
+  void* block = found->second.back();  // the most recently used is the likeliest to be in cache
+  found->second.pop_back();
+  return block;
 }
 
 void* Pool::take(std::int64_t bytes) {
   if (bytes == 0) return nullptr;
   const std::int64_t size = rounded(bytes);
   const std::scoped_lock lock(mutex_);
-  void* block = nullptr;
-  if (auto found = cached_.find(size); reuse_ && found != cached_.end() && !found->second.empty()) {
-    block = found->second.back();  // the most recently used is the likeliest to be in cache
-    found->second.pop_back();
+  void* block = reuse_ ? take_cached(size) : nullptr;
+  if (block != nullptr) {
     use_.cached -= size;
   } else {
     block = take_from_system(size);
@@ -75,11 +88,14 @@ void* Pool::take_from_system(std::int64_t size) {
   if (hoarding || crowding || passes_limit()) release_cached();
   if (passes_limit()) release_reserved();
 
-  void* block = backend_->allocate(size);
+  const auto allocate = [&] {
+    return is_paged(size) ? PageHeap::allocate(size) : backend_->allocate(size);
+  };
+  void* block = allocate();
   for (const auto make_room : {&Pool::release_cached, &Pool::release_reserved}) {
     if (block != nullptr) break;
     (this->*make_room)();
-    block = backend_->allocate(size);
+    block = allocate();
   }
   if (block == nullptr) throw out_of_memory("the device has no more");
   ++use_.system_allocations;
@@ -91,12 +107,10 @@ void Pool::give_back(void* block, std::int64_t bytes) noexcept {
   const std::int64_t size = rounded(bytes);
   const std::scoped_lock lock(mutex_);
   use_.live -= size;
-  if (reuse_ || watcher_ != nullptr) {
-    cached_[size].push_back(block);
-    use_.cached += size;
-  } else {
-    backend_->release(block);
-  }
+  if (!reuse_ && watcher_ == nullptr) return backend_->release(block);
+  use_.cached += size;
+  if (is_paged(size)) return pages_.give_back(block, size);
+  cached_[size].push_back(block);
 }
 
 void Pool::release_cached() noexcept {
@@ -104,6 +118,7 @@ void Pool::release_cached() noexcept {
     for (void* block : blocks) backend_->release(block);
   }
   cached_.clear();
+  pages_.release();
   use_.cached = reserved_;
 }
 
@@ -123,6 +138,7 @@ void Pool::poison_cached() {
     const std::vector<std::uint8_t> ones(size, 0xFF);
     for (void* block : blocks) backend_->upload(block, ones.data(), size);
   }
+  for (const auto& [block, size] : pages_.free_runs()) std::fill_n(block, size, std::byte{0xFF});
 }
 
 void poison_cached_memory(Device device) { pool_of(device)->poison_cached(); }

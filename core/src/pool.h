@@ -11,6 +11,8 @@
 #include "reel/core/backend.h"
 #include "reel/core/context.h"
 
+#include "page_heap.h"
+
 namespace reel {
 
 class Reservation;
@@ -41,6 +43,8 @@ class Pool {
   friend class Reservation;
 
   std::int64_t rounded(std::int64_t bytes) const;
+  bool is_paged(std::int64_t size) const;
+  void* take_cached(std::int64_t size);
   void* take_from_system(std::int64_t size);
   void release_cached() noexcept;
   void release_reserved() noexcept;
@@ -52,6 +56,7 @@ class Pool {
 
   mutable std::mutex mutex_;
   std::unordered_map<std::int64_t, std::vector<void*>> cached_;
+  PageHeap pages_;
   MemoryUse use_;
   std::vector<Reservation*> reservations_;
   Reservation* watcher_ = nullptr;  // of a step that is being captured

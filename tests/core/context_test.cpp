@@ -69,6 +69,43 @@ TEST(Pool, ReusesAFreedBlock) {
   EXPECT_EQ(context.memory().system_allocations, 1);
 }
 
+TEST(Pool, SplitsAndJoinsLargeBlocks) {
+  constexpr int64_t mib = kib * kib;
+  Context context;
+  const void* whole = bytes(16 * mib).raw_data();
+  {
+    std::vector<Tensor> parts{bytes(3 * mib), bytes(8 * mib), bytes(5 * mib)};
+    EXPECT_EQ(context.memory().cached, 0);
+    parts[0] = parts[2] = {};
+  }
+  EXPECT_EQ(bytes(16 * mib).raw_data(), whole);
+  EXPECT_EQ(context.memory().system_allocations, 1);
+}
+
+TEST(Pool, KeepsLargeBlocksApartAndWithinTheLimit) {
+  constexpr int64_t limit = 48 * kib * kib;
+  Context context({.memory_limit = limit});
+  std::vector<Tensor> held(5);
+  for (int64_t turn = 0; turn < 200; ++turn) {
+    const int64_t slot = turn * turn / 7 % 5;
+    if (held[slot].defined()) {
+      const std::uint8_t* data = held[slot].data<std::uint8_t>();
+      ASSERT_EQ(std::count(data, data + held[slot].numel(), slot), held[slot].numel());
+    }
+    held[slot] = {};
+    held[slot] = bytes((2048 + turn * 761 % 7000) * kib);
+    std::fill_n(held[slot].data<std::uint8_t>(), held[slot].numel(), slot);
+    EXPECT_LE(context.memory().live + context.memory().cached, limit);
+  }
+}
+
+TEST(Pool, CountsTheWholePagesThatAGpuGives) {
+  Context context;
+  const Device gpu = Device::cuda().dry_run();
+  Tensor::empty({kib * kib + 1}, {DType::uint8, gpu});
+  EXPECT_EQ(context.memory(gpu).peak, 2 * kib * kib);
+}
+
 TEST(Pool, AlignsAndWastesLittle) {
   Context context;
   for (int64_t size = 1; size < 9000 * kib; size += size / 3 + 1) {
