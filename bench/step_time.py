@@ -1,13 +1,14 @@
 #!/usr/bin/env python3
 """Time one training step (forward, backward, update) in PyTorch or JAX.
 
-    step_time.py chess-mlp compile [--precision bf16] [--device cuda] [--batch-size N]
+    step_time.py chess-mlp compile... [--precision bf16...] [--device cuda] [--batch-size N]
 
-Prints one JSON line. Each peer gets its best case: data already on the device, fused loss and
+Prints a JSON line for each peer and precision.
+ Each peer gets its best case: data already on the device, fused loss and
 optimizer, denormals flushed, and freed memory kept by malloc. Images have their channels last,
 but for the peer `nchw`, which is PyTorch in its usual layout. The peer `graph` is PyTorch with the
 whole step in one CUDA graph. bf16 is PyTorch's autocast, or in JAX bf16 operands with float32 sums.
-TF32=1 in the environment allows TF32 matrix math on a GPU.
+On a GPU, float32 allows no TF32, tf32 allows it everywhere, and `default` leaves it to the peer.
 """
 
 import argparse
@@ -100,9 +101,8 @@ def torch_step(job: Job, args: argparse.Namespace) -> tuple[Step, Step]:
 
     torch.set_flush_denormal(True)
     torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = bool(
-        os.environ.get("TF32")
-    )
+    torch.backends.cudnn.allow_tf32 = args.precision != "float32"
+    torch.backends.cuda.matmul.allow_tf32 = args.precision in ("tf32", "bf16")
     layout = {"memory_format": torch.channels_last} if job.convolves and args.peer != "nchw" else {}
     network = job.torch_network().to(args.device, **layout)
     turns = itertools.cycle(
@@ -161,9 +161,8 @@ def jax_step(job: Job, args: argparse.Namespace) -> tuple[Step, Step]:
     import jax
     import jax.numpy as jnp
 
-    jax.config.update(
-        "jax_default_matmul_precision", "tensorfloat32" if os.environ.get("TF32") else "float32"
-    )
+    modes = {"float32": "float32", "tf32": "tensorfloat32"}
+    jax.config.update("jax_default_matmul_precision", modes.get(args.precision))
     operand, tree, rate = (
         jnp.bfloat16 if args.precision == "bf16" else jnp.float32,
         jax.tree.map,
@@ -244,8 +243,13 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("model", choices=JOBS)
-    parser.add_argument("peer", choices=PEERS)
-    parser.add_argument("--precision", default="float32", choices=["float32", "bf16"])
+    parser.add_argument("peers", nargs="+", choices=PEERS)
+    parser.add_argument(
+        "--precision",
+        nargs="+",
+        default=["float32"],
+        choices=["float32", "tf32", "bf16", "default"],
+    )
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--batch-size", type=int, default=0)
     parser.add_argument("--batches", type=int, default=8, help="that are taken in turn")
@@ -253,18 +257,17 @@ def main() -> None:
     parser.add_argument("--for-memory", action="store_true", help="leave malloc as it is")
     args = parser.parse_args()
     job = replace(JOBS[args.model], batch_size=args.batch_size or JOBS[args.model].batch_size)
-    if args.peer == "graph" and (args.device != "cuda" or args.batches != 1):
+    if "graph" in args.peers and (args.device != "cuda" or args.batches != 1):
         parser.error("the peer 'graph' needs --device cuda and --batches 1")
-    if args.peer == "jax" and not job.jax_network:
+    if "jax" in args.peers and not job.jax_network:
         parser.error(f"there is no {args.model} in JAX")
     if not args.for_memory:
         keep_freed_memory()
-    step, wait = (jax_step if args.peer == "jax" else torch_step)(job, args)
-    print(
-        json.dumps(
-            {"model": args.model, "peer": args.peer, "step_ms": median_ms(step, wait, args.seconds)}
-        )
-    )
+    for peer, precision in itertools.product(args.peers, args.precision):
+        line = {"model": args.model, "peer": peer, "precision": precision}
+        make_step = jax_step if peer == "jax" else torch_step
+        step, wait = make_step(job, argparse.Namespace(**vars(args) | line))
+        print(json.dumps(line | {"step_ms": median_ms(step, wait, args.seconds)}), flush=True)
 
 
 if __name__ == "__main__":

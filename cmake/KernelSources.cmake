@@ -9,8 +9,9 @@ macro(reel_enable_cuda)
     set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
   endif()
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-    # The driver of any GPU can compile this PTX. A GPU that is here gets native code too.
-    set(CMAKE_CUDA_ARCHITECTURES 75-virtual)
+    # The oldest PTX with tf32 and bf16, which a driver compiles for any newer GPU. A GPU that is
+    # here gets native code too.
+    set(CMAKE_CUDA_ARCHITECTURES 80-virtual)
     execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
       OUTPUT_VARIABLE reel_gpus ERROR_QUIET)
     if(reel_gpus MATCHES "^([0-9]+)\\.([0-9])" AND CMAKE_MATCH_0 VERSION_GREATER_EQUAL 7.5)

@@ -26,7 +26,7 @@ foreach(target reel_simulator_runtime reel_simulator_hooks)
 endforeach()
 # These run for every CUDA thread, access or allocation.
 set_source_files_properties(src/access_checker.cpp src/block_scheduler.cpp src/device_memory.cpp
-  src/fiber.cpp PROPERTIES COMPILE_OPTIONS -O3)
+  src/fiber.cpp src/fragments.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 include(Simulated.cmake)
 get_target_property(cuda_sources reel_kernels REEL_CUDA_SOURCES)

@@ -37,7 +37,8 @@ function(reel_simulated prefix)
 
   set(asan_options -fsanitize=address,undefined -fno-sanitize-recover=all)
   # g++ would otherwise hoist loads out of the conditions that guard them, and so invent races.
-  set(tsan_options -fsanitize=thread $<$<CXX_COMPILER_ID:GNU>:-fno-tree-loop-im>)
+  # It would also split a pack's access into one for each element, which would count as uncoalesced.
+  set(tsan_options -fsanitize=thread "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-loop-im;-fno-tree-sra>")
   set(tsan_objects $<TARGET_OBJECTS:reel_simulator_hooks>)
   # Under wide address randomisation, a relocatable program may land where ASan keeps its heap.
   set(asan_link_options -fsanitize=address,undefined -no-pie)

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <set>
 #include <string>
 
@@ -21,6 +23,15 @@ struct Counts {
   friend Counts operator-(const Counts& after, const Counts& before);
 };
 Counts counts();
+
+/// What a kernel's accesses would cost a GPU, beside the least that so many bytes can.
+struct Traffic {
+  std::int64_t sectors = 0,
+               least_sectors = 0;             ///< of 32 bytes of global memory; more is uncoalesced
+  std::int64_t passes = 0, least_passes = 0;  ///< over shared memory's banks; more is a conflict
+};
+/// By the name of each kernel that runs during `work`. Only the tsan mode sees the accesses.
+std::map<std::string, Traffic> count_traffic(const std::function<void()>& work);
 
 /// Allocations fail beyond this many live bytes. Returns the old capacity, at first 4 GiB.
 std::int64_t set_memory_capacity(std::int64_t bytes);

@@ -1,6 +1,6 @@
 # One set of tests, the table of ops among them, serves a real GPU and the simulator.
 add_library(cuda_cases OBJECT
-  backend_test.cpp batch_search_test.cpp kernel_test.cpp main.cpp replay_test.cpp
+  backend_test.cpp batch_search_test.cpp kernel_test.cpp main.cpp product_test.cpp replay_test.cpp
   training_test.cpp)
 target_link_libraries(cuda_cases PUBLIC reel_testing)
 
@@ -11,12 +11,12 @@ target_link_libraries(cuda_tests PRIVATE cuda_cases ${shared_tests})
 add_test(NAME cuda COMMAND cuda_tests --gtest_brief=1)
 set_tests_properties(cuda PROPERTIES SKIP_RETURN_CODE 77)
 
-add_library(cuda_simulator_cases OBJECT simulator_test.cpp)
+add_library(cuda_simulator_cases OBJECT simulator_test.cpp traffic_test.cpp)
 target_link_libraries(cuda_simulator_cases PRIVATE cuda_cases reel_simulator)
 
 # The table's other checks mostly repeat the launches of MatchesTheReference, so they run only once.
 string(JOIN : in_every_mode *.MatchesTheReference *EdgeCase.* *Kernel.* Backend.* SmallGpu.*
-  FlawedGpu.* Replayed.* Training.* WarmStep.*)
+  FlawedGpu.* OwnProduct.* Replayed.* Training.* WarmStep.*)
 
 foreach(mode IN LISTS REEL_SIMULATOR_MODES)
   add_executable(cuda_${mode}_tests)
@@ -32,6 +32,8 @@ foreach(mode IN LISTS REEL_SIMULATOR_MODES)
       APPEND PROPERTY ENVIRONMENT REEL_TEST_EXACT_MEMORY=1)
   endif()
 endforeach()
+
+add_test(NAME cuda_traffic COMMAND cuda_tsan_tests --gtest_filter=LargeTraffic.*)
 
 add_test(NAME cuda_every_kernel COMMAND cuda_plain_tests --gtest_brief=1 --gtest_filter=-Large*)
 set_tests_properties(cuda_every_kernel PROPERTIES ENVIRONMENT REEL_TEST_EVERY_KERNEL=1)

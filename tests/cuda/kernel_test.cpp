@@ -6,12 +6,11 @@
 
 #include "reel/autograd/functional.h"
 #include "reel/autograd/tape.h"
-#include "reel/core/layout.h"
 #include "reel/kernels/clip.h"
 #include "reel/kernels/compute.h"
-#include "reel/kernels/convolution.h"
 #include "reel/kernels/formulas.h"
 #include "reel/kernels/functions.h"
+#include "reel/kernels/index.h"
 #include "reel/kernels/loss_formulas.h"
 #include "reel/kernels/random_tensors.h"
 #include "reel/kernels/sum.h"
@@ -217,34 +216,20 @@ TEST_F(Kernel, LossesMakeTheirGradientInTheForwardPass) {
       16);
 }
 
-TEST_F(Kernel, ConvolvesFewChannelsWithoutPatchesInMemory) {
-  const WindowAxis axis{.in = 12, .out = 12, .size = 3, .stride = 1, .padding = 1, .dilation = 1};
-  const auto workspace = [&](std::int64_t in, std::int64_t out) {
-    const Conv conv{.shape = {{2, axis, axis}, in, out, 1}, .y = Tensor::empty({})};
-    return workspace_bytes(Cuda{}, conv);
-  };
-  EXPECT_EQ(workspace(16, 16), 0);
-  EXPECT_EQ(workspace(3, 128), 0);
-  EXPECT_EQ(workspace(64, 64), 2 * 12 * 12 * 9 * 64 * sizeof(float));
-
-  // So many pixels that the filter's gradient is summed in parts, once afresh and once on top.
+TEST_F(Kernel, AddsPickedRowsInTheOrderOfThePicks) {
   expect_near_cpu(
       [](TensorOptions options) {
         Tensors results;
-        for (const std::int64_t channels : {3, 4}) {
-          const Parameter x(noise({2, channels, 12, 13}, options, 1));
-          const Parameter weight(
-              in_order(noise({channels, channels, 3, 3}, options, 2), filter_order()));
-          for (int pass = 0; pass < 2; ++pass) {
-            Tape tape;
-            const Var y = conv2d(x, weight, {}, {.padding = 1});
-            tape.backward(y, (Var(noise(y.shape(), options, 3)) / 8.0).value());
-            results.insert(results.end(), {y.value(), clone(x.grad()), clone(weight.grad())});
-          }
+        for (const Shape& shape : {Shape{1, 5, 40}, {1, 33, 9}, {3, 2, 8}}) {
+          const Tensor index = randint({300}, -1, shape[1] + 1, RandomStream(1), options.device);
+          results.push_back(noise(shape, options, 2));
+          launch(options.device,
+                 ScatterAdd{results.back(), noise({shape[0], index.numel(), shape[2]}, options, 3),
+                            index});
         }
         return results;
       },
-      512);
+      0);
 }
 
 /// Takes steps of every rule. The last slot has no gradient at the first step, so its count lags.
@@ -323,6 +308,16 @@ TEST_F(Kernel, ClipsMoreTensorsThanOneLaunchHolds) {
       16);
 }
 
+TEST_F(LargeKernel, AddsPickedRowsOfAVocabularyThatWarpsShare) {
+  expect_same_as_cpu([](Device device) {
+    const Tensor out = noise({1, 5000, 9}, {.device = device});
+    const Tensor index = randint({40}, 0, 10, RandomStream(1), device);
+    const Tensor rows = (Var(index) * 512).value();  // 0 and 4096 have one owner
+    launch(device, ScatterAdd{out, noise({1, 40, 9}, out.options(), 2), rows});
+    return Tensors{out};
+  });
+}
+
 TEST_F(LargeKernel, LoopsOverWhatLiesBeyondTheGrid) {
   expect_same_as_cpu(
       [](Device device) {
@@ -334,38 +329,6 @@ TEST_F(LargeKernel, LoopsOverWhatLiesBeyondTheGrid) {
                        sum(narrow, {1}).value(), contiguous(tiles.transpose(1, 2))};
       },
       1e-6);
-}
-
-TEST_F(LargeKernel, ConvolvesInSeveralBandsOfPatches) {
-  // Two bands, which meet in the middle of a row of the second image.
-  const Window window{
-      .batch = 3,
-      .rows = {.in = 124, .out = 61, .size = 5, .stride = 2, .padding = 3, .dilation = 2},
-      .columns = {.in = 60, .out = 60, .size = 5, .stride = 1, .padding = 2, .dilation = 1}};
-  const ConvShape shape{.window = window, .in_channels = 16, .out_channels = 2, .groups = 2};
-  const auto convolve = [&](Device device) {
-    const auto make = [&](const Shape& sizes, const Dims& order, std::uint64_t seed) {
-      return in_order(noise(sizes, {DType::float64}, seed), order).to(device);
-    };
-    const Tensor x = make({3, 16, 124, 60}, channels_last_order(4), 1);
-    const Tensor dy = make({3, 2, 61, 60}, channels_last_order(4), 2);
-    const Tensor filter = make({2, 8, 5, 5}, filter_order(), 3);
-
-    const Conv forward{shape, empty_like(dy), x, filter};
-    const std::int64_t all_patches = window.out_pixels() * window.taps() * 16 * sizeof(double);
-    EXPECT_LT(workspace_bytes(Cuda{}, forward), all_patches);
-    launch(device, forward);
-    Tensors results{forward.y};
-    for (const bool accumulate : {false, true}) {
-      const Tensor dx = clone(x);
-      const Tensor dfilter = clone(filter);
-      launch(device, ConvInputGradient{shape, dx, dy, filter, accumulate});
-      launch(device, ConvFilterGradient{shape, dfilter, dy, x, accumulate});
-      results.insert(results.end(), {dx, dfilter});
-    }
-    return results;
-  };
-  expect_same_as_cpu(convolve, 1e-11);
 }
 
 }  // namespace

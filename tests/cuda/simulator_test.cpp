@@ -47,14 +47,16 @@ TEST_F(SmallGpu, CachedBlocksMakeRoomBeforeAnAllocationFails) {
   const Tensor held = megabytes(7);
   EXPECT_EQ(context.memory(gpu).cached, 0);
   EXPECT_THROW(megabytes(4), OutOfMemory);
-  EXPECT_NO_THROW(megabytes(2));
+  EXPECT_NO_THROW(megabytes(1));
 }
 
-TEST_F(SmallGpu, ProductsWorkOnceThereIsRoomForCublas) {
-  const Tensor x = ones({2, 2}, {.device = gpu});
-  EXPECT_THROW(matmul(x, x), OutOfMemory);
-  sim::set_memory_capacity(100 * megabyte);
-  EXPECT_EQ(sum(matmul(x, x)).item(), 8);
+TEST_F(SmallGpu, CublasWorksInThePoolWhereADryRunCountsIt) {
+  for (const Device device : {gpu, gpu.dry_run()}) {
+    const Tensor x = ones({64, 64}, {.device = device});
+    matmul(x, x);
+  }
+  EXPECT_GT(context.memory(gpu).peak, 3 * 64 * 64 * sizeof(float));
+  EXPECT_EQ(context.memory(gpu.dry_run()).peak, context.memory(gpu).peak);
 }
 
 class FlawedGpu : public ::testing::Test {
@@ -246,6 +248,30 @@ TEST(WarmStep, OfEachMemberOfAnEnsembleIsQueuedOnItsOwnStreamAtOnce) {
   EXPECT_EQ(sim::counts().graph_launches - launches_before, members * 5);
 }
 
+TEST(WarmStep, OfAnEvaluationIsAGraphWithTheSameScores) {
+  const Context context({.threads = 1});
+  const nn::Model model =
+      nn::build_model({"linear(4) batchnorm relu linear(3)", {3}}, {.device = Device::cuda()});
+  const TensorDataset data(noise({39, 3}, {}), randint({39}, 0, 3, RandomStream(1)));
+  const Loss weighted =
+      cross_entropy.with({.weight = noise({3}, {}, 1).to(Device::cuda()), .ignore_index = 1});
+  for (const Loss& loss : {Loss(cross_entropy), weighted}) {
+    const Scores plain = evaluate(model, loss, data, {.batch_size = 4, .replay = false});
+    const sim::Counts before = sim::counts();
+    EXPECT_EQ(evaluate(model, loss, data, {.batch_size = 4}), plain);
+    EXPECT_EQ((sim::counts() - before).graph_launches, 7);  // all but the first two and the last
+  }
+}
+
+TEST(WarmStep, SumsATallMatrixInOneLaunch) {
+  const Context context({.threads = 1});
+  const Tensor tall = ones({9000, 3}, {.device = Device::cuda()});
+  const sim::Counts before = sim::counts();
+  const Var sums = sum(tall, {0});
+  EXPECT_EQ((sim::counts() - before).kernel_launches, 1);
+  EXPECT_THAT(sums.value().to_vector(), ::testing::Each(9000));
+}
+
 TEST(Precision, ReachesCublas) {
   const auto rounded = [](Precision precision) {
     const Context context({.threads = 1, .precision = precision});
@@ -254,7 +280,7 @@ TEST(Precision, ReachesCublas) {
   };
   EXPECT_EQ(rounded(Precision::float32), 1 + 0x1p-9 + 0x1p-20);
   EXPECT_EQ(rounded(Precision::tf32), 1 + 0x1p-9);
-  EXPECT_EQ(rounded(Precision::bf16), 1);
+  EXPECT_EQ(rounded(Precision::bf16), 1 + 0x1p-9);  // too small for copies in bf16
 }
 
 TEST(Precision, ADeviceThatLacksAModeSaysSo) {

@@ -1,11 +1,12 @@
 # The samples are linked as reel is: nvcc's build and NVIDIA's runtime stand behind the simulated one.
 add_library(simulator_samples_nvcc STATIC kernels.cu)
-set_target_properties(simulator_samples_nvcc PROPERTIES CUDA_ARCHITECTURES 75-virtual CUDA_STANDARD 17)
+set_target_properties(simulator_samples_nvcc PROPERTIES CUDA_ARCHITECTURES 80-virtual CUDA_STANDARD 17)
 target_compile_definitions(simulator_samples_nvcc PRIVATE REEL_CUBLAS_LIBRARY="libcublas.so.13")
 target_link_libraries(simulator_samples_nvcc PUBLIC CUDA::cudart_static)
 reel_simulated(simulator_samples kernels.cu)
 
-add_library(simulator_cases OBJECT cublas_test.cpp kernel_test.cpp runtime_test.cpp)
+add_library(simulator_cases OBJECT cublas_test.cpp kernel_test.cpp runtime_test.cpp
+  tensor_core_test.cpp)
 target_link_libraries(simulator_cases PUBLIC reel_simulator GTest::gmock GTest::gtest_main)
 
 foreach(mode IN LISTS REEL_SIMULATOR_MODES)

@@ -122,7 +122,7 @@ TEST_F(Kernels, AreKnownByName) {
   EXPECT_THAT(kernels_run(), Contains(name));
   EXPECT_THAT(kernels_not_run(), Not(Contains(name)));
   EXPECT_THAT(kernels_not_run(), Contains("reel::sim::samples::idle_kernel()"));
-  EXPECT_EQ(kernels_run().size() + kernels_not_run().size(), 11);
+  EXPECT_EQ(kernels_run().size() + kernels_not_run().size(), 14);
 }
 
 TEST_F(Kernels, BadLaunchShapesAreRefused) {

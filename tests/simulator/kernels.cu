@@ -1,5 +1,6 @@
 #include <cuda_runtime.h>
 #include <dlfcn.h>
+#include <mma.h>
 
 #include "kernels.h"
 
@@ -107,6 +108,52 @@ __global__ void reverse_kernel(std::uint8_t* bytes, Bug bug) {
   bytes[threadIdx.x] = staged[31 - threadIdx.x];
 }
 
+template <class Operand, class Element, int Depth>
+__global__ void multiply_kernel(const float* a, const float* b, float* c, Bug bug) {
+  using namespace nvcuda::wmma;
+  struct alignas(32) Staged {
+    Element operands[2][18 * 24];
+    float sums[16 * 16];
+  };
+  __shared__ Staged staged;
+  const int lane = threadIdx.x;
+  int stride = Depth == 8 && bug != Bug::tile_not_padded ? 20 : 24;
+  if (bug == Bug::fragment_stride_odd) stride = 18;
+  for (int i = lane; i < 2 * 256; i += 32) {
+    const float value = (i < 256 ? a : b)[i % 256];
+    const bool rounds = Depth == 8 && bug != Bug::tf32_not_rounded;
+    staged.operands[i / 256][i % 256 / 16 * stride + i % 16] =
+        Element(rounds ? __float_to_tf32(value) : value);
+  }
+  if (bug != Bug::no_barrier_before_read) __syncwarp();
+  int shift = bug == Bug::fragment_misaligned ? 4 : 0;
+  if (bug == Bug::fragment_for_each_lane) shift = lane % 2 * 16;
+  fragment<accumulator, 16, 16, Depth, float> sums;
+  fill_fragment(sums, 0);
+  for (int k = 0; k < 16; k += Depth) {
+    fragment<matrix_a, 16, 16, Depth, Operand, row_major> of_a;
+    fragment<matrix_b, 16, 16, Depth, Operand, col_major> of_b;
+    load_matrix_sync(of_a, staged.operands[0] + k + shift, stride);
+    load_matrix_sync(of_b, staged.operands[1] + k, stride);
+    if (bug == Bug::fragment_in_branch && lane > 20) return;
+    mma_sync(sums, of_a, of_b, sums);
+  }
+  store_matrix_sync(staged.sums, sums, 16, mem_row_major);
+  if (bug != Bug::no_warp_barrier) __syncwarp();
+  for (int i = lane; i < 256; i += 32) c[i] = staged.sums[i];
+}
+
+__global__ void copy_square_kernel(const float* from, float* to, Bug bug) {
+  __shared__ float values[tile * (tile + 1)];
+  const int stride = bug == Bug::tile_not_padded ? tile : tile + 1;
+  const int lane = threadIdx.x;
+  for (int i = 0; i < tile; ++i) values[lane * stride + i] = from[i * tile + lane];
+  for (int i = 0; i < tile; ++i) {
+    to[bug == Bug::rows_across_lanes ? lane * tile + i : i * tile + lane] =
+        values[lane * stride + i];
+  }
+}
+
 struct View {
   const float* data;
 };
@@ -175,6 +222,17 @@ cudaError_t count_positive(cudaStream_t stream, const float* x, int n, int* coun
 
 cudaError_t reverse_bytes(cudaStream_t stream, std::uint8_t* bytes, Bug bug) {
   return start(reverse_kernel, 1, 32, stream, bytes, bug);
+}
+
+cudaError_t multiply(cudaStream_t stream, const float* a, const float* b, float* c, bool in_bf16,
+                     Bug bug) {
+  return start(in_bf16 ? multiply_kernel<__nv_bfloat16, __nv_bfloat16, 16>
+                       : multiply_kernel<nvcuda::wmma::precision::tf32, float, 8>,
+               1, 32, stream, a, b, c, bug);
+}
+
+cudaError_t copy_square(cudaStream_t stream, const float* from, float* to, Bug bug) {
+  return start(copy_square_kernel, 1, tile, stream, from, to, bug);
 }
 
 cudaError_t copy_four(cudaStream_t stream, const float* from, float* to) {

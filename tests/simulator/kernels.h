@@ -18,6 +18,13 @@ enum class Bug : std::uint8_t {
   shared_not_set,
   no_atomic_in_block,
   no_atomic_across_blocks,
+  tile_not_padded,
+  rows_across_lanes,
+  fragment_misaligned,
+  fragment_stride_odd,
+  fragment_for_each_lane,
+  fragment_in_branch,
+  tf32_not_rounded,
 };
 
 /// y = factor x, with the given launch shape.
@@ -38,6 +45,13 @@ cudaError_t count_positive(cudaStream_t stream, const float* x, int n, int* coun
 
 /// Reverses 32 bytes within one warp, through shared memory.
 cudaError_t reverse_bytes(cudaStream_t stream, std::uint8_t* bytes, Bug bug);
+
+/// c = a b' for [16, 16] matrices, on the tensor cores in tf32 or bf16.
+cudaError_t multiply(cudaStream_t stream, const float* a, const float* b, float* c, bool in_bf16,
+                     Bug bug);
+
+/// Copies 32 x 32 floats through shared memory, where each lane reads a row.
+cudaError_t copy_square(cudaStream_t stream, const float* from, float* to, Bug bug);
 
 /// Copies four floats in one load, from a pointer that is hidden in a struct.
 cudaError_t copy_four(cudaStream_t stream, const float* from, float* to);

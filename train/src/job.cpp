@@ -23,8 +23,10 @@ FitOptions with_evaluation(const TrainingJob& job, const Loss& loss) {
   if (!holds_rows_out) return options;
   const std::int64_t at_once =
       std::min(rows_at_once(options) * workers_of(options.parallel), options.batch_size);
-  const EvaluateOptions evaluation{
-      .batch_size = at_once, .classification = job.classification, .parallel = options.parallel};
+  const EvaluateOptions evaluation{.batch_size = at_once,
+                                   .classification = job.classification,
+                                   .parallel = options.parallel,
+                                   .replay = options.replay != false};
   options.evaluate = [&job, &loss, evaluation](const nn::Model& model) {
     const auto scores_on = [&](const std::shared_ptr<const Dataset>& rows) {
       return rows ? job.evaluate(model, loss, *rows, evaluation) : Scores();

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <functional>
 
 #include "reel/bag/bagging.h"
@@ -294,6 +295,7 @@ struct Bag {
 }  // namespace reel::apps
 
 int main(int argc, char** argv) {
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", /*replace=*/0);  // else streams share 8 queues
   reel::apps::Bag bag;
   return run_program(bag.command(), argc, argv);
 }

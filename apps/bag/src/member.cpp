@@ -231,7 +231,9 @@ FitOptions Members::fit_options(const Dataset& validation) const {
   if (!options.evaluate && validation.size() > 0) {
     options.evaluate = [this, &validation](const nn::Model& model) {
       return evaluate(model, learner_.loss, validation,
-                      {rows_at_once_, !info_.class_names.empty()});
+                      {.batch_size = rows_at_once_,
+                       .classification = !info_.class_names.empty(),
+                       .replay = learner_.fit.replay != false});
     };
   }
   return options;

@@ -12,9 +12,9 @@
 namespace reel::bagging {
 namespace {
 
-// Each stream is fed by a thread, which mostly waits; past a few, they queue for the driver.
+// Each stream is fed by a thread, which mostly waits. A GPU has at most 32 queues for them.
 constexpr int least_streams = 2;
-constexpr int most_streams = 8;
+constexpr int most_streams = 32;
 
 }  // namespace
 
@@ -39,7 +39,7 @@ WorkerPool::WorkerPool(const Members& members, Failure& failure)
     capacity_.extra_workers =
         static_cast<int>(std::min<std::int64_t>(capacity_.workers - 1, most - capacity_.workers));
   } else {
-    const int streams = std::clamp(whole_.threads, least_streams, most_streams);
+    const int streams = std::clamp(2 * whole_.threads, least_streams, most_streams);
     capacity_.workers =
         static_cast<int>(options.at_once > 0 ? most : std::min<std::int64_t>(streams, most));
   }

@@ -61,7 +61,7 @@ Var convolve(std::string_view op, const Var& x, const Var& weight, const Var& bi
   if (kept != nullptr) conv.packed = packed_for(conv, *kept);
   launch(y.device(), conv);
 
-  const Tensor mask = x.is_relu_output() && kernels::takes_mask(y.device()) ? images : Tensor();
+  const Tensor mask = x.is_relu_output() ? images : Tensor();
   const auto backward = [shape, images = keep_for(weight, images), filter = keep_for(x, filter),
                          mask](OutputGradient& dy, Gradients inputs) {
     const Dims order = channels_last_order(dy.value.dim());

@@ -13,7 +13,7 @@ namespace reel {
 namespace {
 
 constexpr std::int64_t stage_bytes = 2 << 20;
-constexpr std::size_t record_bytes = sizeof(Fault) + sizeof(unsigned);  // with the arrivals
+constexpr std::size_t record_bytes = sizeof(Fault) + CudaBackend::arrival_counts * sizeof(unsigned);
 
 cudaError_t count_devices(int& count) {
   const cudaError_t status = cudaGetDeviceCount(&count);

@@ -1,5 +1,6 @@
 #include "cuda/gemm/blas.h"
 
+#include <algorithm>
 #include <limits>
 #include <map>
 #include <memory>
@@ -12,15 +13,12 @@
 #include "reel/core/capture.h"
 #include "reel/core/cuda_backend.h"
 #include "reel/core/cuda_probe.h"
-#include "reel/core/error.h"
 #include "reel/core/fail.h"
+#include "reel/core/integers.h"
+#include "reel/kernels/tuning.h"
 
 namespace reel::kernels::gpu {
 namespace {
-
-/// What NVIDIA advises for Hopper. With its own workspace, a handle gives the same bits whatever
-/// other streams do, and allocates nothing while a graph is captured.
-constexpr std::int64_t workspace_size = 32 << 20;
 
 // For C++ the header overloads these two names. The casts fail to compile if the types are wrong.
 using GemmEx = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
@@ -99,22 +97,12 @@ class SpareHandles {
 std::shared_ptr<void> make_handle(CudaBackend& backend) {
   Capture::interrupt("the step is the first to use cuBLAS");
   const Library& library = cublas();
-  void* memory = backend.allocate(workspace_size);
-  if (memory == nullptr) {
-    throw OutOfMemory("cuda: out of memory for the workspace of cuBLAS", workspace_size);
-  }
-  const std::shared_ptr<void> workspace(memory, cudaFree);
-
   int device = 0;
   check_cuda(cudaGetDevice(&device), "cudaGetDevice");
   cublasHandle_t handle = SpareHandles::instance().take(device);
-  // The deleter keeps the workspace for as long as the handle is this context's.
-  std::shared_ptr<void> owner(handle, [device, workspace](cublasHandle_t old) {
-    SpareHandles::instance().give_back(device, old);
-  });
-  // In this order: setting the stream drops the workspace.
+  std::shared_ptr<void> owner(
+      handle, [device](cublasHandle_t old) { SpareHandles::instance().give_back(device, old); });
   check_cublas(library.set_stream(handle, backend.stream()), "cublasSetStream");
-  check_cublas(library.set_workspace(handle, memory, workspace_size), "cublasSetWorkspace");
   return owner;
 }
 
@@ -153,25 +141,58 @@ Layout layout_of(const Matrices<T>& matrix) {
           .leading = narrow(stored.columns == 1 ? stored.rows : stored.column_stride)};
 }
 
-/// All three for float32 read and write float32, and add in it.
-cublasComputeType_t compute_type(cudaDataType type) {
-  if (type == CUDA_R_64F) return CUBLAS_COMPUTE_64F;
-  switch (Context::current().options().precision) {
-    case Precision::tf32: return CUBLAS_COMPUTE_32F_FAST_TF32;
-    case Precision::bf16: return CUBLAS_COMPUTE_32F_FAST_16BF;
-    default: return CUBLAS_COMPUTE_32F;
-  }
+/// For float32, tf32 also serves the products that are too small to repay a copy in bf16.
+cublasComputeType_t compute_type(cudaDataType operands) {
+  if (operands == CUDA_R_64F) return CUBLAS_COMPUTE_64F;
+  const bool may_round = Context::current().options().precision != Precision::float32;
+  return operands == CUDA_R_32F && may_round ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
 }
 
-}  // namespace
-
 template <class T>
-void multiply(const Cuda& cuda, const Matrices<T>& out, const Matrices<T>& a, const Matrices<T>& b,
-              bool accumulate) {
-  if (!is_column_major(out)) {
-    return multiply(cuda, out.transposed(), b.transposed(), a.transposed(), accumulate);
-  }
-  cublasHandle_t handle = handle_of(*cuda.backend);
+constexpr cudaDataType data_type = std::is_same_v<T, float> ? CUDA_R_32F : CUDA_R_64F;
+template <>
+constexpr cudaDataType data_type<std::uint16_t> = CUDA_R_16BF;
+
+constexpr std::int64_t alignment = 256;  // of a workspace
+constexpr std::int64_t bf16_run = 8;     // tensor cores read 16 bytes at a time
+
+/// Room for partial sums of the whole result, up to the 32 MiB that NVIDIA advises for Hopper. With
+/// a workspace of ours, cuBLAS gives the same bits whatever other streams do, and allocates
+/// nothing.
+std::int64_t scratch_bytes(DType dtype, std::int64_t results) {
+  constexpr std::int64_t parts = 32;
+  return std::clamp<std::int64_t>(round_up(parts * results * size_of(dtype), alignment), 16 << 10,
+                                  32 << 20);
+}
+
+bool copies_to_bf16(std::int64_t m, std::int64_t n, std::int64_t k) {
+  return Context::current().options().precision == Precision::bf16 &&
+         std::min({m, n, k}) >= CudaTuning::current().bf16_blas_side;
+}
+
+std::int64_t bf16_bytes(std::int64_t batch, std::int64_t rows, std::int64_t columns) {
+  return round_up(2 * batch * round_up(rows, bf16_run) * round_up(columns, bf16_run), alignment);
+}
+
+Matrices<std::uint16_t> copy_to_bf16(const Cuda& cuda, const Matrices<float>& from,
+                                     std::byte* room) {
+  const bool direct = is_column_major(from);
+  const Matrices<float> stored = direct ? from : from.transposed();
+  const std::int64_t leading = round_up(stored.rows, bf16_run);
+  const Matrices<std::uint16_t> to{reinterpret_cast<std::uint16_t*>(room),
+                                   stored.batch,
+                                   stored.rows,
+                                   stored.columns,
+                                   leading * stored.columns,
+                                   1,
+                                   leading};
+  round_to_bf16(cuda, to, stored);
+  return direct ? to : to.transposed();
+}
+
+template <class T, class Operand>
+void call_gemm(cublasHandle_t handle, const Matrices<T>& out, const Matrices<Operand>& a,
+               const Matrices<Operand>& b, bool accumulate) {
   const int m = narrow(out.rows);
   const int n = narrow(out.columns);
   const int k = narrow(a.columns);
@@ -180,20 +201,49 @@ void multiply(const Cuda& cuda, const Matrices<T>& out, const Matrices<T>& a, co
   const int ldc = layout_of(out).leading;
   const T alpha = 1;
   const T beta = accumulate ? 1 : 0;
-  const cudaDataType type = std::is_same_v<T, float> ? CUDA_R_32F : CUDA_R_64F;
+  const cudaDataType type = data_type<Operand>;
 
   if (out.batch == 1) {
     check_cublas(
         cublas().gemm(handle, op_a, op_b, m, n, k, &alpha, a.data, type, lda, b.data, type, ldb,
-                      &beta, out.data, type, ldc, compute_type(type), CUBLAS_GEMM_DEFAULT),
+                      &beta, out.data, data_type<T>, ldc, compute_type(type), CUBLAS_GEMM_DEFAULT),
         "cublasGemmEx");
   } else {
     check_cublas(cublas().gemm_batched(handle, op_a, op_b, m, n, k, &alpha, a.data, type, lda,
                                        a.batch_stride, b.data, type, ldb, b.batch_stride, &beta,
-                                       out.data, type, ldc, out.batch_stride, narrow(out.batch),
-                                       compute_type(type), CUBLAS_GEMM_DEFAULT),
+                                       out.data, data_type<T>, ldc, out.batch_stride,
+                                       narrow(out.batch), compute_type(type), CUBLAS_GEMM_DEFAULT),
                  "cublasGemmStridedBatchedEx");
   }
+}
+
+}  // namespace
+
+std::int64_t blas_workspace_bytes(DType dtype, std::int64_t batch, std::int64_t m, std::int64_t n,
+                                  std::int64_t k) {
+  const bool copies = dtype == DType::float32 && copies_to_bf16(m, n, k);
+  return scratch_bytes(dtype, batch * m * n) +
+         (copies ? bf16_bytes(batch, m, k) + bf16_bytes(batch, k, n) : 0);
+}
+
+template <class T>
+void multiply(const Cuda& cuda, const Matrices<T>& out, const Matrices<T>& a, const Matrices<T>& b,
+              bool accumulate) {
+  if (!is_column_major(out)) {
+    return multiply(cuda, out.transposed(), b.transposed(), a.transposed(), accumulate);
+  }
+  cublasHandle_t handle = handle_of(*cuda.backend);
+  const std::int64_t scratch = scratch_bytes(dtype_of<T>(), out.batch * out.rows * out.columns);
+  check_cublas(cublas().set_workspace(handle, cuda.workspace, scratch), "cublasSetWorkspace");
+  if constexpr (std::is_same_v<T, float>) {
+    if (copies_to_bf16(out.rows, out.columns, a.columns)) {
+      std::byte* room = cuda.workspace + scratch;
+      const auto left = copy_to_bf16(cuda, a, room);
+      const auto right = copy_to_bf16(cuda, b, room + bf16_bytes(a.batch, a.rows, a.columns));
+      return call_gemm(handle, out, left, right, accumulate);
+    }
+  }
+  call_gemm(handle, out, a, b, accumulate);
 }
 
 template void multiply(const Cuda&, const Matrices<float>&, const Matrices<float>&,

@@ -1,10 +1,12 @@
 #include "reel/kernels/elementwise.h"
-#include "reel/kernels/fused.h"
+#include "reel/kernels/gemm.h"
 
 #include "cuda/gemm/blas.h"
 #include "cuda/gemm/epilogue.h"
-#include "cuda/gemm/tiles.cuh"
+#include "cuda/gemm/small_layers.h"
 #include "cuda/runtime/activation.cuh"
+#include "cuda/runtime/divisor.cuh"
+#include "cuda/runtime/grid.cuh"
 
 namespace reel::kernels {
 namespace {
@@ -12,12 +14,12 @@ namespace {
 using namespace gpu;
 
 template <class T, int Size>
-__global__ void bias_and_activate(T* out, std::int64_t count, const T* bias, std::int64_t columns,
-                                  Activation activation) {
+__global__ void bias_and_activate(T* out, std::int64_t count, const T* bias,
+                                  Divisor<std::int64_t> columns, Activation activation) {
   for (const std::int64_t pack : grid_indices(count / Size)) {
     const std::int64_t i = pack * Size;
     Pack<T, Size> z = load<Size>(out + i);
-    const Pack<T, Size> shift = bias ? load<Size>(bias + i % columns) : Pack<T, Size>{};
+    const Pack<T, Size> shift = bias ? load<Size>(bias + columns.divide(i).rest) : Pack<T, Size>{};
     for (int j = 0; j < Size; ++j) {
       z.values[j] = activate(activation, z.values[j] + shift.values[j]);
     }
@@ -27,12 +29,12 @@ __global__ void bias_and_activate(T* out, std::int64_t count, const T* bias, std
 
 template <class T, int Size>
 __global__ void bias_and_activate_with_slope(T* out, T* slope, std::int64_t count, const T* bias,
-                                             std::int64_t columns, Activation activation) {
+                                             Divisor<std::int64_t> columns, Activation activation) {
   for (const std::int64_t pack : grid_indices(count / Size)) {
     const std::int64_t i = pack * Size;
     Pack<T, Size> z = load<Size>(out + i);
     Pack<T, Size> slopes;
-    const Pack<T, Size> shift = bias ? load<Size>(bias + i % columns) : Pack<T, Size>{};
+    const Pack<T, Size> shift = bias ? load<Size>(bias + columns.divide(i).rest) : Pack<T, Size>{};
     visit_sloped(activation, [&](auto function) {
       for (int j = 0; j < Size; ++j) {
         slopes.values[j] = function.derivative(z.values[j] + shift.values[j]);
@@ -42,34 +44,6 @@ __global__ void bias_and_activate_with_slope(T* out, T* slope, std::int64_t coun
     store(out + i, z);
     if (slope != nullptr) store(slope + i, slopes);
   }
-}
-
-/// Of the last two dimensions, which are is_row_major().
-template <class T>
-Lines<T> rows_of(const Tensor& matrix) {
-  return {matrix.data<T>(), matrix.size(-2), matrix.size(-1), matrix.stride(-2)};
-}
-
-/// A small linear layer is one launch of our own, where cuBLAS would need an epilogue after it.
-bool is_small_layer(const Gemm& gemm) {
-  return (gemm.bias.defined() || gemm.activation != Activation::none) &&
-         !keeps_slope(gemm.activation) && gemm.out.size(0) == 1 &&
-         is_small_gemm(gemm.out.size(1), gemm.out.size(2), gemm.a.size(2)) &&
-         is_row_major(gemm.a) && is_row_major(gemm.b.transpose(1, 2));
-}
-
-void run_small_layer(const Cuda& cuda, const Gemm& gemm) {
-  visit_floating(gemm.out.dtype(), [&]<class T>(T) {
-    const Lines<T> x = rows_of<T>(gemm.a);
-    const Lines<T> weight = rows_of<T>(gemm.b.transpose(1, 2));
-    const TileGemm<T> product{.out = gemm.out.data<T>(),
-                              .rows = x.count,
-                              .columns = weight.count,
-                              .depth = x.length,
-                              .bias = gemm.bias.data<T>(),
-                              .activation = gemm.activation};
-    multiply_tiles(cuda, product, x, weight);
-  });
 }
 
 template <class T>
@@ -88,8 +62,9 @@ Matrices<T> matrices_of(const Tensor& tensor) {
 void gpu::apply_epilogue(const Cuda& cuda, const Tensor& out, const Tensor& bias,
                          Activation activation, const Tensor& slope) {
   if (!bias.defined() && activation == Activation::none) return;
-  const std::int64_t columns = bias.defined() ? bias.numel() : out.numel();
-  visit_packs(columns, {out, bias, slope}, [&]<class T, int Size>(Pack<T, Size>) {
+  const std::int64_t run = bias.defined() ? bias.numel() : out.numel();
+  const Divisor<std::int64_t> columns(run);
+  visit_packs(run, {out, bias, slope}, [&]<class T, int Size>(Pack<T, Size>) {
     if (keeps_slope(activation)) {
       return start(cuda, bias_and_activate_with_slope<T, Size>, thread_for_each(out.numel() / Size),
                    out.data<T>(), slope.data<T>(), out.numel(), bias.data<T>(), columns,
@@ -100,19 +75,10 @@ void gpu::apply_epilogue(const Cuda& cuda, const Tensor& out, const Tensor& bias
   });
 }
 
-void run(const Cuda& cuda, const LinearGradients& linear) {
-  visit_floating(linear.dz.dtype(), [&]<class T>(T) {
-    const Lines<T> dz = rows_of<T>(linear.dz);
-    const Lines<T> x = rows_of<T>(linear.x);
-    const TileGemm<T> product{.out = linear.dweight.data<T>(),
-                              .rows = dz.length,
-                              .columns = x.length,
-                              .depth = x.count,
-                              .accumulate = linear.accumulate_weight,
-                              .row_sums = linear.dbias.data<T>(),
-                              .accumulate_row_sums = linear.accumulate_bias};
-    multiply_tiles(cuda, product, Transposed<Lines<T>>{dz}, Transposed<Lines<T>>{x});
-  });
+std::int64_t workspace_bytes(const Cuda&, const Gemm& gemm) {
+  const Shape& out = gemm.out.shape();
+  if (out.numel() == 0 || is_small_layer(gemm)) return 0;
+  return blas_workspace_bytes(gemm.out.dtype(), out[0], out[1], out[2], gemm.a.size(2));
 }
 
 void run(const Cuda& cuda, const Gemm& gemm) {

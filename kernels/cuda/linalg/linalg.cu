@@ -31,7 +31,7 @@ struct SquareOf {
 
   using Sums = Squares<T>::Sums;
 
-  __device__ Sums operator()(std::int64_t i, std::int64_t) const { return Squares<T>::of(in[i]); }
+  __device__ Sums operator()(const Entry& entry) const { return Squares<T>::of(in[entry.at]); }
 };
 
 template <class T>

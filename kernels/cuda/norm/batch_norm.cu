@@ -5,6 +5,7 @@
 
 #include "cuda/reduce/column_sums.cuh"
 #include "cuda/runtime/activation.cuh"
+#include "cuda/runtime/divisor.cuh"
 #include "cuda/runtime/packs.cuh"
 
 namespace reel::kernels {
@@ -18,12 +19,12 @@ template <class T, int Size>
 struct Moments {
   const T* x;
 
-  __device__ Sums<2 * Size> operator()(std::int64_t i, std::int64_t channel) const {
-    const Pack<T, Size> own = load<Size>(x + i);
-    const Pack<T, Size> first = load<Size>(x + channel);
-    Sums<2 * Size> terms;
+  __device__ Terms<T, 2 * Size> operator()(const Entry& entry) const {
+    const Pack<T, Size> own = load<Size>(x + entry.at);
+    const Pack<T, Size> first = load<Size>(x + entry.column);
+    Terms<T, 2 * Size> terms;
     for (int j = 0; j < Size; ++j) {
-      const double offset = double(own.values[j]) - double(first.values[j]);
+      const T offset = own.values[j] - first.values[j];
       terms[2 * j] = offset;
       terms[2 * j + 1] = offset * offset;
     }
@@ -69,7 +70,8 @@ struct Forward {
   T* y;
   const T *x, *mean, *inverse_deviation, *weight, *bias;
   Activation activation;
-  std::int64_t count, channels;
+  std::int64_t count;
+  Divisor<std::int64_t> channels;
 
   explicit Forward(const BatchNorm& norm)
       : y(norm.y.data<T>()),
@@ -100,7 +102,7 @@ template <class T, int Size>
 __global__ void normalize(Forward<T, Size> norm) {
   for (const std::int64_t pack : grid_indices(norm.count / Size)) {
     const std::int64_t i = pack * Size;
-    const std::int64_t channel = i % norm.channels;
+    const std::int64_t channel = norm.channels.divide(i).rest;
     Pack<T, Size> z = norm.xhat(i, channel);
     const Pack<T, Size> weight = load<Size>(norm.weight + channel);
     const Pack<T, Size> bias = load<Size>(norm.bias + channel);
@@ -116,10 +118,10 @@ struct WeightTerms {
   Forward<T, Size> norm;
   const T* dy;
 
-  __device__ Sums<2 * Size> operator()(std::int64_t i, std::int64_t channel) const {
-    const Pack<T, Size> dz = norm.dz(dy, i);
-    const Pack<T, Size> xhat = norm.xhat(i, channel);
-    Sums<2 * Size> terms;
+  __device__ Terms<T, 2 * Size> operator()(const Entry& entry) const {
+    const Pack<T, Size> dz = norm.dz(dy, entry.at);
+    const Pack<T, Size> xhat = norm.xhat(entry.at, entry.column);
+    Terms<T, 2 * Size> terms;
     for (int j = 0; j < Size; ++j) {
       terms[2 * j] = dz.values[j] * xhat.values[j];
       terms[2 * j + 1] = dz.values[j];
@@ -143,7 +145,7 @@ __global__ void normalize_gradient(T* dx, const T* dy, const T* dweight, const T
                                    Forward<T, Size> norm) {
   for (const std::int64_t pack : grid_indices(norm.count / Size)) {
     const std::int64_t i = pack * Size;
-    const std::int64_t channel = i % norm.channels;
+    const std::int64_t channel = norm.channels.divide(i).rest;
     const Pack<T, Size> xhat = norm.xhat(i, channel);
     const Pack<T, Size> weight = load<Size>(norm.weight + channel);
     const Pack<T, Size> scale = load<Size>(norm.inverse_deviation + channel);

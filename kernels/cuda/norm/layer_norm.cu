@@ -50,10 +50,9 @@ template <class T>
 struct AffineTerms {
   const T *dy, *x;
   const RowStatistics<T>* statistics;
-  std::int64_t length;
 
-  __device__ Sums<2> operator()(std::int64_t i, std::int64_t) const {
-    return {dy[i] * statistics[i / length].xhat(x[i]), dy[i]};
+  __device__ Terms<T, 2> operator()(const Entry& entry) const {
+    return {dy[entry.at] * statistics[entry.row].xhat(x[entry.at]), dy[entry.at]};
   }
 };
 
@@ -100,7 +99,7 @@ std::int64_t workspace_bytes(const Cuda&, const LayerNormWeightGradient& gradien
 void run(const Cuda& cuda, const LayerNormWeightGradient& gradient) {
   visit_floating(gradient.x.dtype(), [&]<class T>(T) {
     const AffineTerms<T> terms{gradient.dy.data<T>(), gradient.x.data<T>(),
-                               row_statistics<T>(gradient.statistics), gradient.x.size(1)};
+                               row_statistics<T>(gradient.statistics)};
     column_sums<2>(cuda, column_plan(gradient.x), terms,
                    StoreAffine<T>{gradient.dweight.data<T>(), gradient.dbias.data<T>()});
   });

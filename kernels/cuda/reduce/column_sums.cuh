@@ -1,7 +1,8 @@
-// Sums down the columns of [outer, rows, columns], in float64: the core of Sum and of batch norm.
+// Sums down the columns of [outer, rows, columns]: the core of Sum, of batch norm and of the
+// gradient of a depthwise filter.
 //
-//     Sums<N> term(i, column)   what the element at flat index i adds to its column's N sums
-//     finish(j, sums)           takes the totals of column j of [outer, columns]
+//     Terms<T, N> term(entry)   what an element adds to its column's N sums
+//     finish(j, sums)           takes the totals of column j of [outer, columns], in float64
 //
 // A term may take a pack of neighbouring columns at once, if whole packs make up a row. It then
 // returns the N terms of the first, those of the second, and so on.
@@ -13,6 +14,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "reel/kernels/detail/last_block.cuh"
+
 #include "cuda/runtime/block_reduce.cuh"
 #include "cuda/runtime/grid.cuh"
 
@@ -20,9 +23,15 @@ namespace reel::kernels::gpu {
 
 template <int N>
 using Sums = std::array<double, N>;
+template <class T, int N>
+using Terms = std::array<T, N>;
+
+struct Entry {
+  std::int64_t at, row, column;  // `at` is the flat index, and rows count through all of `outer`
+};
 
 /// A block takes a strip of columns. Tall, narrow inputs would leave most of the GPU idle, so
-/// their rows are cut into parts, whose sums a second launch adds up.
+/// their rows are cut into parts, whose sums the strip's last block to finish adds up.
 struct ColumnPlan {
   std::int64_t outer, rows, columns;
   int width;  // of a strip: a power of two, up to a warp
@@ -37,7 +46,7 @@ struct ColumnPlan {
         strips(ceil_div(columns, width)) {}
 
   ColumnPlan cut_into_parts() const {
-    constexpr std::int64_t enough_blocks = 512;
+    constexpr std::int64_t enough_blocks = 2 * CudaBackend::arrival_counts;
     constexpr std::int64_t terms_per_block = 16 * block_threads;
     const std::int64_t wanted = enough_blocks / std::max<std::int64_t>(outer * strips, 1);
     ColumnPlan plan = *this;
@@ -51,14 +60,48 @@ struct ColumnPlan {
   }
 };
 
-template <int N, class Term>
-inline constexpr int columns_per_term =
-    std::tuple_size_v<std::invoke_result_t<Term, std::int64_t, std::int64_t>> / N;
+template <class Term>
+using TermsOf = std::invoke_result_t<Term, Entry>;
 
-/// Calls `finish` for each column of [outer, parts, columns].
+/// Of the rows first, first + step... Runs of a few are added in the terms' own type, since
+/// consumer cards have a sixty-fourth of their rate in float64.
+template <class Term>
+__device__ auto sum_rows(const Term& term, Indices rows, std::int64_t columns,
+                         std::int64_t column) {
+  constexpr int run = 8;
+  constexpr int count = std::tuple_size_v<TermsOf<Term>>;
+  Sums<count> sums{};
+  for (std::int64_t first = rows.first; first < rows.stop; first += run * rows.step) {
+    TermsOf<Term> of_run{};
+#pragma unroll 4
+    for (int n = 0; n < run; ++n) {
+      const std::int64_t row = first + n * rows.step;
+      if (row >= rows.stop) continue;
+      const TermsOf<Term> terms = term({row * columns + column, row, column});
+      for (int k = 0; k < count; ++k) of_run[k] += terms[k];
+    }
+    for (int k = 0; k < count; ++k) sums[k] += of_run[k];
+  }
+  return sums;
+}
+
+/// The terms of the last block: what all blocks of its strip have left in [outer, parts, columns,
+/// N].
+template <int N, int Columns>
+struct PartSums {
+  const double* parts;
+
+  __device__ Sums<N * Columns> operator()(const Entry& entry) const {
+    Sums<N * Columns> sums;
+    for (int k = 0; k < N * Columns; ++k) sums[k] = __ldcg(parts + entry.at * N + k);
+    return sums;
+  }
+};
+
 template <int N, class Term, class Finish>
-__global__ void sum_strips(ColumnPlan plan, Term term, Finish finish) {
-  constexpr int pack = columns_per_term<N, Term>;
+__global__ void sum_strips(ColumnPlan plan, Term term, Finish finish, double* parts,
+                           unsigned* arrivals) {
+  constexpr int pack = std::tuple_size_v<TermsOf<Term>> / N;
   const int lanes = plan.width / pack;
   const int across = threadIdx.x % lanes * pack;
   const int down = threadIdx.x / lanes;
@@ -66,42 +109,56 @@ __global__ void sum_strips(ColumnPlan plan, Term term, Finish finish) {
   const std::int64_t part_rows = ceil_div(plan.rows, plan.parts);
 
   for (const std::int64_t job : block_jobs(plan.outer * plan.parts * plan.strips)) {
-    const std::int64_t column = job % plan.strips * plan.width + across;
+    const std::int64_t strip = job % plan.strips;
     const std::int64_t part = job / plan.strips;
-    const std::int64_t top = part / plan.parts * plan.rows;
-    const std::int64_t first = top + part % plan.parts * part_rows;
-    const std::int64_t stop = std::min(first + part_rows, top + plan.rows);
+    const std::int64_t outer = part / plan.parts;
+    const std::int64_t column = strip * plan.width + across;
     const bool inside = column < plan.columns;
-
-    Sums<N> sums[pack] = {};
-    for (std::int64_t row = first + down; inside && row < stop; row += height) {
-      const auto terms = term(row * plan.columns + column, column);
+    const auto sum_block = [&](const auto& terms, std::int64_t first, std::int64_t stop) {
+      auto sums = sum_rows(terms, {first + down, inside ? stop : 0, height}, plan.columns, column);
 #pragma unroll
-      for (int k = 0; k < pack * N; ++k) sums[k / N][k % N] += terms[k];
+      for (int k = 0; k < pack * N; ++k) sums[k] = block_sum(sums[k], lanes);
+      return sums;
+    };
+
+    const std::int64_t first = outer * plan.rows + part % plan.parts * part_rows;
+    auto sums = sum_block(term, first, std::min(first + part_rows, (outer + 1) * plan.rows));
+    if (plan.parts > 1) {
+      for (int k = 0; inside && down == 0 && k < pack * N; ++k) {
+        __stcg(parts + (part * plan.columns + column) * N + k, sums[k]);
+      }
+      __syncthreads();
+      if (!is_last_block(arrivals + outer * plan.strips + strip, plan.parts)) continue;
+      sums = sum_block(PartSums<N, pack>{parts}, outer * plan.parts, (outer + 1) * plan.parts);
     }
+    if (!inside || down > 0) continue;
 #pragma unroll
     for (int j = 0; j < pack; ++j) {
-      for (int k = 0; k < N; ++k) sums[j][k] = block_sum(sums[j][k], lanes);
-      if (inside && down == 0) finish(part * plan.columns + column + j, sums[j]);
+      Sums<N> totals;
+      for (int k = 0; k < N; ++k) totals[k] = sums[j * N + k];
+      finish(outer * plan.columns + column + j, totals);
     }
   }
 }
 
-/// One launch, for the parts that the plan has.
+template <class T>
+struct StoreSum {
+  T* out;
+  double scale;
+  bool accumulate;
+
+  __device__ void operator()(std::int64_t j, const Sums<1>& sums) const {
+    const T sum = T(scale * sums[0]);
+    out[j] = accumulate ? out[j] + sum : sum;
+  }
+};
+
+/// With the parts that the plan has.
 template <int N, class Term, class Finish>
 void start_sums(const Cuda& cuda, const ColumnPlan& plan, const Term& term, const Finish& finish) {
-  start(cuda, sum_strips<N, Term, Finish>, plan.grid(columns_per_term<N, Term>), plan, term,
-        finish);
+  start(cuda, sum_strips<N, Term, Finish>, plan.grid(std::tuple_size_v<TermsOf<Term>> / N), plan,
+        term, finish, reinterpret_cast<double*>(cuda.workspace), cuda.arrivals);
 }
-
-/// The `finish` of the first launch, and the `term` of the second.
-template <int N>
-struct PartSums {
-  Sums<N>* sums;
-
-  __device__ void operator()(std::int64_t j, const Sums<N>& totals) const { sums[j] = totals; }
-  __device__ Sums<N> operator()(std::int64_t i, std::int64_t) const { return sums[i]; }
-};
 
 template <int N>
 std::int64_t column_sums_workspace(const ColumnPlan& whole) {
@@ -112,11 +169,7 @@ std::int64_t column_sums_workspace(const ColumnPlan& whole) {
 template <int N, class Term, class Finish>
 void column_sums(const Cuda& cuda, const ColumnPlan& whole, const Term& term,
                  const Finish& finish) {
-  const ColumnPlan plan = whole.cut_into_parts();
-  if (plan.parts == 1) return start_sums<N>(cuda, plan, term, finish);
-  const PartSums<N> parts{reinterpret_cast<Sums<N>*>(cuda.workspace)};
-  start_sums<N>(cuda, plan, term, parts);
-  start_sums<N>(cuda, ColumnPlan(plan.outer, plan.parts, plan.columns), parts, finish);
+  start_sums<N>(cuda, whole.cut_into_parts(), term, finish);
 }
 
 }  // namespace reel::kernels::gpu

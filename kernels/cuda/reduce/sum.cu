@@ -19,24 +19,12 @@ struct Elements {
   const T* y = nullptr;
   T* dz = nullptr;
 
-  __device__ Sums<Size> operator()(std::int64_t i, std::int64_t) const {
-    const Pack<T, Size> pack = gradient_through<Size>(activation, in, y, i);
-    if (dz) store(dz + i, pack);
-    Sums<Size> terms;
+  __device__ Terms<T, Size> operator()(const Entry& entry) const {
+    const Pack<T, Size> pack = gradient_through<Size>(activation, in, y, entry.at);
+    if (dz) store(dz + entry.at, pack);
+    Terms<T, Size> terms;
     for (int j = 0; j < Size; ++j) terms[j] = pack.values[j];
     return terms;
-  }
-};
-
-template <class T>
-struct StoreSum {
-  T* out;
-  double scale;
-  bool accumulate;
-
-  __device__ void operator()(std::int64_t j, const Sums<1>& sums) const {
-    const T sum = T(scale * sums[0]);
-    out[j] = accumulate ? out[j] + sum : sum;
   }
 };
 

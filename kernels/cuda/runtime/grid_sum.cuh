@@ -23,7 +23,7 @@ struct GridSum {
   /// Every thread of the grid calls it once; the `part` of each block's first one counts.
   __device__ void add(double part) const {
     if (threadIdx.x == 0) __stcg(parts + blockIdx.x, part);
-    if (!is_last_block(arrivals)) return;
+    if (!is_last_block(arrivals, gridDim.x)) return;
     double sum = 0;
     for (const std::int64_t block : block_indices(gridDim.x)) sum += __ldcg(parts + block);
     sum = block_sum(sum);

@@ -22,11 +22,6 @@ __global__ void cells_backward(Cells<T, Kind> cells, std::int64_t turn) {
   }
 }
 
-template <class T>
-Matrices<T> one_matrix(T* data, std::int64_t rows, std::int64_t columns, std::int64_t stride) {
-  return {data, 1, rows, columns, rows * stride, stride, 1};
-}
-
 // The host cannot read the lengths, and the offsets do not need them.
 template <class T, Cell Kind>
 auto first_place(Cells<T, Kind> cells, std::int64_t turn) {
@@ -35,6 +30,17 @@ auto first_place(Cells<T, Kind> cells, std::int64_t turn) {
 }
 
 }  // namespace
+
+std::int64_t workspace_bytes(const Cuda&, const Recurrence& kernel) {
+  return blas_workspace_bytes(kernel.weight.dtype(), 1, kernel.gates.size(1), kernel.weight.size(0),
+                              kernel.weight.size(1));
+}
+
+std::int64_t workspace_bytes(const Cuda&, const RecurrenceGradient& kernel) {
+  const Tensor& weight = kernel.forward.weight;
+  return blas_workspace_bytes(weight.dtype(), 1, kernel.dhidden.size(0), weight.size(1),
+                              weight.size(0));
+}
 
 void run(const Cuda& cuda, const Recurrence& kernel) {
   visit_cells(kernel, kernel, [&]<class T, Cell Kind>(const Cells<T, Kind>& cells) {

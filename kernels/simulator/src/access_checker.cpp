@@ -30,6 +30,7 @@ void AccessChecker::begin_grid(Range arguments) {
 void AccessChecker::end_grid() {
   active_checker = nullptr;
   regions_.clear();
+  traffic_.settle();
 }
 
 void AccessChecker::check(Range bytes, AccessKind kind, const void* instruction) {
@@ -41,6 +42,7 @@ void AccessChecker::check(Range bytes, AccessKind kind, const void* instruction)
   Region* region = find_region(bytes);
   if (!region && kind == AccessKind::read && symbols_.is_in_image(bytes)) return;  // constants
   if (!region) report_stray(bytes);
+  if (traffic_.is_on && instruction) traffic_.add(bytes, region->shared, thread_, instruction);
 
   // Some of the bytes may be a struct's padding, so one that is set is enough.
   bool any_set = false;

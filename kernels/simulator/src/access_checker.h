@@ -8,6 +8,7 @@
 #include "device_memory.h"
 #include "simulator/standin/device.h"
 #include "symbols.h"
+#include "traffic_counter.h"
 
 namespace reel::sim {
 
@@ -27,12 +28,19 @@ class AccessChecker {
   /// The checker of the grid that runs on this host thread, or null.
   static AccessChecker* active();
   void check(Range bytes, AccessKind kind, const void* instruction);
+  TrafficCounter& traffic() { return traffic_; }
 
   // The scheduler reports its progress.
   void begin_grid(Range arguments);
   void end_grid();
-  void begin_block() { block_start_ = block_barrier_ = ++now_; }
-  void order_block() { block_barrier_ = ++now_; }
+  void begin_block() {
+    order_block();
+    block_start_ = now_;
+  }
+  void order_block() {
+    traffic_.settle();
+    block_barrier_ = ++now_;
+  }
   void order_warp(int warp) { warp_barriers_[warp] = ++now_; }
   void switch_to(int thread, Range stack) {
     thread_ = thread;
@@ -84,6 +92,7 @@ class AccessChecker {
   const DeviceMemory& memory_;
   const Symbols& symbols_;
   std::vector<Region> regions_;
+  TrafficCounter traffic_;
   Range arguments_;
   Range stack_;
   int thread_ = 0;

@@ -23,12 +23,11 @@ bool has_lane(unsigned mask, int lane) { return (mask >> lane & 1) != 0; }
 
 }  // namespace
 
-BlockScheduler::BlockScheduler(const Symbols& symbols, AccessChecker& checker)
-    : symbols_(symbols), checker_(checker) {}
+BlockScheduler::BlockScheduler(AccessChecker& checker) : checker_(checker) {}
 
 BlockScheduler::~BlockScheduler() = default;
 
-void BlockScheduler::run(const Grid& grid, Order order) {
+void BlockScheduler::run(const Grid& grid, std::span<const Range> shared_memory, Order order) {
   grid_ = &grid;
   order_ = order;
   position.grid_size = grid.blocks;
@@ -40,7 +39,9 @@ void BlockScheduler::run(const Grid& grid, Order order) {
   bool synchronized = true;
   for (std::int64_t i = 0; i < blocks; ++i) {
     // A block that met no barrier had no use for shared memory, and most blocks meet none.
-    if (synchronized) unset_shared_memory();
+    for (const Range variable : shared_memory) {
+      if (synchronized) std::fill(variable.begin, variable.end(), unset_byte);
+    }
     position.block = index_in(grid.blocks, in_order(i, blocks));
     synchronized = run_block();
   }
@@ -59,12 +60,6 @@ void BlockScheduler::prepare_threads(dim3 size) {
   }
   block_ = std::span(threads_).first(volume(size));
   for (Thread& thread : block_) thread.index = index_in(size, thread.number);
-}
-
-void BlockScheduler::unset_shared_memory() {
-  for (const Range variable : symbols_.shared_variables()) {
-    std::fill(variable.begin, variable.end(), unset_byte);
-  }
 }
 
 /// Returns whether the block met a barrier.

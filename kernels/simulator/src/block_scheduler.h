@@ -8,7 +8,6 @@
 #include "access_checker.h"
 #include "simulator/queries.h"
 #include "simulator/standin/device.h"
-#include "symbols.h"
 
 namespace reel::sim {
 
@@ -26,10 +25,10 @@ struct Grid {
 /// before the next starts, and so does a lane within it: the widest skew that CUDA allows.
 class BlockScheduler {
  public:
-  BlockScheduler(const Symbols& symbols, AccessChecker& checker);
+  explicit BlockScheduler(AccessChecker& checker);
   ~BlockScheduler();
 
-  void run(const Grid& grid, Order order);
+  void run(const Grid& grid, std::span<const Range> shared_memory, Order order);
 
   // Called by the running CUDA thread; see device.h.
   int block_barrier(bool vote, const char* file, int line);
@@ -56,7 +55,6 @@ class BlockScheduler {
   };
 
   void prepare_threads(dim3 size);
-  void unset_shared_memory();
   bool run_block();
   void run_warp(std::span<Thread> warp);
   void make_current(Thread& thread);
@@ -67,7 +65,6 @@ class BlockScheduler {
   bool complete_barrier();
   std::int64_t in_order(std::int64_t i, std::int64_t count) const;
 
-  const Symbols& symbols_;
   AccessChecker& checker_;
   std::vector<Thread> threads_;  // kept between launches, with their fibers
   std::span<Thread> block_;

@@ -59,14 +59,16 @@ void Cublas::check_operands(const Gemm<T>& gemm) const {
   if (std::min({gemm.a.stride, gemm.b.stride, gemm.c.stride}) < 0) {
     diagnose("negative cuBLAS strides are not modelled");
   }
-  const auto check = [&](Range extent, const char* what) {
+  const auto check = [&](const auto& matrices, const char* what) {
+    const Range extent = matrices.extent(gemm.batch);
     if (extent.size == 0) return;
     memory_.require_device(extent, what);
-    if (std::uintptr_t(extent.begin) % sizeof(T) != 0) diagnose("{} is misaligned", what);
+    if (std::uintptr_t(extent.begin) % matrices.element_bytes != 0)
+      diagnose("{} is misaligned", what);
   };
-  check(gemm.a.extent(gemm.batch), "cuBLAS matrix A");
-  check(gemm.b.extent(gemm.batch), "cuBLAS matrix B");
-  check(gemm.c.extent(gemm.batch), "cuBLAS matrix C");
+  check(gemm.a, "cuBLAS matrix A");
+  check(gemm.b, "cuBLAS matrix B");
+  check(gemm.c, "cuBLAS matrix C");
   if (gemm.c.data == gemm.a.data || gemm.c.data == gemm.b.data) {
     diagnose("cuBLAS matrix C is also an input");
   }
@@ -88,8 +90,10 @@ void Cublas::enqueue(Handle handle, Gemm<T> gemm, const T* alpha, const T* beta)
   gemm.alpha = *alpha;
   gemm.beta = *beta;
   if (context.tf32) gemm.fraction_bits = std::min(gemm.fraction_bits, tf32_fraction_bits);
-  streams_.enqueue(context.stream, [this, gemm] {
+  streams_.enqueue(context.stream, [this, gemm, workspace = context.workspace] {
     const DeviceAccess access(memory_, "cuBLAS");
+    memory_.open(workspace.begin);  // it may write there
+    std::fill_n(workspace.begin, std::min<std::size_t>(workspace.size, 1 << 16), unset_byte);
     memory_.open(gemm.a.data);
     memory_.open(gemm.b.data);
     memory_.open(gemm.c.data);

@@ -35,13 +35,17 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperati
                     int64_t m, int64_t n, int64_t k, const T* alpha, const T* a, int64_t lda,
                     int64_t stride_a, const T* b, int64_t ldb, int64_t stride_b, const T* beta,
                     T* c, int64_t ldc, int64_t stride_c, int64_t batch,
-                    int fraction_bits = reel::sim::float_fraction_bits) {
+                    int fraction_bits = reel::sim::float_fraction_bits, bool in_bf16 = false) {
   return call_cublas([&](Simulator& gpu) {
-    const Gemm<T> product{.a = operand(op_a, a, m, k, lda, stride_a),
-                          .b = operand(op_b, b, k, n, ldb, stride_b),
-                          .c = {c, m, n, ldc, stride_c},
-                          .batch = batch,
-                          .fraction_bits = fraction_bits};
+    Gemm<T> product{.a = operand(op_a, a, m, k, lda, stride_a),
+                    .b = operand(op_b, b, k, n, ldb, stride_b),
+                    .c = {c, m, n, ldc, stride_c},
+                    .batch = batch,
+                    .fraction_bits = fraction_bits};
+    if (in_bf16) {
+      product.a.element_bytes = product.b.element_bytes = 2;
+      product.fraction_bits = reel::sim::bf16_fraction_bits;
+    }
     gpu.cublas.enqueue(handle, product, alpha, beta);
     ++gpu.counts.cublas_calls;
   });
@@ -104,13 +108,14 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
                                           const void* beta, void* c, cudaDataType c_type, int ldc,
                                           long long stride_c, int batch,
                                           cublasComputeType_t compute, cublasGemmAlgo_t algorithm) {
-  if (a_type != c_type || b_type != c_type || algorithm != CUBLAS_GEMM_DEFAULT) {
-    reel::sim::diagnose("mixed types and chosen algorithms of cuBLAS are not modelled");
-  }
+  if (algorithm != CUBLAS_GEMM_DEFAULT) reel::sim::diagnose("cuBLAS's algorithms are not modelled");
+  const bool in_bf16 =
+      a_type == CUDA_R_16BF && c_type == CUDA_R_32F && compute == CUBLAS_COMPUTE_32F;
+  if (a_type != b_type || (a_type != c_type && !in_bf16)) return CUBLAS_STATUS_NOT_SUPPORTED;
   const auto in = [&]<class T>(T) {
     return gemm(handle, op_a, op_b, m, n, k, static_cast<const T*>(alpha), static_cast<const T*>(a),
                 lda, stride_a, static_cast<const T*>(b), ldb, stride_b, static_cast<const T*>(beta),
-                static_cast<T*>(c), ldc, stride_c, batch, fraction_bits_of(compute));
+                static_cast<T*>(c), ldc, stride_c, batch, fraction_bits_of(compute), in_bf16);
   };
   if (c_type == CUDA_R_32F && fraction_bits_of(compute) > 0) return in(float{});
   if (c_type == CUDA_R_64F && compute == CUBLAS_COMPUTE_64F) return in(double{});

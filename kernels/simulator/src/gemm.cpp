@@ -12,9 +12,13 @@ namespace {
 
 std::vector<float> truncated(const Matrices<const float>& matrices, std::int64_t batch, int bits) {
   const std::uint32_t kept = ~std::uint32_t{0} << (float_fraction_bits - bits);
-  std::vector<float> values(matrices.data, matrices.data + matrices.elements(batch));
-  for (float& value : values) {
-    value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) & kept);
+  const auto* bf16 = reinterpret_cast<const std::uint16_t*>(matrices.data);
+  std::vector<float> values(matrices.elements(batch));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::uint32_t all = matrices.element_bytes == sizeof *bf16
+                                  ? std::uint32_t{bf16[i]} << 16
+                                  : std::bit_cast<std::uint32_t>(matrices.data[i]);
+    values[i] = std::bit_cast<float>(all & kept);
   }
   return values;
 }

@@ -17,13 +17,14 @@ struct Matrices {
   std::int64_t leading;  ///< elements from one column to the next
   std::int64_t stride;   ///< elements from one matrix to the next
   bool transposed = false;
+  std::size_t element_bytes = sizeof(T);  ///< 2 if they are really bf16
 
   /// From the first element of the batch to its last.
   std::int64_t elements(std::int64_t batch) const {
     if (rows == 0 || columns == 0 || batch == 0) return 0;
     return (batch - 1) * stride + (columns - 1) * leading + rows;
   }
-  Range extent(std::int64_t batch) const { return Range(data, elements(batch) * sizeof(T)); }
+  Range extent(std::int64_t batch) const { return Range(data, elements(batch) * element_bytes); }
 };
 
 /// c = alpha op(a) op(b) + beta c, for each of `batch` triples; T is float or double.

@@ -64,7 +64,12 @@ void Launcher::run(const Grid& grid, const std::string& name) {
     memory_.open(word);
   }
   const KernelScope scope(name);
-  scheduler_.run(grid, order_);
+  scheduler_.run(grid, symbols_.shared_variables_of(name), order_);
+  if (!checker_.traffic().is_on) return;
+  const Traffic more = checker_.traffic().take();
+  Traffic& all = traffic_[name];
+  all = {all.sectors + more.sectors, all.least_sectors + more.least_sectors,
+         all.passes + more.passes, all.least_passes + more.least_passes};
 }
 
 std::set<std::string> Launcher::kernels_not_run() const {

@@ -20,6 +20,11 @@ class Launcher {
   void launch(const cudaLaunchConfig_t& config, const KernelCall& call);
 
   BlockScheduler& scheduler() { return scheduler_; }
+  void start_counting() { checker_.traffic().is_on = true; }
+  std::map<std::string, Traffic> stop_counting() {
+    checker_.traffic().is_on = false;
+    return std::exchange(traffic_, {});
+  }
   const std::set<std::string>& kernels_run() const { return kernels_run_; }
   std::set<std::string> kernels_not_run() const;
 
@@ -32,8 +37,9 @@ class Launcher {
   const Order& order_;
   Symbols symbols_;
   AccessChecker checker_{memory_, symbols_};
-  BlockScheduler scheduler_{symbols_, checker_};
+  BlockScheduler scheduler_{checker_};
   std::set<std::string> kernels_run_;
+  std::map<std::string, Traffic> traffic_;
 };
 
 /// The limits and sizes of an H100.

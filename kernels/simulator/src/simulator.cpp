@@ -65,6 +65,15 @@ Counts counts() {
   return Simulator::instance().exclusively([](Simulator& gpu) { return gpu.counts; });
 }
 
+std::map<std::string, Traffic> count_traffic(const std::function<void()>& work) {
+  cudaDeviceSynchronize();
+  Simulator::instance().exclusively([](Simulator& gpu) { gpu.launcher.start_counting(); });
+  work();
+  cudaDeviceSynchronize();
+  return Simulator::instance().exclusively(
+      [](Simulator& gpu) { return gpu.launcher.stop_counting(); });
+}
+
 std::int64_t set_memory_capacity(std::int64_t bytes) {
   return Simulator::instance().exclusively([&](Simulator& gpu) {
     const std::size_t old = gpu.memory.capacity();

@@ -115,7 +115,10 @@ void Symbols::read(const std::string& file, std::uintptr_t offset) {
     const std::string name = demangled(std::string(whole));
     const void* address = as_pointer(offset + symbol.st_value);
     if (name.ends_with(shared_tag) && !name.starts_with("guard variable")) {
-      shared_variables_.emplace_back(address, symbol.st_size);
+      const std::string scope = name.substr(0, name.rfind("::"));
+      const bool is_in_kernel = without_brackets(scope).ends_with(kernel_tag);
+      by_kernel_.emplace(is_in_kernel ? tidied(scope) : "",
+                         shared_variables_.emplace_back(address, symbol.st_size));
     } else if (whole == mangled && without_brackets(name).ends_with(kernel_tag)) {
       kernels_[address] = tidied(name);
     }
@@ -126,6 +129,15 @@ std::string Symbols::kernel_name(const void* kernel) const {
   const auto found = kernels_.find(kernel);
   if (found != kernels_.end()) return found->second;
   return fmt::format("the kernel at {:#x}", address_in_file(kernel).address);
+}
+
+std::vector<Range> Symbols::shared_variables_of(const std::string& kernel) const {
+  std::vector<Range> variables;
+  for (const std::string& scope : {std::string(), kernel}) {
+    for (auto [at, end] = by_kernel_.equal_range(scope); at != end; ++at)
+      variables.push_back(at->second);
+  }
+  return variables;
 }
 
 bool Symbols::is_in_image(Range bytes) const {

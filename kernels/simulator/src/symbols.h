@@ -21,6 +21,8 @@ class Symbols {
   const std::map<const void*, std::string>& kernels() const { return kernels_; }
   std::string kernel_name(const void* kernel) const;
   const std::vector<Range>& shared_variables() const { return shared_variables_; }
+  /// Without those that are declared in other kernels.
+  std::vector<Range> shared_variables_of(const std::string& kernel) const;
   /// Whether the bytes are code, constants or initialised variables.
   bool is_in_image(Range bytes) const;
 
@@ -30,6 +32,7 @@ class Symbols {
   std::set<std::string> files_;
   std::map<const void*, std::string> kernels_;
   std::vector<Range> shared_variables_, images_;
+  std::multimap<std::string, Range> by_kernel_;  // under "", those of device functions
 };
 
 /// An address as the program or library that holds it has it, before relocation.

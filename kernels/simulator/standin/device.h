@@ -40,4 +40,16 @@ enum class WarpOperation : std::uint8_t { barrier, shuffle, ballot };
 std::uint64_t warp_exchange(WarpOperation operation, unsigned mask, std::uint64_t value,
                             int source);
 
+/// The memory of a WMMA fragment: `lines` runs of `length` elements, of tf32 or bf16.
+struct FragmentMemory {
+  const void* first;
+  std::size_t element_bytes, stride;
+  int lines, length;
+};
+/// The whole warp calls each of these. This one reads `count` rows of A or columns of B, as
+/// [count][k].
+void load_fragment(float* to, const FragmentMemory& from, bool along_k, int first, int count);
+void store_fragment(const FragmentMemory& to, bool by_rows, const float* sums);
+void multiply_fragments(float* sums, const float* a, const float* b, int depth);
+
 }  // namespace reel::sim

@@ -9,8 +9,10 @@
 #include "reel/data/loader.h"
 #include "reel/distributed/mpi.h"
 #include "reel/kernels/tensors.h"
+#include "reel/nn/inspection.h"
 #include "reel/nn/mode_guard.h"
 #include "reel/train/data_parallel.h"
+#include "reel/train/replay.h"
 
 #include "fit/split_batch.h"
 
@@ -80,16 +82,28 @@ Scores evaluate(const nn::Model& model, const Loss& loss, const Dataset& data,
     };
   }
   SplitBatch whole(model, mean_loss_of(model, loss), batches);
-  for (std::int64_t number = 0; number < batches.count; ++number) {
-    const Batch batch = whole.enter(number);
+  const auto score = [&](const Batch& batch) {
     const auto& [x, y] = batch;
-    if (x.size(0) == 0) continue;
+    if (x.size(0) == 0) return Tensor();
     const Vars outputs = model.forward(vars_of(batch.inputs()));
     add(0, loss(outputs, vars_of(batch.targets())), x.size(0));
-    if (!options.classification) continue;
+    if (!options.classification) return Tensor();
     add(1, accuracy_of(outputs.at(0), y), x.size(0));
     if (!is_floating(y.dtype())) add(2, mean(in_float64(in_float64(y) < 0)), x.size(0));
+    return Tensor();
+  };
+  // The first batch weighs all targets, and the last may be short. Two more go to the capture.
+  constexpr std::int64_t least_to_replay = 8;
+  const bool replays = options.replay && ranks.size() == 1 && epoch.size() >= least_to_replay &&
+                       nn::is_replayable(model) && loss.is_replayable();
+  score(whole.enter(0));
+  {
+    Replay replay(score);
+    for (std::int64_t number = 1; number + 1 < batches.count; ++number) {
+      replays ? replay(whole.enter(number)) : score(whole.enter(number));
+    }
   }
+  if (batches.count > 1) score(whole.enter(batches.count - 1));
   while (ranks.any(false)) ranks.sum(0);
 
   const auto sums = device.is_dry_run() ? std::vector<double>(3) : totals.to_vector<double>();

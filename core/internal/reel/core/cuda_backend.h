@@ -15,6 +15,8 @@ namespace reel {
 /// One context's share of a GPU: all its work is ordered by one stream.
 class CudaBackend final : public Backend {
  public:
+  static constexpr int arrival_counts = 256;
+
   explicit CudaBackend(int index);
   ~CudaBackend() override;
 
@@ -23,7 +25,7 @@ class CudaBackend final : public Backend {
   cudaStream_t stream() const { return stream_.get(); }
   /// In device memory.
   Fault* fault_record() const { return static_cast<Fault*>(fault_.get()); }
-  /// Also there: a count of a kernel's finished blocks, which is 0 between launches.
+  /// Also there: counts of a kernel's finished blocks, which are 0 between launches.
   unsigned* arrivals() const { return reinterpret_cast<unsigned*>(fault_record() + 1); }
   /// Holds the cuBLAS handle, which the kernels make at first use.
   std::shared_ptr<void>& blas() { return blas_; }

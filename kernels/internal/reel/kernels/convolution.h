@@ -43,9 +43,8 @@ struct ConvInputGradient {
   ConvShape shape;
   Tensor dx, dy, filter;
   bool accumulate = false;
-  Tensor mask = {};  // if takes_mask(), and laid out like dx: where it is zero, so ends dx
+  Tensor mask = {};  // if defined, laid out like dx: where it is zero, so ends dx
 };
-inline bool takes_mask(Device device) { return device.is_cpu(); }
 void run(const Cpu&, const ConvInputGradient&);
 void run(const Cuda&, const ConvInputGradient&);
 std::int64_t workspace_bytes(const Cpu&, const ConvInputGradient&);

@@ -7,6 +7,7 @@
 #include "reel/kernels/cross_entropy.h"
 #include "reel/kernels/gemm.h"
 #include "reel/kernels/sum.h"
+#include "reel/kernels/tuning.h"
 
 namespace reel::kernels {
 
@@ -31,9 +32,9 @@ std::int64_t workspace_bytes(const Cuda&, const SumThroughActivation&);
 
 /// Whether a product of [m, k] and [k, n] takes about as long as a launch, and is not empty.
 inline bool is_small_gemm(std::int64_t m, std::int64_t n, std::int64_t k) {
-  constexpr std::int64_t longest_sum = 256;
-  constexpr std::int64_t most_terms = 1 << 23;
-  return m > 0 && n > 0 && k > 0 && k <= longest_sum && m * n <= most_terms / k;
+  const CudaTuning& tuning = CudaTuning::current();
+  return m > 0 && n > 0 && k > 0 && k <= tuning.small_gemm_depth &&
+         m * n <= tuning.small_gemm_terms / k;
 }
 
 /// dweight = dz^T x, and dbias = the sums down the columns of dz, for a small product.

@@ -20,6 +20,7 @@ bool rounds(const Cpu&, const Gemm&);
 void run(const Cpu&, const Gemm&);
 void run(const Cuda&, const Gemm&);
 std::int64_t workspace_bytes(const Cpu&, const Gemm&);
+std::int64_t workspace_bytes(const Cuda&, const Gemm&);
 
 /// Along `inner`, elements are runs in memory, which do not overlap along `outer`.
 inline bool has_runs(const Tensor& tensor, int outer, int inner) {

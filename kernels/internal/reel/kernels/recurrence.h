@@ -32,6 +32,7 @@ bool rounds(const Cpu&, const Recurrence&);
 void run(const Cpu&, const Recurrence&);
 void run(const Cuda&, const Recurrence&);
 std::int64_t workspace_bytes(const Cpu&, const Recurrence&);
+std::int64_t workspace_bytes(const Cuda&, const Recurrence&);
 
 struct RecurrenceGradient {
   Recurrence forward;  // its inputs and bias are not read
@@ -44,6 +45,7 @@ struct RecurrenceGradient {
 void run(const Cpu&, const RecurrenceGradient&);
 void run(const Cuda&, const RecurrenceGradient&);
 std::int64_t workspace_bytes(const Cpu&, const RecurrenceGradient&);
+std::int64_t workspace_bytes(const Cuda&, const RecurrenceGradient&);
 
 /// The cells, for both back ends. A `turn` counts the steps in the order in which they are taken.
 template <class T, Cell Kind>

@@ -30,6 +30,8 @@ struct EvaluateOptions {
   std::string split = "test";
   /// The ranks, which must have the same model and data, share each batch. All get the same scores.
   ParallelOptions parallel = {};
+  /// On a GPU, batches run as one CUDA graph if the model and the loss are known to be replayable.
+  bool replay = true;
 };
 
 /// Gives "test_loss" and, for classification, "test_accuracy". The predicted class is the largest

@@ -6,13 +6,14 @@
 
 namespace reel::kernels::gpu {
 
-/// Every thread of the grid calls it once. It is true in one block, for which whatever the first
-/// thread of each block did before the call is over. `arrivals` is 0 before and after the launch.
-__device__ inline bool is_last_block(unsigned* arrivals) {
+/// Every thread of so many blocks calls it once. It is true in one block, for which whatever the
+/// first thread of each block did before the call is over. `arrivals` is 0 before and after the
+/// launch.
+__device__ inline bool is_last_block(unsigned* arrivals, unsigned blocks) {
   bool is_last = false;
   if (threadIdx.x == 0) {
     __threadfence();
-    is_last = atomicAdd(arrivals, 1U) == gridDim.x - 1;
+    is_last = atomicAdd(arrivals, 1U) == blocks - 1;
     if (is_last) atomicExch(arrivals, 0U);
     __threadfence();
   }

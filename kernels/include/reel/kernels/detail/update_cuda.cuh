@@ -94,7 +94,7 @@ __global__ void update_weights(const __grid_constant__ CommonStep<Rule> common,
   }
 
   // Only now have all blocks read the counts.
-  if (!is_last_block(common.arrivals)) return;
+  if (!is_last_block(common.arrivals, gridDim.x)) return;
   const auto advance = [](std::int64_t* steps) { __stcg(steps, __ldcg(steps) + 1); };
   for (const std::int64_t i : block_indices(table.size)) {
     advance(common.steps + table.slots[i].counter);
