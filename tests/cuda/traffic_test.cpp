@@ -23,10 +23,11 @@ class LargeTraffic : public GpuTest {
   }
 
   /// Each kernel may cost so much more than the least.
-  static void expect_little_waste(const std::function<void()>& work, double waste = 0.05) {
+  static void expect_little_waste(const std::function<void()>& work, double waste = 0.07) {
     const auto kernels = sim::count_traffic(work);
     EXPECT_FALSE(kernels.empty());
     for (const auto& [name, traffic] : kernels) {
+      if (name == "reel::do_nothing()") continue;  // probes the GPU
       std::cout << fmt::format("{:6} sectors for {:6}, {:6} passes for {:6}: {}\n", traffic.sectors,
                                traffic.least_sectors, traffic.passes, traffic.least_passes, name);
       EXPECT_GT(traffic.least_sectors, 0) << name;

@@ -120,7 +120,7 @@ __global__ void multiply_kernel(const float* a, const float* b, float* c, Bug bu
   int stride = Depth == 8 && bug != Bug::tile_not_padded ? 20 : 24;
   if (bug == Bug::fragment_stride_odd) stride = 18;
   for (int i = lane; i < 2 * 256; i += 32) {
-    const float value = (i < 256 ? a : b)[i % 256];
+    const float value = i < 256 ? a[i] : b[i - 256];
     const bool rounds = Depth == 8 && bug != Bug::tf32_not_rounded;
     staged.operands[i / 256][i % 256 / 16 * stride + i % 16] =
         Element(rounds ? __float_to_tf32(value) : value);

@@ -10,7 +10,8 @@ namespace reel::kernels::gpu {
 template <int Size>
 __device__ void store_bf16(__nv_bfloat16* to, const Pack<float, Size>& pack) {
   if constexpr (Size == 1) {
-    *to = __float2bfloat16_rn(pack.values[0]);
+    const __nv_bfloat16_raw rounded = __float2bfloat16_rn(pack.values[0]);
+    *reinterpret_cast<unsigned short*>(to) = rounded.x;
   } else {
     Pack<unsigned, Size / 2> pairs;
 #pragma unroll

@@ -21,7 +21,7 @@ class FmaEngine {
     if constexpr (AlongK) {
 #pragma unroll
       for (int j = 0; j < Size; ++j)
-        slab[start_of(Side, place) + j * (Side + 4) + line] = pack.values[j];
+        slab[start_of(Side, place) + start_of(Side, j) + line] = pack.values[j];
     } else {
       store(slab + start_of(Side, line) + place, pack);
     }
@@ -62,9 +62,10 @@ class FmaEngine {
   static constexpr int down = Tile::warp_rows / 32;
   static constexpr int across = Tile::warp_columns / 16;
 
-  /// The padding and the skew spread a transposing store over all banks.
+  /// The padding and the skew spread a transposing store over all banks. Short lines fill them in
+  /// pairs.
   __host__ __device__ static constexpr int start_of(int side, int k) {
-    return k * (side + 4) + k / 4 * 8;
+    return k * (side < 32 ? side : side + 4) + k / 4 * 8;
   }
   __device__ static int top() { return Tile::warp_top() + this_lane() / 4 * quad_size; }
   __device__ static int left() { return Tile::warp_left() + this_lane() % 4 * quad_size; }

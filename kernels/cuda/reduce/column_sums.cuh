@@ -85,15 +85,18 @@ __device__ auto sum_rows(const Term& term, Indices rows, std::int64_t columns,
   return sums;
 }
 
-/// The terms of the last block: what all blocks of its strip have left in [outer, parts, columns,
-/// N].
-template <int N, int Columns>
+/// What the blocks of a strip leave for the last: [outer * parts, N * Size, columns / Size].
+template <int N, int Size>
 struct PartSums {
-  const double* parts;
+  double* parts;
+  std::int64_t columns;
 
-  __device__ Sums<N * Columns> operator()(const Entry& entry) const {
-    Sums<N * Columns> sums;
-    for (int k = 0; k < N * Columns; ++k) sums[k] = __ldcg(parts + entry.at * N + k);
+  __device__ double* at(std::int64_t part, std::int64_t column, int k) const {
+    return parts + part * columns * N + k * (columns / Size) + column / Size;
+  }
+  __device__ Sums<N * Size> operator()(const Entry& entry) const {
+    Sums<N * Size> sums;
+    for (int k = 0; k < N * Size; ++k) sums[k] = __ldcg(at(entry.row, entry.column, k));
     return sums;
   }
 };
@@ -124,12 +127,13 @@ __global__ void sum_strips(ColumnPlan plan, Term term, Finish finish, double* pa
     const std::int64_t first = outer * plan.rows + part % plan.parts * part_rows;
     auto sums = sum_block(term, first, std::min(first + part_rows, (outer + 1) * plan.rows));
     if (plan.parts > 1) {
+      const PartSums<N, pack> left{parts, plan.columns};
       for (int k = 0; inside && down == 0 && k < pack * N; ++k) {
-        __stcg(parts + (part * plan.columns + column) * N + k, sums[k]);
+        __stcg(left.at(part, column, k), sums[k]);
       }
       __syncthreads();
       if (!is_last_block(arrivals + outer * plan.strips + strip, plan.parts)) continue;
-      sums = sum_block(PartSums<N, pack>{parts}, outer * plan.parts, (outer + 1) * plan.parts);
+      sums = sum_block(left, outer * plan.parts, (outer + 1) * plan.parts);
     }
     if (!inside || down > 0) continue;
 #pragma unroll
