@@ -95,12 +95,12 @@ struct Search {
   }
 
   BatchJob chess_job(Run& run) {
-    if (!model) model = chess::named_models().front().name;
+    const Recipe recipe = games.recipe(model);
     const bool is_fake = source.data == "fake";
     const chess::Workload workload =
-        is_fake ? chess::Workload() : games.read(run, source.data, training).workload(games.games);
-    return chess::batch_job(training.settle(chess::recipe_for(*model, games.planes), run),
-                            workload);
+        is_fake ? chess::Workload()
+                : games.read(run, source.data, training).workload(games.games.value_or(0));
+    return chess::batch_job(training.settle(recipe, run), workload);
   }
 
   BatchJob supervised_job(Run& run) {

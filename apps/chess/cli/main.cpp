@@ -5,14 +5,15 @@ int main(int argc, char** argv) {
   Generate generate;
   Train train;
   Play play;
+  Uci uci;
   Show show;
   Perft perft;
   return run_program(
       {.name = "reel-chess",
-       .help = "Trains a network to tell the legal moves of a chess position.",
+       .help = "Trains a network to tell the legal moves of chess, or to play it.",
        .examples = {"reel-chess train --out runs/first",
                     "reel-chess play runs/first/model.safetensors", "reel-chess train --help"},
-       .subcommands = {generate.command(), train.command(), play.command(), show.command(),
-                       perft.command()}},
+       .subcommands = {generate.command(), train.command(), play.command(), uci.command(),
+                       show.command(), perft.command()}},
       argc, argv);
 }

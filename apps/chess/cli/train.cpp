@@ -26,7 +26,7 @@ std::string model_help() {
                         recipe.loss, recipe.optimizer.name, recipe.optimizer.lr.value_or(0),
                         recipe.fit.batch_size);
   }
-  return help + "\n ";
+  return help + "\n  [default: the first, or chess-player for --task play]";
 }
 
 std::string digest_of(const chess::Games& games) {
@@ -52,6 +52,9 @@ void warn_of_other_output(const Run& run, std::string_view loss, nn::Output outp
 Command Train::command() {
   const std::vector<Flag> own{
       flag("model", model, formats::text("MODEL"), model_help()),
+      flag("task", source.plays, formats::choice<bool>({{"legal", false}, {"play", true}}),
+           "Learn the legal moves, or the move played and the outcome [default: the model's, or "
+           "legal]"),
       flag("data", data, formats::data("FILE|fake"),
            "Games from `generate`, or random numbers for timing [default: new random games]"),
   };
@@ -65,6 +68,7 @@ Command Train::command() {
       .help = "Train a network, evaluate it and let it play",
       .examples = {"reel-chess train",
                    "reel-chess train --model chess-conv --data random.games --epochs 3",
+                   "reel-chess train --task play --data real.games --out runs/player",
                    "reel-chess train --model '3*[conv(32, padding=1) relu] movehead' --lr 0.005"},
       .flags = flags,
       .run = std::ref(*this),
@@ -72,8 +76,7 @@ Command Train::command() {
 }
 
 void Train::operator()(Run& run) {
-  Recipe recipe = chess::recipe_for(model, source.planes);
-  source.planes = chess::planes_of(recipe.input);
+  Recipe recipe = source.recipe(model);
   run.limit_memory(training.memory_limit.value_or(0));
   const Device device = run.choose_device();
 
@@ -81,7 +84,8 @@ void Train::operator()(Run& run) {
   ChessData games = fake ? ChessData() : source.read(run, data, training);
   chess::GameSplit& split = games.split;
   recipe = training.settle(recipe, run);
-  const chess::Workload workload = fake ? chess::Workload() : games.workload(source.games);
+  const chess::Workload workload =
+      fake ? chess::Workload() : games.workload(source.games.value_or(0));
   batch_size.settle(run, training, recipe, chess::batch_job(recipe, workload), device);
 
   chess::Network network = chess::make_network(recipe.description, chess::planes_of(recipe.input),
@@ -89,7 +93,8 @@ void Train::operator()(Run& run) {
   network.seen = games.seen;
   warn_of_other_output(run, recipe.loss, network.model.output());
   if (!training.init.empty()) load_weights(training.init, network.model);
-  run.say(fmt::format("model: {}, with {} parameters", model, network.model.parameter_count()));
+  run.say(fmt::format("model: {}, with {} parameters", model.value_or(""),
+                      network.model.parameter_count()));
 
   TrainingJob job{.model = network.model,
                   .results = {"games.pgn", "game_lengths.png", "board.png"}};
@@ -109,19 +114,30 @@ void Train::operator()(Run& run) {
   const FitResult result = train(run, training, recipe, job);
 
   std::optional<chess::Match> match;
-  if (workload.games > 0) match = play_match(run, network, workload.games);
-  if (!fake) {
-    run.draw("board.png", [&](const fs::path& png) {
-      const chess::Position sample = chess::Position::from_fen(sample_fen);
-      chess::plot_board(png, sample, chess::move_probabilities(network, sample));
-    });
+  if (workload.games > 0) {
+    const chess::ContestOptions quick{.games = workload.games,
+                                      .limits = {.nodes = 32},
+                                      .seed = run.common().seed,
+                                      .show_progress = !run.common().quiet};
+    match = network.plays() ? play_contest(run, network, quick)
+                            : play_match(run, network, workload.games);
   }
+  if (!fake) draw_position(run, network, chess::Position::from_fen(sample_fen));
 
   run.report("batch_size", recipe.fit.batch_size);
-  report_training(run, network.model, result,
-                  {"test_loss", "test_accuracy", "precision", "recall", "legal_top_move",
-                   "validation_loss", "validation_accuracy", "validation_precision",
-                   "validation_recall", "validation_legal_top_move"});
+  const std::vector<std::string> of_legal{"test_loss",           "test_accuracy",
+                                          "precision",           "recall",
+                                          "legal_top_move",      "validation_loss",
+                                          "validation_accuracy", "validation_precision",
+                                          "validation_recall",   "validation_legal_top_move"};
+  const std::vector<std::string> of_play{"test_loss",
+                                         "move_accuracy",
+                                         "value_loss",
+                                         "validation_loss",
+                                         "validation_move_accuracy",
+                                         "validation_value_loss"};
+  report_training(run, network.model, result, network.plays() ? of_play : of_legal);
+  if (network.plays()) run.report("score", match ? match->score() : Run::Value());
   run.report("mean_plies", match ? match->mean_plies() : Run::Value());
   run.report("finished_games", match ? match->finished_share() : Run::Value());
 }

@@ -20,8 +20,21 @@ std::vector<Flag> ChessFlags::declare() {
                        default_positions)),
       flag("planes", planes, encoding,
            "How the network sees the board [default: the model's, or full]"),
-      flag("games", games, formats::integer(0, most_games_played), "Games to play afterwards"),
+      flag("games", games, formats::integer(0, most_games_played),
+           "Games against a random mover afterwards [default: 100]"),
   };
+}
+
+Recipe ChessFlags::recipe(std::optional<std::string>& model) {
+  if (plays == true && planes) fail("--planes is for --task legal");
+  if (!model) model = plays == true ? "chess-player" : chess::named_models().front().name;
+  const Recipe recipe = chess::recipe_for(*model, plays == true ? chess::Planes::mover : planes);
+  const chess::Planes used = chess::planes_of(recipe.input);
+  if (plays == false && used == chess::Planes::mover) fail("{} is a model for --task play", *model);
+  plays = used == chess::Planes::mover;
+  if (used != chess::Planes::mover) planes = used;
+  games = games.value_or(100);
+  return recipe;
 }
 
 chess::Workload ChessData::workload(std::int64_t games_played) const {
@@ -40,6 +53,8 @@ ChessData ChessFlags::read(const Run& run, const std::filesystem::path& file,
   if (flags.version > 1) data.seen = earlier.preprocessing["seen"];
 
   chess::Games all;
+  if (plays == true && file.empty())
+    fail("--task play learns from --data; `reel-chess generate` makes that");
   if (file.empty()) {
     positions = positions.value_or(default_positions);
     all = chess::random_positions(*positions, run.common().seed);
@@ -50,6 +65,7 @@ ChessData ChessFlags::read(const Run& run, const std::filesystem::path& file,
     }
     if (positions && *positions < all.position_count()) all = all.first_positions(*positions);
     if (all.position_count() == 0) fail("{} holds no positions", file.string());
+    if (plays == true) chess::expect_moves(all);
   }
   if (!flags.test_ratio && all.game_count() == 1) {
     run.warn("there is only one game, so none is held out for testing");
@@ -74,6 +90,8 @@ ChessData ChessFlags::read(const Run& run, const std::filesystem::path& file,
       hold_out(train, share, {});
     }
   }
+  if (plays == true && !training.epochs && !training.steps)
+    training.epochs = chess::epochs_to_play(train.position_count());
   const chess::Games& validation = data.validation;
   run.say(fmt::format("data: {} positions of {} games to train on, {}{} of {} to test on",
                       train.position_count(), train.game_count(),

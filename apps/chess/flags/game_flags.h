@@ -28,9 +28,14 @@ struct ChessData {
 struct ChessFlags {
   std::optional<std::int64_t> positions;
   std::optional<chess::Planes> planes;
-  std::int64_t games = 100;
+  std::optional<std::int64_t> games;
+  std::optional<bool> plays;
 
   std::vector<Flag> declare();
+
+  /// The recipe of `model`, or of the task's default. It settles the planes, the task and the
+  /// games.
+  Recipe recipe(std::optional<std::string>& model);
 
   /// The games in `file`, or without one, new random games. It settles the flags of the split.
   ChessData read(const Run& run, const std::filesystem::path& file, TrainingFlags& training);

@@ -29,7 +29,7 @@ struct Verdict {
   double chance_of_legal = 0;  // for one sampled move
 };
 
-Verdict judge(const Position& position, std::span<const float> probabilities) {
+Verdict verdict_on(const Position& position, std::span<const float> probabilities) {
   if (probabilities.size() != move_indices) {
     fail("expected {} move probabilities, got {}", move_indices, probabilities.size());
   }
@@ -63,6 +63,20 @@ std::string headline(const Position& position, const Verdict& verdict) {
   return fmt::format("{} to move{}: a sampled move is legal {:.2f}% of the time",
                      position.side_to_move() == Color::white ? "White" : "Black",
                      position.in_check() ? ", in check" : "", 100 * verdict.chance_of_legal);
+}
+
+std::string headline(const Position& position, const Judgement& judged) {
+  return fmt::format("{} to move expects {:.0f}% of the points",
+                     position.side_to_move() == Color::white ? "White" : "Black",
+                     100 / (1 + std::exp(-judged.value)));
+}
+
+std::vector<RatedMove> ranked(const Judgement& judged) {
+  std::vector<RatedMove> moves(judged.moves.size());
+  for (int i = 0; i < judged.moves.size(); ++i)
+    moves[i] = {judged.moves[i], judged.probabilities[i]};
+  std::ranges::sort(moves, std::greater(), &RatedMove::probability);
+  return moves;
 }
 
 std::string move_lines(const std::string& heading, const std::vector<RatedMove>& moves) {
@@ -154,6 +168,16 @@ set border lc rgb '#6b5b45'
 set key at screen 0.5,0.04 center top horizontal maxrows 1 Left reverse samplen 2.5 font ',11'
 )";
 
+void draw_board(const std::filesystem::path& png, const Position& position,
+                const std::string& title, const std::string& arrows) {
+  const std::string titles = fmt::format(
+      "set label {} at screen 0.5,0.968 center font ',14'\n"
+      "set label {} at screen 0.5,0.935 center font ',10' tc rgb '#666666'\n",
+      gnuplot::quote(title), gnuplot::quote(position.fen()));
+  gnuplot::draw(png, {840, 930},
+                std::string(board_frame) + titles + squares_and_pieces(position) + arrows);
+}
+
 // The narrowest round width that covers the games with at most 30 bars.
 std::int64_t bar_width(std::int64_t longest) {
   for (std::int64_t scale = 1;; scale *= 10) {
@@ -165,19 +189,38 @@ std::int64_t bar_width(std::int64_t longest) {
 
 }  // namespace
 
-std::string board_text(const Position& position, std::span<const float> probabilities) {
-  const Verdict verdict = judge(position, probabilities);
+std::string diagram(const Position& position, Color from) {
+  const int turn = from == Color::white ? 56 : 7;
   std::string text;
-  for (int rank = 7; rank >= 0; --rank) {
-    text += fmt::format("  {} ", rank + 1);
-    for (Square square = 8 * rank; square < 8 * rank + 8; ++square) {
-      const std::string_view letters =
-          position.color_at(square) == Color::white ? "PNBRQK." : "pnbrqk.";
-      text += {' ', letters[static_cast<int>(position.piece_at(square))]};
-    }
-    text += '\n';
+  for (int place = 0; place < 64; ++place) {
+    const Square square = place ^ turn;
+    if (place % 8 == 0) text += fmt::format("  {} ", square / 8 + 1);
+    const std::string_view letters =
+        position.color_at(square) == Color::white ? "PNBRQK." : "pnbrqk.";
+    text += {' ', letters[static_cast<int>(position.piece_at(square))]};
+    if (place % 8 == 7) text += '\n';
   }
-  text += "\n     a b c d e f g h\n\n" + headline(position, verdict) + '\n';
+  return text + (from == Color::white ? "\n     a b c d e f g h\n" : "\n     h g f e d c b a\n");
+}
+
+std::string judgement_text(const Position& position, const Judgement& judged) {
+  return diagram(position) + '\n' + headline(position, judged) + '\n' +
+         move_lines("The policy:", ranked(judged));
+}
+
+void plot_judgement(const std::filesystem::path& png, const Position& position,
+                    const Judgement& judged) {
+  std::string arrows;
+  const std::vector<RatedMove> moves = ranked(judged);
+  for (const auto [move, probability] : moves) {
+    if (probability >= 0.02) arrows += arrow(move, found_color, probability / moves[0].probability);
+  }
+  draw_board(png, position, headline(position, judged), arrows + "plot -1 notitle\n");
+}
+
+std::string board_text(const Position& position, std::span<const float> probabilities) {
+  const Verdict verdict = verdict_on(position, probabilities);
+  std::string text = diagram(position) + '\n' + headline(position, verdict) + '\n';
   text += move_lines(fmt::format("Legal and found: {}", verdict.found.size()), verdict.found);
   text += move_lines(fmt::format("Legal but missed: {}", verdict.missed.size()), verdict.missed);
   return text + move_lines(fmt::format("Illegal but above 0.5: {}{}", verdict.illegal_above_half,
@@ -187,14 +230,8 @@ std::string board_text(const Position& position, std::span<const float> probabil
 
 void plot_board(const std::filesystem::path& png, const Position& position,
                 std::span<const float> probabilities) {
-  const Verdict verdict = judge(position, probabilities);
-  const std::string titles = fmt::format(
-      "set label {} at screen 0.5,0.968 center font ',14'\n"
-      "set label {} at screen 0.5,0.935 center font ',10' tc rgb '#666666'\n",
-      gnuplot::quote(headline(position, verdict)), gnuplot::quote(position.fen()));
-  gnuplot::draw(png, {840, 930},
-                std::string(board_frame) + titles + squares_and_pieces(position) +
-                    arrows_and_legend(verdict));
+  const Verdict verdict = verdict_on(position, probabilities);
+  draw_board(png, position, headline(position, verdict), arrows_and_legend(verdict));
 }
 
 void plot_game_lengths(const std::filesystem::path& png, const Match& match) {
@@ -210,7 +247,7 @@ void plot_game_lengths(const std::filesystem::path& png, const Match& match) {
   }
 
   std::string script = gnuplot::chart(
-      fmt::format("Games against a random mover: {:.1f} plies on average", match.mean_plies()),
+      fmt::format("Games against {}: {:.1f} plies on average", match.opponent, match.mean_plies()),
       "plies", "games");
   script += "$bars << END\n";
   for (std::int64_t bar = 0; bar < std::ssize(all); ++bar) {

@@ -1,10 +1,12 @@
 #include "reel/chess/training.h"
 
 #include <algorithm>
+#include <numeric>
 #include <span>
 
 #include "reel/autograd/functional.h"
 #include "reel/chess/play.h"
+#include "reel/chess/policy.h"
 #include "reel/core/fail.h"
 #include "reel/data/loader.h"
 #include "reel/data/resized.h"
@@ -79,7 +81,23 @@ Batch fake_batch(Planes planes, std::int64_t rows, RandomStream stream) {
   return {x.permute({0, 3, 1, 2}), y};
 }
 
+std::shared_ptr<const Dataset> dataset_of(Games games, Planes planes) {
+  if (planes == Planes::mover) return std::make_shared<PlayedMoveDataset>(std::move(games));
+  return std::make_shared<LegalMoveDataset>(std::move(games), planes);
+}
+
+// Random numbers make no legal moves, so these are rows of random games.
+Batch fake_played_batch(std::int64_t rows, std::uint64_t seed) {
+  std::vector<std::int64_t> all(rows);
+  std::iota(all.begin(), all.end(), 0);
+  return PlayedMoveDataset(random_positions(rows, seed)).batch(all);
+}
+
 TrainingJob job_without_games(const Recipe& recipe, Planes planes) {
+  const bool plays = planes == Planes::mover;
+  if (plays != (recipe.loss == play_loss_name)) {
+    fail("the loss {} is not for --task {}", recipe.loss, plays ? "play" : "legal");
+  }
   TrainingJob job{.options = recipe.fit};
   job.make_model = [=](Device device) {
     return make_network(recipe.description, planes, {.device = device}).model;
@@ -88,37 +106,40 @@ TrainingJob job_without_games(const Recipe& recipe, Planes planes) {
     return make_optimizer(model, recipe.optimizer);
   };
   job.make_loss = [=](const nn::Model& model) {
-    return legal_move_loss(recipe.loss, model.output());
+    return plays ? policy_value_loss() : legal_move_loss(recipe.loss, model.output());
   };
   job.make_batch = [=](std::int64_t rows, Device device) {
-    if (device.is_dry_run()) return LegalMoveDataset({}, planes).empty_batch(rows, host_of(device));
+    if (device.is_dry_run()) return dataset_of({}, planes)->empty_batch(rows, host_of(device));
+    if (plays) return fake_played_batch(rows, recipe.fit.seed);
     return fake_batch(planes, rows, RandomStream(recipe.fit.seed) / "fake");
   };
-  job.evaluate = [](const nn::Model& model, const Loss&, const Dataset& data,
-                    const EvaluateOptions& options) {
-    return evaluate(model, data, options.batch_size);
+  job.evaluate = [=](const nn::Model& model, const Loss&, const Dataset& data,
+                     const EvaluateOptions& options) {
+    return plays ? evaluate_play(model, data, options.batch_size)
+                 : evaluate(model, data, options.batch_size);
   };
   return job;
 }
 
 // Memory depends on shapes alone and time nearly so, so a few games stand for any.
 TrainingJob job_for(const Recipe& recipe, const Workload& workload) {
-  const auto sample = std::make_shared<LegalMoveDataset>(random_positions(4096, /*seed=*/0),
-                                                         planes_of(recipe.input));
+  const Planes planes = planes_of(recipe.input);
+  const auto sample = dataset_of(random_positions(4096, /*seed=*/0), planes);
   const auto resized = [&](std::int64_t rows) {
     return rows > 0 ? std::make_shared<ResizedDataset>(sample, rows) : nullptr;
   };
-  TrainingJob job = job_without_games(recipe, sample->planes());
+  TrainingJob job = job_without_games(recipe, planes);
   job.train = resized(workload.train_positions);
   job.validation = resized(workload.test_positions);
-  job.evaluate = [sample](const nn::Model& model, const Loss&, const Dataset& data,
-                          const EvaluateOptions& options) {
+  job.evaluate = [sample, whole = job.evaluate](const nn::Model& model, const Loss& loss,
+                                                const Dataset& data,
+                                                const EvaluateOptions& options) {
     const std::int64_t rows =
         std::min(data.size(), options.batch_size);  // no later batch is larger
-    return evaluate(model, ResizedDataset(sample, rows), rows);
+    return whole(model, loss, ResizedDataset(sample, rows), {rows});
   };
-  job.rehearse_afterwards = [sample, games = workload.games](nn::Model& model) {
-    if (games == 0) return;
+  job.rehearse_afterwards = [sample, planes, games = workload.games](nn::Model& model) {
+    if (games == 0 || planes == Planes::mover) return;  // a search has a context of its own
     const std::int64_t rows = std::min(games, most_games_at_once);
     const Tensor x = sample->empty_batch(rows, host_of(model.device())).x;
     fill(x, 0);
@@ -129,9 +150,16 @@ TrainingJob job_for(const Recipe& recipe, const Workload& workload) {
 
 }  // namespace
 
+void expect_moves(const Games& games) {
+  for (std::int64_t game = 0; game < games.game_count(); ++game) {
+    if (std::ranges::any_of(games.plies(game), &Ply::has_move)) return;
+  }
+  fail("these games lack their moves, as a file of version 1 does; generate them again");
+}
+
 std::vector<std::string> loss_names() {
   std::vector<std::string> names = reel::loss_names();
-  names.emplace_back("bce+cross-entropy");
+  names.insert(names.end(), {"bce+cross-entropy", play_loss_name});
   return names;
 }
 
@@ -172,6 +200,7 @@ Scores evaluate(const nn::Model& model, const Dataset& data, std::int64_t batch_
 
 FitResult train(Network& network, const Recipe& recipe, GameSplit games, Games validation,
                 int version) {
+  if (network.plays()) expect_moves(games.train);
   TrainingJob job = job_without_games(recipe, network.planes);
   job.version = data_version_for(recipe.fit, version);
   if (job.version > 1) {
@@ -184,12 +213,10 @@ FitResult train(Network& network, const Recipe& recipe, GameSplit games, Games v
       validation = std::move(parts.test);
     }
   }
-  const auto dataset_of = [&](Games& part) {
-    return std::make_shared<LegalMoveDataset>(std::move(part), network.planes);
-  };
-  job.train = dataset_of(games.train);
-  if (validation.position_count() > 0) job.validation = dataset_of(validation);
-  if (games.test.position_count() > 0) job.test = dataset_of(games.test);
+  const auto rows_of = [&](Games& part) { return dataset_of(std::move(part), network.planes); };
+  job.train = rows_of(games.train);
+  if (validation.position_count() > 0) job.validation = rows_of(validation);
+  if (games.test.position_count() > 0) job.test = rows_of(games.test);
   return reel::train(network.model, job);
 }
 

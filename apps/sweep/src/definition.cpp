@@ -168,7 +168,8 @@ std::map<std::string, std::string> fixed_parts(const Definition& definition, boo
 
 // reel-chess measures these on its test games.
 bool is_bare_test_score(std::string_view name) {
-  return name == "precision" || name == "recall" || name == "legal_top_move";
+  return name == "precision" || name == "recall" || name == "legal_top_move" ||
+         name == "move_accuracy" || name == "value_loss";
 }
 
 }  // namespace

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "reel/core/fail.h"
 #include "reel/kernels/packed.h"
 
+#include "data/mover_planes.h"
 #include "rules/bitboard.h"
 
 namespace reel::chess {
@@ -21,14 +23,10 @@ static_assert(plane_count(Planes::full) == en_passant_plane + 1);
 
 float sign_of(Color color) { return color == Color::white ? 1.0f : -1.0f; }
 
-Tensor empty_inputs(std::int64_t count, Planes planes, Device device) {
-  return Tensor::empty({count, 8, 8, plane_count(planes)}, {.device = device})
-      .permute({0, 3, 1, 2});
-}
-
 // Calls mark(plane, squares, value) for all that is not zero.
 template <class Mark>
 void mark_planes(const Position& position, Planes planes, const Mark& mark) {
+  if (planes == Planes::mover) fail("this network chooses moves, and does not tell the legal ones");
   const bool full = planes == Planes::full;
 
   mark(side_plane, all_squares, sign_of(position.side_to_move()));
@@ -98,6 +96,11 @@ class PackedRows final : public Dataset {
 };
 
 }  // namespace
+
+Tensor empty_inputs(std::int64_t count, Planes planes, Device device) {
+  return Tensor::empty({count, 8, 8, plane_count(planes)}, {.device = device})
+      .permute({0, 3, 1, 2});
+}
 
 Tensor encode(std::span<const Position> positions, Planes planes) {
   Tensor inputs = empty_inputs(std::ssize(positions), planes, Device::cpu());

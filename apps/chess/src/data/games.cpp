@@ -11,21 +11,11 @@
 namespace reel::chess {
 namespace {
 
-void check_room(std::int64_t positions) {
-  if (positions < 0 || positions > Games::max_positions) {
-    fail("games: a collection holds from 0 to {} positions, not {}", Games::max_positions,
-         positions);
-  }
-}
-
 // The games with these numbers, in their original order.
 Games select(const Games& games, std::span<std::int64_t> numbers) {
   std::ranges::sort(numbers);
-  std::int64_t positions = 0;
-  for (const std::int64_t number : numbers) positions += std::ssize(games.game(number));
   Games selection;
-  selection.reserve(positions);
-  for (const std::int64_t number : numbers) selection.add(games.game(number));
+  for (const std::int64_t number : numbers) selection.add(games, number);
   return selection;
 }
 
@@ -41,51 +31,90 @@ void add_hashes(std::vector<std::uint64_t>& hashes, const Games& games) {
 
 }  // namespace
 
-Position Games::position(std::int64_t number) const {
+std::pair<const Games::Entry*, std::int64_t> Games::find(std::int64_t number) const {
   if (number < 0 || number >= position_count()) {
     fail("games: there is no position {} among {}", number, position_count());
   }
-  return Position::unpack(positions_[number]);
+  const auto entry = std::ranges::upper_bound(games_, number, {}, &Entry::end);
+  return {&*entry, number - (entry == games_.begin() ? 0 : entry[-1].end)};
+}
+
+Position Games::position(std::int64_t number) const {
+  const auto [entry, place] = find(number);
+  return Position::unpack(entry->positions.get()[place]);
+}
+
+Ply Games::ply(std::int64_t number) const {
+  const auto [entry, place] = find(number);
+  return entry->plies == nullptr ? Ply() : entry->plies[place];
+}
+
+std::optional<Move> Games::move_before(std::int64_t number) const {
+  if (find(number).second == 0 || !ply(number - 1).has_move()) return std::nullopt;
+  return ply(number - 1).move;
 }
 
 std::span<const PackedPosition> Games::game(std::int64_t number) const {
   if (number < 0 || number >= game_count()) {
     fail("games: there is no game {} among {}", number, game_count());
   }
-  const std::int64_t begin = number == 0 ? 0 : ends_[number - 1];
-  return std::span(positions_).subspan(begin, ends_[number] - begin);
+  const std::int64_t begin = number == 0 ? 0 : games_[number - 1].end;
+  return {games_[number].positions.get(), std::size_t(games_[number].end - begin)};
 }
 
-void Games::reserve(std::int64_t positions) {
-  check_room(positions);
-  positions_.reserve(positions);
+std::span<const Ply> Games::plies(std::int64_t game) const {
+  const std::size_t count = this->game(game).size();
+  return {games_[game].plies, games_[game].plies == nullptr ? 0 : count};
 }
 
-void Games::add(std::span<const PackedPosition> game) {
-  check_room(position_count() + std::ssize(game));
-  if (game_count() == max_positions) fail("games: a collection holds {} at most", max_positions);
-  positions_.insert(positions_.end(), game.begin(), game.end());
-  ends_.push_back(position_count());
+void Games::add(Entry entry, std::int64_t positions) {
+  entry.end = position_count() + positions;
+  if (entry.end > max_positions || game_count() == max_positions) {
+    fail("games: a collection holds at most {} games, and as many positions", max_positions);
+  }
+  games_.push_back(std::move(entry));
+}
+
+void Games::add(GameRecord game) {
+  if (!game.plies.empty() && game.plies.size() != game.positions.size()) {
+    fail("games: a game has {} positions, but {} plies", game.positions.size(), game.plies.size());
+  }
+  game.positions.shrink_to_fit();
+  game.plies.shrink_to_fit();
+  const auto kept = std::make_shared<const GameRecord>(std::move(game));
+  add(Entry{{kept, kept->positions.data()}, kept->plies.empty() ? nullptr : kept->plies.data(), 0},
+      std::ssize(kept->positions));
+}
+
+void Games::add(const Games& from, std::int64_t game, std::int64_t most_positions) {
+  const auto positions = std::clamp<std::int64_t>(most_positions, 0, std::ssize(from.game(game)));
+  add(from.games_[game], positions);
 }
 
 void Games::append(const Games& other) {
-  if (&other == this) {
-    append(Games(other));
-    return;
-  }
-  for (std::int64_t number = 0; number < other.game_count(); ++number) add(other.game(number));
+  const std::int64_t count = other.game_count();  // it may be this one
+  for (std::int64_t number = 0; number < count; ++number) add(other, number);
 }
 
 Games Games::first_positions(std::int64_t count) const {
   if (count < 0) fail("games: the number of positions must not be negative, got {}", count);
   if (count >= position_count()) return *this;
   Games first;
-  first.reserve(count);
   for (std::int64_t number = 0; first.position_count() < count; ++number) {
-    const std::span<const PackedPosition> next = game(number);
-    first.add(next.first(std::min<std::int64_t>(std::ssize(next), count - first.position_count())));
+    first.add(*this, number, count - first.position_count());
   }
   return first;
+}
+
+bool Games::operator==(const Games& other) const {
+  if (game_count() != other.game_count()) return false;
+  for (std::int64_t number = 0; number < game_count(); ++number) {
+    if (!std::ranges::equal(game(number), other.game(number))) return false;
+  }
+  for (std::int64_t number = 0; number < position_count(); ++number) {
+    if (ply(number) != other.ply(number)) return false;
+  }
+  return true;
 }
 
 GameSplit split_by_game(const Games& games, double test_ratio, std::uint64_t seed,

@@ -2,6 +2,8 @@
 // how pieces move or block, is all learned.
 #include "reel/nn/layers.h"
 
+#include <cmath>
+
 #include "reel/autograd/functional.h"
 #include "reel/autograd/tape.h"
 #include "reel/chess/network.h"
@@ -133,6 +135,31 @@ struct MoveHead {
   }
 };
 
+// A move's logit is the product of a query at its start and a key at its end, as in attention.
+struct PlayHead {
+  static constexpr std::int64_t value_width = 64;
+
+  nn::Linear query, key, promotion_keys, of_square, hidden, value;
+
+  PlayHead(const nn::Scope& scope, std::int64_t channels, std::int64_t width)
+      : query(scope / "query", channels, width),
+        key(scope / "key", channels, width),
+        promotion_keys(scope / "promotion_keys", channels, 3 * width),
+        of_square(scope / "of_square", channels, value_width),
+        hidden(scope / "hidden", value_width, value_width),
+        value(scope / "value", value_width, 1) {}
+
+  Var operator()(const Var& x) const {
+    const Var squares = by_square(x);
+    const Var queries = query(squares);
+    const Var promotions =
+        reshape(promotion_keys(slice(squares, 1, 56, 64)), {x.size(0), 8 * 3, queries.size(2)});
+    const Var keys = cat({key(squares), promotions}, 1) / std::sqrt(double(queries.size(2)));
+    const Var pooled = mean(relu(of_square(squares)), {1});
+    return cat({flatten(matmul(queries, transpose(keys, 1, 2))), value(relu(hidden(pooled)))}, 1);
+  }
+};
+
 }  // namespace
 
 nn::Vocabulary words() {
@@ -142,6 +169,11 @@ nn::Vocabulary words() {
   };
   all["movehead"] = [](nn::Word& word) {
     return nn::replayable(MoveHead(word.scope(), board_channels(word)));
+  };
+  all["playhead"] = [](nn::Word& word) {
+    const std::int64_t width = word.integer("width", 32);
+    if (width < 1 || width > 4096) fail("'width' must be from 1 to 4096, got {}", width);
+    return nn::replayable(PlayHead(word.scope(), board_channels(word), width));
   };
   all["sight"] = [](nn::Word& word) {
     const std::int64_t signals = word.integer("signals", 16);

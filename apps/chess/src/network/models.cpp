@@ -1,4 +1,7 @@
 // The named chess models: each is a description with the settings that train it.
+#include <algorithm>
+#include <cmath>
+
 #include "reel/chess/training.h"
 #include "reel/core/fail.h"
 #include "reel/train/named_models.h"
@@ -24,6 +27,22 @@ Recipe chess_net() {
   };
 }
 
+Recipe chess_player() {
+  return {
+      .name = "chess-player",
+      .description =
+          "conv(48, kernel=1, bias=false) batchnorm relu "
+          "2*[residual[conv(48, padding=1, bias=false) batchnorm relu "
+          "conv(48, padding=1, bias=false) batchnorm boardmax] relu] "
+          "playhead",
+      .input = input_shape(Planes::mover),
+      .loss = play_loss_name,
+      .optimizer = {.name = "adamw", .lr = 0.006, .weight_decay = 0.1, .beta1 = 0.9, .beta2 = 0.98},
+      .fit = {.batch_size = 128,
+              .schedule = {.kind = ScheduleOptions::Kind::linear, .warmup = 0.03}},
+  };
+}
+
 // The library has these two, since they serve other data too.
 Recipe from_library(std::string_view name) {
   const Shape board = input_shape(Planes::classic);
@@ -35,14 +54,21 @@ Recipe from_library(std::string_view name) {
 }  // namespace
 
 std::vector<Recipe> named_models() {
-  return {chess_net(), from_library("chess-mlp"), from_library("chess-conv")};
+  return {chess_net(), from_library("chess-mlp"), from_library("chess-conv"), chess_player()};
 }
 
 Recipe recipe_for(std::string_view name_or_description, std::optional<Planes> planes) {
   std::string names;
   for (Recipe recipe : named_models()) {
-    if (planes) recipe.input = input_shape(*planes);
-    if (recipe.name == name_or_description) return recipe;
+    if (recipe.name == name_or_description) {
+      const bool plays = planes_of(recipe.input) == Planes::mover;
+      if (planes && plays != (planes == Planes::mover)) {
+        fail("{} is a model for --task {}", recipe.name,
+             plays ? "play, with planes of its own" : "legal");
+      }
+      if (planes) recipe.input = input_shape(*planes);
+      return recipe;
+    }
     names += recipe.name + ", ";
   }
   if (name_or_description.find_first_of(" \t\n([{") == std::string_view::npos &&
@@ -51,9 +77,20 @@ Recipe recipe_for(std::string_view name_or_description, std::optional<Planes> pl
   }
   const Network plan = make_network(std::string(name_or_description), planes.value_or(Planes::full),
                                     {.device = Device::cpu().dry_run()});
+  if (plan.plays()) {
+    Recipe recipe = chess_player();
+    recipe.name.clear();
+    recipe.description = plan.description;
+    return recipe;
+  }
   return {.description = plan.description,
           .input = input_shape(plan.planes),
           .loss = plan.model.output() == nn::Output::softmax ? "cross-entropy" : "bce"};
+}
+
+std::int64_t epochs_to_play(std::int64_t positions) {
+  const double epochs = std::sqrt(4e6 / double(std::max<std::int64_t>(positions, 1)));
+  return std::clamp<std::int64_t>(std::llround(epochs), 1, 8);
 }
 
 }  // namespace reel::chess

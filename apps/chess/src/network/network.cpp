@@ -6,6 +6,7 @@
 
 #include "reel/autograd/functional.h"
 #include "reel/autograd/tape.h"
+#include "reel/chess/policy.h"
 #include "reel/core/fail.h"
 #include "reel/kernels/tensors.h"
 #include "reel/nn/mode_guard.h"
@@ -17,7 +18,15 @@
 namespace reel::chess {
 namespace {
 
-const char* name_of(Planes planes) { return planes == Planes::classic ? "7" : "full"; }
+constexpr std::array all_planes{Planes::classic, Planes::full, Planes::mover};
+
+const char* name_of(Planes planes) {
+  return std::array{"7", "full", "mover"}[static_cast<int>(planes)];
+}
+
+std::int64_t outputs_for(Planes planes) {
+  return planes == Planes::mover ? policy_size + 1 : move_indices;
+}
 
 Shape output_shape(const nn::Description& description) {
   return plan_output(description, words()).shape;
@@ -35,7 +44,7 @@ void softmax_to_log_odds(const Tensor& shares) {
 Shape input_shape(Planes planes) { return {plane_count(planes), 8, 8}; }
 
 Planes planes_of(const Shape& input) {
-  for (const Planes planes : {Planes::classic, Planes::full}) {
+  for (const Planes planes : all_planes) {
     if (input == input_shape(planes)) return planes;
   }
   fail("a chess network takes samples of shape {} or {}, got {}",
@@ -44,18 +53,19 @@ Planes planes_of(const Shape& input) {
 }
 
 Network make_network(const std::string& description, Planes planes, nn::ModelOptions options) {
-  const nn::Description whole{description, input_shape(planes), move_indices};
-  if (const Shape output = output_shape(whole); output != Shape{move_indices}) {
+  const nn::Description whole{description, input_shape(planes), outputs_for(planes)};
+  if (const Shape output = output_shape(whole); output != Shape{whole.classes}) {
     fail(
         "a chess network needs {} outputs, but this description gives {}; end it with "
-        "'flatten linear(classes)' or 'movehead'",
-        move_indices, to_string(output));
+        "'flatten linear(classes)' or '{}'",
+        whole.classes, to_string(output), planes == Planes::mover ? "playhead" : "movehead");
   }
   return {nn::build_model(whole, options, words()), description, planes};
 }
 
 void save_network(const std::filesystem::path& path, const Network& network) {
-  ModelInfo info{.description = {network.description, input_shape(network.planes), move_indices},
+  ModelInfo info{.description = {network.description, input_shape(network.planes),
+                                 outputs_for(network.planes)},
                  .preprocessing = {{"planes", name_of(network.planes)}}};
   if (!network.seen.empty()) info.preprocessing["seen"] = network.seen;
   save_model(path, network.model, info);
@@ -63,10 +73,10 @@ void save_network(const std::filesystem::path& path, const Network& network) {
 
 Network load_network(const std::filesystem::path& path, Device device) {
   auto [model, info] = load_model(path, device, words());
-  for (const Planes planes : {Planes::classic, Planes::full}) {
+  for (const Planes planes : all_planes) {
     if (info.preprocessing["planes"] == name_of(planes) &&
         info.description.input == input_shape(planes) &&
-        output_shape(info.description) == Shape{move_indices}) {
+        output_shape(info.description) == Shape{outputs_for(planes)}) {
       return {std::move(model), info.description.text, planes, info.preprocessing["seen"]};
     }
   }
@@ -93,6 +103,13 @@ Tensor probabilities(const nn::Model& model, const Tensor& x) {
 }
 
 std::vector<float> move_probabilities(Network& network, const Position& position) {
+  if (network.plays()) {
+    const Judgement judged = judge(network, std::array{Situation{position}})[0];
+    std::vector<float> all(move_indices);
+    for (int i = 0; i < judged.moves.size(); ++i)
+      all[judged.moves[i].index()] += judged.probabilities[i];
+    return all;
+  }
   return probabilities(network.model, encode({&position, 1}, network.planes)).to_vector();
 }
 

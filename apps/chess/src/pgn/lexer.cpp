@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
 
+constexpr std::size_t most_comment_bytes = 1 << 16;  // that are searched for a score
+
 constexpr bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
@@ -222,14 +224,26 @@ PgnToken PgnLexer::unclosed_variation() {
 // A comment that lacks its brace ends at the next game's tags, so that only one game is lost.
 std::optional<PgnToken> PgnLexer::skip_comment() {
   const std::int64_t first_line = lines_.number();
-  while (rest_.find('}') == npos) {
+  word_.clear();
+  while (true) {
+    const std::size_t end = rest_.find('}');
+    // An exporter may break the line within "[%eval 0.17]".
+    if (depth_ == 0 && word_.size() < most_comment_bytes) {
+      word_.append(rest_.substr(0, std::min(end, most_comment_bytes))).push_back(' ');
+    }
+    if (end != npos) break;
     if (!next_line() || is_tag_line(rest_)) {
       depth_ = 0;
       return PgnToken{Kind::fault, "the comment that opens here is never closed", {}, first_line};
     }
   }
   rest_.remove_prefix(rest_.find('}') + 1);
-  return std::nullopt;
+  constexpr std::string_view command = "[%eval";
+  const std::size_t start = in_game_ ? word_.find(command) : npos;
+  if (start == npos) return std::nullopt;
+  const std::string_view score =
+      after_blanks(std::string_view(word_).substr(start + command.size()));
+  return token(Kind::score, score.substr(0, score.find_first_of("] ")));
 }
 
 PgnToken PgnLexer::read_tag() {
@@ -263,7 +277,7 @@ std::optional<PgnToken> PgnLexer::read_word() {
   word_ = plain_word(whole);
   if (whole == "*" || is_one_of(word_, {"1-0", "0-1", "1/2-1/2", "1/2", "0.5-0.5"})) {
     in_game_ = false;
-    return token(Kind::result);
+    return token(Kind::result, word_);
   }
   // Signs like "+-" leave nothing. N marks a novelty.
   if (is_one_of(word_, {"", "N", "ep"})) return std::nullopt;

@@ -12,16 +12,17 @@ namespace reel::chess {
 
 /// Its views are valid until the next token is read.
 struct PgnToken {
-  enum class Kind : std::uint8_t { tag, move_number, move, null_move, result, fault, end };
+  enum class Kind : std::uint8_t { tag, move_number, move, null_move, score, result, fault, end };
 
   Kind kind;
-  std::string_view text;   ///< a tag's name, the number, the move, or what is wrong
+  std::string_view
+      text;  ///< a tag's name, the number, the move, the score, the result, or what is wrong
   std::string_view value;  ///< of a tag, with its escapes left in
   std::int64_t line;
 };
 
-/// Splits PGN into the tokens that a main line depends on. Comments, variations, annotations and
-/// prose between games never come out.
+/// Splits PGN into the tokens that a main line depends on. Of a comment only its [%eval] comes out,
+/// and nothing of variations, annotations and prose between games.
 class PgnLexer {
  public:
   static constexpr int max_variation_depth = 1000;

@@ -1,8 +1,11 @@
 #include <algorithm>
+#include <cmath>
 #include <optional>
+#include <utility>
 
 #include "reel/chess/pgn.h"
 #include "reel/core/fail.h"
+#include "reel/core/parse_number.h"
 #include "reel/io/text.h"
 
 #include "pgn/lexer.h"
@@ -20,6 +23,29 @@ bool is_standard_chess(std::string_view variant) {
   return std::ranges::find(names, lower_case(std::string(variant))) != std::end(names);
 }
 
+Ply::Result result_named(std::string_view text) {
+  using enum Ply::Result;
+  if (text == "1-0") return white_wins;
+  if (text == "0-1") return black_wins;
+  return text.starts_with("1/2") || text == "0.5-0.5" ? draw : unknown;
+}
+
+// "0.17" or "-3" in pawns, or "#-3" for a mate, each perhaps with ",DEPTH". "0,17" could be either.
+std::int16_t score_named(std::string_view text) {
+  const bool is_mate = text.starts_with('#');
+  std::string_view number = text.substr(0, text.find(',')).substr(is_mate ? 1 : 0);
+  if (!is_mate && text.find(',') != std::string_view::npos &&
+      number.find('.') == std::string_view::npos) {
+    fail("the score {} is ambiguous; write its fraction with a point", excerpt(text));
+  }
+  if (number.starts_with('+')) number.remove_prefix(1);
+  const std::optional<double> value = parse_finite<double>(number);
+  if (!value || (is_mate && *value == 0)) return Ply::no_score;
+  const double size = is_mate ? Ply::mate - std::min(std::abs(*value), 999.0)
+                              : std::min(std::round(std::abs(*value) * 100), Ply::mate - 1000.0);
+  return static_cast<std::int16_t>(std::copysign(size, *value));
+}
+
 // The game being read.
 class Draft {
  public:
@@ -31,7 +57,7 @@ class Draft {
   }
 
   void add(const PgnToken& token) {
-    if (token.kind != Kind::tag) past_tags_ = true;
+    if (token.kind != Kind::tag && token.kind != Kind::score) past_tags_ = true;
     if (token.kind == Kind::move) ++moves_seen_;
     if (token.kind == Kind::null_move) main_line_over_ = true;
     if (token.kind == Kind::tag) check_tag(token.text, token.value, token.line);
@@ -39,6 +65,8 @@ class Draft {
     try {
       if (token.kind == Kind::tag) set_up(token.text, token.value);
       if (token.kind == Kind::move) add_move(token.text);
+      if (token.kind == Kind::score) score_ = score_named(token.text);
+      if (token.kind == Kind::result) set_result(token.text);
       if (token.kind == Kind::move_number) check_number(token.text);
       if (token.kind == Kind::fault) fail("{}", token.text);
     } catch (const Error& cause) {
@@ -49,7 +77,20 @@ class Draft {
   bool empty() const { return !tagged() && !past_tags_; }
   bool tagged() const { return !first_tag_.empty(); }
   const std::optional<SkippedGame>& fault() const { return fault_; }
-  std::span<const PackedPosition> positions() const { return positions_; }
+  std::int64_t plies() const { return std::ssize(record_.plies); }
+
+  bool passes(RatingFilter filter) const {
+    if (!filter.least && !filter.most) return true;
+    return std::ranges::all_of(ratings_, [&](std::optional<std::int64_t> rating) {
+      return rating && *rating >= filter.least.value_or(1) &&
+             *rating <= filter.most.value_or(*rating);
+    });
+  }
+
+  GameRecord take_record() {
+    for (Ply& ply : record_.plies) ply.result = result_;
+    return std::move(record_);
+  }
 
  private:
   void check_tag(std::string_view name, std::string_view value, std::int64_t line) {
@@ -61,7 +102,12 @@ class Draft {
   }
 
   void set_up(std::string_view name, std::string_view value) {
-    if (lower_case(std::string(name)) != "fen" || value.empty()) return;
+    const std::string tag = lower_case(std::string(name));
+    if (tag == "whiteelo" || tag == "blackelo") {
+      ratings_[tag == "whiteelo" ? 0 : 1] = parse_number<std::int64_t>(value);
+    }
+    if (tag == "result") set_result(value);
+    if (tag != "fen" || value.empty()) return;
     // Set-ups for odds games and puzzles often keep "KQkq" after the rooks have gone.
     position_ = Position::from_fen(value, StaleRights::drop);
   }
@@ -69,8 +115,14 @@ class Draft {
   void add_move(std::string_view text) {
     if (main_line_over_) return;
     const Move move = position_.parse_san(text);
-    positions_.push_back(position_.pack());
+    record_.positions.push_back(position_.pack());
+    record_.plies.push_back({.move = move, .score = std::exchange(score_, Ply::no_score)});
     position_ = position_.after(move);
+  }
+
+  // The result after the moves counts before the tag's.
+  void set_result(std::string_view text) {
+    if (result_named(text) != Ply::Result::unknown) result_ = result_named(text);
   }
 
   // Numbers are often wrong and mostly harmless, but a fresh start is some other game's.
@@ -83,25 +135,31 @@ class Draft {
   bool main_line_over_ = false;
   std::int64_t moves_seen_ = 0;
   Position position_ = Position::start();
-  std::vector<PackedPosition> positions_;
+  std::int16_t score_ = Ply::no_score;  // of that position
+  Ply::Result result_ = Ply::Result::unknown;
+  std::array<std::optional<std::int64_t>, 2> ratings_;
+  GameRecord record_;
   std::optional<SkippedGame> fault_;
 };
 
 }  // namespace
 
 PgnContents read_pgn(const std::filesystem::path& path,
-                     const std::function<void(const SkippedGame&)>& on_skip) {
+                     const std::function<void(const SkippedGame&)>& on_skip, RatingFilter ratings,
+                     const GameSink& sink) {
   PgnContents contents;
   bool saw_chess = false;  // a tag or a legal move
   Draft draft;
   const auto finish_game = [&] {
     if (draft.empty()) return;
-    saw_chess = saw_chess || draft.tagged() || !draft.positions().empty();
+    saw_chess = saw_chess || draft.tagged() || draft.plies() > 0;
     if (const std::optional<SkippedGame>& fault = draft.fault()) {
       ++contents.skipped_games;
       if (on_skip) on_skip(*fault);
+    } else if (!draft.passes(ratings)) {
+      ++contents.filtered_games;
     } else {
-      contents.games.add(draft.positions());
+      sink ? sink(draft.take_record()) : contents.games.add(draft.take_record());
     }
     draft = {};
   };
@@ -112,7 +170,7 @@ PgnContents read_pgn(const std::filesystem::path& path,
     if (draft.ends_before(token)) finish_game();
     if (token.kind == Kind::end) break;
     draft.add(token);
-    if (std::ssize(draft.positions()) > max_plies) {
+    if (draft.plies() > max_plies) {
       fail("{}:{}: the game is longer than the limit of {} plies", path.string(), token.line,
            max_plies);
     }

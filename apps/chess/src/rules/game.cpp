@@ -33,6 +33,13 @@ Ending Game::ending() const {
   return Ending::none;
 }
 
+std::optional<std::string_view> Game::claimable_draw() const {
+  if (over()) return std::nullopt;
+  if (position().halfmove_clock() >= 2 * 50) return "50 moves without progress";
+  if (occurrences() >= 3) return "threefold repetition";
+  return std::nullopt;
+}
+
 int Game::occurrences() const {
   // Nothing from before the last capture or pawn move can come back.
   const std::int64_t oldest = std::max<std::int64_t>(0, plies() - position().halfmove_clock());

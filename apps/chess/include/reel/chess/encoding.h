@@ -9,16 +9,20 @@
 
 namespace reel::chess {
 
-/// How a network sees a position; docs/formats.md lists the planes. The board is never flipped.
+/// How a network sees a position; docs/formats.md lists the planes.
 enum class Planes : std::uint8_t {
   classic,  ///< the side to move, and each kind of piece as +1 for White and -1 for Black
   full,     ///< also each side's pieces apart, castling rights and en passant
+  mover,    ///< for playing: from the mover's side, with attacked squares and the last move
 };
 
 /// The channels of an encoded position.
-constexpr int plane_count(Planes planes) { return planes == Planes::classic ? 7 : 21; }
+constexpr int plane_count(Planes planes) {
+  constexpr int counts[] = {7, 21, 40};
+  return counts[static_cast<int>(planes)];
+}
 
-/// float32 [N, planes, rank, file] on the CPU, stored channels last.
+/// float32 [N, planes, rank, file] on the CPU, stored channels last; of the first two kinds.
 Tensor encode(std::span<const Position> positions, Planes planes);
 
 /// Row n is position n of the games: x as encode() gives it, and y float32 [4096], which is 1 at

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -36,6 +37,10 @@ class Game {
   /// After a checkmate, the side to move has lost. All other endings are draws.
   Ending ending() const;
   bool over() const { return ending() != Ending::none; }
+
+  /// The words for a draw that a player may claim now, or nothing: the third repetition, or 50
+  /// moves.
+  std::optional<std::string_view> claimable_draw() const;
 
   /// Of the moves played since `start`.
   std::int64_t plies() const { return std::ssize(moves_); }

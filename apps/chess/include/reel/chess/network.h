@@ -1,4 +1,3 @@
-// Networks that predict which moves of a chess position are legal.
 #pragma once
 
 #include <filesystem>
@@ -13,23 +12,28 @@ namespace reel::chess {
 /// The standard words, and these for samples of shape [C, 8, 8]:
 ///   sight     passes signals along ranks, files and diagonals, as far as it finds them open;
 ///   boardmax  adds a linear map of each channel's maximum over the board to every square;
-///   movehead  scores each of the 4096 moves by its start, its end and the squares between.
+///   movehead  scores each of the 4096 moves by its start, its end and the squares between;
+///   playhead  gives a policy and a value, as policy.h has them.
 nn::Vocabulary words();
 
 /// The shape of one encoded position, and the encoding that has a given shape.
 Shape input_shape(Planes planes);
 Planes planes_of(const Shape& input);
 
-/// A model with an output for each Move::index(), and the way in which it sees a position.
+/// A model with an output for each Move::index() or, if it plays, as in policy.h; and the way in
+/// which it sees a position.
 struct Network {
   nn::Model model;
   std::string description;
   Planes planes;
   /// The games that train() has shown it, for split_by_game.
   std::string seen = {};
+
+  /// Whether it chooses moves, where the others tell the legal ones.
+  bool plays() const { return planes == Planes::mover; }
 };
 
-/// In the description, `classes` stands for 4096.
+/// In the description, `classes` stands for the number of outputs.
 Network make_network(const std::string& description, Planes planes, nn::ModelOptions options = {});
 
 /// As save_model does.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -22,13 +23,21 @@ struct SkippedGame {
 struct PgnContents {
   Games games;
   std::int64_t skipped_games = 0;
+  /// Left out for their ratings.
+  std::int64_t filtered_games = 0;
+};
+
+/// Both players must be rated within these. A game without ratings passes only if neither is set.
+struct RatingFilter {
+  std::optional<std::int64_t> least, most;
 };
 
 /// Streams the main lines out of a PGN file or pipe: plain, gzip or zstd. A game with an illegal
 /// move, a bad FEN or another variant is skipped and reported. A file that is no PGN, a damaged
-/// archive and input past the limits of docs/limits.md are errors.
+/// archive and input past the limits of docs/limits.md are errors. With a sink, the games go there.
 PgnContents read_pgn(const std::filesystem::path& path,
-                     const std::function<void(const SkippedGame&)>& on_skip = {});
+                     const std::function<void(const SkippedGame&)>& on_skip = {},
+                     RatingFilter ratings = {}, const GameSink& sink = {});
 
 /// What to_pgn writes beside the moves.
 struct PgnOptions {

@@ -26,7 +26,7 @@ struct PlayOptions {
 /// For the network.
 enum class Outcome : std::uint8_t { win, draw, loss, forfeit };
 
-/// One game of a network against the random mover.
+/// One game of a network against its opponent.
 struct PlayedGame {
   Game game;
   /// The network's.
@@ -34,12 +34,22 @@ struct PlayedGame {
   /// The move with which the network forfeited. It is not among the game's.
   std::optional<Move> illegal_move;
 
+  /// Whether the opponent gave up. A game that is not over in any other way was drawn by a claim.
+  bool resigned = false;
+
   Outcome outcome() const;
 };
 
-/// The games of one call of play().
+/// The network's rating less its opponent's, with Wilson's 95% interval, which draws make cautious.
+/// A score of 0 or 1 leaves the difference and one end infinite.
+struct EloEstimate {
+  double difference, low, high;
+};
+
+/// The games of a network against one opponent.
 struct Match {
   std::vector<PlayedGame> games;
+  std::string opponent = "Random mover";
 
   /// The games that ended so.
   std::int64_t count(Outcome outcome) const;
@@ -47,6 +57,9 @@ struct Match {
   double mean_plies() const;
   /// The share of games without a forfeit.
   double finished_share() const;
+  /// The network's share of the points.
+  double score() const;
+  EloEstimate elo() const;
   /// All games, with a comment on how each ended.
   std::string pgn() const;
 };

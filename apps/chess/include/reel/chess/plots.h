@@ -7,8 +7,18 @@
 #include <string>
 
 #include "reel/chess/play.h"
+#include "reel/chess/policy.h"
 
 namespace reel::chess {
+
+/// The board in letters, as that side sees it.
+std::string diagram(const Position& position, Color from = Color::white);
+
+/// For a network that plays: the board with its value and its most probable moves, as text and as
+/// arrows.
+std::string judgement_text(const Position& position, const Judgement& judged);
+void plot_judgement(const std::filesystem::path& png, const Position& position,
+                    const Judgement& judged);
 
 /// The board, and lists of the moves that the network finds, misses and wrongly allows.
 std::string board_text(const Position& position, std::span<const float> probabilities);

@@ -11,10 +11,19 @@
 
 namespace reel::chess {
 
-/// chess-net, chess-mlp and chess-conv.
+/// Those of docs/chess.md; the first is the default.
 std::vector<Recipe> named_models();
-/// A named model, or a description with plain settings and the loss that suits its last word.
+/// A named model, or a description with plain settings and the loss that suits its last word. With
+/// Planes::mover it is one that plays, which all functions below then train and evaluate as such.
 Recipe recipe_for(std::string_view name_or_description, std::optional<Planes> planes = {});
+
+/// The passes over so many positions that suit a network that plays.
+std::int64_t epochs_to_play(std::int64_t positions);
+
+/// Fails unless the games have moves from which such a network can learn.
+void expect_moves(const Games& games);
+/// The only loss of such a network: policy_value_loss.
+inline constexpr const char* play_loss_name = "policy+value";
 
 /// make_loss's names, and "bce+cross-entropy". Targets mark the legal moves; cross-entropy takes
 /// them as a uniform distribution.

@@ -1,11 +1,9 @@
-#include "reel/chess/play.h"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <span>
 
-#include "reel/chess/pgn.h"
+#include "reel/chess/play.h"
 #include "reel/core/fail.h"
 #include "reel/core/random.h"
 #include "reel/io/progress.h"
@@ -66,50 +64,7 @@ void play_round(const Network& network, std::span<Table> tables, bool greedy) {
   }
 }
 
-PgnOptions pgn_options(const PlayedGame& played, std::int64_t round) {
-  const bool white = played.color == Color::white;
-  PgnOptions options{.tags = {{"Event", "Network against a random mover"},
-                              {"Round", std::to_string(round)},
-                              {"White", white ? "Network" : "Random mover"},
-                              {"Black", white ? "Random mover" : "Network"}},
-                     .comment = std::string(to_string(played.game.ending()))};
-  if (played.illegal_move) {
-    options.tags.emplace_back("Result", white ? "0-1" : "1-0");
-    options.tags.emplace_back("Termination", "rules infraction");
-    options.comment = fmt::format("{} forfeits with the illegal move {}", white ? "White" : "Black",
-                                  played.illegal_move->uci());
-  }
-  return options;
-}
-
 }  // namespace
-
-Outcome PlayedGame::outcome() const {
-  if (illegal_move) return Outcome::forfeit;
-  if (game.ending() != Ending::checkmate) return Outcome::draw;
-  return game.position().side_to_move() == color ? Outcome::loss : Outcome::win;
-}
-
-std::int64_t Match::count(Outcome outcome) const {
-  return std::ranges::count(games, outcome, &PlayedGame::outcome);
-}
-
-double Match::mean_plies() const {
-  std::int64_t plies = 0;
-  for (const PlayedGame& played : games) plies += played.game.plies();
-  return double(plies) / double(games.size());
-}
-
-double Match::finished_share() const {
-  return double(std::ssize(games) - count(Outcome::forfeit)) / double(games.size());
-}
-
-std::string Match::pgn() const {
-  std::string text;
-  std::int64_t round = 0;
-  for (const PlayedGame& played : games) text += to_pgn(played.game, pgn_options(played, ++round));
-  return text;
-}
 
 Match play(Network& network, const PlayOptions& options) {
   if (options.games < 1) fail("play: games must be 1 or more, got {}", options.games);
