@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 HOT = (
-    "(multiply_tiles|linear_gradients|attend|query_gradient|key_gradients|convolve_channels"
+    "(multiply_tiles|(linear|filter|query|key)_gradients?|attend|convolve_channels"
     r"|sum_strips|normalize\w*|bias_and\w*|\w+_pool\w*|scatter_add_rows)<(?!.*double)"
 )
 # Warps and KiB of shared memory that a multiprocessor holds.
@@ -78,7 +78,7 @@ class Kernel:
             return 256
         if re.match(r"(attend|query_gradient|key_gradients)<", self.name):
             return 64 if "<double" in self.name else 128
-        return 128 if re.match("multiply_tiles|linear_gradients", self.name) else 256
+        return 128 if re.match("multiply_tiles|(linear|filter)_gradients", self.name) else 256
 
     def occupancy(self) -> str:
         if self.architecture not in LIMITS:

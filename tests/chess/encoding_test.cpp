@@ -75,7 +75,7 @@ std::set<int> marked_moves(const Tensor& target) {
 
 TEST(LegalMoveDataset, PromotionsShareOneTarget) {
   Games games;
-  games.add(std::array{Position::from_fen("8/P7/8/8/8/8/5k2/7K w - -").pack()});
+  games.add({{Position::from_fen("8/P7/8/8/8/8/5k2/7K w - -").pack()}});
   const auto [x, y] =
       LegalMoveDataset(games, Planes::classic).batch(std::array<std::int64_t, 1>{0});
   EXPECT_EQ(y.shape(), (Shape{1, 4096}));

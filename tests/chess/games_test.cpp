@@ -20,7 +20,7 @@ using testing::TempFolder;
 // Game n has n + 1 positions, so its length tells which it is.
 Games numbered_games(int count) {
   Games games;
-  for (int n = 0; n < count; ++n) games.add(std::vector(n + 1, Position::start().pack()));
+  for (int n = 0; n < count; ++n) games.add({std::vector(n + 1, Position::start().pack())});
   return games;
 }
 
@@ -55,25 +55,25 @@ TEST(RandomGames, AreTheSameAtAnyThreadCount) {
   EXPECT_GT(lengths(games).size(), 8);
 }
 
-TEST(RandomGames, StoreThePositionBeforeEachMoveUntilTheEnd) {
-  const Games games = random_games(5, 1);
+TEST(RandomGames, StoreEachPositionWithItsMoveAndTheResult) {
+  const Games games = random_games(20, 1);
+  std::set<Ply::Result> results;
   for (std::int64_t n = 0; n < games.game_count(); ++n) {
     Game game;
-    EXPECT_EQ(games.game(n).front(), game.position().pack());
-    for (const PackedPosition& next : games.game(n).subspan(1)) {
-      const MoveList& moves = game.legal_moves();
-      const Move* move = std::ranges::find(
-          moves, next, [&](Move candidate) { return game.position().after(candidate).pack(); });
-      ASSERT_NE(move, moves.end());
-      game.play(*move);
+    for (const Ply& ply : games.plies(n)) {
       ASSERT_FALSE(game.over());
+      ASSERT_EQ(games.game(n)[game.plies()], game.position().pack());
+      game.play(ply.move);
     }
-    EXPECT_TRUE(std::ranges::any_of(game.legal_moves(), [&](Move move) {
-      Game last = game;
-      last.play(move);
-      return last.over();
-    }));
+    EXPECT_TRUE(game.over());
+    const auto mated = game.plies() % 2 == 1 ? Ply::Result::white_wins : Ply::Result::black_wins;
+    EXPECT_EQ(games.plies(n)[0].result,
+              game.ending() == Ending::checkmate ? mated : Ply::Result::draw);
+    results.insert(games.plies(n)[0].result);
   }
+  EXPECT_GT(results.size(), 1);
+  EXPECT_EQ(games.move_before(1), games.ply(0).move);
+  EXPECT_FALSE(games.move_before(std::ssize(games.game(0))));
 }
 
 TEST(RandomGames, ByPositionsAreAPrefixOfThoseByCount) {
@@ -142,7 +142,10 @@ class GamesFile : public ::testing::Test {
     return std::string(good).replace(place, 1, 1, byte);
   }
 
-  static constexpr std::size_t first_position = 32 + 2 * 8;
+  static constexpr std::size_t first_position = 16 + 8;
+  static constexpr std::size_t first_ply = first_position + 32;
+  static constexpr std::size_t second_position = first_ply + 8 + 8;
+  static constexpr std::size_t counts = second_position + 2 * 40;
   TempFolder folder;
   std::string good;
 };
@@ -158,14 +161,19 @@ TEST_F(GamesFile, SurvivesARoundTrip) {
 
 TEST_F(GamesFile, HasTheDocumentedLayout) {
   using namespace std::string_literals;
-  EXPECT_EQ(good.size(), first_position + 3 * 32 + 4);
-  EXPECT_EQ(good.substr(0, first_position),
-            "reel games\n\0\1\0\0\0\2\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0"
-            "\1\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0"s);
+  EXPECT_EQ(good.size(), counts + 16 + 4);
+  EXPECT_EQ(good.substr(0, first_position), "reel games\n\0\2\0\0\0\1\0\0\0\0\0\0\0"s);
+  EXPECT_EQ(good.substr(counts, 16), "\2\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0"s);
   EXPECT_EQ(good.substr(first_position, 32),
             "\xff\xff\0\0\0\0\xff\xff\x13\x42\x25\x31\0\0\0\0\x88\x88\x88\x88\x9b\xca\xad\xb9"
             "\0\x0f\0\0\0\0\1\0"s);
   EXPECT_EQ(good, with_checksum(good));
+
+  Games scored;
+  scored.add({{Position::from_fen("7k/P7/8/8/8/8/8/K7 w - -").pack()},
+              {{Move::between(48, 56, Piece::rook), Ply::Result::black_wins, -2, 1}}});
+  scored.save(folder / "scored");
+  EXPECT_EQ(folder.read("scored").substr(first_ply, 8), "\x30\x38\3\3\xfe\xff\1\0"s);
 }
 
 TEST_F(GamesFile, EveryCutAndEveryChangedByteIsRefused) {
@@ -179,10 +187,10 @@ TEST_F(GamesFile, EveryCutAndEveryChangedByteIsRefused) {
 TEST_F(GamesFile, ErrorsNameTheCause) {
   EXPECT_THAT(loading("[Event \"?\"]\n\n1. e4 e5 2. Nf3 Nc6 3. Bb5 *"),
               fails_with("not a reel", "PGN"));
-  EXPECT_THAT(loading(changed(12, 2)), fails_with("version 2", "update"));
-  EXPECT_THAT(loading(changed(27, 0x30)), fails_with("truncated", "805306371 positions"));
-  EXPECT_THAT(loading(changed(31, 0x7f)), fails_with("damaged", "header"));
-  EXPECT_THAT(loading(good + "x"), fails_with("damaged", "bytes"));
+  EXPECT_THAT(loading(changed(12, 3)), fails_with("version 3", "update"));
+  EXPECT_THAT(loading(changed(counts + 11, 0x30)), fails_with("truncated", "805306371 positions"));
+  EXPECT_THAT(loading(changed(counts + 15, 0x7f)), fails_with("damaged", "limit"));
+  EXPECT_THAT(loading(good + "x"), fails_with("damaged"));
   EXPECT_THAT(loading(changed(first_position + 28, 1)), fails_with("checksum"));
   EXPECT_THAT([&] { Games::load(folder / "none"); }, fails_with("none", "No such file"));
   EXPECT_THAT([&] { Games::load(folder.path()); }, fails_with("folder"));
@@ -192,12 +200,27 @@ TEST_F(GamesFile, ARightChecksumDoesNotExcuseWrongContents) {
   const auto with = [&](std::size_t place, char byte) {
     return loading(with_checksum(changed(place, byte)));
   };
-  EXPECT_THAT(with(32, 9), fails_with("do not add up"));
+  EXPECT_THAT(with(16, 9), fails_with("do not add up"));
   EXPECT_THAT(with(first_position + 3, 1), fails_with("position 0", "more than 32"));
   EXPECT_THAT(with(first_position + 8, 0x17), fails_with("a1", "unknown piece 7"));
-  EXPECT_THAT(with(first_position + 32 + 10, 0x24), fails_with("position 1", "no king"));
+  EXPECT_THAT(with(second_position + 10, 0x24), fails_with("position 1", "no king"));
   EXPECT_THAT(with(first_position + 24, 2), fails_with("out of range"));
   EXPECT_THAT(with(first_position + 26, 20), fails_with("en-passant"));
+  EXPECT_THAT(with(first_ply + 1, 40), fails_with("position 0", "the move is illegal"));
+  EXPECT_THAT(with(first_ply + 3, 4), fails_with("result", "out of range"));
+}
+
+TEST_F(GamesFile, StaysReadableWhenItIsReplaced) {
+  const Games original = random_games(3, 0);
+  original.save(folder / "a");
+  const Games selection = split_by_game(Games::load(folder / "a"), 0, 0).train;
+  Games().save(folder / "a");
+  EXPECT_TRUE(selection == original);
+}
+
+TEST_F(GamesFile, IsLeftAloneByAWriterThatNeverCommits) {
+  GamesWriter(folder / "good").add(random_games(1, 0).game(0), {});
+  EXPECT_EQ(folder.read("good"), good);
 }
 
 }  // namespace

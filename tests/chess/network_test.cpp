@@ -215,7 +215,7 @@ TEST(ChessLoss, AddsTheCrossEntropyOfTheNormalisedOutputs) {
 TEST(ChessEvaluation, MatchesCountsMadeByHand) {
   const Position start = Position::start();
   Games games;
-  games.add(std::vector{start.pack(), start.pack(), start.after(start.parse_san("e4")).pack()});
+  games.add({{start.pack(), start.pack(), start.after(start.parse_san("e4")).pack()}});
   const Network network = fixed_network({{e2e4, 100}, {e2e5, 50}});
   const Scores scores = evaluate(network.model, LegalMoveDataset(games, Planes::classic), 2);
 

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "player.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
 
@@ -37,28 +38,22 @@ auto reading(const std::string& text) {
   return [text] { read_text(text); };
 }
 
-Game game_of(const std::string& moves, const Position& start = Position::start()) {
-  Game game(start);
-  std::istringstream stream(moves);
-  for (std::string move; stream >> move;) game.play(game.position().parse_san(move));
-  return game;
-}
-
-Games packed(std::initializer_list<Game> games) {
-  Games result;
-  for (const Game& game : games) {
-    std::vector<PackedPosition> positions;
-    for (const Position& position : game.positions()) positions.push_back(position.pack());
-    positions.pop_back();
-    result.add(positions);
-  }
-  return result;
+// By their positions and moves.
+bool are_same(const Games& read, std::initializer_list<Game> games) {
+  std::int64_t number = 0;
+  return read.game_count() == std::ssize(games) &&
+         std::ranges::all_of(games, [&](const Game& game) {
+           const std::int64_t n = number++;
+           return std::ranges::equal(read.game(n), game.positions().first(game.plies()), {}, {},
+                                     &Position::pack) &&
+                  std::ranges::equal(read.plies(n), game.moves(), {}, &Ply::move);
+         });
 }
 
 void expect_games(const std::string& text, std::initializer_list<Game> games) {
   const Read read = read_text(text);
   EXPECT_THAT(read.skipped, IsEmpty()) << text;
-  EXPECT_TRUE(read.games == packed(games)) << text;
+  EXPECT_TRUE(are_same(read.games, games)) << text;
 }
 
 TEST(ReadPgn, TakesMovesHoweverTheyAreWritten) {
@@ -135,7 +130,7 @@ TEST(ReadPgn, SkipsOnlyTheFaultyGameAndReportsItsLine) {
     const std::string start = "[Event \"a\"]\n1. c4 c5 *\n[Event \"b\"]\n"s + faulty;
     const Read read = read_text(start + "\n[Event \"c\"]\n1. d4 {fine} d5 *");
     EXPECT_THAT(read.skipped, ElementsAre(HasSubstr(report)));
-    EXPECT_TRUE(read.games == packed({game_of("c4 c5"), game_of("d4 d5")})) << faulty;
+    EXPECT_TRUE(are_same(read.games, {game_of("c4 c5"), game_of("d4 d5")})) << faulty;
     EXPECT_THAT(read_text(start).skipped, ElementsAre(HasSubstr(report)));
   }
 }
@@ -193,6 +188,51 @@ TEST(ToPgn, WrapsALongGameThatReadsBack) {
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) EXPECT_LT(line.size(), 80);
   expect_games(text + text, {game, game});
+}
+
+std::vector<int> scores_in(const std::string& text) {
+  const Games games = read_text(text).games;
+  std::vector<int> scores;
+  for (std::int64_t n = 0; n < games.position_count(); ++n) scores.push_back(games.ply(n).score);
+  return scores;
+}
+
+TEST(Pgn, AScoreBelongsToThePositionAfterItsMove) {
+  constexpr int none = Ply::no_score;
+  EXPECT_THAT(
+      scores_in("1. e4 { [%eval 0.17] [%clk 0:01:00] } e5 {[%clk 0:01:00][%eval\n-1.5,22]}"
+                "2. Nf3 (2. f4 {[%eval 9]}) Nc6 {[%eval #-3]} 3. d4 {[%eval +3]} d5 {[%eval #2]}"
+                "4. a3 {[%eval 1e9]} a6 {[%eval ?]} 5. b3 {[%eval 1]} *\n\n1. d4 *"),
+      ElementsAre(none, 17, -150, none, 3 - Ply::mate, 300, Ply::mate - 2, Ply::mate - 1000, none,
+                  none));
+  EXPECT_THAT(read_text("1. e4 {[%eval 0,17]} e5 *").skipped, ElementsAre(HasSubstr("ambiguous")));
+}
+
+TEST(Pgn, TheResultAfterTheMovesCountsBeforeTheTag) {
+  using enum Ply::Result;
+  const auto result_of = [](const std::string& text) {
+    return read_text(text).games.ply(1).result;
+  };
+  EXPECT_EQ(result_of("1. e4 e5 1-0"), white_wins);
+  EXPECT_EQ(result_of("1. e4 e5 ½–½"), draw);
+  EXPECT_EQ(result_of("1. e4 e5 *"), unknown);
+  EXPECT_EQ(result_of("[Result \"0-1\"]\n1. e4 e5"), black_wins);
+  EXPECT_EQ(result_of("[Result \"0-1\"]\n1. e4 e5 1/2-1/2"), draw);
+}
+
+TEST(Pgn, BothPlayersMustHaveARatingInTheRange) {
+  const TempFolder folder;
+  const auto path = folder.write("rated.pgn",
+                                 "[WhiteElo \"1500\"][BlackElo \"2100\"] 1. e4 *\n"
+                                 "[whiteelo \" 2000 \"][BlackElo \"2200\"] 1. e4 e5 *\n"
+                                 "[WhiteElo \"?\"][BlackElo \"2200\"] 1. e4 e5 2. a3 a6 *\n");
+  const auto positions = [&](RatingFilter ratings) {
+    return read_pgn(path, {}, ratings).games.position_count();
+  };
+  EXPECT_EQ(positions({}), 7);
+  EXPECT_EQ(positions({2000, {}}), 2);
+  EXPECT_EQ(positions({{}, 2100}), 1);
+  EXPECT_EQ(read_pgn(path, {}, {2000, 2100}).filtered_games, 3);
 }
 
 }  // namespace

@@ -6,8 +6,7 @@
 #include "reel/autograd/ops.h"
 #include "reel/core/layout.h"
 #include "reel/kernels/compute.h"
-#include "reel/kernels/convolution.h"
-#include "reel/kernels/tuning.h"
+#include "reel/kernels/fused.h"
 
 #include "fixture.h"
 
@@ -36,7 +35,7 @@ inline kernels::WindowAxis axis(std::int64_t in, std::int64_t size, std::int64_t
 using Rounding = std::function<Tensor(const Tensor&)>;
 
 /// y, dx and dfilter, of operands that `round` has changed. With `fused`, y has a bias and ReLU, dx
-/// a mask, and both gradients are added to something.
+/// a mask, an implicit GEMM gives dbias too, and the gradients are added to something.
 inline Tensors convolve_three_ways(const kernels::ConvShape& shape, TensorOptions options,
                                    bool fused, const Rounding& round = std::identity()) {
   using namespace kernels;
@@ -64,8 +63,18 @@ inline Tensors convolve_three_ways(const kernels::ConvShape& shape, TensorOption
   }
   launch(options.device, forward);
   launch(options.device, of_input);
-  launch(options.device, of_filter);
-  return {forward.y, of_input.dx, of_filter.dfilter};
+  if (!fused || !is_implicit_gemm(shape)) {
+    launch(options.device, of_filter);
+    return {forward.y, of_input.dx, of_filter.dfilter};
+  }
+  Tensor dbias = make({shape.out_channels}, {0}, 8, same);
+  if (has_fused_kernels(options.device)) {
+    launch_fused(options.device, ConvGradients{of_filter, dbias, true});
+  } else {
+    launch(options.device, of_filter);
+    dbias = (Var(dbias) + reel::sum(dy, {0, 2, 3})).value();
+  }
+  return {forward.y, of_input.dx, of_filter.dfilter, dbias};
 }
 
 }  // namespace reel::testing

@@ -47,7 +47,7 @@ class OwnProduct : public GpuTest {
     const Context rounding(
         {.threads = 1, .reuse_memory = test_context().reuse_memory, .precision = precision});
     const Tensors actual = convolve_three_ways(shape, {.device = gpu}, fused);
-    for (int pass = 0; pass < 3; ++pass) {
+    for (std::size_t pass = 0; pass < expected.size(); ++pass) {
       EXPECT_TRUE(is_near(actual[pass], expected[pass], 2e-5)) << "pass " << pass;
     }
   }
@@ -87,6 +87,16 @@ TEST_F(OwnProduct, ConvolvesAtAnyStrideDilationAndGrouping) {
         [&](Device device) { return convolve_three_ways(shape, {DType::float64, device}, true); },
         1e-13);
   }
+}
+
+TEST_F(OwnProduct, AddsUpAnyNumberOfPartsInTheSameLaunch) {
+  const Tuned tuned("split_depth=16");
+  for (const std::int64_t parts : {2, 8, 9, 65}) {
+    expect_convolves({{parts, axis(4, 1), axis(4, 3, 1, 1)}, 8, 8, 2}, /*fused=*/true,
+                     Precision::float32);
+  }
+  // The bias's row starts a tile of its own.
+  expect_convolves({{9, axis(5, 2), axis(5, 2)}, 16, 20, 1}, /*fused=*/true, Precision::float32);
 }
 
 TEST_F(OwnProduct, NeedsNoMemoryForPatches) {

@@ -137,10 +137,11 @@ TEST(WarmStep, NeitherAllocatesNorWaitsNorCopiesToTheHost) {
 }
 
 /// What the fourth step of fit asks of CUDA, for a named model on rows that the GPU keeps.
-sim::Counts cost_of_a_warm_step(std::string_view name, bool replay) {
+sim::Counts cost_of_a_warm_step(std::string_view name, bool replay, std::int64_t batch_size = 0) {
   const Context context({.threads = 1});
   TrainingData data = fake_data(name);
   Recipe recipe = recipe_for(name, data);
+  if (batch_size > 0) recipe.fit.batch_size = batch_size;
   Shape shape = recipe.input;
   shape.insert(0, 6 * recipe.fit.batch_size);
   const Batch rows = fake_batch(shape, {.classes = data.outputs});
@@ -179,6 +180,12 @@ TEST(WarmStep, OfDigitsMlpIsAtMost25LaunchesWithoutAGraph) {
   EXPECT_EQ(step.graph_launches, 0);
   EXPECT_GT(step.kernel_launches, 0);
   EXPECT_LE(step.kernel_launches + step.cublas_calls + step.transfers, 25);
+}
+
+TEST(LargeWarmStep, OfDeepConvIsAtMost400Launches) {
+  const sim::Counts step = cost_of_a_warm_step("deep-conv", false, 1);
+  RecordProperty("launches", step.kernel_launches + step.cublas_calls + step.transfers);
+  EXPECT_LE(step.kernel_launches + step.cublas_calls + step.transfers, 400);
 }
 
 TEST(WarmStep, TakesOneLaunchForALossWithItsGradientAndOneForTheOptimizer) {

@@ -187,14 +187,15 @@ TEST_F(Limits, OfDescriptions) {
 }
 
 TEST_F(Limits, OfGames) {
-  const auto loading = [&](std::int64_t positions) {
-    const std::string header =
-        "reel games\n\0\1\0\0\0"s + bytes_of<std::int64_t>(0) + bytes_of(positions);
-    return [path = sparse("games", header, 32 * positions + 4)] { chess::Games::load(path); };
+  const auto loading = [&](std::int64_t games, std::int64_t positions) {
+    const std::string header = "reel games\n\0\1\0\0\0"s + bytes_of(games) + bytes_of(positions);
+    return [path = sparse("games", header, 8 * games + 32 * positions + 4)] {
+      chess::Games::load(path);
+    };
   };
-  EXPECT_THAT(loading(1'000'000'001), fails_with("games", "limit is 1000000000"));
+  EXPECT_THAT(loading(0, 1'000'000'001), fails_with("games", "limit is 1000000000"));
   if (REEL_CAPS_MEMORY) {
-    EXPECT_THAT(loading(100'000'000), fails_with("games", "memory is left"));
+    EXPECT_THAT(loading(100'000'000, 0), fails_with("games", "memory is left"));
   }
 }
 

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 
 void make_samples(const fs::path& folder) {
   fs::create_directories(folder);
-  chess::read_pgn(samples::path_of("games.pgn")).games.save(folder / "games-v1.bin");
+  chess::read_pgn(samples::path_of("games.pgn")).games.save(folder / "games-v2.bin");
   chess::save_network(folder / "chess-model-v1.safetensors",
                       chess::make_network("conv(1, kernel=1) movehead", chess::Planes::classic));
 

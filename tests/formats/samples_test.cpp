@@ -38,12 +38,20 @@ void expect_near(const nn::Model& model, const nn::Model& expected) {
 
 TEST_F(Samples, GamesHoldTheirPositions) {
   const auto games = chess::Games::load(path_of("games-v1.bin"));
-  EXPECT_EQ(games, chess::read_pgn(path_of("games.pgn")).games);
+
   ASSERT_EQ(games.game_count(), 3);
   EXPECT_TRUE(games.game(1).empty());
   EXPECT_EQ(games.position(4).fen(),
             "rnbqkb1r/ppp1pppp/5n2/3pP3/8/8/PPPP1PPP/RNBQKBNR w KQkq d6 0 3");
   EXPECT_EQ(games.position(13).fen(), "N6k/8/8/8/8/8/8/K7 b - - 0 60");
+  EXPECT_FALSE(games.ply(4).has_move());
+
+  const auto with_moves = chess::Games::load(path_of("games-v2.bin"));
+  EXPECT_EQ(with_moves, chess::read_pgn(path_of("games.pgn")).games);
+  for (int game = 0; game < 3; ++game)
+    EXPECT_TRUE(std::ranges::equal(games.game(game), with_moves.game(game)));
+  EXPECT_EQ(with_moves.ply(12).move.uci(), "a7a8n");
+  EXPECT_EQ(with_moves.ply(12).result, chess::Ply::Result::draw);
 }
 
 TEST_F(Samples, AModelPredicts) {

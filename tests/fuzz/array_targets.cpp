@@ -7,12 +7,13 @@
 #include <fmt/core.h>
 #include <zip.h>
 
-#include "reel/chess/encoding.h"
+#include "reel/chess/policy.h"
 #include "reel/data/arrays.h"
 #include "reel/data/open.h"
 #include "reel/io/safetensors.h"
 #include "reel/kernels/tensors.h"
 
+#include "formats/jobs.h"
 #include "fuzz/target.h"
 
 namespace reel::fuzz {
@@ -176,6 +177,7 @@ void run_games(std::string_view input, const TempFolder& scratch) {
   const chess::LegalMoveDataset all(games.first_positions(4), chess::Planes::full);
   read_rows(all);
   read_rows(*all.packed());
+  read_rows(chess::PlayedMoveDataset(all.games()));
   chess::split_by_game(games, 0.5, 0);
 }
 
@@ -183,12 +185,14 @@ Inputs games_seeds(const TempFolder& scratch) {
   chess::Games games;
   for (const char* fen :
        {"r3k2r/1P6/8/3pP3/8/8/8/R3K2R w KQkq d6", "7k/8/8/8/8/2nq4/8/K1B5 b - -"}) {
-    games.add(std::array{chess::Position::from_fen(fen).pack()});
+    const auto position = chess::Position::from_fen(fen);
+    games.add({{position.pack()}, {{position.legal_moves()[0], chess::Ply::Result::draw, 17}}});
     games.add({});
   }
   games.save(scratch / "games");
   const std::string file = scratch.read("games");
-  return {with_choice(as_it_is, file), with_choice(0, file.substr(0, file.size() - 4))};
+  return {with_choice(as_it_is, file), with_choice(0, file.substr(0, file.size() - 4)),
+          with_choice(as_it_is, contents_of(samples::path_of("games-v1.bin")))};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
-// FEN, PGN, tables and model descriptions.
+// FEN, PGN, UCI, tables and model descriptions.
 #include <cmath>
+#include <sstream>
 
 #include <fmt/core.h>
 
@@ -7,6 +8,7 @@
 #include "reel/autograd/tape.h"
 #include "reel/chess/network.h"
 #include "reel/chess/pgn.h"
+#include "reel/chess/uci.h"
 #include "reel/core/context.h"
 #include "reel/kernels/tensors.h"
 
@@ -59,9 +61,30 @@ void run_pgn(std::string_view input, const TempFolder& scratch) {
 Inputs pgn_seeds(const TempFolder&) {
   const std::string plain = contents_of(samples::path_of("games.pgn"));
   return {plain, gzip(plain), zstd(plain),
+          "[WhiteElo \"9\"] 1. e4 {[%eval -0.5,9]} e5 {[%eval #2]} 1-0",
           "\ufeff% a line\r\n[Round 1][Variant \"Standard\"][White \"a \\\"b\\\"\"]\r\n"
           "1.e4 {so\r\nit is} e5!? (1... c5 $1 (1... e6)) 2. ♘f3 ; why\r\n2... -- ½–½\r\n"
           "prose\ne2e4 e7e5 1. d4 Ke3 0-1"};
+}
+
+// Each line is followed by "stop", so that no search lasts.
+void run_uci(std::string_view input, const TempFolder&) {
+  std::stringstream commands;
+  while (!input.empty()) commands << take_until(input, '\n') << "\nstop\n";
+  commands << "isready\n";
+  std::ostringstream output;
+  chess::serve_uci(chess::make_network("playhead(1)", chess::Planes::mover), commands, output);
+  expect(output.str().find("readyok") != std::string::npos ||
+             commands.str().find("quit") != std::string::npos,
+         "only quit ends the engine");
+}
+
+Inputs uci_seeds(const TempFolder&) {
+  return {
+      "uci\nsetoption name a value 1\nucinewgame\nposition startpos moves e2e4 e7e5\n"
+      "go wtime 9 btime 9 winc 1 movestogo 2 searchmoves g1f3",
+      "position fen 7k/P7/8/8/8/8/8/K7 w - - 3 60 moves a7a8n\ngo ponder depth 2 nodes 3\ngo "
+      "infinite mate 1 movetime 1"};
 }
 
 DataOptions table_options(unsigned choice) {
@@ -139,6 +162,7 @@ Inputs description_seeds(const TempFolder&) {
 std::vector<Target> text_targets() {
   return {{"fen", run_fen, fen_seeds},
           {"pgn", run_pgn, pgn_seeds},
+          {"uci", run_uci, uci_seeds},
           {"table", run_table, table_seeds},
           {"description", run_description, description_seeds}};
 }

@@ -2,6 +2,7 @@
 
 #include "reel/autograd/packed_filters.h"
 #include "reel/kernels/formulas.h"
+#include "reel/kernels/fused.h"
 
 #include "support.h"
 #include "window.h"
@@ -65,9 +66,19 @@ Var convolve(std::string_view op, const Var& x, const Var& weight, const Var& bi
   const auto backward = [shape, images = keep_for(weight, images), filter = keep_for(x, filter),
                          mask](OutputGradient& dy, Gradients inputs) {
     const Dims order = channels_last_order(dy.value.dim());
-    const Tensor dz = through_activation_and_bias(dy, inputs[2], order);
+    // A pass through the activation gives the bias's gradient on its way; else the filter's can.
+    const bool is_fused = dy.activation == Activation::none && inputs[1].needed() &&
+                          inputs[2].needed() && kernels::has_fused_kernels(dy.value.device()) &&
+                          kernels::is_implicit_gemm(shape);
+    const Tensor dz = is_fused ? kernels::in_order(dy.value, order)
+                               : through_activation_and_bias(dy, inputs[2], order);
     inputs[1].write(kernels::filter_order(dz.dim()), [&](const Gradient::Target& to) {
-      launch(dz.device(), kernels::ConvFilterGradient{shape, to.tensor, dz, images, to.accumulate});
+      const kernels::ConvFilterGradient of_filter{shape, to.tensor, dz, images, to.accumulate};
+      if (!is_fused) return launch(dz.device(), of_filter);
+      inputs[2].write({0}, [&](const Gradient::Target& of_bias) {
+        launch_fused(dz.device(),
+                     kernels::ConvGradients{of_filter, of_bias.tensor, of_bias.accumulate});
+      });
     });
     inputs[0].masked(mask.defined()).write(order, [&](const Gradient::Target& to) {
       launch(dz.device(),

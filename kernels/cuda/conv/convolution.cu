@@ -15,24 +15,8 @@ namespace {
 
 using namespace gpu;
 
-bool is_depthwise(const ConvShape& shape) {
-  return shape.groups > 1 && shape.in_channels == shape.groups &&
-         shape.out_channels == shape.groups;
-}
-
-/// A wide 1x1 convolution is a plain large product, which cuBLAS does best.
-bool is_plain_product(const ConvShape& shape) {
-  const auto reads_in_place = [](const WindowAxis& axis) {
-    return axis.size == 1 && axis.stride == 1 && axis.padding == 0;
-  };
-  return reads_in_place(shape.window.rows) && reads_in_place(shape.window.columns) &&
-         shape.groups == 1 && shape.window.out_pixels() > 0 &&
-         std::min(shape.in_channels, shape.out_channels) >=
-             CudaTuning::current().pointwise_blas_channels;
-}
-
 /// A mask would cost cuBLAS one more pass.
-bool is_plain_product(const ConvInputGradient& conv) {
+bool goes_to_cublas(const ConvInputGradient& conv) {
   return is_plain_product(conv.shape) && !conv.mask.defined();
 }
 
@@ -70,7 +54,10 @@ void convolve_in_runs(const Cuda& cuda, const Kernel& conv, Members... members) 
     for (Tensor* images : {&(part.*members)...}) {
       if (images->defined()) *images = images->slice(0, first, first + part.shape.window.batch);
     }
-    if constexpr (std::is_same_v<Kernel, ConvFilterGradient>) part.accumulate |= first > 0;
+    if constexpr (std::is_same_v<Kernel, ConvGradients>) {
+      part.accumulate |= first > 0;
+      part.accumulate_bias |= first > 0;
+    }
     is_depthwise(conv.shape) ? depthwise::convolve(cuda, part) : implicit::convolve(cuda, part);
   }
 }
@@ -85,19 +72,29 @@ std::int64_t workspace_bytes(const Cuda&, const Conv& conv) {
 
 std::int64_t workspace_bytes(const Cuda&, const ConvInputGradient& conv) {
   const auto& [window, in, out, groups] = conv.shape;
-  if (!is_plain_product(conv)) return 0;
+  if (!goes_to_cublas(conv)) return 0;
   return blas_workspace_bytes(conv.dy.dtype(), 1, window.out_pixels(), in, out);
 }
 
-std::int64_t workspace_bytes(const Cuda&, const ConvFilterGradient& conv) {
+std::int64_t workspace_bytes(const Cuda& cuda, const ConvFilterGradient& conv) {
   const auto& [window, in, out, groups] = conv.shape;
   if (is_plain_product(conv.shape)) {
     return blas_workspace_bytes(conv.dy.dtype(), 1, in, out, window.out_pixels());
   }
-  ConvFilterGradient part = conv;
-  part.shape.window.batch = std::min(window.batch, images_at_once(conv.shape));
-  return is_depthwise(conv.shape) ? depthwise::workspace_bytes(part)
-                                  : implicit::workspace_bytes(part);
+  return workspace_bytes(cuda, ConvGradients{conv});
+}
+
+std::int64_t workspace_bytes(const Cuda&, const ConvGradients& conv) {
+  auto bytes_for = [part = conv](std::int64_t images) mutable -> std::int64_t {
+    part.shape.window.batch = images;
+    if (images == 0) return 0;
+    return is_depthwise(part.shape) ? depthwise::workspace_bytes(part)
+                                    : implicit::workspace_bytes(part);
+  };
+  // The last run is shorter, and may take other tiles.
+  const std::int64_t step = images_at_once(conv.shape);
+  return std::max(bytes_for(std::min(conv.shape.window.batch, step)),
+                  bytes_for(conv.shape.window.batch % step));
 }
 
 void run(const Cuda& cuda, const Conv& conv) {
@@ -112,7 +109,7 @@ void run(const Cuda& cuda, const Conv& conv) {
 
 void run(const Cuda& cuda, const ConvInputGradient& conv) {
   using Kernel = ConvInputGradient;
-  if (!is_plain_product(conv))
+  if (!goes_to_cublas(conv))
     return convolve_in_runs(cuda, conv, &Kernel::dx, &Kernel::dy, &Kernel::mask);
   const std::int64_t out = conv.shape.out_channels;
   visit_floating(conv.dy.dtype(), [&]<class T>(T) {
@@ -121,10 +118,13 @@ void run(const Cuda& cuda, const ConvInputGradient& conv) {
   });
 }
 
+void run(const Cuda& cuda, const ConvGradients& conv) {
+  convolve_in_runs(cuda, conv, &ConvGradients::dy, &ConvGradients::x);
+}
+
 void run(const Cuda& cuda, const ConvFilterGradient& conv) {
-  using Kernel = ConvFilterGradient;
   if (conv.shape.window.batch == 0 && !conv.accumulate) return run(cuda, Fill{conv.dfilter, 0});
-  if (!is_plain_product(conv.shape)) return convolve_in_runs(cuda, conv, &Kernel::dy, &Kernel::x);
+  if (!is_plain_product(conv.shape)) return run(cuda, ConvGradients{conv});
   const std::int64_t out = conv.shape.out_channels;
   visit_floating(conv.dy.dtype(), [&]<class T>(T) {
     multiply(cuda, with_columns<T>(conv.dfilter, out),

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "reel/kernels/convolution.h"
+#include "reel/kernels/fused.h"
 
 namespace reel::kernels::gpu {
 
@@ -11,8 +11,8 @@ namespace reel::kernels::gpu {
 namespace implicit {
 void convolve(const Cuda& cuda, const Conv& conv);
 void convolve(const Cuda& cuda, const ConvInputGradient& conv);
-void convolve(const Cuda& cuda, const ConvFilterGradient& conv);
-std::int64_t workspace_bytes(const ConvFilterGradient& conv);
+void convolve(const Cuda& cuda, const ConvGradients& conv);
+std::int64_t workspace_bytes(const ConvGradients& conv);
 }  // namespace implicit
 
 /// For groups of one input and one output channel, which make no matrix product.

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "reel/core/error.h"
 
@@ -17,7 +18,7 @@
 namespace reel::kernels::gpu {
 
 template <int Size, class T>
-__device__ Pack<T, Size> load_if(bool exists, const T* from) {
+__device__ __forceinline__ Pack<T, Size> load_if(bool exists, const T* from) {
   if (!exists) return {};
   return load<Size>(from);
 }
@@ -45,6 +46,23 @@ struct Lines {
   }
   __device__ Pack<T, Size> read(int line, int place) const {
     return load_if<Size>(line < count && place < length, start(line) + (first + place));
+  }
+};
+
+/// With a 1 after each line's last element, which gives a bias's gradient beside the weight's.
+template <class View>
+struct WithOnes : View {
+  struct Place {
+    decltype(std::declval<View>().place(0)) inner;
+    bool is_one;
+  };
+
+  __device__ Place place(int j) const { return {View::place(j), j == this->length}; }
+  template <class Line>
+  __device__ auto read(Line line, Place place) const {
+    auto pack = View::read(line, place.inner);
+    if (place.is_one) pack.values[0] = 1;
+    return pack;
   }
 };
 

@@ -17,6 +17,11 @@ struct Output {
   Activation activation = Activation::none;
   bool accumulate = false;
 
+  /// For a kernel that never has one, which is then compiled without it.
+  __device__ Output without_epilogue() const {
+    return {data, starts, rows, columns, nullptr, nullptr, Activation::none, accumulate};
+  }
+
   /// Groups lie side by side, each with `columns`.
   template <int Count>
   __device__ void write(int row, int column, const Pack<T, Count>& sums, int group = 0) const {

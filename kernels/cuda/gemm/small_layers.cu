@@ -22,20 +22,10 @@ bool is_in_quads(const Tensor& matrix) {
          matrix.stride(-2) % quad_size == 0;
 }
 
-/// x with a column of ones after its last, which gives the bias's gradient beside the weight's.
-template <class T, int Size>
-struct WithOnes : Lines<T, Size> {
-  __device__ Pack<T, Size> read(int line, int place) const {
-    Pack<T, Size> pack = Lines<T, Size>::read(line, place);
-    if (place == this->length) pack.values[0] = 1;
-    return pack;
-  }
-};
-
 template <class T, int Size>
 __global__ void __launch_bounds__(NarrowTile::threads)
     linear_gradients(Output<T, Size> dweight, Output<T, 1> dbias, Transposed<Lines<T, Size>> dz,
-                     Transposed<WithOnes<T, Size>> x, Divisor<int> across) {
+                     Transposed<WithOnes<Lines<T, Size>>> x, Divisor<int> across) {
   __shared__ Slabs<FmaEngine<T, NarrowTile>> slabs;
   const auto tile = across.divide(static_cast<int>(blockIdx.x));
   const TileJob job{tile.quotient * NarrowTile::rows,
@@ -45,10 +35,11 @@ __global__ void __launch_bounds__(NarrowTile::threads)
                     0,
                     x.count};
   multiply_tile(slabs, dz, x, job, [&](int row, int column, const Quad<T>& sums) {
-    dweight.write(row, column, sums);
+    dweight.without_epilogue().write(row, column, sums);
 #pragma unroll
     for (int j = 0; j < quad_size; j += Size) {
-      if (column + j == x.length) dbias.write(row, 0, Pack<T, 1>{sums.values[j]});
+      if (column + j == x.length)
+        dbias.without_epilogue().write(row, 0, Pack<T, 1>{sums.values[j]});
     }
   });
 }
@@ -85,7 +76,7 @@ void run(const Cuda& cuda, const LinearGradients& linear) {
       is_in_quads(linear.dz) && is_in_quads(linear.x) && is_in_quads(linear.dweight);
   visit_operands(linear.dz.dtype(), in_quads, [&]<class T, int Size>(Pack<T, Size>) {
     const Transposed<Lines<T, Size>> dz{lines_of<T, Size>(linear.dz)};
-    const Transposed<WithOnes<T, Size>> x{{lines_of<T, Size>(linear.x)}};
+    const Transposed<WithOnes<Lines<T, Size>>> x{{lines_of<T, Size>(linear.x)}};
     const Output<T, Size> dweight{.data = linear.dweight.data<T>(),
                                   .starts = Digits(x.length),
                                   .rows = dz.length,

@@ -46,7 +46,7 @@ struct ColumnPlan {
         strips(ceil_div(columns, width)) {}
 
   ColumnPlan cut_into_parts() const {
-    constexpr std::int64_t enough_blocks = 2 * CudaBackend::arrival_counts;
+    constexpr std::int64_t enough_blocks = CudaBackend::arrival_counts / 2;
     constexpr std::int64_t terms_per_block = 16 * block_threads;
     const std::int64_t wanted = enough_blocks / std::max<std::int64_t>(outer * strips, 1);
     ColumnPlan plan = *this;
@@ -157,13 +157,6 @@ struct StoreSum {
   }
 };
 
-/// With the parts that the plan has.
-template <int N, class Term, class Finish>
-void start_sums(const Cuda& cuda, const ColumnPlan& plan, const Term& term, const Finish& finish) {
-  start(cuda, sum_strips<N, Term, Finish>, plan.grid(std::tuple_size_v<TermsOf<Term>> / N), plan,
-        term, finish, reinterpret_cast<double*>(cuda.workspace), cuda.arrivals);
-}
-
 template <int N>
 std::int64_t column_sums_workspace(const ColumnPlan& whole) {
   const ColumnPlan plan = whole.cut_into_parts();
@@ -173,7 +166,9 @@ std::int64_t column_sums_workspace(const ColumnPlan& whole) {
 template <int N, class Term, class Finish>
 void column_sums(const Cuda& cuda, const ColumnPlan& whole, const Term& term,
                  const Finish& finish) {
-  start_sums<N>(cuda, whole.cut_into_parts(), term, finish);
+  const ColumnPlan plan = whole.cut_into_parts();
+  start(cuda, sum_strips<N, Term, Finish>, plan.grid(std::tuple_size_v<TermsOf<Term>> / N), plan,
+        term, finish, reinterpret_cast<double*>(cuda.workspace), cuda.arrivals);
 }
 
 }  // namespace reel::kernels::gpu

@@ -1,7 +1,6 @@
 #include "reel/kernels/fused.h"
 #include "reel/kernels/sum.h"
 
-#include "cuda/gemm/add_rows.h"
 #include "cuda/reduce/column_sums.cuh"
 #include "cuda/runtime/activation.cuh"
 #include "cuda/runtime/packs.cuh"
@@ -49,15 +48,6 @@ void run(const Cuda& cuda, const SumThroughActivation& fused) {
                                   fused.dz.data<T>()};
     column_sums<1>(cuda, plan_of(sum), terms,
                    StoreSum<T>{sum.out.data<T>(), sum.scale, sum.accumulate});
-  });
-}
-
-void gpu::add_rows_of_workspace(const Cuda& cuda, const Tensor& out, std::int64_t rows,
-                                bool accumulate) {
-  visit_packs(out.numel(), {out}, [&]<class T, int Size>(Pack<T, Size>) {
-    start_sums<1>(cuda, ColumnPlan(1, rows, out.numel()),
-                  Elements<T, Size>{reinterpret_cast<const T*>(cuda.workspace)},
-                  StoreSum<T>{out.data<T>(), 1, accumulate});
   });
 }
 

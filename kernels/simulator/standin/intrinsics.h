@@ -133,6 +133,15 @@ template <reel::sim::Number T>
 void __stcg(T* address, std::type_identity_t<T> value) {
   __atomic_store(address, &value, __ATOMIC_RELAXED);
 }
+inline float4 __ldcg(const float4* from) {
+  return {__ldcg(&from->x), __ldcg(&from->y), __ldcg(&from->z), __ldcg(&from->w)};
+}
+inline void __stcg(float4* to, float4 value) {
+  __stcg(&to->x, value.x);
+  __stcg(&to->y, value.y);
+  __stcg(&to->z, value.z);
+  __stcg(&to->w, value.w);
+}
 inline void __threadfence() {}
 
 // Arithmetic and loads. CUDA's min and max prefer a number to a NaN.

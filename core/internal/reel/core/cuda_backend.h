@@ -15,7 +15,7 @@ namespace reel {
 /// One context's share of a GPU: all its work is ordered by one stream.
 class CudaBackend final : public Backend {
  public:
-  static constexpr int arrival_counts = 256;
+  static constexpr int arrival_counts = 1024;
 
   explicit CudaBackend(int index);
   ~CudaBackend() override;

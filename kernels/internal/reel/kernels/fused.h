@@ -2,8 +2,10 @@
 // costs microseconds, and what one kernel writes the next must fetch from memory.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
+#include "reel/kernels/convolution.h"
 #include "reel/kernels/cross_entropy.h"
 #include "reel/kernels/gemm.h"
 #include "reel/kernels/sum.h"
@@ -44,6 +46,35 @@ struct LinearGradients {
   bool accumulate_weight, accumulate_bias;
 };
 void run(const Cuda&, const LinearGradients&);
+
+inline bool is_depthwise(const ConvShape& shape) {
+  return shape.groups > 1 && shape.in_channels == shape.groups &&
+         shape.out_channels == shape.groups;
+}
+
+/// A wide 1x1 convolution is a plain large product, which cuBLAS does best.
+inline bool is_plain_product(const ConvShape& shape) {
+  const auto reads_in_place = [](const WindowAxis& axis) {
+    return axis.size == 1 && axis.stride == 1 && axis.padding == 0;
+  };
+  return reads_in_place(shape.window.rows) && reads_in_place(shape.window.columns) &&
+         shape.groups == 1 && shape.window.out_pixels() > 0 &&
+         std::min(shape.in_channels, shape.out_channels) >=
+             CudaTuning::current().pointwise_blas_channels;
+}
+
+inline bool is_implicit_gemm(const ConvShape& shape) {
+  return shape.window.batch > 0 && !is_depthwise(shape) && !is_plain_product(shape);
+}
+
+/// Also dbias = the sums of dy by channel, if it is defined. For that, the shape
+/// is_implicit_gemm().
+struct ConvGradients : ConvFilterGradient {
+  Tensor dbias = {};
+  bool accumulate_bias = false;
+};
+void run(const Cuda&, const ConvGradients&);
+std::int64_t workspace_bytes(const Cuda&, const ConvGradients&);
 
 // For these two, loss = scale * (the sum of the losses), and its gradient is for that `dloss`.
 // Neither input is empty.

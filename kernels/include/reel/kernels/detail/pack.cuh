@@ -16,12 +16,12 @@ struct alignas(Size * sizeof(T)) Pack {
 };
 
 template <int Size, class T>
-__device__ Pack<T, Size> load(const T* from) {
+__device__ __forceinline__ Pack<T, Size> load(const T* from) {
   return *reinterpret_cast<const Pack<T, Size>*>(from);
 }
 
 template <class T, int Size>
-__device__ void store(T* to, const Pack<T, Size>& pack) {
+__device__ __forceinline__ void store(T* to, const Pack<T, Size>& pack) {
   *reinterpret_cast<Pack<T, Size>*>(to) = pack;
 }
 
