@@ -88,18 +88,19 @@ struct Search {
 
   // Whether the run is one for reel-chess. reel-train adapts the chess models to other data.
   bool is_chess() const {
-    if (games.planes || games.positions || chess::is_games_file(source.data)) return true;
+    if (games.planes || games.positions || games.picks_rare || chess::is_games_file(source.data))
+      return true;
     const bool has_other_data =
         (!source.data.empty() && source.data != "fake") || source.input_shape || source.classes;
     return !has_other_data && std::ranges::count(chess::named_models(), model, &Recipe::name) > 0;
   }
 
   BatchJob chess_job(Run& run) {
-    const Recipe recipe = games.recipe(model);
+    const Recipe recipe = games.recipe(run, model, training);
     const bool is_fake = source.data == "fake";
     const chess::Workload workload =
         is_fake ? chess::Workload()
-                : games.read(run, source.data, training).workload(games.games.value_or(0));
+                : games.read(run, source.data, recipe, training).workload(games.games.value_or(0));
     return chess::batch_job(training.settle(recipe, run), workload);
   }
 

@@ -26,7 +26,7 @@ std::string model_help() {
                         recipe.loss, recipe.optimizer.name, recipe.optimizer.lr.value_or(0),
                         recipe.fit.batch_size);
   }
-  return help + "\n  [default: the first, or chess-player for --task play]";
+  return help + "\n  [default: that of --init, the first, or chess-player for --task play]";
 }
 
 std::string digest_of(const chess::Games& games) {
@@ -76,12 +76,12 @@ Command Train::command() {
 }
 
 void Train::operator()(Run& run) {
-  Recipe recipe = source.recipe(model);
+  Recipe recipe = source.recipe(run, model, training);
   run.limit_memory(training.memory_limit.value_or(0));
   const Device device = run.choose_device();
 
   const bool fake = data == "fake";
-  ChessData games = fake ? ChessData() : source.read(run, data, training);
+  ChessData games = fake ? ChessData() : source.read(run, data, recipe, training);
   chess::GameSplit& split = games.split;
   recipe = training.settle(recipe, run);
   const chess::Workload workload =

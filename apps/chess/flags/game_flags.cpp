@@ -3,11 +3,24 @@
 #include <algorithm>
 
 #include "reel/core/fail.h"
+#include "reel/train/model_file.h"
+#include "reel/train/result_folder.h"
 
 namespace reel::apps {
 namespace {
 
 constexpr std::int64_t default_positions = 500'000;
+constexpr std::int64_t default_rare_positions = 160'000;
+
+// Empty for a new network.
+std::string earlier_description(const Run& run, TrainingFlags& training) {
+  const std::filesystem::path place =
+      run.is_first() && training.resume ? run.place_to_resume(checkpoint_name) : "";
+  const std::string resumed =
+      run.ranks().broadcast(place.empty() ? "" : stored_setting(place / checkpoint_name, "model"));
+  if (!resumed.empty()) return resumed;
+  return training.read_init(run).value_or(ModelInfo()).description.text;
+}
 
 }  // namespace
 
@@ -16,8 +29,12 @@ std::vector<Flag> ChessFlags::declare() {
       {{"7", chess::Planes::classic}, {"full", chess::Planes::full}});
   return {
       flag("positions", positions, formats::integer(1, chess::Games::max_positions),
-           fmt::format("Positions to use, test ones included [default: {}, or all of a file]",
-                       default_positions)),
+           fmt::format("Positions to use, test ones included [default: {} rare ones, or {}, or all "
+                       "of a file]",
+                       default_rare_positions, default_positions)),
+      flag("pick", picks_rare, formats::choice<bool>({{"all", false}, {"rare", true}}),
+           "Of new random games, train on all positions, or mostly on those with a check, a pin, "
+           "castling or en passant [default: rare for chess-small]"),
       flag("planes", planes, encoding,
            "How the network sees the board [default: the model's, or full]"),
       flag("games", games, formats::integer(0, most_games_played),
@@ -25,9 +42,16 @@ std::vector<Flag> ChessFlags::declare() {
   };
 }
 
-Recipe ChessFlags::recipe(std::optional<std::string>& model) {
+Recipe ChessFlags::recipe(const Run& run, std::optional<std::string>& model,
+                          TrainingFlags& training) {
   if (plays == true && planes) fail("--planes is for --task legal");
-  if (!model) model = plays == true ? "chess-player" : chess::named_models().front().name;
+  if (!model) {
+    const std::vector<Recipe> named = chess::named_models();
+    const auto earlier =
+        std::ranges::find(named, earlier_description(run, training), &Recipe::description);
+    model = plays == true ? "chess-player" : named.front().name;
+    if (earlier != named.end()) model = earlier->name;
+  }
   const Recipe recipe = chess::recipe_for(*model, plays == true ? chess::Planes::mover : planes);
   const chess::Planes used = chess::planes_of(recipe.input);
   if (plays == false && used == chess::Planes::mover) fail("{} is a model for --task play", *model);
@@ -42,7 +66,25 @@ chess::Workload ChessData::workload(std::int64_t games_played) const {
           std::max(split.test.position_count(), validation.position_count()), games_played};
 }
 
-ChessData ChessFlags::read(const Run& run, const std::filesystem::path& file,
+chess::Games ChessFlags::play_games(const Run& run) {
+  if (plays == true) fail("--task play learns from --data; `reel-chess generate` makes that");
+  positions = positions.value_or(picks_rare == true ? default_rare_positions : default_positions);
+  return chess::random_positions(*positions, run.common().seed);
+}
+
+chess::Games ChessFlags::load_games(const Run& run, const std::filesystem::path& file) const {
+  if (picks_rare == true) fail("--pick rare is for new random games, not for --data");
+  chess::Games all = chess::Games::load(file);
+  if (positions && *positions > all.position_count()) {
+    run.warn(fmt::format("{} holds only {} positions", file.string(), all.position_count()));
+  }
+  if (positions && *positions < all.position_count()) all = all.first_positions(*positions);
+  if (all.position_count() == 0) fail("{} holds no positions", file.string());
+  if (plays == true) chess::expect_moves(all);
+  return all;
+}
+
+ChessData ChessFlags::read(const Run& run, const std::filesystem::path& file, const Recipe& recipe,
                            TrainingFlags& training) {
   ChessData data;
   SplitFlags& flags = training.split;
@@ -52,21 +94,8 @@ ChessData ChessFlags::read(const Run& run, const std::filesystem::path& file,
   flags.recall_split(run, training.init, file, earlier);  // for the seed
   if (flags.version > 1) data.seen = earlier.preprocessing["seen"];
 
-  chess::Games all;
-  if (plays == true && file.empty())
-    fail("--task play learns from --data; `reel-chess generate` makes that");
-  if (file.empty()) {
-    positions = positions.value_or(default_positions);
-    all = chess::random_positions(*positions, run.common().seed);
-  } else {
-    all = chess::Games::load(file);
-    if (positions && *positions > all.position_count()) {
-      run.warn(fmt::format("{} holds only {} positions", file.string(), all.position_count()));
-    }
-    if (positions && *positions < all.position_count()) all = all.first_positions(*positions);
-    if (all.position_count() == 0) fail("{} holds no positions", file.string());
-    if (plays == true) chess::expect_moves(all);
-  }
+  if (file.empty() && !picks_rare) picks_rare = recipe.name == chess::named_models().front().name;
+  const chess::Games all = file.empty() ? play_games(run) : load_games(run, file);
   if (!flags.test_ratio && all.game_count() == 1) {
     run.warn("there is only one game, so none is held out for testing");
     flags.test_ratio = 0;
@@ -90,6 +119,8 @@ ChessData ChessFlags::read(const Run& run, const std::filesystem::path& file,
       hold_out(train, share, {});
     }
   }
+  // The games that score the network stay whole.
+  if (picks_rare == true) train = chess::rare_positions(train.position_count(), run.common().seed);
   if (plays == true && !training.epochs && !training.steps)
     training.epochs = chess::epochs_to_play(train.position_count());
   const chess::Games& validation = data.validation;

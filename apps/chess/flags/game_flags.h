@@ -29,16 +29,21 @@ struct ChessFlags {
   std::optional<std::int64_t> positions;
   std::optional<chess::Planes> planes;
   std::optional<std::int64_t> games;
-  std::optional<bool> plays;
+  std::optional<bool> plays, picks_rare;
 
   std::vector<Flag> declare();
 
-  /// The recipe of `model`, or of the task's default. It settles the planes, the task and the
-  /// games.
-  Recipe recipe(std::optional<std::string>& model);
+  /// The recipe of `model`; else of the named model that --resume or --init has, or of the task's
+  /// default. It settles the planes, the task and the games.
+  Recipe recipe(const Run& run, std::optional<std::string>& model, TrainingFlags& training);
 
   /// The games in `file`, or without one, new random games. It settles the flags of the split.
-  ChessData read(const Run& run, const std::filesystem::path& file, TrainingFlags& training);
+  ChessData read(const Run& run, const std::filesystem::path& file, const Recipe& recipe,
+                 TrainingFlags& training);
+
+ private:
+  chess::Games play_games(const Run& run);
+  chess::Games load_games(const Run& run, const std::filesystem::path& file) const;
 };
 
 }  // namespace reel::apps

@@ -19,7 +19,6 @@
 namespace reel::chess {
 namespace {
 
-constexpr double cross_entropy_weight = 0.02;
 constexpr float share_of_legal_moves = 0.0054F;
 
 // The tiny term keeps a row without moves at zero.
@@ -28,12 +27,12 @@ Var uniform_over_legal(const Var& target) { return target / (sum(target, {1}, tr
 // A game is lost by the share of all probability that falls on illegal moves. BCE alone weighs
 // that little, so the second term scores the outputs as the distribution that play samples from.
 // What a perfect network would score on it is taken off, so that the loss can fall to zero.
-Var bce_and_cross_entropy(const Var& logits, const Var& target) {
-  const Var uniform = uniform_over_legal(target);
-  const Var perfect_logits = 100 * target;
-  const Var excess =
-      cross_entropy(logsigmoid(logits), uniform) - cross_entropy(perfect_logits, uniform);
-  return binary_cross_entropy_with_logits(logits, target) + cross_entropy_weight * excess;
+Loss bce_and_cross_entropy(double weight) {
+  return replayable([weight](const Var& logits, const Var& target) {
+    const Var perfect = mean(log(clamp(sum(target, {1}), 1)));
+    const Var excess = cross_entropy(logsigmoid(logits), uniform_over_legal(target)) - perfect;
+    return binary_cross_entropy_with_logits(logits, target) + weight * excess;
+  });
 }
 
 struct Tally {
@@ -159,12 +158,13 @@ void expect_moves(const Games& games) {
 
 std::vector<std::string> loss_names() {
   std::vector<std::string> names = reel::loss_names();
-  names.insert(names.end(), {"bce+cross-entropy", play_loss_name});
+  names.insert(names.end(), {"bce+cross-entropy", "bce+light-cross-entropy", play_loss_name});
   return names;
 }
 
 Loss legal_move_loss(std::string_view name, nn::Output output) {
-  if (name == "bce+cross-entropy") return replayable(bce_and_cross_entropy);
+  if (name == "bce+cross-entropy") return bce_and_cross_entropy(0.02);
+  if (name == "bce+light-cross-entropy") return bce_and_cross_entropy(0.004);
   if (loss_kind(name) == LossKind::softmax) {
     const Loss loss = make_loss(name);
     const Loss on_legal = [loss](const Var& logits, const Var& target) {

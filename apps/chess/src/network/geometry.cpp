@@ -77,11 +77,12 @@ Tensor between_matrix() {
 }
 
 Tensor line_masks() {
-  std::vector<float> masks(64 * line_kinds * 64);
+  constexpr std::int64_t kinds = line_kinds + 1;
+  std::vector<float> masks(64 * kinds * 64);
   for (const Path& path : all_paths()) {
-    if (path.line >= 0) masks[(path.from * line_kinds + path.line) * 64 + path.to] = 1;
+    masks[(path.from * kinds + (path.line < 0 ? line_kinds : path.line)) * 64 + path.to] = 1;
   }
-  return Tensor::from(masks, {64, line_kinds, 64});
+  return Tensor::from(masks, {64, kinds, 64});
 }
 
 }  // namespace reel::chess

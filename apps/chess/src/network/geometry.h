@@ -24,7 +24,8 @@ MoveTables move_tables(MoveEnd end);
 /// [64, 4096]: 1 where the square lies strictly between the two ends of the move.
 Tensor between_matrix();
 
-/// [64, line_kinds, 64]: 1 where two different squares share that kind of line.
+/// [64, line_kinds + 1, 64]: 1 where two different squares share that kind of line or, in the last,
+/// lie a jump apart.
 Tensor line_masks();
 
 }  // namespace reel::chess

@@ -2,6 +2,7 @@
 // how pieces move or block, is all learned.
 #include "reel/nn/layers.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "reel/autograd/functional.h"
@@ -78,18 +79,46 @@ struct Sight {
   nn::Linear send, receive;
   nn::Buffer lines;
 
-  Sight(const nn::Scope& scope, std::int64_t channels, std::int64_t signals)
+  Sight(const nn::Scope& scope, std::int64_t channels, std::int64_t signals, std::int64_t kinds)
       : open(scope / "open", channels),
         send(scope / "send", channels, signals),
-        receive(scope / "receive", line_kinds * signals, channels),
-        lines(scope.constant(made_once<line_masks>())) {}
+        receive(scope / "receive", kinds * signals, channels),
+        lines(scope.constant(made_once<line_masks>().slice(1, 0, kinds))) {}
 
   Var operator()(const Var& x) const {
     const std::int64_t boards = x.size(0);
+    const std::int64_t kinds = lines.value().size(1);
     const Var squares = by_square(x);
     const Var visible = reshape(sigmoid(open(squares)), {boards, 64, 1, 64}) * lines.value();
-    const Var heard = matmul(reshape(visible, {boards, 64 * line_kinds, 64}), send(squares));
-    return x + as_boards(receive(reshape(heard, {boards, 64, line_kinds * heard.size(2)})));
+    const Var heard = matmul(reshape(visible, {boards, 64 * kinds, 64}), send(squares));
+    return x + as_boards(receive(reshape(heard, {boards, 64, kinds * heard.size(2)})));
+  }
+};
+
+// Shows its body every board with White to move, so that each rule is learned once.
+struct Turned {
+  nn::Layer body;
+  nn::Buffer signs;  // [C, 1, 1]: -1 for the planes that tell White from Black
+
+  Turned(nn::Word& word, std::int64_t planes)
+      : body(word.body(word.input())), signs(word.scope().constant(signs_of(planes))) {
+    if (word.output_of(body) != Shape{move_indices})
+      fail("its layers must give {} outputs", move_indices);
+  }
+
+  static Tensor signs_of(std::int64_t planes) {
+    std::vector<float> signs(planes, 1);
+    std::fill_n(signs.begin(), plane_count(Planes::classic), -1);
+    return Tensor::from(signs, {planes, 1, 1});
+  }
+
+  Var operator()(const Var& x) const {
+    const std::int64_t boards = x.size(0);
+    const Var is_black = slice(slice(slice(x, 1, 0, 1), 2, 0, 1), 3, 0, 1) < 0;
+    const Var moves = body(where(is_black, flip(x, {2}) * signs.value(), x));
+    const Var by_ranks = reshape(moves, {boards, 8, 8, 64});
+    const Var back = flip(reshape(moves, {boards, 8, 8, 8, 8}), {1, 3});
+    return flatten(where(is_black, reshape(back, by_ranks.shape()), by_ranks));
   }
 };
 
@@ -123,14 +152,16 @@ struct MoveScores {
 struct MoveHead {
   MoveScores from, to;
   OpenPaths open;
+  double gain;  // sure answers need large logits, which the weights alone reach slowly
 
-  MoveHead(const nn::Scope& scope, std::int64_t channels)
+  MoveHead(const nn::Scope& scope, std::int64_t channels, double gain)
       : from(scope / "from", channels, move_tables(MoveEnd::from)),
         to(scope / "to", channels, move_tables(MoveEnd::to)),
-        open(scope / "open", channels) {}
+        open(scope / "open", channels),
+        gain(gain) {}
 
   Var operator()(const Var& x) const {
-    const Var squares = by_square(x);
+    const Var squares = by_square(gain == 1 ? x : x * gain);
     return from(squares) + to(squares) + open(squares);
   }
 };
@@ -168,7 +199,7 @@ nn::Vocabulary words() {
     return nn::replayable(BoardMax(word.scope(), board_channels(word)));
   };
   all["movehead"] = [](nn::Word& word) {
-    return nn::replayable(MoveHead(word.scope(), board_channels(word)));
+    return nn::replayable(MoveHead(word.scope(), board_channels(word), word.number("gain", 1)));
   };
   all["playhead"] = [](nn::Word& word) {
     const std::int64_t width = word.integer("width", 32);
@@ -178,7 +209,12 @@ nn::Vocabulary words() {
   all["sight"] = [](nn::Word& word) {
     const std::int64_t signals = word.integer("signals", 16);
     if (signals < 1) fail("'signals' must be at least 1, got {}", signals);
-    return nn::replayable(Sight(word.scope(), board_channels(word), signals));
+    const std::int64_t kinds = line_kinds + (word.boolean("jumps", false) ? 1 : 0);
+    return nn::replayable(Sight(word.scope(), board_channels(word), signals, kinds));
+  };
+  all["turned"] = [](nn::Word& word) {
+    if (planes_of(word.input()) == Planes::mover) fail("these planes are the mover's already");
+    return nn::replayable(Turned(word, word.input()[0]));
   };
   for (auto& [name, make] : nn::standard_words()) {
     if (all.emplace(name, std::move(make)).second) continue;

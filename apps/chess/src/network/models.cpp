@@ -27,6 +27,21 @@ Recipe chess_net() {
   };
 }
 
+Recipe chess_small() {
+  Recipe recipe = chess_net();
+  recipe.name = "chess-small";
+  recipe.description =
+      "turned[conv(64, kernel=1, bias=false) batchnorm relu sight(8, jumps=true) "
+      "residual[conv(64, padding=1, bias=false) batchnorm relu "
+      "conv(64, kernel=1, bias=false) batchnorm boardmax] relu "
+      "residual[conv(64, padding=1, bias=false) batchnorm relu "
+      "conv(64, kernel=1, bias=false) batchnorm] relu movehead(gain=3)]";
+  recipe.loss = "bce+light-cross-entropy";
+  recipe.optimizer.weight_decay = 0;
+  recipe.fit.batch_size = 32;
+  return recipe;
+}
+
 Recipe chess_player() {
   return {
       .name = "chess-player",
@@ -54,7 +69,8 @@ Recipe from_library(std::string_view name) {
 }  // namespace
 
 std::vector<Recipe> named_models() {
-  return {chess_net(), from_library("chess-mlp"), from_library("chess-conv"), chess_player()};
+  return {chess_small(), chess_net(), from_library("chess-mlp"), from_library("chess-conv"),
+          chess_player()};
 }
 
 Recipe recipe_for(std::string_view name_or_description, std::optional<Planes> planes) {

@@ -126,6 +126,19 @@ inline Bitboard checkers(const Position& position, Color side) {
   return attackers(position, opponent(side), king_square(position, side), position.occupied());
 }
 
+/// The pieces of `side` that alone stand between its king and a slider.
+inline Bitboard pinned_pieces(const Position& position, Color side) {
+  const Square king = king_square(position, side);
+  const Bitboard aiming = (bishop_attacks(king, 0) & diagonal_sliders(position)) |
+                          (rook_attacks(king, 0) & straight_sliders(position));
+  Bitboard pinned = 0;
+  for (const Square slider : Squares(aiming & ~position.pieces(side))) {
+    const Bitboard shield = squares_between(king, slider) & position.occupied();
+    if (!several(shield)) pinned |= shield & position.pieces(side);
+  }
+  return pinned;
+}
+
 /// The mover's pawns that can legally capture en passant on `target`. Two pawns leave their
 /// squares at once, which can uncover the king where no piece is pinned, so each is tried out.
 inline Bitboard en_passant_capturers(const Position& position, Square target) {

@@ -29,7 +29,7 @@ class Generator {
       targets_ = ~ours_;
       add_castling();
     }
-    find_pins();
+    pinned_ = pinned_pieces(position_, us_);
     add_piece_moves();
     add_pawn_moves();
   }
@@ -38,15 +38,6 @@ class Generator {
   // The king is lifted off the board, since it cannot hide from a slider behind itself.
   bool safe_for_king(Square square) const {
     return !attackers(position_, them_, square, occupied_ ^ bit(king_));
-  }
-
-  void find_pins() {
-    const Bitboard aiming = (bishop_attacks(king_, 0) & diagonal_sliders(position_)) |
-                            (rook_attacks(king_, 0) & straight_sliders(position_));
-    for (const Square slider : Squares(aiming & ~ours_)) {
-      const Bitboard shield = squares_between(king_, slider) & occupied_;
-      if (!several(shield)) pinned_ |= shield & ours_;
-    }
   }
 
   // Where the piece on `from` may land without leaving the king in check.

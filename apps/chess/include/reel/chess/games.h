@@ -141,5 +141,8 @@ Games random_games(std::int64_t count, std::uint64_t seed);
 void random_games(std::int64_t count, std::uint64_t seed, const GameSink& sink);
 /// The first `count` positions of the same games.
 Games random_positions(std::int64_t count, std::uint64_t seed);
+/// So many positions, sifted from some 20 times as many of other random games in favour of those in
+/// which a rare rule applies: checks, pins, castling and en passant. They come without moves.
+Games rare_positions(std::int64_t count, std::uint64_t seed);
 
 }  // namespace reel::chess

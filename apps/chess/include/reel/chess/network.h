@@ -13,6 +13,7 @@ namespace reel::chess {
 ///   sight     passes signals along ranks, files and diagonals, as far as it finds them open;
 ///   boardmax  adds a linear map of each channel's maximum over the board to every square;
 ///   movehead  scores each of the 4096 moves by its start, its end and the squares between;
+///   turned    shows the layers in its brackets every position with White to move;
 ///   playhead  gives a policy and a value, as policy.h has them.
 nn::Vocabulary words();
 

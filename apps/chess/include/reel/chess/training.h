@@ -25,8 +25,8 @@ void expect_moves(const Games& games);
 /// The only loss of such a network: policy_value_loss.
 inline constexpr const char* play_loss_name = "policy+value";
 
-/// make_loss's names, and "bce+cross-entropy". Targets mark the legal moves; cross-entropy takes
-/// them as a uniform distribution.
+/// make_loss's names, "bce+cross-entropy" and "bce+light-cross-entropy". Targets mark the legal
+/// moves; cross-entropy takes them as a uniform distribution.
 Loss legal_move_loss(std::string_view name, nn::Output output = nn::Output::logits);
 std::vector<std::string> loss_names();
 
