@@ -96,6 +96,17 @@ TEST_F(ReelChess, FakeDataOnlyTimes) {
   EXPECT_FALSE(exists("run/loss.png"));
 }
 
+TEST_F(ReelChess, ANamedModelIsTakenFromInitOrTheCheckpoint) {
+  const std::string train = "train --positions 1500 --steps 2 --games 0 --no-plots --device cpu ";
+  const double parameters = summary(train + "--model chess-net --out old").at("parameters");
+  EXPECT_EQ(summary(train + "--resume --out old").at("parameters"), parameters);
+  EXPECT_EQ(summary(train + "--init old/model.safetensors --out next").at("parameters"),
+            parameters);
+  EXPECT_THAT(folder.read("next/config.toml"), HasSubstr("pick = \"all\""));
+  EXPECT_LT(summary(train + "--out new").at("parameters"), parameters);
+  EXPECT_THAT(folder.read("new/config.toml"), HasSubstr("pick = \"rare\""));
+}
+
 TEST_F(ReelChess, InitStartsFromEarlierWeights) {
   const std::string train = "train --model movehead --data fake --steps 2 --no-plots ";
   summary(train + "--out first");

@@ -1,6 +1,7 @@
 #include "reel/chess/games.h"
 
 #include <cstring>
+#include <functional>
 #include <set>
 
 #include <gtest/gtest.h>
@@ -83,6 +84,23 @@ TEST(RandomGames, ByPositionsAreAPrefixOfThoseByCount) {
     EXPECT_EQ(first.position_count(), count);
     EXPECT_TRUE(first == games.first_positions(count));
   }
+}
+
+TEST(RandomGames, RarePositionsFavourChecksAndEnPassant) {
+  const auto count_in = [](const Games& games, const auto& holds) {
+    int count = 0;
+    for (std::int64_t n = 0; n < games.position_count(); ++n)
+      count += holds(games.position(n)) ? 1 : 0;
+    return count;
+  };
+  const Games rare = rare_positions(3000, 1);
+  const Games all = random_positions(3000, 1);
+  EXPECT_EQ(rare.position_count(), 3000);
+  EXPECT_GT(count_in(rare, std::mem_fn(&Position::in_check)),
+            3 * count_in(all, std::mem_fn(&Position::in_check)));
+  EXPECT_GT(count_in(rare, std::mem_fn(&Position::en_passant)), 50);
+  const Context context({.threads = 3});
+  EXPECT_TRUE(rare_positions(500, 1) == rare.first_positions(500));
 }
 
 TEST(RandomGames, RefuseAbsurdCounts) {

@@ -181,12 +181,38 @@ TEST(ChessWords, BoardMaxAddsAMapOfTheMaximum) {
   EXPECT_EQ(model(Tensor::from(x, {1, 2, 8, 8})).value().to_vector(), expected);
 }
 
+TEST(ChessWords, TurnedGivesBlackTheMovesOfWhiteOnTheMirroredBoard) {
+  const Position white = Position::from_fen("r3k3/1P6/8/3pP3/8/2n5/8/4K2R w Kq d6");
+  const Position black = Position::from_fen("4k2r/8/2N5/8/3Pp3/8/1p6/R3K3 b Qk d3");
+  for (const Planes planes : {Planes::classic, Planes::full}) {
+    Network turned = make_network("turned[conv(3, padding=1) movehead]", planes);
+    const std::vector<float> of_white = move_probabilities(turned, white);
+    const std::vector<float> of_black = move_probabilities(turned, black);
+    for (int move = 0; move < move_indices; ++move)
+      ASSERT_EQ(of_white[move], of_black[move ^ (64 * 56 + 56)]) << move;
+  }
+  EXPECT_THAT([] { make_network("turned[relu] movehead", Planes::full); },
+              fails_with("4096 outputs"));
+}
+
+TEST(ChessWords, SightHearsAKnightsJumpAwayIfAsked) {
+  std::vector<float> board(64);
+  board[0] = 1;
+  const std::vector<float> out =
+      output_of("sight(1, jumps=true)", Tensor::from(board, {1, 1, 8, 8}),
+                {{"send.weight", full({}, 2)},
+                 {"receive.weight", Tensor::from(std::vector<float>{0, 0, 0, 0, 1})}});
+  board[10] = board[17] = 1;  // c2 and b3
+  EXPECT_EQ(out, board);
+}
+
 TEST(ChessWords, GradientsMatchFiniteDifferences) {
-  const nn::Model model = nn::build_model({"sight(2) boardmax movehead", {2, 8, 8}},
-                                          {.dtype = DType::float64}, words());
+  const nn::Model model =
+      nn::build_model({"turned[sight(2, jumps=true) boardmax movehead(gain=2)]", {7, 8, 8}},
+                      {.dtype = DType::float64}, words());
   const TensorOptions doubles{DType::float64};
-  const Tensor x = normal({2, 2, 8, 8}, 0, 1, RandomStream(1), doubles);
-  const Tensor weights = normal({2, move_indices}, 0, 1, RandomStream(2), doubles);
+  const Tensor x = normal({4, 7, 8, 8}, 0, 1, RandomStream(1), doubles);
+  const Tensor weights = normal({4, move_indices}, 0, 1, RandomStream(2), doubles);
   const auto loss = [&] { return sum(model(x) * weights); };
   Tape tape;
   tape.backward(loss());

@@ -9,13 +9,13 @@
 
 namespace reel::testing {
 
-/// chess-net's layers and loss, with few channels.
+/// chess-small's layers and loss, with few channels.
 struct TinyChess {
   explicit TinyChess(TensorOptions options)
       : network(chess::make_network(
-            "conv(4, padding=1, bias=false) batchnorm relu sight(2) "
+            "turned[conv(4, padding=1, bias=false) batchnorm relu sight(2, jumps=true) "
             "residual[conv(4, padding=1, bias=false) batchnorm boardmax] "
-            "relu movehead",
+            "relu movehead(gain=2)]",
             chess::Planes::full, {.seed = 1, .dtype = options.dtype, .device = options.device})) {}
 
   /// Three positions of a random game, on the model's device.

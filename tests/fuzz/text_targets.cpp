@@ -154,7 +154,8 @@ Inputs description_seeds(const TempFolder&) {
       "3 4\nhardtanh(min=-2) softplus(2) gelu silu tanh logsoftmax flatten",
       "4\nembedding(4, 4, padding_idx=0) positions checkpoint[transformer(2, true, rotary=true)]",
       "4\nembedding(4, 4) gru(2, 2, true) swiglu(3) rmsnorm linear(4, tie=0) last",
-      "1 8 8\nsight(2) boardmax movehead"};
+      "7 8 8\nturned[sight(2, jumps=true) boardmax movehead(gain=2)]",
+      "1 8 8\nplayhead(2)"};
 }
 
 }  // namespace
