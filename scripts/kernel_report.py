@@ -2,8 +2,8 @@
 """Report on reel's hot CUDA kernels from their disassembly; no GPU is needed.
 
 For each: registers, shared memory, occupancy, and the instructions of its inner loop. That is the
-innermost loop of a matrix product or else of loads; of several, the busiest. Exit status 1 if an inner loop
-spills or divides integers, or a tf32 or bf16 kernel's has no tensor-core instruction.
+innermost loop of a matrix product or else of loads; of several, the busiest. Exit status 1 if an
+inner loop spills or divides integers, or a tf32 or bf16 kernel's has no tensor-core instruction.
 """
 
 import argparse

@@ -21,7 +21,7 @@ class ReelChessPlayer : public ReelChess {
   /// Plays as the network does in its first `games`, and then runs `fault`.
   std::string failing_after(int games, const std::string& fault) const {
     return mock_engine(folder, "if [ $game -gt " + std::to_string(games) + " ]; then " + fault +
-                                   "; else printf '%s\\ngo nodes 1\\n' \"$position\" | " + engine +
+                                   R"(; else printf '%s\ngo nodes 1\n' "$position" | )" + engine +
                                    "; fi");
   }
 

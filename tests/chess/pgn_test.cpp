@@ -192,8 +192,8 @@ TEST(ToPgn, WrapsALongGameThatReadsBack) {
 
 std::vector<int> scores_in(const std::string& text) {
   const Games games = read_text(text).games;
-  std::vector<int> scores;
-  for (std::int64_t n = 0; n < games.position_count(); ++n) scores.push_back(games.ply(n).score);
+  std::vector<int> scores(games.position_count());
+  for (std::int64_t n = 0; n < games.position_count(); ++n) scores[n] = games.ply(n).score;
   return scores;
 }
 

@@ -61,10 +61,10 @@ void run_pgn(std::string_view input, const TempFolder& scratch) {
 Inputs pgn_seeds(const TempFolder&) {
   const std::string plain = contents_of(samples::path_of("games.pgn"));
   return {plain, gzip(plain), zstd(plain),
-          "[WhiteElo \"9\"] 1. e4 {[%eval -0.5,9]} e5 {[%eval #2]} 1-0",
+
           "\ufeff% a line\r\n[Round 1][Variant \"Standard\"][White \"a \\\"b\\\"\"]\r\n"
           "1.e4 {so\r\nit is} e5!? (1... c5 $1 (1... e6)) 2. ♘f3 ; why\r\n2... -- ½–½\r\n"
-          "prose\ne2e4 e7e5 1. d4 Ke3 0-1"};
+          "prose\ne2e4 {[%eval -0.5,9]} e7e5 {[%eval #2]} 1. d4 Ke3 0-1"};
 }
 
 // Each line is followed by "stop", so that no search lasts.

@@ -16,7 +16,7 @@ constexpr std::int64_t default_rare_positions = 160'000;
 std::string earlier_description(const Run& run, TrainingFlags& training) {
   const std::filesystem::path place =
       run.is_first() && training.resume ? run.place_to_resume(checkpoint_name) : "";
-  const std::string resumed =
+  std::string resumed =
       run.ranks().broadcast(place.empty() ? "" : stored_setting(place / checkpoint_name, "model"));
   if (!resumed.empty()) return resumed;
   return training.read_init(run).value_or(ModelInfo()).description.text;

@@ -50,7 +50,7 @@ void visit_operands(DType dtype, bool in_quads, const Body& body) {
 template <class Engine>
 struct Slabs {
   static constexpr int a_size = Engine::slab_size(Engine::Tile::rows);
-  alignas(32) typename Engine::Element stages[2][a_size + Engine::slab_size(Engine::Tile::columns)];
+  alignas(32) Engine::Element stages[2][a_size + Engine::slab_size(Engine::Tile::columns)];
 };
 
 struct TileJob {
@@ -64,7 +64,7 @@ struct TileJob {
 template <class Engine, class A, class B, class Body>
 __device__ void multiply_tile(Slabs<Engine>& slabs, const A& a, const B& b, const TileJob& job,
                               const Body& body) {
-  using Tile = typename Engine::Tile;
+  using Tile = Engine::Tile;
   constexpr int a_size = Slabs<Engine>::a_size;
   ReaderFor<Engine, Tile::rows, A> of_a(a, job.top);
   ReaderFor<Engine, Tile::columns, B> of_b(b, job.left);

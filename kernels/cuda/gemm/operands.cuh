@@ -81,7 +81,7 @@ class SlabCopier {
   __device__ SlabCopier(const View& view, int first) : view_(view), first_(first) {}
 
   __device__ void fetch(int k) { k_ = k; }
-  __device__ void put(typename Engine::Element* slab) const {
+  __device__ void put(Engine::Element* slab) const {
     constexpr bool along_k = runs_along_k<View>;
     constexpr int size = decltype(view_.read(view_.line(0), view_.place(0)))::size;
     constexpr int length = along_k ? slab_depth : Side;
@@ -122,7 +122,7 @@ class SlabReader {
     }
   }
 
-  __device__ void put(typename Engine::Element* slab) const {
+  __device__ void put(Engine::Element* slab) const {
     if (is_idle()) return;
 #pragma unroll
     for (int n = 0; n < count; ++n)

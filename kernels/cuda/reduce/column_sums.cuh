@@ -102,8 +102,10 @@ struct PartSums {
 };
 
 template <int N, class Term, class Finish>
-__global__ void sum_strips(ColumnPlan plan, Term term, Finish finish, double* parts,
-                           unsigned* arrivals) {
+__global__ void sum_strips(
+    ColumnPlan plan, Term term, Finish finish,
+    double* parts,  // NOLINT(readability-non-const-parameter): PartSums writes
+    unsigned* arrivals) {
   constexpr int pack = std::tuple_size_v<TermsOf<Term>> / N;
   const int lanes = plan.width / pack;
   const int across = threadIdx.x % lanes * pack;

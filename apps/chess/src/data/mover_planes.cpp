@@ -11,13 +11,10 @@ namespace {
 constexpr int mover_depth = plane_count(Planes::mover);
 
 // Each side has the first side_planes, the mover before its opponent.
+constexpr int pieces = 0;
+constexpr int attacks = 6;
+enum : std::uint8_t { attack_count = 12, en_prise, unsafe, side_planes };
 enum : std::uint8_t {
-  pieces = 0,
-  attacks = 6,
-  attack_count = 12,
-  en_prise,
-  unsafe,
-  side_planes,
   castling = 2 * side_planes,
   en_passant,
   last_from,

@@ -24,8 +24,9 @@ inline Words words_of(const std::string& line) {
 inline std::string words_between(const Words& words, std::string_view after,
                                  std::string_view before) {
   std::string text;
-  auto word = std::ranges::find(words, after);
-  while (word != words.end() && ++word != words.end() && *word != before) {
+  const auto start = std::ranges::find(words, after);
+  if (start == words.end()) return text;
+  for (auto word = start + 1; word != words.end() && *word != before; ++word) {
     text += (text.empty() ? "" : " ") + *word;
   }
   return text;
