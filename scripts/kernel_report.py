@@ -56,6 +56,12 @@ class Kernel:
             if (found := re.match(r"BRA\S* .*?0x(\w+)", text)) and int(found[1], 16) < address
         ]
         loops = {span: self.between(*span) for span in spans}
+        if self.name.startswith("sum_strips"):  # it reads its rows before threads meet
+            loops = {
+                span: loop
+                for span, loop in loops.items()
+                if not re.search("SHFL|BAR|STS", "".join(loop))
+            }
         for kind, least in (("tensor", 1), ("fma", 256), ("global", 1)):
             working = [span for span, loop in loops.items() if count(loop, kind) >= least]
             inner = [
