@@ -88,13 +88,17 @@ void SplitFlags::recall_split(const Run& run, const fs::path& init, const fs::pa
   }
 }
 
+std::optional<std::int64_t> SplitFlags::asked_version(const Run& run) const {
+  const auto swept = from_environment(run, "REEL_DATA_VERSION", formats::integer(1, data_version));
+  return given_version ? given_version : swept;
+}
+
 void SplitFlags::settle(const Run& run, const SplitNeeds& needs, double default_validation_ratio) {
   is_swept = from_environment(run, "REEL_VALIDATE", formats::integer(0, 1)) == 1;
   const auto swept_seed = from_environment(run, "REEL_SPLIT_SEED", formats::seed());
-  const auto swept_version =
-      from_environment(run, "REEL_DATA_VERSION", formats::integer(1, data_version));
+
   if (!split_seed) split_seed = swept_seed;
-  if (!given_version) given_version = swept_version;
+  given_version = asked_version(run);
 
   version = static_cast<int>(given_version.value_or(run.ranks().min(stored_version(run, needs))));
   seed = split_seed.value_or(run.common().seed);

@@ -41,6 +41,8 @@ struct SplitFlags {
   /// after settle().
   void recall_split(const Run& run, const std::filesystem::path& init,
                     const std::filesystem::path& data, DataSchema& schema);
+  /// The version that the flag or a sweep asks for. Every rank calls it.
+  std::optional<std::int64_t> asked_version(const Run& run) const;
   /// Takes in what a sweep asks for through the environment. Every rank calls it.
   void settle(const Run& run, const SplitNeeds& needs, double default_validation_ratio);
 };

@@ -103,6 +103,8 @@ TEST_F(ReelChess, ANamedModelIsTakenFromInitOrTheCheckpoint) {
   EXPECT_EQ(summary(train + "--init old/model.safetensors --out next").at("parameters"),
             parameters);
   EXPECT_THAT(folder.read("next/config.toml"), HasSubstr("pick = \"all\""));
+  EXPECT_EQ(run(train + "--out swept", "REEL_DATA_VERSION=1").status, 0);
+  EXPECT_THAT(folder.read("swept/config.toml"), HasSubstr("model = \"chess-net\""));
   EXPECT_LT(summary(train + "--out new").at("parameters"), parameters);
   EXPECT_THAT(folder.read("new/config.toml"), HasSubstr("pick = \"rare\""));
 }

@@ -49,7 +49,9 @@ Recipe ChessFlags::recipe(const Run& run, std::optional<std::string>& model,
     const std::vector<Recipe> named = chess::named_models();
     const auto earlier =
         std::ranges::find(named, earlier_description(run, training), &Recipe::description);
-    model = plays == true ? "chess-player" : named.front().name;
+    // A stored sweep's later trials must train what its earlier ones did.
+    model = training.split.asked_version(run) == 1 ? "chess-net" : named.front().name;
+    if (plays == true) model = "chess-player";
     if (earlier != named.end()) model = earlier->name;
   }
   const Recipe recipe = chess::recipe_for(*model, plays == true ? chess::Planes::mover : planes);
