@@ -90,6 +90,9 @@ def main() -> int:
     parser.add_argument(
         "--logs", type=Path, help="the folder for their archive (default: the pack's parent)"
     )
+    parser.add_argument(
+        "--architectures", default="80-virtual;90-real", help="to pack (default: %(default)s)"
+    )
     parser.add_argument("--stages", nargs="+", choices=STAGES, default=STAGES, help="default: all")
     parser.add_argument("--models", nargs="+", default=MODELS, help=f"default: {' '.join(MODELS)}")
     parser.add_argument(
@@ -114,7 +117,7 @@ def main() -> int:
     logs = arguments.logs or pack.parent
     try:
         if arguments.step != "run" and not inside_pack:
-            make_pack(arguments.build, pack, arguments.rehearse)
+            make_pack(arguments.build, pack, arguments.architectures, arguments.rehearse)
         if arguments.step == "pack":
             return 0
         deadline = Deadline.after(arguments.seconds)

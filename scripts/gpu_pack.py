@@ -46,10 +46,10 @@ def libraries_of(program: Path) -> dict[str, str]:
     return {name: path for name, path in found if not MACHINE_LIBRARY.match(name)}
 
 
-def make_pack(build: Path, pack: Path, rehearsal: bool) -> None:
+def make_pack(build: Path, pack: Path, architectures: str, rehearsal: bool) -> None:
     options = [] if (build / "CMakeCache.txt").exists() else ["-G", "Ninja"]
     if not rehearsal:  # the GPU is elsewhere, and its driver may be too old for the toolkit's PTX
-        options.append("-DCMAKE_CUDA_ARCHITECTURES=80-virtual;90-real")
+        options.append(f"-DCMAKE_CUDA_ARCHITECTURES={architectures}")
     subprocess.run(["cmake", "-S", ROOT, "-B", build, *options], check=True)
     if not (build / "tests/cuda").is_dir():
         raise CannotStart(f"{build} was configured without the CUDA toolkit or without tests")
