@@ -1,4 +1,4 @@
-# reel's programs for the CPU, in /usr/bin. Apptainer can run the image too: see docs/install.md.
+# reel's programs for the CPU, in /usr/bin. Apptainer can run the image too: see docs/guides/install.md.
 FROM debian:12-slim AS build
 ARG REEL_MPI=ON
 WORKDIR /reel

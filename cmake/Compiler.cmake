@@ -38,4 +38,9 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>"  # it takes unity parts for headers
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  # These take a lookup by a temporary key, and an assignment to a vector, for faults.
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-reference;-Wno-array-bounds;-Wno-stringop-overread>")
+endif()
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${REEL_WERROR})

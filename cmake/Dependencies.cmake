@@ -2,9 +2,9 @@
 # program must link them. Those that are only headers are found by the layer that includes them.
 
 find_package(Boost REQUIRED CONFIG COMPONENTS filesystem iostreams)
-find_package(LibCSV REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(PNG 1.6.31 REQUIRED)

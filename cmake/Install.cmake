@@ -23,7 +23,6 @@ configure_package_config_file(cmake/reelConfig.cmake.in reelConfig.cmake
   NO_SET_AND_CHECK_MACRO NO_CHECK_REQUIRED_COMPONENTS_MACRO)
 # Programs keep working with every later release.
 write_basic_package_version_file(reelConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-file(GLOB finders ${PROJECT_SOURCE_DIR}/cmake/Find*.cmake)
 install(EXPORT reelTargets NAMESPACE reel:: DESTINATION ${package})
 install(FILES
   ${PROJECT_BINARY_DIR}/reelConfig.cmake
@@ -31,7 +30,6 @@ install(FILES
   cmake/CudaToolkit.cmake
   cmake/Dependencies.cmake
   cmake/KernelSources.cmake
-  ${finders}
   DESTINATION ${package})
 install(FILES LICENSE TYPE DOC)
 

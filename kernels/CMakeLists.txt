@@ -1,4 +1,4 @@
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(Eigen3 REQUIRED NO_MODULE)  # 3.4 or 5, and neither accepts a request for both
 
 reel_layer(kernels USES core)
 target_include_directories(reel_kernels PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -22,7 +22,7 @@ MODELS = (
     "alexnet",
     "vgg11",
 )
-# Each moves one threshold of docs/cuda.md, beside a model that it bears on.
+# Each moves one threshold of docs/internals/cuda.md, beside a model that it bears on.
 TUNINGS = (
     "small_gemm_terms=1:digits-mlp",
     "narrow_tile_columns=32:small-cnn",

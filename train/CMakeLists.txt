@@ -1,5 +1,4 @@
 add_subdirectory(distributed)
 add_subdirectory(report)
 reel_layer(train USES data nn distributed report)
-target_include_directories(reel_train SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(reel_train PRIVATE ${CMAKE_DL_LIBS})

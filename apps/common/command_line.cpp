@@ -1,4 +1,4 @@
-// CLI11 splits the command line and writes the help. Values stay text until a Flag reads them, so
+// CLI11 splits the command line. Values stay text until a Flag reads them, so
 // that the command line and a configuration file get the same checks and messages.
 #include "common/command_line.h"
 
@@ -10,6 +10,7 @@
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "reel/core/config.h"
 #include "reel/core/fail.h"
@@ -17,6 +18,7 @@
 #include "reel/train/load_plugin.h"
 
 #include "common/config_file.h"
+#include "common/help.h"
 #include "common/process.h"
 
 namespace reel::apps {
@@ -29,31 +31,21 @@ void declare(CLI::App& app, const Flag& flag, const Command& command) {
     names += fmt::format(",{}", fmt::join(more->second, ","));
   }
   if (flag.kind == Flag::Kind::toggle) {
-    app.add_flag(names)->description(flag.help)->group(flag.group);
+    app.add_flag(names);
     return;
   }
-  std::string shown = flag.toml();
-  std::erase(shown, '"');
-  CLI::Option* option = app.add_option(names)->group(flag.group)->take_all();
-  option->description(shown.empty() ? flag.help
-                                    : fmt::format("{} [default: {}]", flag.help, shown));
-  const bool is_greedy = flag.kind == Flag::Kind::list && flag.is_greedy;
-  if (is_greedy) option->expected(1, -1)->allow_extra_args();
-  if (flag.kind == Flag::Kind::positional) {
-    option->option_text(" ");
-  } else {
-    option->option_text(flag.placeholder + (is_greedy ? "..." : ""));
-  }
+  CLI::Option* option = app.add_option(names)->take_all();
+  if (flag.kind == Flag::Kind::list && flag.is_greedy) option->expected(1, -1)->allow_extra_args();
 }
 
 void declare(CLI::App& app, const Command& command, const std::vector<Flag>& common) {
   for (const Flag& flag : command.flags) declare(app, flag, command);
   for (const Flag& flag : common) declare(app, flag, command);
-  app.set_help_flag("-h,--help", "Show this help")->group(common.front().group);
-  app.set_version_flag("--version", "reel " REEL_VERSION, "Show the version")
-      ->group(common.front().group);
-  app.footer(fmt::format("Examples:\n  {}", fmt::join(command.examples, "\n  ")));
-  app.get_formatter()->column_width(26);
+  app.set_version_flag("--version", "reel " REEL_VERSION);
+  const std::string parent = app.get_parent() ? app.get_parent()->get_name() + ' ' : "";
+  app.formatter_fn([&command, &common, words = parent + command.name](auto...) {
+    return help_of(command, words, common);
+  });
 }
 
 // Lays what `app` got on the command line over `settings`.

@@ -4,6 +4,8 @@
 #include <array>
 #include <type_traits>
 
+#include <fmt/ranges.h>
+
 #include "reel/core/fail.h"
 #include "reel/data/open.h"
 #include "reel/distributed/broadcast.h"

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace reel {
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reel/core/error.h"
 #include "reel/core/integers.h"

@@ -1,6 +1,7 @@
 #include "reel/core/registry.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "reel/core/fail.h"
 

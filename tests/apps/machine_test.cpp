@@ -1,7 +1,7 @@
 // The programs among what clusters set up: bindings, launchers' variables and the job scripts.
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include "program.h"

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <future>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reel/io/safetensors.h"
 

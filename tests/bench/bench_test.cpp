@@ -24,6 +24,15 @@ class Stated final : public Bench {
   Work work;
 };
 
+TEST(Bench, ARunOfVersionOneOpens) {
+  const BenchRun run = load_bench_run(REEL_SAMPLES "/bench-v1.json");
+  EXPECT_NEAR(run.limits.flops, 502.9e9, 0.1e9);
+  ASSERT_EQ(run.results.size(), 2);
+  EXPECT_EQ(run.results[0].name, "relu on [64, 64]/forward");
+  EXPECT_EQ(run.results[0].seconds.size(), 5);
+  EXPECT_NEAR(run.results[0].work.bytes, 2 * 4 * 64 * 64, 1);
+}
+
 TEST(Bench, AShareIsOfTheLimitThatBinds) {
   const MachineLimits limits{.flops = 100e9, .bytes = 10e9};
   const BenchResult gemm{"gemm", {.flops = 1e9, .bytes = 1e6}, {0.03, 0.01, 0.02}};

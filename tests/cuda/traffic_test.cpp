@@ -1,7 +1,7 @@
 // The hot kernels' accesses, as the simulator counts them. The test prints each kernel's.
 #include <iostream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reel/autograd/functional.h"
 #include "reel/autograd/sequence.h"

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reel/io/safetensors.h"
 #include "reel/kernels/tensors.h"

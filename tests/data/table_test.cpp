@@ -5,7 +5,7 @@
 
 #include <boost/iostreams/filter/gzip.hpp>
 #include <boost/iostreams/filtering_stream.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reel/data/open.h"
 

@@ -1,5 +1,5 @@
 # The C++ blocks of the README and the docs. The README's program is run; the rest only compile.
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
+file(GLOB_RECURSE pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
 list(PREPEND pages ${PROJECT_SOURCE_DIR}/README.md)
 add_custom_command(OUTPUT extracted BYPRODUCTS program.cpp fragments.cpp
   COMMAND ${CMAKE_COMMAND} "-DPAGES=${pages}" -P ${CMAKE_CURRENT_SOURCE_DIR}/extract.cmake

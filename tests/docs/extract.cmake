@@ -6,7 +6,7 @@ cmake_minimum_required(VERSION 3.25)
 
 set(fragments "#include \"given.h\"\n")
 foreach(page IN LISTS PAGES)
-  get_filename_component(name ${page} NAME_WE)
+  string(REGEX REPLACE ".*/([^/]+/[^/]+)[.]md" "\\1" name ${page})
   string(MAKE_C_IDENTIFIER ${name} name)
   string(APPEND fragments "namespace page_${name} {\n")
   file(READ ${page} rest)

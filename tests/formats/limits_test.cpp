@@ -1,6 +1,6 @@
-// Input past each limit of docs/limits.md is refused, in a process that may map only 1 GB, as under
-// `ulimit -v`. Without --gtest_brief, the program shows how long each takes.
-#include <fmt/core.h>
+// Input past each limit of docs/reference/limits.md is refused, in a process that may map only 1
+// GB, as under `ulimit -v`. Without --gtest_brief, the program shows how long each takes.
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include "reel/chess/network.h"

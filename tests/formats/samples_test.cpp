@@ -1,6 +1,7 @@
 // What an earlier reel has stored is still of use, and what a later one stores is refused by name.
 #include "reel/chess/network.h"
 #include "reel/chess/pgn.h"
+#include "reel/train/file_record.h"
 
 #include "formats/sample_copy.h"
 
@@ -124,6 +125,13 @@ TEST_F(Samples, ASweepContinues) {
 
 auto is_refused_as_newer(const fs::path& file) {
   return fails_with(file.string(), "format version 3, which is newer than this reel's");
+}
+
+TEST_F(Samples, ARecordTellsReelsFilesFromEditedOnes) {
+  const fs::path run = copy_of("record-v1", "run");
+  EXPECT_TRUE(results::Provenance(run).is_reels("metrics.csv"));
+  folder.write("run/metrics.csv", folder.read("run/metrics.csv") + "3,1,0.1,0.5\n");
+  EXPECT_FALSE(results::Provenance(run).is_reels("metrics.csv"));
 }
 
 TEST_F(Newer, GamesAreRefused) {

@@ -1,6 +1,8 @@
 add_library(fuzz_targets OBJECT
-  array_targets.cpp language_targets.cpp text_targets.cpp training_targets.cpp entry.cpp)
-target_include_directories(fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR}/apps/sweep/src)
+  array_targets.cpp folder_targets.cpp language_targets.cpp text_targets.cpp training_targets.cpp
+  entry.cpp)
+target_include_directories(fuzz_targets PRIVATE
+  ${PROJECT_SOURCE_DIR}/apps/sweep/src ${PROJECT_SOURCE_DIR}/data/images/src)
 target_compile_definitions(fuzz_targets PRIVATE
   REEL_MODELS="${PROJECT_SOURCE_DIR}/tests/language/models")
 target_link_libraries(fuzz_targets PUBLIC reel_samples Boost::iostreams PkgConfig::REEL_LIBZIP)

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include <boost/crc.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zip.h>
 
 #include "reel/chess/policy.h"

@@ -17,8 +17,8 @@ namespace reel::fuzz {
 
 std::vector<Target> all_targets() {
   std::vector<Target> all;
-  for (const auto& some :
-       {text_targets(), language_targets(), array_targets(), training_targets()}) {
+  for (const auto& some : {text_targets(), language_targets(), array_targets(), training_targets(),
+                           folder_targets()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
   return all;

@@ -26,6 +26,7 @@ struct Target {
 };
 
 std::vector<Target> array_targets();
+std::vector<Target> folder_targets();
 std::vector<Target> language_targets();
 std::vector<Target> text_targets();
 std::vector<Target> training_targets();

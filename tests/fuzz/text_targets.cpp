@@ -2,7 +2,7 @@
 #include <cmath>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reel/autograd/ops.h"
 #include "reel/autograd/tape.h"

@@ -1,5 +1,6 @@
 // Models, ensembles, checkpoints and sweep journals. Their seeds are the samples of tests/formats.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "reel/core/fail.h"
 #include "reel/io/safetensors.h"

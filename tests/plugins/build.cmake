@@ -1,4 +1,4 @@
-# Builds the plugin of docs/extending.md from that page's own blocks, as it is and for the simulator.
+# Builds the plugin of docs/guides/own-layer.md from that page's own blocks, as it is and for the simulator.
 
 function(build source folder)
   file(REMOVE_RECURSE ${WORK}/${folder})
@@ -9,7 +9,7 @@ function(build source folder)
   execute_process(COMMAND ${CMAKE_COMMAND} --build ${WORK}/${folder} COMMAND_ERROR_IS_FATAL ANY)
 endfunction()
 
-file(READ ${SOURCE}/docs/extending.md page)
+file(READ ${SOURCE}/docs/guides/own-layer.md page)
 foreach(language_and_file "cmake;CMakeLists.txt" "cpp;myrms.cu")
   list(POP_FRONT language_and_file language file)
   string(REGEX MATCH "```${language}\n([^`]*)```" block "${page}")

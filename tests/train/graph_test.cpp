@@ -1,6 +1,7 @@
 #include "reel/report/graph.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
 #include "reel/core/context.h"

@@ -7,6 +7,7 @@
 #include <span>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "reel/autograd/tape.h"
 #include "reel/core/context.h"

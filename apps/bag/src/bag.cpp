@@ -4,7 +4,7 @@
 #include <span>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reel/bag/bagging.h"
 #include "reel/distributed/mpi.h"

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "reel/bag/bagging.h"
 #include "reel/report/plot.h"

@@ -1,7 +1,7 @@
 // The commands that need no network: generate and perft.
 #include <functional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reel/chess/pgn.h"
 #include "reel/core/fail.h"

@@ -1,4 +1,5 @@
-// The journal's entries as JSON, and what each does to a sweep's state. docs/formats.md has them.
+// The journal's entries as JSON, and what each does to a sweep's state. docs/reference/formats.md
+// has them.
 #pragma once
 
 #include <string>

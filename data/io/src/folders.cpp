@@ -21,8 +21,10 @@ bool make_folder(const fs::path& folder) {
 }
 
 fs::path make_run_folder(std::string_view name) {
-  const std::string stem =
-      fmt::format("{}-{:%Y%m%d-%H%M%S}", name, fmt::localtime(std::time(nullptr)));
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  ::localtime_r(&now, &local);
+  const std::string stem = fmt::format("{}-{:%Y%m%d-%H%M%S}", name, local);
   fs::path folder = fs::path(default_runs_folder) / stem;
   for (int number = 2; !make_folder(folder); ++number) {
     folder.replace_filename(fmt::format("{}-{}", stem, number));

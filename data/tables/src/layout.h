@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "records.h"
+#include "reel/data/records.h"
 
 namespace reel::table {
 

@@ -1,4 +1,4 @@
-#include "records.h"
+#include "reel/data/records.h"
 
 #include <algorithm>
 
@@ -28,7 +28,7 @@ std::string_view RecordParser::past_blanks(std::string_view text) const {
 }
 
 // From behind an opening quote to the end of the cell. A quote that closes before that, as in
-// `"Heroes" remix`, is text, and ends the quoting: libcsv would go on, and swallow the next rows.
+// `"Heroes" remix`, is text, and ends the quoting, which would else swallow the next rows.
 void RecordParser::take_quoted(std::string_view& line, bool began_here) {
   std::size_t quote = 0;
   while ((quote = line.find('"')) != std::string_view::npos) {

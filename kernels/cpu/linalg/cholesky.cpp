@@ -2,7 +2,7 @@
 #include <cmath>
 #include <functional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reel/kernels/factorisations.h"
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 // A program that uses Eigen too, with other instruction sets and so another alignment, must not
 // share template instances with this file.

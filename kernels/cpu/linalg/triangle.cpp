@@ -4,7 +4,7 @@
 #include <functional>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cpu/gemm/blocked.h"
 #include "cpu/linalg/batch.h"

@@ -1,5 +1,5 @@
-// The default network for tables. docs/tables.md has the reasons, and train/src/tabular.cpp the
-// recipe.
+// The default network for tables. docs/reference/tables.md has the reasons, and
+// train/src/tabular.cpp the recipe.
 #include "models/tabular.h"
 
 #include <algorithm>

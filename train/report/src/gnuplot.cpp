@@ -10,7 +10,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <gnuplot-iostream.h>
+#include <fmt/ranges.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,10 +18,20 @@
 #include "reel/core/fail.h"
 #include "reel/io/atomic_file.h"
 
+#ifdef REEL_HAS_GNUPLOT_IOSTREAM
+#include <gnuplot-iostream.h>
+#endif
+
 namespace reel::gnuplot {
 namespace {
 
 namespace fs = std::filesystem;
+
+#ifdef REEL_HAS_GNUPLOT_IOSTREAM
+Gnuplot open_script(const fs::path& file) { return Gnuplot(">" + file.string()); }
+#else
+std::ofstream open_script(const fs::path& file) { return {file}; }
+#endif
 
 class ScratchFolder {
  public:
@@ -70,7 +80,8 @@ bool run_gnuplot(const ScratchFolder& scratch) {
   const int error =
       ::posix_spawnp(&child, arguments[0], &files, nullptr, arguments.data(), environ);
   ::posix_spawn_file_actions_destroy(&files);
-  if (error == ENOENT) fail("gnuplot is not installed (Debian's package is gnuplot-nox)");
+  if (error == ENOENT)
+    fail("gnuplot is not installed (gnuplot-nox in Debian, gnuplot in conda-forge)");
   if (error != 0) throw std::system_error(error, std::generic_category(), "gnuplot");
   int status = 0;
   while (::waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
@@ -199,11 +210,10 @@ Drawing drawing(const std::vector<Curve>& curves, std::string_view block, OnTop 
 
 std::string render(Size size, std::string_view script) {
   const ScratchFolder scratch;
-  Gnuplot(">" + (scratch / "script").string())
-      << "set encoding utf8\n"
-      << "set terminal pngcairo noenhanced font 'DejaVu Sans,12' size " << size.width << ','
-      << size.height << '\n'
-      << script;
+  open_script(scratch / "script") << "set encoding utf8\n"
+                                  << "set terminal pngcairo noenhanced font 'DejaVu Sans,12' size "
+                                  << size.width << ',' << size.height << '\n'
+                                  << script;
   const bool has_succeeded = run_gnuplot(scratch);
   std::string figure = scratch.read("plot");
   if (!has_succeeded || !figure.ends_with("IEND\xae\x42\x60\x82")) {

@@ -2,6 +2,7 @@
 #include <optional>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "reel/io/atomic_file.h"
 #include "reel/nn/scope_path.h"

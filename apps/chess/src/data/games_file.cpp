@@ -1,4 +1,4 @@
-// docs/formats.md has the layouts of both versions.
+// docs/reference/formats.md has the layouts of both versions.
 
 #include <algorithm>
 #include <cerrno>

@@ -6,6 +6,7 @@
 #include <boost/archive/iterators/base64_from_binary.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "report/colours.h"
 #include "report/page_parts.h"

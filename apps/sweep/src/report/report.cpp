@@ -4,6 +4,7 @@
 #include <map>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "reel/core/error.h"
 #include "reel/io/atomic_file.h"

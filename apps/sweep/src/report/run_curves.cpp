@@ -4,15 +4,14 @@
 #include <array>
 #include <cmath>
 #include <map>
-#include <memory>
 
-#include <csv.h>
 #include <fmt/format.h>
 
 #include "reel/core/fail.h"
 #include "reel/core/integers.h"
 #include "reel/core/parse_number.h"
-#include "reel/io/input_file.h"
+#include "reel/data/records.h"
+#include "reel/io/line_reader.h"
 #include "reel/io/text.h"
 
 namespace reel::sweeps {
@@ -28,18 +27,20 @@ constexpr std::int64_t most_bytes = std::int64_t{64} << 20;
 class MetricsFile {
  public:
   explicit MetricsFile(const fs::path& path) {
-    InputFile file(path);
-    if (file.size() > most_bytes) fail("{} has more than 64 MiB", file.name());
-    std::string text(file.size(), '\0');
-    text.resize(file.read_some(std::as_writable_bytes(std::span(text))));
-    text = without_bom(text);
-    if (text.find('\0') != std::string::npos) fail("{} is not UTF-8 text", file.name());
-
-    csv_parser parser{};
-    csv_init(&parser, 0);
-    const std::unique_ptr<csv_parser, void (*)(csv_parser*)> owner(&parser, csv_free);
-    csv_parse(&parser, text.data(), text.size(), take_cell, end_row, this);
-    csv_fini(&parser, take_cell, end_row, this);
+    LineReader file(path);
+    table::RecordParser parser(',');
+    std::int64_t bytes = 0;
+    while (const auto line = file.next()) {
+      bytes += std::ssize(*line) + 1;
+      if (std::max(bytes, file.known_bytes()) > most_bytes)
+        fail("{} has more than 64 MiB", file.name());
+      const auto state = parser.take(without_bom(*line), file.number());
+      if (state == table::RecordParser::State::broken) break;
+      if (state == table::RecordParser::State::complete) take_row(parser.record());
+    }
+    if (parser.state() != table::RecordParser::State::complete) {
+      fail("{}: the quote in line {} is not closed", file.name(), parser.record().line);
+    }
     if (rows_ > 1 && first_value().empty()) {
       fail("{} should have names in its first line, then numbers, all set apart by commas",
            file.name());
@@ -62,29 +63,22 @@ class MetricsFile {
   }
 
  private:
-  static void take_cell(void* bytes, std::size_t size, void* self) {
-    auto& file = *static_cast<MetricsFile*>(self);
-    std::string_view text(static_cast<const char*>(bytes), size);
-    const std::size_t column = file.cells_++;
-    if (file.rows_ == 0) {
-      if (text.starts_with('\'')) text.remove_prefix(1);  // see csv_text
-      file.names_.emplace_back(text);
-    } else if (column < file.names_.size()) {
-      if (const auto number = parse_number<double>(text)) {
-        file.columns_[file.names_[column]][file.rows_] = *number;
+  void take_row(const table::Record& record) {
+    if (record.is_blank()) return;
+    for (std::size_t column = 0; column < record.cells.size(); ++column) {
+      const std::string& text = record.cells[column];
+      if (rows_ == 0) {
+        names_.push_back(text.substr(text.starts_with('\'') ? 1 : 0));  // see csv_text
+      } else if (const auto number = parse_number<double>(text); number && column < names_.size()) {
+        columns_[names_[column]][rows_] = *number;
       }
     }
-  }
-  static void end_row(int, void* self) {
-    auto& file = *static_cast<MetricsFile*>(self);
-    file.cells_ = 0;
-    ++file.rows_;
+    ++rows_;
   }
 
   std::vector<std::string> names_;
   std::map<std::string, std::map<std::int64_t, double>> columns_;
   std::int64_t rows_ = 0;
-  std::size_t cells_ = 0;  // of the row so far
 };
 
 // One run's values of one name. `epoch` is NaN where the file has none.

@@ -18,8 +18,7 @@ struct Operand {
 /// Each is defined unless optional, and all share one device and one floating-point dtype.
 void check_operands(std::string_view op, std::initializer_list<Operand> operands);
 
-// An undefined `other` or `operand` passes these.
-
+/// An undefined `other` or `operand` passes.
 void check_same_device(std::string_view op, const Operand& first, const Operand& other);
 void check_shape(std::string_view op, const Operand& operand, const Shape& expected);
 

@@ -11,7 +11,7 @@
 
 namespace reel {
 
-/// Probabilities along `dim`, and their logarithms. No exponential overflows.
+/// Probabilities along `dim`, and their logarithms. No exponential overflows. PyTorch: F.*
 Var softmax(const Var& x, int dim = -1);
 Var log_softmax(const Var& x, int dim = -1);
 
@@ -24,11 +24,12 @@ struct LinearOptions {
   /// The weight is [in, out], as GPT-2's are.
   bool transposed = false;
 };
-/// x [..., in], weight [out, in], bias [out] or undefined.
+/// x [..., in], weight [out, in] and bias [out] or undefined give [..., out]. The activation is
+/// applied while the result is in cache. PyTorch: F.*
 Var linear(const Var& x, const Var& weight, const Var& bias = {}, LinearOptions options = {});
 
-/// The rows of weight [count, width] that the int64 `indices` [...] name, as [..., width].
-/// The row `padding_idx` gets no gradient.
+/// The rows of weight [count, width] that the int64 `indices` [...] name, as [..., width]. The row
+/// `padding_idx` gets no gradient. PyTorch: F.*
 Var embedding(const Var& indices, const Var& weight, std::optional<std::int64_t> padding_idx = {});
 
 // Convolution.
@@ -48,7 +49,8 @@ struct Conv1dOptions {
   std::int64_t groups = 1;
   Activation activation = Activation::none;
 };
-/// weight [out, in / groups, k], bias [out] or undefined.
+/// x [N, in, L], weight [out, in / groups, k] and bias [out] or undefined give [N, out, L'].
+/// PyTorch: F.*
 Var conv1d(const Var& x, const Var& weight, const Var& bias = {}, Conv1dOptions options = {});
 
 /// As PyTorch's. The activation is applied after the bias.
@@ -59,7 +61,8 @@ struct Conv2dOptions {
   std::int64_t groups = 1;
   Activation activation = Activation::none;
 };
-/// weight [out, in / groups, kH, kW], bias [out] or undefined.
+/// x [N, in, H, W], weight [out, in / groups, kH, kW] and bias [out] or undefined give [N, out, H',
+/// W']. PyTorch: F.*
 Var conv2d(const Var& x, const Var& weight, const Var& bias = {}, Conv2dOptions options = {});
 
 /// As PyTorch's. `output_padding`, which is less than the stride, lengthens the far ends.
@@ -70,11 +73,11 @@ struct ConvTranspose1dOptions {
   std::int64_t groups = 1;
   std::int64_t dilation = 1;
 };
-/// weight [in, out / groups, k], bias [out] or undefined.
+/// x [N, in, L], weight [in, out / groups, k], bias [out] or undefined. PyTorch: F.*
 Var conv_transpose1d(const Var& x, const Var& weight, const Var& bias = {},
                      ConvTranspose1dOptions options = {});
 
-/// Likewise.
+/// As ConvTranspose1dOptions, for each side.
 struct ConvTranspose2dOptions {
   Size2d stride = 1;
   Size2d padding = 0;
@@ -82,7 +85,7 @@ struct ConvTranspose2dOptions {
   std::int64_t groups = 1;
   Size2d dilation = 1;
 };
-/// weight [in, out / groups, kH, kW], bias [out] or undefined.
+/// x [N, in, H, W], weight [in, out / groups, kH, kW], bias [out] or undefined. PyTorch: F.*
 Var conv_transpose2d(const Var& x, const Var& weight, const Var& bias = {},
                      ConvTranspose2dOptions options = {});
 
@@ -91,7 +94,7 @@ Var add_relu(const Var& a, const Var& b);
 
 /// `linear` and `cubic` are PyTorch's bilinear and bicubic on images.
 enum class Interpolation : std::uint8_t { nearest, linear, cubic };
-/// Upsamples, or shrinks, x [N, C, L] or [N, C, H, W] to a `size` of {L} or {H, W}.
+/// Upsamples, or shrinks, x [N, C, L] or [N, C, H, W] to a `size` of {L} or {H, W}. PyTorch: F.*
 Var interpolate(const Var& x, const Shape& size, Interpolation mode = Interpolation::nearest,
                 bool align_corners = false);
 
@@ -103,7 +106,7 @@ struct Pool1dOptions {
   std::int64_t padding = 0;
   bool ceil_mode = false;  ///< keeps a last window that hangs over the end
 };
-/// Of x [N, C, L].
+/// Of x [N, C, L]. PyTorch: F.*
 Var max_pool1d(const Var& x, std::int64_t kernel, Pool1dOptions options = {});
 Var avg_pool1d(const Var& x, std::int64_t kernel, Pool1dOptions options = {});
 
@@ -113,15 +116,15 @@ struct Pool2dOptions {
   Size2d padding = 0;
   bool ceil_mode = false;
 };
-/// Of x [N, C, H, W].
+/// Of x [N, C, H, W]. PyTorch: F.*
 Var max_pool2d(const Var& x, Size2d kernel, Pool2dOptions options = {});
 Var avg_pool2d(const Var& x, Size2d kernel, Pool2dOptions options = {});
 
-/// Averages to a given output size, whatever the input's.
+/// Averages to a given output size, whatever the input's. PyTorch: F.*
 Var adaptive_avg_pool1d(const Var& x, std::int64_t size);
 Var adaptive_avg_pool2d(const Var& x, Size2d size);
 
-/// [N, C, ...] to [N, C].
+/// Adaptive pooling to one element, and flatten: [N, C, ...] to [N, C].
 Var global_avg_pool(const Var& x);
 Var global_max_pool(const Var& x);
 
@@ -140,14 +143,17 @@ struct BatchNormOptions {
   double eps = 1e-5;
   Activation activation = Activation::none;
 };
-/// x [N, C, ...], weight and bias [C].
+/// x [N, C, ...], weight and bias [C]. PyTorch: F.batch_norm, which has the running statistics
+/// first
 Var batch_norm(const Var& x, const Var& weight, const Var& bias,
                const RunningStatistics& running = {}, BatchNormOptions options = {});
 
 /// Over the last dimensions of x, which are `normalized_shape`. So are weight and bias, if defined.
+/// PyTorch: F.*
 Var layer_norm(const Var& x, const Shape& normalized_shape, const Var& weight = {},
                const Var& bias = {}, double eps = 1e-5);
-/// Likewise, but it only divides by the root mean square. By default eps is the dtype's precision.
+/// As layer_norm(), but it only divides by the root mean square. By default eps is the dtype's
+/// precision. PyTorch: F.*
 Var rms_norm(const Var& x, const Shape& normalized_shape, const Var& weight = {},
              std::optional<double> eps = {});
 /// {x + addend, its norm}, in one pass: a residual connection, and the norm that follows it.
@@ -157,9 +163,10 @@ Vars add_rms_norm(const Var& x, const Var& addend, const Shape& normalized_shape
                   const Var& weight = {}, std::optional<double> eps = {});
 
 /// Of x [N, C, ...], over each sample's groups of channels. Weight and bias are [C], or undefined.
+/// PyTorch: F.*
 Var group_norm(const Var& x, std::int64_t groups, const Var& weight = {}, const Var& bias = {},
                double eps = 1e-5);
-/// The same with a group for each channel.
+/// group_norm() with a group for each channel. There are no running statistics. PyTorch: F.*
 Var instance_norm(const Var& x, const Var& weight = {}, const Var& bias = {}, double eps = 1e-5);
 
 // Dropout.
@@ -173,8 +180,8 @@ struct DropoutOptions {
   /// Where x's first row stands in the whole batch.
   std::int64_t first_row = 0;
 };
-/// Zeroes each element with probability p, and divides the others by 1 - p. The mask depends on
-/// the stream, the step and the element's place in the whole batch, and on nothing else.
+/// Zeroes each element with probability p, and divides the others by 1 - p. The mask depends on the
+/// stream, the step and the element's place in the whole batch, and on nothing else. PyTorch: F.*
 Var dropout(const Var& x, double p, RandomStream stream, const DropoutOptions& options = {});
 
 // Losses. Input and target have one shape unless a comment says otherwise. Only mse_loss,
@@ -209,7 +216,7 @@ class LossFunction {
 struct LossOptions {
   Reduction reduction = Reduction::mean;
 };
-/// Of the squared and of the absolute differences.
+/// Of the squared and of the absolute differences. PyTorch: F.*
 extern const LossFunction<LossOptions> mse_loss;
 extern const LossFunction<LossOptions> l1_loss;
 
@@ -218,7 +225,7 @@ struct HuberOptions {
   double delta = 1;
   Reduction reduction = Reduction::mean;
 };
-/// Half the squared difference up to `delta`, and linear beyond.
+/// Half the squared difference up to `delta`, and linear beyond. PyTorch: F.*
 extern const LossFunction<HuberOptions> huber_loss;
 
 /// For binary_cross_entropy.
@@ -227,6 +234,7 @@ struct BceOptions {
   Reduction reduction = Reduction::mean;
 };
 /// Of probabilities: an input outside 0 to 1 is an error. Logarithms are held at -100 or above.
+/// PyTorch: F.*
 extern const LossFunction<BceOptions> binary_cross_entropy;
 
 /// For binary_cross_entropy_with_logits.
@@ -235,7 +243,7 @@ struct BceWithLogitsOptions {
   Reduction reduction = Reduction::mean;
   Tensor pos_weight = {};  ///< of the positive targets, such as one for each class; likewise
 };
-/// Takes the sigmoid itself, and stays exact for large logits.
+/// Takes the sigmoid itself, and stays exact for large logits. PyTorch: F.*
 extern const LossFunction<BceWithLogitsOptions> binary_cross_entropy_with_logits;
 
 /// For cross_entropy.
@@ -247,7 +255,7 @@ struct CrossEntropyOptions {
   Reduction reduction = Reduction::mean;
   double label_smoothing = 0;
 };
-/// logits [N, classes, ...]; target is int64 class indices [N, ...], or probabilities.
+/// logits [N, classes, ...]; target is int64 class indices [N, ...], or probabilities. PyTorch: F.*
 extern const LossFunction<CrossEntropyOptions> cross_entropy;
 
 /// As for cross_entropy.
@@ -256,7 +264,7 @@ struct NllLossOptions {
   std::optional<std::int64_t> ignore_index = {};
   Reduction reduction = Reduction::mean;
 };
-/// log-probabilities [N, classes, ...]; target is int64 class indices [N, ...].
+/// log-probabilities [N, classes, ...]; target is int64 class indices [N, ...]. PyTorch: F.*
 extern const LossFunction<NllLossOptions> nll_loss;
 
 }  // namespace reel

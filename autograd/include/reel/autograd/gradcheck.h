@@ -13,9 +13,9 @@ struct GradcheckOptions {
   double tolerance = 1e-6;  ///< absolute, plus the same share of the numerical gradient
 };
 
-/// Checks the gradients of `function` against finite differences, for every element of every
-/// input. Works on float64 copies, on the inputs' device. Throws an Error that names the first
-/// element at fault, with both values.
+/// Checks the gradients of `function` against finite differences, for every element of every input.
+/// Works on float64 copies, on the inputs' device. Throws an Error that names the first element at
+/// fault, with both values. PyTorch: torch.autograd.gradcheck
 void gradcheck(const std::function<Var(const std::vector<Var>&)>& function,
                const std::vector<Tensor>& inputs, GradcheckOptions options = {});
 void gradcheck(const std::function<Var(const Var&)>& function, const Tensor& input,

@@ -27,7 +27,7 @@ struct AttentionOptions {
 /// softmax(scale q k' + mask) v, in memory that is linear in the lengths. q is [N, heads, queries,
 /// width], k is [N, key heads, keys, width] and v likewise with any width; or all three lack the
 /// heads. Neighbouring heads share a key head (grouped-query attention). A query that sees no key
-/// gives zeros.
+/// gives zeros. The mask gets no gradient. PyTorch: F.*
 Var scaled_dot_product_attention(const Var& q, const Var& k, const Var& v,
                                  const AttentionOptions& options = {});
 
@@ -60,7 +60,8 @@ struct Recurrent {
   Var output;
   RecurrentState state;
 };
-/// One layer in one direction, from x [N, L, in] to [N, L, width].
+/// One layer in one direction, from x [N, L, in] to [N, L, width]. PyTorch: one layer of nn.LSTM or
+/// nn.GRU
 Recurrent lstm(const Var& x, const RecurrentWeights& weights, const RecurrentOptions& options = {});
 Recurrent gru(const Var& x, const RecurrentWeights& weights, const RecurrentOptions& options = {});
 

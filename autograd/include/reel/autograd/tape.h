@@ -92,8 +92,8 @@ struct Op {
   Tensor slope;
 };
 
-/// Makes an op's result. If a tape is current and an input needs a gradient, `backward` goes on
-/// the tape; it should capture tensors, and only those it needs.
+/// Makes an op's result. If a tape is current and an input needs a gradient, `backward` goes on the
+/// tape; it should capture tensors, and only those it needs. PyTorch: torch.autograd.Function
 Var record(const Op& op, Tensor output,
            std::initializer_list<std::reference_wrapper<const Var>> inputs, Backward backward);
 Var record(const Op& op, Tensor output, std::span<const Var> inputs, Backward backward);
@@ -102,6 +102,7 @@ Vars record_outputs(const Op& op, const std::vector<Tensor>& outputs, const Vars
                     MultiBackward backward);
 
 /// Records the ops of its thread while it lives. Without one, ops only compute.
+/// PyTorch: torch.enable_grad(), with loss.backward()
 class Tape {
  public:
   Tape();
@@ -128,7 +129,7 @@ class Tape {
   Tape* outer_;
 };
 
-/// Suspends the current tape while it lives.
+/// Suspends the current tape while it lives. PyTorch: torch.no_grad()
 class NoGrad {
  public:
   NoGrad();

@@ -14,6 +14,7 @@ struct Access;
 }  // namespace detail
 
 /// A tensor that is learned: a handle, whose copies all see one value and one gradient.
+/// PyTorch: nn.Parameter
 class Parameter {
  public:
   /// Undefined, which stands for "none".
@@ -50,6 +51,7 @@ class Parameter {
 };
 
 /// A tensor with a place on a tape. Ops take and return Vars, and never change one in place.
+/// PyTorch: a torch.Tensor that may require a gradient
 class Var {
  public:
   /// Undefined, which stands for "none".

@@ -11,8 +11,9 @@ namespace reel {
 
 class Pool;
 
-/// Mixed precision: how far the float32 operands of matrix products, convolutions and attention
-/// may be rounded, where that is faster. Tensors and sums stay float32.
+/// Mixed precision: how far the float32 operands of matrix products, convolutions and attention may
+/// be rounded, where that is faster. Tensors and sums stay float32. PyTorch: torch.autocast,
+/// allow_tf32
 enum class Precision : std::uint8_t { float32, tf32, bf16 };
 
 /// The enumerator's name.

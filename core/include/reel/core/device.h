@@ -6,7 +6,7 @@
 
 namespace reel {
 
-/// Where a tensor lives. The default is the CPU.
+/// Where a tensor lives. The default is the CPU. PyTorch: torch.device
 class Device {
  public:
   constexpr Device() = default;

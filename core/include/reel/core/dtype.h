@@ -6,7 +6,7 @@
 
 namespace reel {
 
-/// The type of a tensor's elements. Only float32 and float64 have gradients.
+/// The type of a tensor's elements. Only float32 and float64 have gradients. PyTorch: torch.dtype
 enum class DType : std::uint8_t { float32, float64, int32, int64, uint8, boolean };
 
 /// The DType that stores a T.
@@ -38,6 +38,7 @@ constexpr bool is_floating(DType dtype) {
 /// Bytes in one element.
 std::int64_t size_of(DType dtype);
 
+/// The enumerator's name.
 std::string_view to_string(DType dtype);
 
 }  // namespace reel

@@ -11,6 +11,8 @@ namespace reel {
 /// a path of purposes, so what it yields never depends on threads or on the order of other draws:
 ///
 ///     RandomStream(seed) / "shuffle" / epoch
+///
+/// PyTorch: torch.Generator
 class RandomStream {
  public:
   explicit RandomStream(std::uint64_t seed) : key_(seed) {}

@@ -10,6 +10,7 @@
 namespace reel {
 
 /// A short list of integers, held without allocating: a tensor's sizes, strides or dimensions.
+/// PyTorch: torch.Size
 class Shape {
  public:
   static constexpr int max_rank = 8;

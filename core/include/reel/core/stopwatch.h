@@ -4,6 +4,7 @@
 
 namespace reel {
 
+/// Measures wall time.
 class Stopwatch {
  public:
   /// Since it was made or restarted.

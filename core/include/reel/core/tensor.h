@@ -21,6 +21,7 @@ struct TensorOptions {
 
 /// A view of shared storage: shape, strides, dtype and device. Copying a Tensor shares its
 /// elements, as copying a pointer does. Negative dimension numbers count from the end.
+/// PyTorch: torch.Tensor
 class Tensor {
  public:
   /// An undefined tensor, which stands for "none".

@@ -64,6 +64,7 @@ REEL_HOST_DEVICE inline float exp(float x) {
 #endif
 }
 
+/// log(1 + u).
 REEL_HOST_DEVICE inline double log1p_unit(double u) { return std::log1p(u); }
 
 /// log(1 + u) for u from -1/2 to 1, as the series of 2 atanh(u / (2 + u)).

@@ -10,13 +10,14 @@
 
 namespace reel {
 
-/// From `low` up to, but without, `high`.
+/// From `low` up to, but without, `high`. PyTorch: Tensor.uniform_
 Tensor uniform(const Shape& shape, double low, double high, RandomStream stream,
                TensorOptions options = {});
+/// Gaussian numbers. PyTorch: torch.normal
 Tensor normal(const Shape& shape, double mean, double deviation, RandomStream stream,
               TensorOptions options = {});
 
-/// One with the given probability, else zero; in any dtype.
+/// One with the given probability, else zero; in any dtype. PyTorch: torch.*
 Tensor bernoulli(const Shape& shape, double probability, RandomStream stream,
                  TensorOptions options = {});
 /// In the shape, dtype and device of `probabilities`.
@@ -24,17 +25,18 @@ Tensor bernoulli(const Tensor& probabilities, RandomStream stream);
 
 // These give int64.
 
-/// From `low` to `high` - 1, each exactly as likely.
+/// From `low` to `high` - 1, each exactly as likely. PyTorch: torch.*
 Tensor randint(const Shape& shape, std::int64_t low, std::int64_t high, RandomStream stream,
                Device device = {});
 
 /// For weights [..., classes], one class for each row: [...]. Weights need not sum to one, and a
-/// class of weight zero is never drawn.
+/// class of weight zero is never drawn. PyTorch: torch.multinomial, with replacement
 Tensor categorical(const Tensor& weights, RandomStream stream);
 /// [..., samples], with replacement.
 Tensor categorical(const Tensor& weights, std::int64_t samples, RandomStream stream);
 
-/// 0 to count - 1 in random order.
+/// 0 to count - 1 in random order. A keyed bijection, so it needs no sort and no scratch memory.
+/// PyTorch: torch.*
 Tensor randperm(std::int64_t count, RandomStream stream, Device device = {});
 
 }  // namespace reel

@@ -5,7 +5,7 @@
 
 namespace reel::kernels {
 
-/// The thresholds between CUDA kernels. docs/cuda.md tells what each decides.
+/// The thresholds between CUDA kernels. docs/internals/cuda.md tells what each decides.
 struct CudaTuning {
   std::int64_t small_gemm_terms = 1 << 23;
   std::int64_t small_gemm_depth = 256;

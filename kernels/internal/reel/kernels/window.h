@@ -30,7 +30,6 @@ struct Window {
   WindowAxis rows, columns;
 
   REEL_HOST_DEVICE std::int64_t taps() const { return rows.size * columns.size; }
-  REEL_HOST_DEVICE std::int64_t in_pixels() const { return batch * rows.in * columns.in; }
   REEL_HOST_DEVICE std::int64_t out_pixels() const { return batch * rows.out * columns.out; }
 };
 

@@ -9,10 +9,11 @@
 namespace reel::nn {
 
 /// Scales all gradients so that their joint L2 norm is at most `max_norm`. Returns the norm that
-/// they had, as one float64 on their device.
+/// they had, as one float64 on their device. PyTorch: nn.utils.*_
 Tensor clip_grad_norm(const std::vector<Parameter>& parameters, double max_norm);
 
 /// Clamps every element of the gradients to [-clip_value, clip_value]. NaN stays NaN.
+/// PyTorch: nn.utils.*_
 void clip_grad_value(const std::vector<Parameter>& parameters, double clip_value);
 
 }  // namespace reel::nn

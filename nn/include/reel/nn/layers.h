@@ -12,7 +12,7 @@
 
 namespace reel::nn {
 
-/// Runs layers one after another: `Sequential{Linear(scope / 0, 4, 8), relu, ...}`.
+/// Runs layers one after another: `Sequential{Linear(scope / 0, 4, 8), relu, ...}`. PyTorch: nn.*
 struct Sequential {
   Sequential() = default;
   Sequential(std::initializer_list<Layer> layers) : layers(layers) {}
@@ -21,7 +21,7 @@ struct Sequential {
   std::vector<Layer> layers;
 };
 
-/// linear() with parameters of its own: [..., in] to [..., out].
+/// linear() with parameters of its own: [..., in] to [..., out]. PyTorch: nn.*
 struct Linear {
   struct Options {
     bool bias = true;
@@ -42,7 +42,7 @@ struct Linear {
   Options options;
 };
 
-/// conv1d() with parameters of its own, from `in` channels to `out`.
+/// conv1d() with parameters of its own, from `in` channels to `out`. PyTorch: nn.*
 struct Conv1d {
   struct Options {
     std::int64_t kernel = 3;
@@ -62,7 +62,7 @@ struct Conv1d {
   Options options;
 };
 
-/// conv2d() with parameters of its own, from `in` channels to `out`.
+/// conv2d() with parameters of its own, from `in` channels to `out`. PyTorch: nn.*
 struct Conv2d {
   struct Options {
     Size2d kernel = 3;
@@ -83,6 +83,7 @@ struct Conv2d {
 };
 
 /// conv_transpose1d() or conv_transpose2d(), as `sides` is 1 or 2, from `in` channels to `out`.
+/// PyTorch: nn.ConvTranspose1d, nn.ConvTranspose2d
 struct ConvTranspose {
   struct Options {
     Size2d kernel = 2;
@@ -103,7 +104,8 @@ struct ConvTranspose {
   Options options;
 };
 
-/// For [N, C], [N, C, L] and [N, C, H, W] alike.
+/// For [N, C], [N, C, L] and [N, C, H, W] alike. PyTorch: nn.BatchNorm1d, nn.BatchNorm2d,
+/// nn.SyncBatchNorm
 struct BatchNorm {
   struct Options {
     double momentum = 0.1;
@@ -121,6 +123,7 @@ struct BatchNorm {
 };
 
 /// Over the input's last dimensions, which are `normalized_shape`: `LayerNorm(scope, {64})`.
+/// PyTorch: nn.*
 struct LayerNorm {
   struct Options {
     double eps = 1e-5;
@@ -139,7 +142,7 @@ struct LayerNorm {
   Options options;
 };
 
-/// group_norm() of [N, C, ...]. With a group for each channel it is instance norm.
+/// group_norm() of [N, C, ...]. With a group for each channel it is instance norm. PyTorch: nn.*
 struct GroupNorm {
   struct Options {
     double eps = 1e-5;
@@ -155,7 +158,7 @@ struct GroupNorm {
   Options options;
 };
 
-/// As LayerNorm, for rms_norm().
+/// As LayerNorm, for rms_norm(). PyTorch: nn.RMSNorm
 struct RmsNorm {
   struct Options {
     std::optional<double> eps = {};
@@ -174,6 +177,7 @@ struct RmsNorm {
 };
 
 /// Each call in training mode draws a new mask, from the model's seed and the scope's name.
+/// PyTorch: nn.*
 struct Dropout {
   explicit Dropout(const Scope& scope, double p = 0.5);
   Var operator()(const Var& x) const;
@@ -186,7 +190,7 @@ struct Dropout {
   Buffer step;  ///< training state
 };
 
-/// Turns int64 indices [...] below `count` into vectors [..., width].
+/// Turns int64 indices [...] below `count` into vectors [..., width]. PyTorch: nn.*
 struct Embedding {
   struct Options {
     Init init = nn::init::normal(0, 1);
@@ -208,6 +212,7 @@ Layer with_head(const Scope& scope, Layer backbone, Layer head);
 
 /// Activation checkpointing: the block keeps only its input for backward, and then runs again, with
 /// the same dropout masks. `scope` is the one that the block has its state from.
+/// PyTorch: torch.utils.checkpoint
 Layer checkpointed(const Scope& scope, Layer block);
 
 }  // namespace reel::nn

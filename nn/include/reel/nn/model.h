@@ -46,7 +46,8 @@ struct LoadReport {
   std::vector<std::string> missing, unexpected, mismatched;
 };
 
-/// A layer, together with the parameters and buffers that it took from its scope.
+/// A layer, together with the parameters and buffers that it took from its scope. PyTorch: the root
+/// nn.Module
 class Model {
  public:
   /// `build` makes the layer: `Model model([](Scope scope) { return Linear(scope, 4, 2); });`

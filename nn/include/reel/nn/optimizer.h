@@ -16,7 +16,7 @@ namespace reel::nn {
 struct UpdateRule;
 
 /// Updates groups of parameters, each of one device and dtype and in one launch. Its state appears
-/// at the first step, on the device where the parameters are then.
+/// at the first step, on the device where the parameters are then. PyTorch: torch.optim.Optimizer
 class Optimizer {
  public:
   /// For a rule of your own; see <reel/nn/update_rule.h>.
@@ -74,7 +74,7 @@ struct SgdOptions {
   double weight_decay = 0;
   bool nesterov = false;
 };
-/// Stochastic gradient descent, perhaps with momentum.
+/// Stochastic gradient descent, perhaps with momentum. PyTorch: torch.optim.SGD
 struct Sgd : Optimizer {
   explicit Sgd(std::vector<Parameter> parameters, SgdOptions options = {});
 };
@@ -86,7 +86,7 @@ struct AdamOptions {
   double eps = 1e-8;
   double weight_decay = 0;
 };
-/// Adam, whose weight decay is added to the gradient.
+/// Adam, whose weight decay is added to the gradient. PyTorch: torch.optim.*
 struct Adam : Optimizer {
   explicit Adam(std::vector<Parameter> parameters, AdamOptions options = {});
 };
@@ -98,7 +98,7 @@ struct AdamWOptions {
   double eps = 1e-8;
   double weight_decay = 1e-2;
 };
-/// Adam, whose weight decay shrinks the weights directly.
+/// Adam, whose weight decay shrinks the weights directly. PyTorch: torch.optim.*
 struct AdamW : Optimizer {
   explicit AdamW(std::vector<Parameter> parameters, AdamWOptions options = {});
 };
@@ -111,7 +111,7 @@ struct RmspropOptions {
   double weight_decay = 0;
   double momentum = 0;
 };
-/// Divides each gradient by the root of its running mean square.
+/// Divides each gradient by the root of its running mean square. PyTorch: torch.optim.RMSprop
 struct Rmsprop : Optimizer {
   explicit Rmsprop(std::vector<Parameter> parameters, RmspropOptions options = {});
 };

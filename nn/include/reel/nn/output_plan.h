@@ -11,6 +11,7 @@ struct OutputPlan {
   nn::Output output;
 };
 
+/// Of the described model, in evaluation mode.
 inline OutputPlan plan_output(const nn::Description& description, const nn::Vocabulary& words) {
   const Device twin = Device::cpu().dry_run();
   nn::Model model = nn::build_model(description, {.device = twin}, words);

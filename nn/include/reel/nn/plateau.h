@@ -21,7 +21,8 @@ struct PlateauOptions {
   double min_lr = 0;
 };
 
-/// Lowers an optimizer's base rate when a score stops improving: PyTorch's ReduceLROnPlateau.
+/// Lowers an optimizer's base rate when a score stops improving.
+/// PyTorch: lr_scheduler.ReduceLROnPlateau
 class ReduceLrOnPlateau {
  public:
   /// The optimizer must outlive it.

@@ -38,13 +38,13 @@ class RecurrentStack {
   std::vector<Layer> dropouts_;                    // before each layer
 };
 
-/// Long short-term memory.
+/// Long short-term memory. PyTorch: nn.LSTM(batch_first=True)
 struct Lstm : RecurrentStack {
   Lstm(const Scope& scope, std::int64_t in, std::int64_t width, const Options& options = {})
       : RecurrentStack(scope, /*is_lstm=*/true, in, width, options) {}
 };
 
-/// Gated recurrent units.
+/// Gated recurrent units. PyTorch: nn.GRU(batch_first=True)
 struct Gru : RecurrentStack {
   Gru(const Scope& scope, std::int64_t in, std::int64_t width, const Options& options = {})
       : RecurrentStack(scope, /*is_lstm=*/false, in, width, options) {}

@@ -16,27 +16,28 @@ struct ConstantLr {
 };
 
 /// Falls in a line, to reach `min_lr` just after the last of `total_steps`, and stays there.
+/// PyTorch: lr_scheduler.LinearLR
 struct LinearLr {
   std::int64_t total_steps = 0;
   double min_lr = 0;
   std::int64_t warmup_steps = 0;
 };
 
-/// The same along half a cosine: PyTorch's CosineAnnealingLR, which does not rise again.
+/// Falls along half a cosine, and does not rise again. PyTorch: lr_scheduler.CosineAnnealingLR
 struct CosineLr {
   std::int64_t total_steps = 0;
   double min_lr = 0;
   std::int64_t warmup_steps = 0;
 };
 
-/// Multiplies the rate by `gamma` after every `step_size` steps: PyTorch's StepLR.
+/// Multiplies the rate by `gamma` after every `step_size` steps. PyTorch: lr_scheduler.StepLR
 struct StepLr {
   std::int64_t step_size = 0;
   double gamma = 0.1;
   std::int64_t warmup_steps = 0;
 };
 
-/// PyTorch's OneCycleLR, whose max_lr is the base rate.
+/// Rises to the base rate, and falls far below its start. PyTorch: lr_scheduler.OneCycleLR
 struct OneCycleLr {
   std::int64_t total_steps = 0;
   /// The share of the steps over which the rate rises.

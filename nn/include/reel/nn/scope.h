@@ -11,7 +11,7 @@
 
 namespace reel::nn {
 
-/// Anything that maps a Var to a Var.
+/// Anything that maps a Var to a Var. PyTorch: nn.Module
 using Layer = std::function<Var(const Var&)>;
 /// The same for any number of inputs and outputs.
 using MultiLayer = std::function<Vars(const Vars&)>;
@@ -20,15 +20,17 @@ using MultiLayer = std::function<Vars(const Vars&)>;
 using Init = std::function<Tensor(const Shape& shape, RandomStream stream)>;
 
 namespace init {
-/// The distributions of first values.
+/// An initialiser, for Scope::parameter or the `init` of a layer's options. PyTorch: nn.init.*_
 Init constant(double value);
 Init uniform(double low, double high);
 Init normal(double mean, double deviation);
-/// PyTorch's default for weights and biases: uniform within 1 / sqrt(fan_in).
+/// The default for weights and biases: uniform within 1 / sqrt(inputs).
+/// PyTorch: nn.init.kaiming_uniform_(a=sqrt(5))
 Init fan_in(std::int64_t inputs);
 }  // namespace init
 
 /// A tensor that belongs to a model, and moves with it, but is not learned. A handle.
+/// PyTorch: Module.register_buffer
 class Buffer {
  public:
   const Tensor& value() const { return *value_; }

@@ -42,7 +42,7 @@ struct Summary {
 };
 
 /// `input` is the shape of a whole batch; its dtype is the model's unless one is given. The model
-/// is left as it was, but no other thread may use it meanwhile.
+/// is left as it was, but no other thread may use it meanwhile. PyTorch: torchinfo.summary
 Summary summarize(const Model& model, const Shape& input, std::optional<DType> dtype = {});
 
 /// Which layers compute in bf16 in the context of the summary, and which are too small to gain.

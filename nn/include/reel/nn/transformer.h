@@ -49,7 +49,8 @@ struct MultiHead {
   std::optional<Dropout> dropout;
 };
 
-/// torch.nn.MultiheadAttention, from x to a `memory` of the same width.
+/// Attention from x [N, L, width] to a `memory` [N, S, width].
+/// PyTorch: nn.MultiheadAttention(batch_first=True)
 struct CrossAttention {
   CrossAttention(const Scope& scope, std::int64_t width, const MultiHeadOptions& options = {});
   Var operator()(const Var& x, const Var& memory, const Tensor& mask = {}) const;
@@ -60,7 +61,7 @@ struct CrossAttention {
   Linear out_proj;
 };
 
-/// The same from x to itself, with one product for q, k and v.
+/// Attention from x [N, L, width] to itself, with one product for q, k and v.
 struct SelfAttention : CrossAttention {
   using CrossAttention::CrossAttention;
   Var operator()(const Var& x, const Tensor& mask = {}) const;
@@ -90,7 +91,8 @@ struct SwiGlu {
   Linear gate_proj, up_proj, down_proj;
 };
 
-/// torch.nn.TransformerEncoderLayer, with today's usual defaults: norms first, GELU, no dropout.
+/// Attention and an MLP, by default with the norms first, GELU and no dropout.
+/// PyTorch: nn.TransformerEncoderLayer
 struct TransformerBlock {
   struct Options {
     MultiHeadOptions attention = {};  ///< its dropout and bias hold for the whole block

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "reel/core/auto_device.h"
 #include "reel/core/context.h"

@@ -31,6 +31,8 @@ struct GlobalLoss {
 ///
 /// With one rank it computes what a plain loop would. On a dry-run device it takes the memory of
 /// the real thing, and sends nothing.
+///
+/// PyTorch: nn.parallel.DistributedDataParallel
 class DataParallel {
  public:
   /// Refuses ranks whose models, optimizers or options differ, and gives all of them rank 0's

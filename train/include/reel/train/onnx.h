@@ -30,6 +30,7 @@ using Value = std::string;
 using Values = std::vector<Value>;
 using Ints = std::vector<std::int64_t>;
 
+/// A node's setting, by its name in ONNX.
 struct Attribute {
   std::string name;
   std::variant<std::int64_t, double, std::string, Ints, std::vector<std::string>> value;
@@ -92,12 +93,12 @@ void register_onnx(const std::string& op, onnx::Form form);
 // Each replaces the file atomically. Weights beyond 2 GB go into a second one, with ".data" added.
 
 /// Any model, as it is. Each example is a batch for one input, "x", "x_1" and so on, and the
-/// outputs are "y" and so on. The first dimension is dynamic.
+/// outputs are "y" and so on. The first dimension is dynamic. PyTorch: torch.onnx.export
 std::vector<onnx::Port> export_onnx(const std::filesystem::path& path, const nn::Model& model,
                                     const std::vector<Tensor>& examples);
 
-/// With the preprocessing and what predict() makes of the logits; docs/export.md has the names.
-/// Several models are averaged, or with `votes`, each gives one vote.
+/// With the preprocessing and what predict() makes of the logits; docs/reference/export.md has the
+/// names. Several models are averaged, or with `votes`, each gives one vote.
 std::vector<onnx::Port> export_onnx(const std::filesystem::path& path,
                                     std::span<const nn::Model> models, const ModelInfo& info,
                                     bool votes = false);

@@ -61,6 +61,7 @@ std::vector<std::pair<std::string, std::optional<double>>> by_name(const Predict
 std::string classes_csv(const PredictionScores& scores,
                         const std::vector<std::string>& class_names);
 
+/// Of the rows that have labels.
 PredictionScores score(const Predictions& predictions);
 /// That of predict's answer, without ever holding all the probabilities of many classes.
 PredictionScores score(const nn::Model& model, const ModelInfo& info, const Dataset& rows,

@@ -26,6 +26,8 @@ namespace reel {
 ///
 /// The function's own host code is not repeated, so its branches and numbers stay as captured. Keep
 /// a value that changes in a tensor, and fill() that between steps.
+///
+/// PyTorch: torch.cuda.graph
 class Replay {
  public:
   /// The step may return an undefined tensor.

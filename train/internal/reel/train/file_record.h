@@ -1,4 +1,5 @@
-// The record in a folder of the files that reel wrote there. docs/formats.md has its format.
+// The record in a folder of the files that reel wrote there. docs/reference/formats.md has its
+// format.
 #pragma once
 
 #include <filesystem>

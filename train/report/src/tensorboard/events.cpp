@@ -5,14 +5,11 @@
 #include <cstring>
 
 #include <boost/crc.hpp>
-#include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
+
+#include "reel/io/protobuf.h"
 
 namespace reel::tensorboard {
 namespace {
-
-using protozero::pbf_reader;
-using protozero::pbf_writer;
 
 // The numbers of the messages' fields.
 namespace event {
@@ -55,91 +52,70 @@ std::string framed(std::string_view event) {
   return length + checksum(length) + std::string(event) + checksum(event);
 }
 
-template <class AddContent>
-std::string event_record(std::int64_t step, const AddContent& add_content) {
+std::string event_record(std::int64_t step, int field, std::string_view content) {
   const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
-  std::string bytes;
-  pbf_writer message(bytes);
-  message.add_double(event::wall_time, now.count());
-  if (step != 0) message.add_int64(event::step, step);
-  add_content(message);
-  return framed(bytes);
+  Protobuf message;
+  message.float64(event::wall_time, now.count());
+  if (step != 0) message.integer(event::step, step);
+  return framed(message.text(field, content).bytes());
 }
 
-template <class AddContent>
-std::string value_record(std::int64_t step, std::string_view tag, const AddContent& add_content) {
-  return event_record(step, [&](pbf_writer& message) {
-    pbf_writer values(message, event::summary);
-    pbf_writer value(values, summary::value);
-    value.add_string(summary_value::tag, tag.data(), tag.size());
-    add_content(value);
-  });
+std::string value_record(std::int64_t step, const Protobuf& value) {
+  return event_record(step, event::summary, Protobuf().message(summary::value, value).bytes());
 }
 
-void read_summary(pbf_reader values, Record& record) {
-  if (!values.next(summary::value)) return;
-  for (pbf_reader value = values.get_message(); value.next();) {
-    if (value.tag() == summary_value::tag) {
-      record.tag = value.get_string();
-      continue;
-    }
-    if (value.tag() == summary_value::simple_value) record.kind = Record::Kind::scalar;
-    if (value.tag() == summary_value::histo) record.kind = Record::Kind::histogram;
-    value.skip();
+void read_summary(std::string_view bytes, Record& record) {
+  const std::vector<ProtobufField> values = protobuf_fields(bytes);
+  if (values.empty()) return;
+  for (const ProtobufField& field : protobuf_fields(values.front().bytes)) {
+    if (field.number == summary_value::tag) record.tag = field.bytes;
+    if (field.number == summary_value::simple_value) record.kind = Record::Kind::scalar;
+    if (field.number == summary_value::histo) record.kind = Record::Kind::histogram;
   }
 }
 
 Record read_event(std::string_view bytes) {
   Record record;
-  for (pbf_reader message(bytes.data(), bytes.size()); message.next();) {
-    switch (message.tag()) {
-      case event::step: record.step = message.get_int64(); break;
-      case event::summary: read_summary(message.get_message(), record); break;
-      case event::graph_def: record.kind = Record::Kind::graph; [[fallthrough]];
-      default: message.skip();
-    }
+  for (const ProtobufField& field : protobuf_fields(bytes)) {
+    if (field.number == event::step) record.step = static_cast<std::int64_t>(field.integer);
+    if (field.number == event::summary) read_summary(field.bytes, record);
+    if (field.number == event::graph_def) record.kind = Record::Kind::graph;
   }
   return record;
 }
 
 }  // namespace
 
-std::string version_record() {
-  return event_record(
-      0, [](pbf_writer& message) { message.add_string(event::file_version, "brain.Event:2"); });
-}
+std::string version_record() { return event_record(0, event::file_version, "brain.Event:2"); }
 
 std::string start_record(std::int64_t step) {
-  return event_record(step, [](pbf_writer& message) {
-    pbf_writer(message, event::session_log).add_enum(session_log::status, status_start);
-  });
+  return event_record(step, event::session_log,
+                      Protobuf().integer(session_log::status, status_start).bytes());
 }
 
 std::string scalar_record(std::int64_t step, std::string_view tag, double value) {
-  return value_record(step, tag, [&](pbf_writer& message) {
-    message.add_float(summary_value::simple_value, static_cast<float>(value));
-  });
+  return value_record(step, Protobuf()
+                                .text(summary_value::tag, tag)
+                                .float32(summary_value::simple_value, static_cast<float>(value)));
 }
 
 std::string histogram_record(std::int64_t step, std::string_view tag, const Histogram& histogram) {
   std::vector<double> edges(histogram.buckets.size());
   for (std::size_t i = 0; i < edges.size(); ++i) edges[i] = histogram.right_edge(i);
-  return value_record(step, tag, [&](pbf_writer& value) {
-    pbf_writer message(value, summary_value::histo);
-    message.add_double(histo::min, histogram.low);
-    message.add_double(histo::max, histogram.high);
-    message.add_double(histo::num, histogram.count);
-    message.add_double(histo::sum, histogram.sum);
-    message.add_double(histo::sum_squares, histogram.sum_of_squares);
-    message.add_packed_double(histo::bucket_limit, edges.begin(), edges.end());
-    message.add_packed_double(histo::bucket, histogram.buckets.begin(), histogram.buckets.end());
-  });
+  Protobuf counts;
+  counts.float64(histo::min, histogram.low)
+      .float64(histo::max, histogram.high)
+      .float64(histo::num, histogram.count)
+      .float64(histo::sum, histogram.sum)
+      .float64(histo::sum_squares, histogram.sum_of_squares)
+      .packed(histo::bucket_limit, edges)
+      .packed(histo::bucket, histogram.buckets);
+  return value_record(
+      step, Protobuf().text(summary_value::tag, tag).message(summary_value::histo, counts));
 }
 
 std::string graph_record(std::string_view graph_def) {
-  return event_record(0, [&](pbf_writer& message) {
-    message.add_bytes(event::graph_def, graph_def.data(), graph_def.size());
-  });
+  return event_record(0, event::graph_def, graph_def);
 }
 
 std::vector<Record> parse_records(std::string_view file) {

@@ -6,14 +6,13 @@
 #include <set>
 
 #include <fmt/format.h>
-#include <protozero/pbf_writer.hpp>
 
+#include "reel/io/protobuf.h"
 #include "reel/nn/scope_path.h"
 
 namespace reel::tensorboard {
 namespace {
 
-using protozero::pbf_writer;
 using Kind = Graph::Kind;
 
 // The numbers of the messages' fields.
@@ -81,48 +80,37 @@ std::string op_of(const Graph::Node& node) {
   }
 }
 
-// Built from the inside out, since protozero leaves out a nested message that stays empty, as a
-// scalar's shape does.
-std::string message_of(int field, const std::string& contents) {
-  std::string bytes;
-  pbf_writer(bytes).add_message(field, contents);
-  return bytes;
-}
-
-std::string shapes_value(const Shape& shape) {
-  std::string dims;
+Protobuf shapes_value(const Shape& shape) {
+  Protobuf dims;
   for (const std::int64_t size : shape) {
-    std::string dim;
-    pbf_writer(dim).add_int64(shape_field::size, size);
-    dims += message_of(shape_field::dim, dim);
+    dims.message(shape_field::dim, Protobuf().integer(shape_field::size, size));
   }
-  return message_of(attr_field::list, message_of(attr_field::shape, dims));
+  return Protobuf().message(attr_field::list, Protobuf().message(attr_field::shape, dims));
 }
 
-void add_attribute(pbf_writer& node, const std::string& key, const std::string& value) {
-  pbf_writer entry(node, node_field::attr);
-  entry.add_string(map_field::key, key);
-  entry.add_message(map_field::value, value);
+void add_attribute(Protobuf& node, std::string_view key, const Protobuf& value) {
+  node.message(node_field::attr,
+               Protobuf().text(map_field::key, key).message(map_field::value, value));
 }
 
 }  // namespace
 
 std::string graph_def(const Graph& graph) {
   const std::vector<std::string> names = unique_names(graph);
-  std::string bytes;
-  pbf_writer message(bytes);
+  Protobuf message;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const Graph::Node& node = graph.nodes()[i];
-    pbf_writer fields(message, graph_field::node);
-    fields.add_string(node_field::name, names[i]);
-    fields.add_string(node_field::op, op_of(node));
-    for (const std::int64_t input : node.inputs) fields.add_string(node_field::input, names[input]);
+    Protobuf fields;
+    fields.text(node_field::name, names[i]).text(node_field::op, op_of(node));
+    for (const std::int64_t input : node.inputs) fields.text(node_field::input, names[input]);
     add_attribute(fields, "_output_shapes", shapes_value(node.shape));
-    add_attribute(fields, "dtype", message_of(attr_field::s, std::string(to_string(node.dtype))));
-    add_attribute(fields, "shape", message_of(attr_field::s, to_string(node.shape)));
+    add_attribute(fields, "dtype", Protobuf().text(attr_field::s, to_string(node.dtype)));
+    add_attribute(fields, "shape", Protobuf().text(attr_field::s, to_string(node.shape)));
+    message.message(graph_field::node, fields);
   }
-  pbf_writer(message, graph_field::versions).add_int32(version_field::producer, producer_version);
-  return bytes;
+  message.message(graph_field::versions,
+                  Protobuf().integer(version_field::producer, producer_version));
+  return message.bytes();
 }
 
 }  // namespace reel::tensorboard

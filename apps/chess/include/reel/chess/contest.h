@@ -27,7 +27,9 @@ class Opponent {
   virtual void end(const PlayedGame& /*played*/) {}
 };
 
+/// Plays each legal move with the same probability.
 std::unique_ptr<Opponent> random_opponent();
+/// A UCI engine, which searches each move within `limits`.
 std::unique_ptr<Opponent> engine_opponent(const EngineOptions& options, const SearchLimits& limits);
 /// Shows the board, and reads moves in any notation of Position::parse_san, or "resign". The end
 /// of the input resigns too.

@@ -9,7 +9,7 @@
 
 namespace reel::chess {
 
-/// How a network sees a position; docs/formats.md lists the planes.
+/// How a network sees a position; docs/reference/formats.md lists the planes.
 enum class Planes : std::uint8_t {
   classic,  ///< the side to move, and each kind of piece as +1 for White and -1 for Black
   full,     ///< also each side's pieces apart, castling rights and en passant

@@ -16,7 +16,7 @@
 
 namespace reel::chess {
 
-/// What happened in a position of a game, as games files hold it (see docs/formats.md).
+/// What happened in a position of a game, as games files hold it (see docs/reference/formats.md).
 struct Ply {
   static constexpr std::int16_t no_score = -32768;
   /// A mate in n moves scores this less n.

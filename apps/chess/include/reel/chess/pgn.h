@@ -34,7 +34,8 @@ struct RatingFilter {
 
 /// Streams the main lines out of a PGN file or pipe: plain, gzip or zstd. A game with an illegal
 /// move, a bad FEN or another variant is skipped and reported. A file that is no PGN, a damaged
-/// archive and input past the limits of docs/limits.md are errors. With a sink, the games go there.
+/// archive and input past the limits of docs/reference/limits.md are errors. With a sink, the games
+/// go there.
 PgnContents read_pgn(const std::filesystem::path& path,
                      const std::function<void(const SkippedGame&)>& on_skip = {},
                      RatingFilter ratings = {}, const GameSink& sink = {});

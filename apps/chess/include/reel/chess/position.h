@@ -13,7 +13,7 @@ namespace reel::chess {
 /// A set of squares: bit n stands for square n.
 using Bitboard = std::uint64_t;
 
-/// A position in 32 bytes, as games files hold it (see docs/formats.md).
+/// A position in 32 bytes, as games files hold it (see docs/reference/formats.md).
 struct PackedPosition {
   Bitboard occupied;
   std::array<std::uint8_t, 16> pieces;

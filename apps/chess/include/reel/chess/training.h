@@ -11,7 +11,7 @@
 
 namespace reel::chess {
 
-/// Those of docs/chess.md; the first is the default.
+/// Those of docs/reference/chess.md; the first is the default.
 std::vector<Recipe> named_models();
 /// A named model, or a description with plain settings and the loss that suits its last word. With
 /// Planes::mover it is one that plays, which all functions below then train and evaluate as such.

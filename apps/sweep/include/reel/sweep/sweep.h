@@ -1,4 +1,4 @@
-// Searches for the settings that give the best metric. See docs/sweeps.md.
+// Searches for the settings that give the best metric. See docs/reference/sweeps.md.
 #pragma once
 
 #include <cstdint>

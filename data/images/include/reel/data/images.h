@@ -43,13 +43,13 @@ struct ImageOptions {
 /// Whether open_images is the reader for this: an image, or a folder with one somewhere below.
 bool holds_images(const std::filesystem::path& path);
 
-/// Opens a folder with one folder for each class, or with such folders for training,
-/// validation and testing. A folder of images, or one image, has no labels. Batches are [N, C, H,
-/// W], from 0 to 1, and channels last in memory.
+/// Opens a folder with one folder for each class, or with such folders for training, validation and
+/// testing. A folder of images, or one image, has no labels. Batches are [N, C, H, W], from 0 to 1,
+/// and channels last in memory. PyTorch: torchvision.datasets.ImageFolder
 StoredData open_images(const std::filesystem::path& path, const ImageOptions& options = {});
 
 /// One image as it is, turned upright and without transparency: uint8 [1 or 3, H, W], channels last
-/// in memory.
+/// in memory. PyTorch: torchvision.io.decode_image
 Tensor load_image(const std::filesystem::path& path);
 
 /// Rows whose x is grey or RGB images from 0 to 1, brought to `shape`, [C, H, W], as their files

@@ -32,6 +32,7 @@ std::string list_of(const std::vector<std::string>& names, std::size_t most);
 /// "1 row", "2 rows"
 std::string count_of(std::int64_t count, std::string_view noun);
 
+/// Whether all of it is well-formed.
 bool is_utf8(std::string_view text);
 /// The bytes of the first character; one, if that is stray. The text is not empty.
 std::size_t character_bytes(std::string_view text);

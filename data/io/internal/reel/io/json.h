@@ -1,4 +1,4 @@
-// Reading the JSON that reel's files hold, within the limits of docs/limits.md.
+// Reading the JSON that reel's files hold, within the limits of docs/reference/limits.md.
 #pragma once
 
 #include <cstdint>

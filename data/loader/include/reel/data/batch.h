@@ -45,7 +45,9 @@ struct Batch {
 
 }  // namespace reel
 
+#ifndef DOXYGEN
 template <>
 struct std::tuple_size<reel::Batch> : std::integral_constant<std::size_t, 2> {};
 template <std::size_t Place>
 struct std::tuple_element<Place, reel::Batch> : std::type_identity<reel::Tensor> {};
+#endif

@@ -11,10 +11,10 @@
 namespace reel {
 
 /// Numbered rows from which batches are made. A new kind overrides size, empty_batch and fill.
-///
 /// Threads: a Loader calls fill from several threads at once, each with a part of a batch. So the
 /// const members must be safe to call together, and a row's values must depend on its number (and
 /// its random stream) alone. A data set must not change while a loop runs over it.
+/// PyTorch: torch.utils.data.*
 class Dataset {
  public:
   virtual ~Dataset() = default;
@@ -67,7 +67,7 @@ class Dataset {
 
 /// Row n is x[n] and y[n]; an int64 y of one dimension holds classes. CPU tensors are shared,
 /// others are copied to the CPU. Batches keep the tensors' memory order, so images stored channels
-/// last come that way.
+/// last come that way. PyTorch: torch.utils.data.*
 class TensorDataset final : public Dataset {
  public:
   TensorDataset(const Tensor& x, const Tensor& y) : TensorDataset(Batch{x, y}) {}

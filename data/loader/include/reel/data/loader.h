@@ -96,10 +96,10 @@ class Epoch::Iterator {
 };
 
 /// Cuts a data set, which must outlive it and keep its size, into batches; the last may be short.
-/// Each loop `for (auto [x, y] : loader)` runs the next epoch, from number 0 on.
-///
-/// It takes its buffers from the context's pool when it is made, and holds that much as long as it
-/// or one of its epochs lives. It is for the thread and the context that made it.
+/// Each loop `for (auto [x, y] : loader)` runs the next epoch, from number 0 on.  It takes its
+/// buffers from the context's pool when it is made, and holds that much as long as it or one of its
+/// epochs lives. It is for the thread and the context that made it.
+/// PyTorch: torch.utils.data.DataLoader
 class Loader {
  public:
   explicit Loader(const Dataset& dataset, LoaderOptions options = {});

@@ -9,6 +9,7 @@
 namespace reel {
 
 /// Row n is row `rows[n]` of another data set. Rows may repeat, and none is copied.
+/// PyTorch: torch.utils.data.*
 class Subset final : public Dataset {
  public:
   /// `groups`, one for each of `rows`, take the place of those that `whole` has.

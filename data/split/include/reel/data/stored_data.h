@@ -9,8 +9,8 @@
 
 namespace reel {
 
-/// Numbers the rules by which data is read and split; see docs/formats.md. Work that was begun
-/// under earlier rules goes on under them.
+/// Numbers the rules by which data is read and split; see docs/reference/formats.md. Work that was
+/// begun under earlier rules goes on under them.
 inline constexpr int data_version = 2;
 
 /// How class folders that are all numbers are sorted: 1, 2, 10, or as in torchvision 1, 10, 2.

@@ -1,4 +1,4 @@
-// The preprocessing of a model for images or arrays; docs/formats.md has the values.
+// The preprocessing of a model for images or arrays; docs/reference/formats.md has the values.
 #pragma once
 
 #include "reel/data/training_data.h"

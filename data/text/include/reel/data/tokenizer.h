@@ -11,6 +11,7 @@
 
 namespace reel {
 
+/// Numbers in a tokenizer's vocabulary.
 using Tokens = std::vector<std::int64_t>;
 
 /// Byte-pair encoding (BPE), as Hugging Face's tokenizer.json states it: of bytes, as GPT-2's and
@@ -28,7 +29,7 @@ class Tokenizer {
   std::optional<std::int64_t> find(const std::string& token) const;
   const std::string& json() const;
 
-  /// Of UTF-8 text, with any tokens that the file puts around it, such as <s>.
+  /// Of UTF-8 text, with any tokens that the file puts around it, such as `<s>`.
   Tokens encode(std::string_view text) const;
   /// The same for a text that comes in parts, which are cut between words.
   void encode_part(std::string_view part, bool is_first, bool is_last, Tokens& tokens) const;

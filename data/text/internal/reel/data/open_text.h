@@ -4,7 +4,7 @@
 
 namespace reel::text {
 
-// The preprocessing of a language model; docs/formats.md has their values.
+// The preprocessing of a language model; docs/reference/formats.md has their values.
 inline constexpr const char* tokenizer_key = "tokenizer";
 inline constexpr const char* end_tokens_key = "end_tokens";
 inline constexpr const char* context_key = "context";

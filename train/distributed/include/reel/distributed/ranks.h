@@ -27,6 +27,8 @@ struct RanksOptions {
 ///     const Context context({.threads = ranks.threads()});
 ///
 /// A rank that exits with a failing status, is killed or stalls ends the whole job.
+///
+/// PyTorch: torch.distributed
 class Ranks {
  public:
   /// This process alone, whoever started it.

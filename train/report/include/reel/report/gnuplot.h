@@ -37,8 +37,10 @@ std::string margins(Size size, std::int64_t left, std::int64_t right, std::int64
 /// The commands that give a chart its look.
 std::string chart(std::string_view title, std::string_view x_label, std::string_view y_label);
 
+/// Which of the curves hides the others.
 enum class OnTop : std::uint8_t { last, first };
 
+/// The data blocks of some curves, and the command that plots them.
 struct Drawing {
   std::string data;  ///< defines a block for each curve
   std::string command;

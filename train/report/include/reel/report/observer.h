@@ -27,6 +27,7 @@ struct ObserverPlotOptions {
 };
 
 /// Records named values by step, for a CSV file, for TensorBoard and for plots.
+/// PyTorch: torch.utils.tensorboard.SummaryWriter
 class Observer {
  public:
   struct Point {

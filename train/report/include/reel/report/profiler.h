@@ -16,8 +16,9 @@ struct ProfilerOptions {
   std::int64_t trace_events = 200'000;
 };
 
-/// Times what its thread does, from its making until stop() or its end. On a GPU it waits for
-/// each kernel, so a profiled run is slower there, and a kernel's time includes its launch.
+/// Times what its thread does, from its making until stop() or its end. On a GPU it waits for each
+/// kernel, so a profiled run is slower there, and a kernel's time includes its launch.
+/// PyTorch: torch.profiler.profile
 class Profiler {
  public:
   enum class Phase : std::uint8_t {

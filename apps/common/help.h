@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/command_line.h"
+
+namespace reel::apps {
+
+/// The answer to --help, for a command that is called by `words`, such as "reel-chess train".
+/// docs/reference/flags.md is made of it, so CLI11, whose layout changes, does not write it.
+std::string help_of(const Command& command, const std::string& words,
+                    const std::vector<Flag>& common);
+
+}  // namespace reel::apps
