@@ -1,5 +1,6 @@
 # reel's programs for the CPU, in /usr/bin. Apptainer can run the image too: see docs/guides/install.md.
-FROM debian:12-slim AS build
+ARG BASE=debian:12-slim
+FROM $BASE AS build
 ARG REEL_MPI=ON
 WORKDIR /reel
 COPY . .
@@ -8,7 +9,7 @@ RUN scripts/setup dpkg-dev file \
  && cpack --config build/CPackConfig.cmake -G DEB
 
 # No user, home folder or entry point is set: Apptainer runs as the caller, in the caller's folder.
-FROM debian:12-slim
+FROM $BASE
 COPY --from=build /reel/build/packages/*.deb /tmp/
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y /tmp/*.deb \

@@ -21,3 +21,12 @@ endforeach()
 
 add_test(NAME readme COMMAND readme_program)
 set_tests_properties(readme PROPERTIES PASS_REGULAR_EXPRESSION "^0 1 1 0 ")
+
+find_package(Python3 3.11 COMPONENTS Interpreter)
+if(Python3_FOUND)
+  add_test(NAME links COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/links_test.py)
+endif()
+if(Python3_FOUND AND REEL_BENCH)
+  add_test(NAME flags_page COMMAND Python3::Interpreter scripts/flags_page.py
+    ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} docs/reference/flags.md WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endif()

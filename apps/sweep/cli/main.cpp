@@ -93,7 +93,8 @@ struct Sweep {
     Format<std::string> word = formats::text("COMMAND");
     word.read = [](std::string_view text) { return std::string(text); };  // it may be empty
 
-    std::vector<Flag> flags{list("command", trial.words, word, "").mandatory()};
+    std::vector<Flag> flags{
+        list("command", trial.words, word, "What a trial runs, without a shell").mandatory()};
     flags.front().kind = Flag::Kind::trailing;
     flags = joined(
         {flags,
