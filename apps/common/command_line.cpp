@@ -26,10 +26,7 @@ namespace {
 
 void declare(CLI::App& app, const Flag& flag, const Command& command) {
   if (flag.kind == Flag::Kind::trailing) return;  // CLI11 never sees those words
-  std::string names = (flag.letter.empty() ? "" : '-' + flag.letter + ',') + flag.spelling();
-  if (const auto more = command.aliases.find(flag.name); more != command.aliases.end()) {
-    names += fmt::format(",{}", fmt::join(more->second, ","));
-  }
+  const std::string names = spellings_of(flag, command);
   if (flag.kind == Flag::Kind::toggle) {
     app.add_flag(names);
     return;

@@ -187,11 +187,7 @@ Format<std::string> registered(std::vector<std::string> (*names)()) {
 Format<Shape> shape() {
   const auto read = [](std::string_view text) {
     Shape shape;
-    for (std::size_t start = 0; start <= text.size();) {
-      const std::string_view size = text.substr(start, text.find_first_of(",x", start) - start);
-      shape.push_back(integer(1, 1 << 30).read(size));
-      start += size.size() + 1;
-    }
+    for (const auto size : items_of(text, ",x")) shape.push_back(integer(1, 1 << 30).read(size));
     if (shape.size() == Shape::max_rank || shape.numel() > 1 << 30) fail("the shape is too large");
     return shape;
   };
@@ -254,6 +250,14 @@ Flag& named(std::vector<Flag>& flags, std::string_view name) {
   const auto found = std::ranges::find(flags, name, &Flag::name);
   if (found == flags.end()) fail("there is no flag --{}", name);
   return *found;
+}
+
+std::vector<std::string_view> items_of(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> items;
+  for (std::size_t start = 0; start <= text.size(); start += items.back().size() + 1) {
+    items.push_back(text.substr(start, text.find_first_of(separators, start) - start));
+  }
+  return items;
 }
 
 }  // namespace reel::apps

@@ -154,4 +154,7 @@ std::vector<Flag> in_group(const std::string& group, std::vector<Flag> flags);
 /// One of these must have the name.
 Flag& named(std::vector<Flag>& flags, std::string_view name);
 
+/// Between any of the separators, empty ones too.
+std::vector<std::string_view> items_of(std::string_view text, std::string_view separators = ",");
+
 }  // namespace reel::apps

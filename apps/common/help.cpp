@@ -19,10 +19,7 @@ std::string help_entry(const std::string& name, const std::string& help) {
 }
 
 std::string help_entry(const Flag& flag, const Command& command) {
-  std::string name = (flag.letter.empty() ? "" : '-' + flag.letter + ',') + flag.spelling();
-  if (const auto more = command.aliases.find(flag.name); more != command.aliases.end()) {
-    name += fmt::format(",{}", fmt::join(more->second, ","));
-  }
+  std::string name = spellings_of(flag, command);
   if (flag.kind == Flag::Kind::toggle) return help_entry(name, flag.help);
   if (flag.kind == Flag::Kind::value || flag.kind == Flag::Kind::list)
     name += ' ' + flag.placeholder;
@@ -34,6 +31,14 @@ std::string help_entry(const Flag& flag, const Command& command) {
 }
 
 }  // namespace
+
+std::string spellings_of(const Flag& flag, const Command& command) {
+  std::string names = (flag.letter.empty() ? "" : '-' + flag.letter + ',') + flag.spelling();
+  if (const auto more = command.aliases.find(flag.name); more != command.aliases.end()) {
+    names += fmt::format(",{}", fmt::join(more->second, ","));
+  }
+  return names;
+}
 
 std::string help_of(const Command& command, const std::string& words,
                     const std::vector<Flag>& common) {

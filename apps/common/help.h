@@ -7,6 +7,9 @@
 
 namespace reel::apps {
 
+/// "-o,--output", and then the flag's aliases.
+std::string spellings_of(const Flag& flag, const Command& command);
+
 /// The answer to --help, for a command that is called by `words`, such as "reel-chess train".
 /// docs/reference/flags.md is made of it, so CLI11, whose layout changes, does not write it.
 std::string help_of(const Command& command, const std::string& words,

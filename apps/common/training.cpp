@@ -7,6 +7,7 @@
 #include "reel/io/atomic_file.h"
 #include "reel/io/digest.h"
 #include "reel/kernels/simd.h"
+#include "reel/nn/inspection.h"
 #include "reel/nn/summary.h"
 #include "reel/report/graph.h"
 #include "reel/report/profiler.h"

@@ -54,11 +54,7 @@ void warn_of_unused(const OptimizerSettings& settings, const Run& run) {
 
 std::vector<double> weights_in(std::string_view text) {
   std::vector<double> weights;
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::string_view weight = text.substr(start, text.find(',', start) - start);
-    weights.push_back(formats::number().read(weight));
-    start += weight.size() + 1;
-  }
+  for (const auto weight : items_of(text)) weights.push_back(formats::number().read(weight));
   if (std::ranges::min(weights) == 0)
     fail("a weight must be above 0; leave such rows out of the data");
   return weights;
@@ -389,7 +385,7 @@ void tell(const Run& run, const Recipe& recipe) {
   FitOptions fields = fit;
   for_each_field(fields, [&]<class T>(const FitField& field, T value) {
     if (field.flag.empty() || value == field.default_value<T>()) return;
-    flags += " --" + field.flag + (std::is_same_v<T, bool> ? "" : fmt::format(" {}", value));
+    flags += " --" + field.flag + (std::is_same_v<T, bool> ? "" : ' ' + fmt::to_string(value));
   });
   if (!recipe.class_weights.empty()) {
     flags += " --class-weights " +

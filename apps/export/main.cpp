@@ -29,6 +29,7 @@ struct Export {
   void operator()(Run& run) const {
     if (output.empty()) fail("name the file to write, as in -o model.onnx");
     run.expect_output(output, "model.onnx");
+    if (!run.common().out.empty()) run.open_folder({});  // -o may lie there
     for (const onnx::Port& port : export_onnx(output, load_any_model(run, model, Device::cpu()))) {
       run.say(fmt::format("{:<7}{:<25} {} [{}]{}", port.is_output ? "output" : "input",
                           printable(port.name), port.type, fmt::join(port.shape, ", "),

@@ -75,12 +75,12 @@ struct Predict {
         open_new_data(data, info.description.input, info.preprocessing, info.class_names, read);
     tell(run, rows.report);
 
+    if (rows.kept.empty() && !read.table.keep.empty()) fail("--keep is for the columns of a table");
     if (info.preprocessing.contains(masks_key)) return write_masks(run, ensemble, *rows.rows);
     const Stopwatch clock;
     const Predictions predictions = predict(ensemble, *rows.rows, batch_size);
     const double seconds = clock.seconds();
     const std::string csv = to_csv(predictions, rows.files, rows.kept);
-    if (rows.kept.empty() && !read.table.keep.empty()) fail("--keep is for the columns of a table");
     if (!output.empty() && !rows.kept.empty())
       run.expect_output(output, csv.substr(0, csv.find('\n') + 1));
     const bool prints_csv = output.empty() && !run.common().json;
@@ -102,6 +102,7 @@ struct Predict {
   void write_masks(Run& run, const Ensemble& ensemble, const Dataset& rows) const {
     if (output.extension() != ".npy")
       fail("this model predicts masks; name their file with -o FILE.npy");
+    if (!run.common().out.empty()) run.open_folder({});  // -o may lie there
     const nn::Model& network = ensemble.members.at(0);
     const nn::Inference inference(network);
     const std::int64_t at_once = std::min<std::int64_t>(batch_size, 8);

@@ -10,7 +10,6 @@
 #include "reel/kernels/functions.h"
 #include "reel/kernels/gemm.h"
 #include "reel/kernels/tensors.h"
-#include "reel/kernels/update.h"
 
 #include "node.h"
 #include "sparse_gradient.h"
@@ -51,7 +50,7 @@ bool keep_as_factors(const Gradient& gradient, const Tensor& left, const Tensor&
   if (!gradient.needed()) return false;
   detail::Node& node = detail::Access::node(gradient);
   // A buffer shows that something has needed the whole gradient before, and would do so again.
-  if (!node.is_parameter() || node.written || node.grad.defined() ||
+  if (!node.is_parameter() || node.shape.size() != 2 || node.written || node.grad.defined() ||
       !node.options.device.is_cpu() || !node.value.is_contiguous() ||
       !kernels::suits_factors(left.size(1), right.size(2), left.size(2))) {
     return false;

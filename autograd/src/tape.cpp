@@ -10,6 +10,7 @@
 #include "reel/autograd/backward_listener.h"
 #include "reel/autograd/whole_batch.h"
 #include "reel/core/fail.h"
+#include "reel/core/thread_state.h"
 #include "reel/core/tracer.h"
 #include "reel/kernels/tensors.h"
 
@@ -259,11 +260,7 @@ void WholeBatch::backward(Tape& tape, const Var& loss, BackwardListener* listene
 
 Tape::Tape() : id_(next_tape_id()), outer_(std::exchange(recording.tape, this)) {}
 
-Tape::~Tape() {
-  Tape** link = &recording.tape;
-  while (*link != nullptr && *link != this) link = &(*link)->outer_;
-  if (*link == this) *link = outer_;
-}
+Tape::~Tape() { leave_chain(recording.tape, this, &Tape::outer_); }
 
 void Tape::backward(const Var& loss) {
   if (!loss.defined() || loss.value().numel() != 1) {

@@ -50,9 +50,7 @@ Context::Context(ContextOptions options) : options_(options), outer_(this_thread
 
 Context::~Context() {
   finish_work();
-  Context** link = &this_thread_state.context;
-  while (*link != nullptr && *link != this) link = &(*link)->outer_;
-  if (*link == this) *link = outer_;
+  leave_chain(this_thread_state.context, this, &Context::outer_);
 }
 
 Context& Context::current() {

@@ -7,10 +7,6 @@ namespace reel {
 Tracer::Tracer(bool hears_dry_runs)
     : hears_dry_runs_(hears_dry_runs), outer_(std::exchange(this_thread_state.tracer, this)) {}
 
-void Tracer::stop() {
-  Tracer** link = &this_thread_state.tracer;
-  while (*link != nullptr && *link != this) link = &(*link)->outer_;
-  if (*link == this) *link = outer_;
-}
+void Tracer::stop() { leave_chain(this_thread_state.tracer, this, &Tracer::outer_); }
 
 }  // namespace reel

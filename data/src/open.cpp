@@ -102,7 +102,9 @@ std::shared_ptr<const Dataset> open_beside(TrainingData& data, const fs::path& p
 }
 
 // Whether a set that was given apart is mostly rows that the model is trained or chosen on.
-void check_unseen(TrainingData& data, const Dataset& part, std::string_view name, Use use) {
+void check_unseen(TrainingData& data, const Dataset& rows, std::string_view name, Use use) {
+  const std::unique_ptr<Dataset> codes = table::codes_of(rows);
+  const Dataset& part = codes ? *codes : rows;
   const auto record = data.preprocessing.find(seen_key);
   if (record == data.preprocessing.end() || !part.in_memory()) return;
   const std::vector<std::uint64_t> hashes = survey(part).hashes;

@@ -200,6 +200,8 @@ void hold_out(TrainingData& data, const fs::path& path, const DataOptions& optio
     found = survey(*all);
     expect_finite(found, path.string());
     groups = originals(*all, found.hashes);
+    if (all->size() > 0 && all->group_of(0))
+      groups = joined_groups(std::move(groups), groups_of(*all));
   }
   const std::vector<Use> uses =
       assign_rows(*all, groups, earlier_uses(*all, found.hashes, options, has_test_set),
@@ -221,6 +223,9 @@ StoredData open_stored_for_model(const fs::path& path, Source source, const Shap
     if (has_labels(*stored.train) && stored.class_names != classes) {
       fail("{} has the classes [{}], but the model has [{}]", path.string(),
            list_of(stored.class_names, 5), list_of(classes, 5));
+    }
+    if (preprocessing.contains(pretrained_key)) {
+      resize_arrays(stored, shape, stored_resize(preprocessing));
     }
     return stored;
   }
@@ -293,6 +298,7 @@ TrainingData open_stored_for_training(const fs::path& path, Source source,
                                 /*bound=*/false, path, data.report);
   }
   store_shape(data.preprocessing, shape);
+  data.preprocessing.erase(masks_key);
   if (has_masks(*data.train)) data.preprocessing[masks_key] = "true";
   data.preprocessing.erase(layout_key);
   if (options.version > 1 && !stored.layout.empty()) data.preprocessing[layout_key] = stored.layout;
@@ -344,6 +350,9 @@ NewData open_stored_again(const fs::path& path, Source source, const Shape& inpu
       std::ranges::any_of(stored.skipped_files, has_image_name)) {
     stored = open_stored_for_model(path, source, shape, preprocessing, classes, options, false);
     data.report.warnings.emplace_back("the labels are not used: some images are in no class");
+  }
+  if (purpose == Purpose::prediction && stored.has_unlabelled_test && options.labels.empty()) {
+    stored = open_stored_for_model(path, source, shape, preprocessing, classes, options, false);
   }
   tell_of_skipped(path, source, stored, data.report);
   data.rows = stored.test ? stored.test : stored.train;

@@ -16,7 +16,9 @@ namespace {
 std::atomic<int> living_inferences = 0;
 
 bool is_inferring(const Scope& scope) {
-  return store_of(scope).inferences > 0 && !scope.training();
+  const Store& store = store_of(scope);
+  // The proxies of a dry run must stay out of the kept filters.
+  return store.inferences > 0 && !store.options.device.is_dry_run() && !scope.training();
 }
 
 PreparedFilter prepare(const Var& weight, const Var& bias, const BatchNorm* norm) {

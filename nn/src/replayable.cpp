@@ -37,7 +37,7 @@ bool is_replayable(const Layer& layer) {
   if (const auto* block = layer.target<TransformerBlock>()) return is_replayable(block->mlp);
   return is_one_of<Replayable, Linear, Conv1d, Conv2d, ConvTranspose, GroupNorm, BatchNorm,
                    LayerNorm, RmsNorm, Dropout, Embedding, Positions, SelfAttention, SwiGlu, Lstm,
-                   Gru>(layer);
+                   Gru, std::identity>(layer);
 }
 
 bool is_replayable(const Model& model) { return store_of(model)->replayable; }

@@ -12,6 +12,7 @@
 #include "reel/core/layout.h"
 #include "reel/core/tracer.h"
 #include "reel/core/units.h"
+#include "reel/nn/inspection.h"
 #include "reel/nn/scope_path.h"
 
 #include "store.h"

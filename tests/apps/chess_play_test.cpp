@@ -68,6 +68,10 @@ TEST_F(ReelChessPlayer, TheGamesSoFarOutliveAFailingEngine) {
   const std::string dies = '"' + failing_after(1, "exit 3") + "\" --threads 1 --quiet ";
   expect_failure("generate --games 3 -o some.games --engine " + dies,
                  {"engine.sh", "1 games so far", "some.games"});
+  summary("generate --games 5 -o earlier.games");
+  const std::string earlier = folder.read("earlier.games");
+  expect_failure("generate --games 3 -o earlier.games --overwrite --engine " + dies, {"engine.sh"});
+  EXPECT_TRUE(folder.read("earlier.games") == earlier);
   EXPECT_GT(summary("train --model movehead --data some.games --test-ratio 0 --games 0 --no-plots")
                 .at("samples_seen"),
             0);

@@ -78,6 +78,8 @@ TEST_F(OnImages, MasksAreLearntAndWritten) {
   program = REEL_PREDICT;
   expect_failure("run masks.safetensors", {"-o FILE.npy"});
   summary("run masks.safetensors -o found.npy");
+  expect_failure("run masks.safetensors -o found.npy --keep id", {"--keep is for"});
+  summary("run masks.safetensors -o new/found.npy --out new");
   EXPECT_GT(mean(cast(Var(load_npy(folder / "found.npy")) == masks, DType::float32)).item(), 0.95);
 }
 

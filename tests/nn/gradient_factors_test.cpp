@@ -68,6 +68,13 @@ TEST(GradientFactors, DoNotFollowABatchThatIsOverwritten) {
   EXPECT_TRUE(overwriting.weights() == TwoSteps().weights());
 }
 
+TEST(GradientFactors, AreNotKeptForAnInputWithABatchOfMatrices) {
+  const Parameter x(ones({8, 256, 256}));
+  Tape tape;
+  tape.backward(sum(linear(x, full({10, 256}, 0.5))));
+  EXPECT_TRUE(x.grad().to_vector() == std::vector<float>(x.value().numel(), 5));
+}
+
 TEST(GradientFactors, GoWithZeroGrad) {
   const TwoSteps clearing{
       .after_backward = [](const Parameter& weight, const Tensor&) { weight.zero_grad(); }};

@@ -48,15 +48,8 @@ TEST(Together, CollectivesGiveAllRanksTheSameResult) {
 TEST(Together, ReductionsWorkInPlace) {
   const Ranks ranks = Ranks::world();
   std::vector<float> everywhere(100'003, 1);
-  std::vector<double> at_last{1.0 * ranks.rank(), -1.0 * ranks.rank()};
-  const int last = ranks.size() - 1;
-  mpi::Request first = mpi::allreduce(ranks, mpi::buffer(std::span(everywhere)));
-  mpi::reduce(ranks, mpi::buffer(std::span(at_last)), last, mpi::Reduction::max).wait();
-  first.wait();
+  mpi::allreduce(ranks, mpi::buffer(std::span(everywhere))).wait();
   EXPECT_EQ(std::ranges::count(everywhere, ranks.size()), std::ssize(everywhere));
-  if (ranks.rank() == last) {
-    EXPECT_THAT(at_last, ElementsAre(last, 0));
-  }
 }
 
 TEST(Together, MessagesOfUnknownSizeReachAnotherThread) {

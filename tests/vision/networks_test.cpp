@@ -3,6 +3,7 @@
 #include "reel/kernels/random_tensors.h"
 #include "reel/kernels/tensors.h"
 #include "reel/nn/inference.h"
+#include "reel/report/graph.h"
 #include "reel/report/profiler.h"
 #include "reel/train/fine_tuning.h"
 #include "reel/train/named_models.h"
@@ -23,6 +24,18 @@ TrainingData noise_images(std::int64_t rows) {
           .input = {3, 8, 8},
           .outputs = 2,
           .class_names = {"a", "b"}};
+}
+
+TEST(Inference, OutlivesADryRun) {
+  nn::Model model = nn::build_model({"conv(8) batchnorm relu", {3, 6, 6}});
+  const Tensor x = normal({2, 3, 6, 6}, 0, 1, RandomStream(0));
+  model.eval();
+  const std::vector<double> plain = values_of(model(x).value());
+  const nn::Inference inference(model);
+  for (int round = 0; round < 2; ++round) {  // before its filters are kept, and after
+    EXPECT_FALSE(Graph(model, x).nodes().empty());
+    EXPECT_THAT(values_of(model(x).value()), are(plain, 1e-5));
+  }
 }
 
 TEST(Inference, FoldsBatchNormAndPacksOnceAtAnySizeAndThreadCount) {

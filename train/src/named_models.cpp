@@ -182,10 +182,7 @@ Recipe chess_conv(const TrainingData& /*data*/) {
           .fit = {.batch_size = 64}};
 }
 
-struct Entry {
-  NamedModel model;
-  std::function<Recipe(const TrainingData&)> recipe;
-};
+using Entry = NamedRecipe;
 
 std::vector<Entry> built_in_models() {
   const Shape board{7, 8, 8};
@@ -211,9 +208,9 @@ std::vector<Entry> built_in_models() {
 Registry<Entry>& models() {
   static Registry<Entry> registry("model", [] {
     std::vector<Registry<Entry>::Entry> entries;
-    for (const Entry& entry : built_in_models()) entries.push_back({entry.model.name, entry});
-    for (const auto& [model, recipe] : language_models())
-      entries.push_back({model.name, {model, recipe}});
+    for (const auto& family : {built_in_models(), language_models()}) {
+      for (const Entry& entry : family) entries.push_back({entry.model.name, entry});
+    }
     return entries;
   }());
   return registry;
@@ -293,6 +290,7 @@ std::string default_model(const TrainingData& data) {
 
 std::string model_like(const std::string& description, const TrainingData& data) {
   for (const auto& entry : models().entries()) {
+    if (is_tabular(entry.name) && !is_tabular(description)) continue;  // it would read the rows
     try {
       if (entry.value.recipe(data).description == description) return entry.name;
     } catch (const Error&) {

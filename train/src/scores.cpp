@@ -131,6 +131,7 @@ PredictionScores score_regression(const Predictions& predictions) {
 void predict_in_parts(const nn::Model& model, const ModelInfo& info, const Dataset& rows,
                       std::int64_t batch_size,
                       const std::function<void(const Predictions&)>& take) {
+  if (batch_size < 1) fail("predict: batch_size must be 1 or more, got {}", batch_size);
   constexpr std::int64_t most_probabilities = 1 << 20;
   const std::int64_t each =
       std::max<std::int64_t>(std::ssize(info.class_names), 1) * rows_of_sample(info);

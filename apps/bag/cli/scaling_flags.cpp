@@ -21,11 +21,7 @@ using Counts = std::vector<std::int64_t>;
 Flag counts_flag(std::string name, Counts& counts, std::string help) {
   Flag flag = list(std::move(name), counts, formats::integer(1, 1024), std::move(help));
   flag.set = [add = flag.set](std::string_view text) {
-    for (std::size_t start = 0; start <= text.size();) {
-      const std::string_view count = text.substr(start, text.find(',', start) - start);
-      add(count);
-      start += count.size() + 1;
-    }
+    for (const std::string_view count : items_of(text)) add(count);
   };
   return flag;
 }
@@ -68,6 +64,9 @@ void ScalingFlags::measure(Run& run) const {
   const auto time = [&](const std::string& name, const Counts& counts, Words command) {
     command.insert(command.end(), {"--config", run.config_file(), "--out", "{out}", "--json",
                                    "--no-plots", "--quiet"});
+    for (const fs::path& plugin : run.common().plugins) {
+      command.insert(command.end(), {"--plugin", fs::absolute(plugin)});
+    }
     const Scaling& scaling = scalings.emplace_back(
         measure_scaling(name, counts_or_default(counts), {.words = command, .append = false},
                         {folder / name, repeats, !run.common().quiet}));

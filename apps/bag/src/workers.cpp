@@ -82,10 +82,7 @@ void Cores::CoreLease::take_turn(std::unique_lock<std::mutex>& lock) {
 
 void run_workers(BaggingBackend backend, int workers, bool wide,
                  const std::function<void(int)>& work) {
-  if (workers <= 1) {
-    if (workers == 1) work(0);
-    return;
-  }
+  if (workers == 1) return work(0);
   if (backend == BaggingBackend::threads) {
     std::vector<std::jthread> threads;
     threads.reserve(workers);

@@ -9,6 +9,7 @@
 #include "reel/core/units.h"
 #include "reel/io/atomic_file.h"
 #include "reel/report/gnuplot.h"
+#include "reel/report/script_parts.h"
 
 namespace reel {
 namespace {

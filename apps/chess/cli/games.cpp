@@ -108,7 +108,7 @@ void Generate::operator()(Run& run) const {
                            !run.common().quiet},
                           sink);
     } catch (const Error& error) {
-      if (file.game_count() == 0) throw;
+      if (file.game_count() == 0 || chess::is_games_file(output)) throw;  // earlier games stay
       file.commit();
       fail("{}; the {} games so far are in {}", error.what(), file.game_count(), output.string());
     }

@@ -1,7 +1,6 @@
 #include "data_watch.h"
 
 #include <algorithm>
-#include <cctype>
 #include <ctime>
 #include <set>
 
@@ -10,6 +9,7 @@
 
 #include "reel/core/fail.h"
 #include "reel/io/digest.h"
+#include "reel/io/text.h"
 #include "reel/train/file_kinds.h"
 #include "reel/train/file_record.h"
 
@@ -22,8 +22,7 @@ namespace fs = std::filesystem;
 using results::matches;
 
 bool has_data_name(const fs::path& file) {
-  std::string name = file.filename();
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string name = lower_case(file.filename());
   return matches(
       "*@(-ubyte|.@(csv|tsv|npy|npz|idx|dat|safetensors|games|pgn|parquet|h5|gz|zst|png|jp?(e)g))",
       name);

@@ -81,8 +81,8 @@ void expect_alike(const StoredArray& train, const StoredArray& test) {
 
 // The training set and then, as far as they can be scored like it, the test and validation sets.
 std::vector<ArrayPair> checked_pairs(const fs::path& path, const ArrayOptions& options,
-                                     std::vector<std::string>& left) {
-  ArraySets sets = find_arrays(path, options.version, left);
+                                     StoredData& data) {
+  ArraySets sets = find_arrays(path, options.version, data.skipped_files);
   if (!options.labels.empty()) sets.train.y = open_labels(options.labels);
   std::vector<ArrayPair> pairs = {sets.train};
   if (sets.test) pairs.push_back(*sets.test);
@@ -95,7 +95,8 @@ std::vector<ArrayPair> checked_pairs(const fs::path& path, const ArrayOptions& o
   expect_alike(train.x, test.x);
   if (train.y && test.y) expect_alike(*train.y, *test.y);
   if (!train.y && test.y) fail("{} has no labels, though the test set has", train.x.name());
-  if (train.y && !test.y) pairs.pop_back();
+  data.has_unlabelled_test = train.y && !test.y;
+  if (data.has_unlabelled_test) pairs.pop_back();
   if (sets.validation && sets.validation->y && train.y) {
     check(*sets.validation);
     expect_alike(train.x, sets.validation->x);
@@ -118,7 +119,7 @@ bool holds_arrays(const fs::path& path) {
 
 StoredData open_arrays(const fs::path& path, const ArrayOptions& options) {
   StoredData data;
-  const std::vector<ArrayPair> pairs = checked_pairs(path, options, data.skipped_files);
+  const std::vector<ArrayPair> pairs = checked_pairs(path, options, data);
   data.train_bytes = pairs.front().x.element.is_byte();
   data.test_bytes = pairs[pairs.size() > 1 ? 1 : 0].x.element.is_byte();
   if (pairs.size() > 2 && pairs[2].x.element.is_byte() != data.train_bytes) {

@@ -34,9 +34,13 @@ class ResizedImages final : public Dataset {
 
  private:
   void fill(const Batch& batch, std::span<const std::int64_t> rows) const override {
+    fill_augmented(batch, rows, {});
+  }
+  void fill_augmented(const Batch& batch, std::span<const std::int64_t> rows,
+                      std::span<const RandomStream> streams) const override {
     const Context unlimited({.threads = 1});  // no dry run counts what only passes through
     const Tensor x = images_->empty_batch(std::ssize(rows), Device::cpu()).x;
-    images_->read({x, batch.y, batch.more_x, batch.more_y}, rows);
+    images_->read({x, batch.y, batch.more_x, batch.more_y}, rows, streams);
     for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
       Image image{{x.size(2), x.size(3), x.size(1)}};
       for (const float value : x.select(0, i).permute({1, 2, 0}).to_vector()) {

@@ -4,6 +4,7 @@
 
 #include "reel/core/fail.h"
 #include "reel/io/decode.h"
+#include "reel/io/decompress.h"
 
 namespace reel {
 
@@ -17,6 +18,8 @@ bool LineReader::fill() {
   if (unread_.empty()) unread_ = std::string_view(buffer_).substr(0, stream_->read(buffer_));
   return !unread_.empty();
 }
+
+LineReader::~LineReader() = default;
 
 std::optional<std::string_view> LineReader::next() {
   if (after_cr_ && fill() && unread_.front() == '\n') unread_.remove_prefix(1);

@@ -33,13 +33,20 @@ class Rescaled final : public Dataset {
   std::optional<std::int64_t> class_of(std::int64_t row) const override {
     return source_->class_of(row);
   }
+  std::optional<std::int64_t> group_of(std::int64_t row) const override {
+    return source_->group_of(row);
+  }
   Batch empty_batch(std::int64_t count, Device device) const override {
     return source_->empty_batch(count, device);
   }
 
  private:
   void fill(const Batch& batch, std::span<const std::int64_t> rows) const override {
-    source_->read(batch, rows);
+    fill_augmented(batch, rows, {});
+  }
+  void fill_augmented(const Batch& batch, std::span<const std::int64_t> rows,
+                      std::span<const RandomStream> streams) const override {
+    source_->read(batch, rows, streams);
     const std::span values(batch.x.data<float>(), batch.x.numel());
     for (std::size_t at = 0; at < values.size();) {
       for (const auto [low, high] : bounds_) {

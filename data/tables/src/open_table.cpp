@@ -287,6 +287,13 @@ TrainingData open_as_before(const std::filesystem::path& path, const Preprocessi
   EncodedTable encoded(path, preprocessing, options.read.table, /*every_row=*/false);
   const std::int64_t earlier_target = encoded.target_column();
   follow_flags(encoded, options);
+  const auto remember = [](auto& known, const auto& words) {
+    for (const std::string& word : words) {
+      if (std::ranges::count(known, word) == 0) known.push_back(word);
+    }
+  };
+  remember(encoded.encoding.missing, options.read.table.missing);
+  remember(encoded.encoding.not_missing, options.read.table.not_missing);
   if (const auto group = preprocessing.find(group_key);
       options.columns.group.empty() && group != preprocessing.end() &&
       std::ranges::count(encoded.table.names, group->second) == 1) {
@@ -390,6 +397,13 @@ NewData open_for_testing(const std::filesystem::path& path, const Preprocessing&
   Rows rows = encoded.expect_labels("a score");
   const auto all = std::make_shared<TableRows>(encoded.x, encoded.y, encoded.encoding.widths());
   return {.rows = std::make_shared<Subset>(all, std::move(rows)), .report = encoded.report};
+}
+
+std::unique_ptr<Dataset> codes_of(const Dataset& rows) {
+  const auto* part = dynamic_cast<const Subset*>(&rows);
+  const auto* all = part ? dynamic_cast<const TableRows*>(part->whole().get()) : nullptr;
+  if (all == nullptr) return nullptr;
+  return std::make_unique<Subset>(std::make_shared<TensorDataset>(all->codes()), part->rows());
 }
 
 TargetScale target_scale(const std::string& stored) {

@@ -16,6 +16,7 @@ class TableRows final : public Dataset {
     for (const std::int64_t width : widths_) inputs_ += std::max<std::int64_t>(width, 1);
   }
 
+  const Tensor& codes() const { return codes_; }
   std::int64_t size() const override { return codes_.size(0); }
   bool in_memory() const override { return true; }
   std::optional<std::int64_t> class_of(std::int64_t row) const override {

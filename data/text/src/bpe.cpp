@@ -64,7 +64,8 @@ Bpe::Bpe(const Json& model, bool is_byte_level)
   };
   for (std::int32_t rank = 0; const Json& merge : model.at("merges")) {
     const auto [left, right] = sides_of(merge);
-    merges_[pair_of(known(left), known(right))] = {rank++, known(left + right)};
+    const std::array parts{known(left), known(right)};  // in this order, for the message
+    merges_[pair_of(parts[0], parts[1])] = {rank++, known(left + right)};
   }
   unknown_ = find(setting<std::string>(model, "unk_token", ""));
   for (int byte = 0; byte < 256 && (is_byte_level || falls_back_on_bytes_); ++byte) {

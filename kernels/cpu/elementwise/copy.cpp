@@ -20,7 +20,7 @@ template <class To, class From>
 void copy_runs(int threads, const Walk& walk, To* to, const From* from) {
   const std::int64_t to_stride = walk.strides[0][0];
   const std::int64_t from_stride = walk.strides[1][0];
-  parallel_runs<2>(threads, walk, task_elements, [=](const std::int64_t* at, std::int64_t count) {
+  parallel_runs<2>(threads, walk, [=](const std::int64_t* at, std::int64_t count) {
     To* out = to + at[0];
     const From* in = from + at[1];
     for (std::int64_t i = 0; i < count; ++i) {
@@ -113,7 +113,7 @@ void copy_same(int threads, const Walk& walk, T* to, const T* from) {
       stream(to + at[0], from + at[1], count * sizeof(T));
       finish_streaming();
     };
-    return parallel_runs<2>(threads, walk, task_elements, on_run);
+    return parallel_runs<2>(threads, walk, on_run);
   }
   for (int d = 1; d < walk.rank && walk.strides[0][0] == 1; ++d) {
     if (walk.strides[1][d] == 1) return copy_transposing(threads, walk, d, to, from);
@@ -145,7 +145,7 @@ void run(const Cpu& cpu, const Fill& fill) {
       T* out = to + at[0];
       for (std::int64_t i = 0; i < count; ++i) out[i * stride] = value;
     };
-    parallel_runs<1>(cpu.threads, walk, task_elements, on_run);
+    parallel_runs<1>(cpu.threads, walk, on_run);
   });
 }
 

@@ -8,14 +8,13 @@
 
 namespace reel::kernels::cpu {
 
-/// Covers a walk with calls of `body(offsets, count)`: at most `longest` elements along its fastest
+/// Covers a walk with calls of `body(offsets, count)`: elements along its fastest
 /// dimension, which start at offsets[operand].
 template <int Operands, class Body>
-void parallel_runs(int threads, const Walk& walk, std::int64_t longest, const Body& body) {
+void parallel_runs(int threads, const Walk& walk, const Body& body) {
   parallel_ranges(threads, walk.count, 1, [&](std::int64_t index, std::int64_t end) {
     while (index < end) {
-      const std::int64_t count =
-          std::min({longest, end - index, walk.sizes[0] - index % walk.sizes[0]});
+      const std::int64_t count = std::min(end - index, walk.sizes[0] - index % walk.sizes[0]);
       std::int64_t offsets[Operands];
       walk.locate(index, offsets);
       body(offsets, count);

@@ -94,38 +94,18 @@ class ModelBuilder {
   std::shared_ptr<Store> store_;
 };
 
-class ModelBuilder::Use final : public Word {
+class ModelBuilder::Use final : public Arguments {
  public:
   // `words` starts with this one.
   Use(ModelBuilder& builder, std::span<const ParsedWord> words, Scope scope, const Shape& input)
-      : builder_(builder),
+      : Arguments(words[0].arguments, builder.classes_),
+        builder_(builder),
         words_(words),
         scope_(std::move(scope)),
-        input_(input),
-        arguments_(words[0].arguments, builder.classes_) {}
+        input_(input) {}
 
   Scope scope() const override { return scope_; }
   const Shape& input() const override { return input_; }
-  std::int64_t classes() const override { return builder_.classes_; }
-
-  std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback) override {
-    return arguments_.integer(name, fallback);
-  }
-  double number(std::string_view name, std::optional<double> fallback) override {
-    return arguments_.number(name, fallback);
-  }
-  bool boolean(std::string_view name, std::optional<bool> fallback) override {
-    return arguments_.boolean(name, fallback);
-  }
-
-  std::string text(std::string_view name, std::optional<std::string> fallback) override {
-    return arguments_.text(name, std::move(fallback));
-  }
-  std::vector<std::int64_t> integers(std::string_view name) override {
-    return arguments_.integers(name);
-  }
-
-  std::vector<double> numbers(std::string_view name) override { return arguments_.numbers(name); }
 
   Shape output_of(const Layer& layer) const override {
     return builder_.output_shape(layer, input_);
@@ -151,7 +131,7 @@ class ModelBuilder::Use final : public Word {
 
   /// The number of words that the layer stands for.
   std::size_t finish() const {
-    arguments_.check_all_taken();
+    check_all_taken();
     if (words_[0].body && !took_body_) fail("it takes no layers in brackets");
     return folded_ ? 2 : 1;
   }
@@ -161,7 +141,6 @@ class ModelBuilder::Use final : public Word {
   std::span<const ParsedWord> words_;
   Scope scope_;
   Shape input_;
-  Arguments arguments_;
   bool took_body_ = false;
   bool folded_ = false;
 };

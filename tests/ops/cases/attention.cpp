@@ -103,7 +103,7 @@ void add_attention(Table& table) {
            {{1, 1, 9, 67}, 1, 7, 70},
            {{2, 2, 7, 3}, 1, 3, 2, true, 0, {2, 1, 1, 3}, /*is_boolean=*/true},
            {{1, 2, 6, 3}, 2, 99, 2, false, 0, {6, 99}},
-           {{1, 1, 9, 2}, 1, 1, 2, false, 0, {9, 1}, true},  // some see nothing
+           {{1, 1, 9, 2}, 1, 2, 2, false, 0, {9, 1}, true},  // some see nothing
            {{2, 2, 5, 3}, 1, 98, 3, false, 0, {}, false, /*p=*/0.25},
            {{0, 2, 3, 4}, 2, 5, 3},
            {{2, 1, 0, 4}, 1, 5, 3},

@@ -7,6 +7,7 @@
 #include "reel/core/integers.h"
 #include "reel/report/confusion_matrix.h"
 #include "reel/report/gnuplot.h"
+#include "reel/report/script_parts.h"
 
 namespace reel {
 namespace {

@@ -20,6 +20,8 @@
 
 #ifdef REEL_HAS_GNUPLOT_IOSTREAM
 #include <gnuplot-iostream.h>
+
+#include "reel/report/script_parts.h"
 #endif
 
 namespace reel::gnuplot {

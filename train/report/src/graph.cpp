@@ -61,9 +61,8 @@ class GraphTracer final : Tracer {
     for (const Tensor& input : op.inputs) {
       if (input.defined()) sources.push_back(source_of(input));
     }
-    for (int place = 0; const Tensor& output : op.outputs) {
+    for (const Tensor& output : op.outputs) {
       add(Kind::op, std::string(op.name), running_path(), output, sources);
-      nodes.back().output = place++;
       for (const auto& [name, value] : op.attributes) nodes.back().attributes.emplace(name, value);
     }
     for (const Layer& layer : layers) layer_kinds.emplace(layer.path, layer.kind);

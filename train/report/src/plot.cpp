@@ -9,6 +9,7 @@
 #include "reel/core/fail.h"
 #include "reel/report/axis.h"
 #include "reel/report/gnuplot.h"
+#include "reel/report/script_parts.h"
 
 namespace reel {
 namespace {

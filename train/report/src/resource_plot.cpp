@@ -4,6 +4,7 @@
 #include "reel/core/units.h"
 #include "reel/report/gnuplot.h"
 #include "reel/report/resource_monitor.h"
+#include "reel/report/script_parts.h"
 
 namespace reel {
 namespace {

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "reel/core/config.h"
+#include "reel/core/fail.h"
 #include "reel/core/parse_number.h"
 #include "reel/io/atomic_file.h"
 #include "reel/io/protobuf.h"
@@ -125,7 +126,13 @@ void ModelProto::save(const std::filesystem::path& path) const {
   for (const auto& [name, tensor] : initializers)
     weight_bytes += is_needed(name) ? bytes_in(tensor) : 0;
   std::optional<ExternalData> external;
-  if (weight_bytes > most_inline_bytes) external.emplace(path.native() + ".data");
+  if (weight_bytes > most_inline_bytes) {
+    const std::filesystem::path data = path.native() + ".data";
+    if (std::filesystem::exists(data) && !std::filesystem::exists(path)) {
+      fail("{} exists already; move it away, or choose another place", data.string());
+    }
+    external.emplace(data);
+  }
 
   Protobuf graph;
   for (const Node& node : nodes) {

@@ -6,7 +6,10 @@
 
 namespace reel {
 
-using NamedRecipe = std::pair<NamedModel, std::function<Recipe(const TrainingData&)>>;
+struct NamedRecipe {
+  NamedModel model;
+  std::function<Recipe(const TrainingData&)> recipe;
+};
 std::vector<NamedRecipe> language_models();
 
 /// The settings for a description that is trained on text, from random weights or pretrained ones.

@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "reel/report/axis.h"
+#include "reel/report/script_parts.h"
 
 #include "report/plots.h"
 #include "report/text.h"

@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "reel/report/script_parts.h"
+
 #include "report/colours.h"
 #include "report/plots.h"
 #include "report/text.h"

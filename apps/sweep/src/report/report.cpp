@@ -9,6 +9,7 @@
 #include "reel/core/error.h"
 #include "reel/io/atomic_file.h"
 #include "reel/report/gnuplot.h"
+#include "reel/report/script_parts.h"
 
 #include "report/page.h"
 #include "report/plots.h"

@@ -9,6 +9,7 @@
 #include "reel/core/integers.h"
 #include "reel/report/axis.h"
 #include "reel/report/gnuplot.h"
+#include "reel/report/script_parts.h"
 
 #include "report/text.h"
 

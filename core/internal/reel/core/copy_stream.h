@@ -15,7 +15,8 @@ class PinnedContext {
   explicit PinnedContext(Device gpu);
 
  private:
-  Context context_{{.threads = 1}};
+  // A pool that reuses memory maps its large blocks itself, and those would not be page-locked.
+  Context context_{{.threads = 1, .reuse_memory = false}};
 };
 
 /// A second stream on a GPU. "Kernels" below are those of the current context's own stream.

@@ -44,4 +44,12 @@ class ScopedValue {
   T before_;
 };
 
+/// Takes `link` out of a chain of nested objects, wherever it stands.
+template <class T>
+void leave_chain(T*& innermost, T* link, T* T::* outer) {
+  T** at = &innermost;
+  while (*at != nullptr && *at != link) at = &((*at)->*outer);
+  if (*at == link) *at = link->*outer;
+}
+
 }  // namespace reel

@@ -24,11 +24,6 @@ struct UpdateSlot {
   Tensor left = {}, right = {};
 };
 
-/// Whether such a product is worth keeping as its factors: they are smaller, and it is large.
-constexpr bool suits_factors(std::int64_t m, std::int64_t n, std::int64_t k) {
-  return k >= 1 && k <= 384 && std::min(m, n) >= 256 && m * n >= 1 << 19 && k * (m + n) < m * n;
-}
-
 /// The tensors and the schedule of one optimizer step, whatever the rule.
 struct UpdateStep {
   Tensor rate;  // one float64

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "reel/kernels/activation.h"
 #include "reel/kernels/launch.h"
 
@@ -37,6 +39,12 @@ inline bool is_row_major(const Tensor& matrix) {
 
 inline bool is_gemm_operand(const Tensor& matrix) {
   return is_row_major(matrix) || has_runs(matrix, matrix.dim() - 1, matrix.dim() - 2);
+}
+
+/// Whether a gradient [m, k] x [k, n] is worth keeping as its factors: they are smaller, and it is
+/// large.
+constexpr bool suits_factors(std::int64_t m, std::int64_t n, std::int64_t k) {
+  return k >= 1 && k <= 384 && std::min(m, n) >= 256 && m * n >= 1 << 19 && k * (m + n) < m * n;
 }
 
 }  // namespace reel::kernels

@@ -16,12 +16,6 @@ struct WindowAxis {
     const std::int64_t input = position * stride - padding + tap * dilation;
     return input >= 0 && input < in ? input : -1;
   }
-
-  /// The output whose tap `tap` reads input `position`; -1 if there is none.
-  REEL_HOST_DEVICE std::int64_t reader(std::int64_t position, std::int64_t tap) const {
-    const std::int64_t start = position + padding - tap * dilation;
-    return start >= 0 && start % stride == 0 && start / stride < out ? start / stride : -1;
-  }
 };
 
 /// Images are [N, C, H, W] in shape, and dense [N, H, W, C] in memory.

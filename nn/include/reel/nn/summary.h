@@ -45,9 +45,6 @@ struct Summary {
 /// is left as it was, but no other thread may use it meanwhile. PyTorch: torchinfo.summary
 Summary summarize(const Model& model, const Shape& input, std::optional<DType> dtype = {});
 
-/// Which layers compute in bf16 in the context of the summary, and which are too small to gain.
-std::string describe_rounding(const Summary& summary);
-
 /// A table, with totals.
 std::string to_string(const Summary& summary);
 std::ostream& operator<<(std::ostream& stream, const Summary& summary);

@@ -6,12 +6,16 @@
 #include <vector>
 
 #include "reel/nn/model.h"
+#include "reel/nn/summary.h"
 
 namespace reel::nn {
 
 /// Whether it is made of reel's own layers and of replayable() ones, as far as can be seen.
 bool is_replayable(const Layer& layer);
 bool is_replayable(const Model& model);
+
+/// Which layers compute in bf16 in the context of the summary, and which are too small to gain.
+std::string describe_rounding(const Summary& summary);
 
 /// While it lives, the model is on its device's dry-run twin, with proxies for all its tensors
 /// in the current context. Afterwards its values, gradients and mode are as they were. No other

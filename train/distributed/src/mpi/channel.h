@@ -34,8 +34,7 @@ class Channel {
   virtual int size() const = 0;
 
   virtual Started barrier() = 0;
-  /// To all ranks, unless `to` names one.
-  virtual Started reduce(Buffer values, Reduction reduction, std::optional<int> to) = 0;
+  virtual Started allreduce(Buffer values, Reduction reduction) = 0;
   virtual Started broadcast(std::span<std::byte> bytes, int from) = 0;
   virtual Started allgather(std::span<std::byte> all) = 0;
   virtual Started send(std::span<const std::byte> bytes, int to, int tag) = 0;

@@ -29,11 +29,6 @@ MPI_Datatype type_of(DType dtype) {
   }
 }
 
-MPI_Op operation_of(Reduction reduction) {
-  if (reduction == Reduction::sum) return MPI_SUM;
-  return reduction == Reduction::min ? MPI_MIN : MPI_MAX;
-}
-
 bool has_ended() {
   int ended = 0;
   MPI_Finalized(&ended);
@@ -97,18 +92,11 @@ class MpiChannel final : public Channel {
     return in_pieces(0, 1, [&](auto, int, MPI_Request* request) { MPI_Ibarrier(comm_, request); });
   }
 
-  Started reduce(Buffer values, Reduction reduction, std::optional<int> to) override {
-    MPI_Datatype type = type_of(values.dtype);
-    MPI_Op operation = operation_of(reduction);
+  Started allreduce(Buffer values, Reduction reduction) override {
     const auto start = [&](std::int64_t first, int count, MPI_Request* request) {
-      void* data = static_cast<std::byte*>(values.data) + first;
-      if (!to) {
-        MPI_Iallreduce(MPI_IN_PLACE, data, count, type, operation, comm_, request);
-      } else if (*to == rank_) {
-        MPI_Ireduce(MPI_IN_PLACE, data, count, type, operation, *to, comm_, request);
-      } else {
-        MPI_Ireduce(data, nullptr, count, type, operation, *to, comm_, request);
-      }
+      MPI_Iallreduce(MPI_IN_PLACE, static_cast<std::byte*>(values.data) + first, count,
+                     type_of(values.dtype), reduction == Reduction::sum ? MPI_SUM : MPI_MIN, comm_,
+                     request);
     };
     return in_pieces(values.count, size_of(values.dtype), start);
   }

@@ -100,12 +100,7 @@ Request barrier(const Ranks& ranks) {
 
 Request allreduce(const Ranks& ranks, Buffer values, Reduction reduction) {
   Channel* channel = channel_of(ranks);
-  return channel ? Request(channel->reduce(values, reduction, {})) : Request();
-}
-
-Request reduce(const Ranks& ranks, Buffer values, int to, Reduction reduction) {
-  Channel* channel = channel_of(ranks, to);
-  return channel ? Request(channel->reduce(values, reduction, to)) : Request();
+  return channel ? Request(channel->allreduce(values, reduction)) : Request();
 }
 
 Request broadcast(const Ranks& ranks, std::span<std::byte> bytes, int from) {

@@ -72,7 +72,7 @@ struct BaggingOptions {
   Device device = {};
   BaggingBackend backend = BaggingBackend::threads;
   /// The most members that a process trains at once. With 0, the context's threads and memory
-  /// decide; a GPU gets from 2 to 8, each with a stream of its own.
+  /// decide; a GPU gets from 2 to 32, each with a stream of its own.
   int at_once = 0;
   /// All of these must make the same call.
   Ranks ranks;

@@ -41,8 +41,8 @@ inline constexpr double centipawns_per_logit = 350;
 /// Row n is position n of the games, in Planes::mover. Its targets are
 ///   the move played   int64, a policy_index(), or -1 if there is none to learn
 ///   the legal moves   boolean [policy_size]
-///   the value         float32 [1]: the mover's share of the points, by the score or else the
-///   result its weight        float32 [1]: 0 if the game has neither
+///   the value         float32 [1]: the mover's share of the points, by score or else result
+///   its weight        float32 [1]: 0 if the game has neither
 /// In training, a board without castling rights is mirrored half of the time.
 class PlayedMoveDataset final : public Dataset {
  public:

@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "reel/io/decompress.h"
-
 namespace reel {
+
+class ByteStream;
 
 /// The lines of a text file, compressed or not. They may end in LF, CRLF or CR. Binary data and an
 /// overlong line are errors.
@@ -19,6 +19,7 @@ class LineReader {
 
   /// Text in `encoding`, or with a byte-order mark, comes as UTF-8. Any other comes as it is.
   explicit LineReader(const std::filesystem::path& path, const std::string& encoding = {});
+  ~LineReader();
 
   /// The next line, without its end, valid until the next call; nothing after the last.
   std::optional<std::string_view> next();

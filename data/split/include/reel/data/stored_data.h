@@ -81,6 +81,8 @@ struct StoredData {
   std::vector<std::string> warnings = {};
   /// For arrays of images that the file does not hold as [N, C, H, W]: "HW" or "HWC".
   std::string layout = {};
+  /// Whether the files hold a test set that was left out, since only it lacks labels.
+  bool has_unlabelled_test = false;
 };
 
 }  // namespace reel

@@ -18,6 +18,9 @@ NewData open_for_model(const std::filesystem::path& path, const Preprocessing& p
 NewData open_for_testing(const std::filesystem::path& path, const Preprocessing& preprocessing,
                          const TableFormat& format);
 
+/// Rows from open_for_testing as the record of seen rows knows them; null for any others.
+std::unique_ptr<Dataset> codes_of(const Dataset& rows);
+
 TargetScale target_scale(const std::string& stored);
 
 }  // namespace reel::table

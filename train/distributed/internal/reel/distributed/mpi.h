@@ -61,13 +61,11 @@ Buffer buffer(std::span<T> values) {
   return {values.data(), std::ssize(values), dtype_of<T>()};
 }
 
-enum class Reduction : std::uint8_t { sum, min, max };
+enum class Reduction : std::uint8_t { sum, min };
 
 // Collectives work in place. All ranks of a group must start them in the same order.
 Request barrier(const Ranks& ranks);
 Request allreduce(const Ranks& ranks, Buffer values, Reduction reduction = Reduction::sum);
-/// Only rank `to` gets the result.
-Request reduce(const Ranks& ranks, Buffer values, int to, Reduction reduction = Reduction::sum);
 Request broadcast(const Ranks& ranks, std::span<std::byte> bytes, int from);
 /// `all` is an equal part for each rank, with this rank's filled in.
 Request allgather(const Ranks& ranks, std::span<std::byte> all);

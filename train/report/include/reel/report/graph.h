@@ -35,8 +35,6 @@ class Graph {
     std::vector<std::int64_t> inputs;
     /// What the op recorded of its settings, as in {"stride", {2, 2}}.
     std::map<std::string, AttributeValue> attributes = {};
-    /// An op with several outputs has a node for each.
-    int output = 0;
   };
 
   /// From a dry run in the model's present mode, which leaves the model as it is. Only the shape
