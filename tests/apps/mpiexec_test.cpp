@@ -48,9 +48,12 @@ class OnRanks : public Program {
     std::filesystem::permissions(program, std::filesystem::perms::owner_all);
   }
 
-  /// Two ranks, each with flags of its own.
+  /// Two ranks, each with flags of its own. Open MPI 5.0.7's mpiexec crashes on "a : -n 1 b".
   Result run_pair(const std::string& first, const std::string& second) const {
-    return run(fmt::format("{} : -n 1 '{}' {}", first, REEL_TRAIN, second), mpiexec(1));
+    folder.write(
+        "by-rank",
+        "[ ${OMPI_COMM_WORLD_RANK:-$PMI_RANK} = 0 ] && exec \"$@\"\nexec \"$1\" " + second);
+    return run(first, mpiexec(2) + " sh by-rank");
   }
 
   /// Signals a rank of a long run in "run", once that has a checkpoint.

@@ -28,5 +28,5 @@ if(Python3_FOUND)
 endif()
 if(Python3_FOUND AND REEL_BENCH)
   add_test(NAME flags_page COMMAND Python3::Interpreter scripts/flags_page.py
-    ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} docs/reference/flags.md WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    $<TARGET_FILE_DIR:reel-train> docs/reference/flags.md WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endif()
