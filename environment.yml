@@ -24,9 +24,12 @@ dependencies:
   - xxhash
   - zlib
   - zstd
-  # Plots
+  # Plots. gnuplot draws a letter that no font has over the whole plot.
   - gnuplot
   - fonts-conda-forge
+  - font-ttf-noto
+  - font-ttf-noto-cjk
+  - font-ttf-noto-emoji
   # Tests and benchmarks
   - benchmark
   - gtest
