@@ -40,7 +40,7 @@ void declare(CLI::App& app, const Command& command, const std::vector<Flag>& com
   for (const Flag& flag : common) declare(app, flag, command);
   app.set_version_flag("--version", "reel " REEL_VERSION);
   const std::string parent = app.get_parent() ? app.get_parent()->get_name() + ' ' : "";
-  app.formatter_fn([&command, &common, words = parent + command.name](auto...) {
+  app.formatter_fn([&command, &common, words = parent + command.name](const auto&...) {
     return help_of(command, words, common);
   });
 }

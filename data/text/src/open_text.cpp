@@ -189,7 +189,7 @@ TrainingData open_for_training(const std::filesystem::path& path, const DataOpti
   Stretch train = reader.read(path);
   const auto held_out = [&, all = train.count](const std::filesystem::path& own, double ratio) {
     if (!own.empty()) return reader.read(own);
-    if (!(ratio >= 0 && ratio < 1))
+    if (std::isnan(ratio) || ratio < 0 || ratio >= 1)
       fail("a held-out ratio must be from 0 to below 1, got {}", ratio);
     const auto count = std::min<std::int64_t>(std::ceil(ratio * double(all)), train.count);
     return Stretch{train.count -= count, count};

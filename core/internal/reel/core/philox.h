@@ -20,7 +20,7 @@ REEL_HOST_DEVICE inline PhiloxBlock philox(std::uint64_t key, std::uint64_t coun
                                            PhiloxDomain domain = PhiloxDomain::numbers) {
   using Word = std::uint32_t;
   PhiloxBlock block{{Word(counter), Word(counter >> 32), Word(domain), 0}};
-#if defined(__CUDA_ARCH__)
+#ifdef __CUDA_ARCH__
 #pragma unroll
 #elif !defined(__CUDACC__)
 #pragma GCC unroll 10  // so that a loop over counters vectorises
