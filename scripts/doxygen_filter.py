@@ -18,7 +18,7 @@ NOT_A_DECLARATION = re.compile(r" *(}|#|(public|protected|private):|namespace |f
 def doc_comment(lines: list[str], declaration: str) -> str:
     text, _, torch = "\n".join(lines).partition("PyTorch: ")
     if torch:
-        name = re.search(r"(\w+)(\(|;| \{| :)", declaration)
+        name = re.search(r"(\w+)(\(|;| \{| :| final)", declaration)
         text += "\n@torch " + torch.replace("*", name[1] if name else "")
     return "".join(f"/// {line}\n" for line in text.splitlines())
 
